@@ -130,7 +130,7 @@ fn what_slang_would_have_written_does_not_pass_as_cpp() {
         assert!(complaints(&format!("using namespace metal; void f() {{ {body} }}")).is_some(), "{body}");
     }
     assert_eq!(complaints("using namespace metal; void f() { float2 v = float2(uint2(1)); }"), None);
-    assert_eq!(complaints(include_str!("../../../halcyte-metal/src/copy_bytes.metal")), None);
+    assert_eq!(complaints(include_str!("../../../../backends/metal/src/copy_bytes.metal")), None);
 }
 
 const STAGES: &str = r#"

@@ -17,7 +17,7 @@ pub fn run() -> Result {
             failed.push(format!("{name} ({error})"));
         }
     };
-    for workspace in [".", "tutorial", "bench"] {
+    for workspace in [".", "examples/custom-backend", "bench"] {
         let dir = root().join(workspace);
         check(format!("rustfmt in {workspace}"), execute(cargo("fmt", &dir).args(["--all", "--check"])));
         let everything = ["--workspace", "--all-targets", "--all-features", "--keep-going", "--", "--deny=warnings"];

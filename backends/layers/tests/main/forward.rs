@@ -8,7 +8,7 @@ use halcyte_layers::{Call, Faults, Null, Stats, Validate};
 /// A method with a default would compile without being forwarded, so this reads the interface's source.
 #[test]
 fn every_method_of_the_interface_is_a_call() {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../halcyte-hal/src");
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crates/halcyte-hal/src");
     let mut methods = BTreeSet::new();
     for file in [source.join("extension"), source].iter().flat_map(|folder| std::fs::read_dir(folder).unwrap()) {
         let text = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();

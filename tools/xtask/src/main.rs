@@ -84,7 +84,7 @@ fn test(driver: Driver, args: &[OsString]) -> Result {
         return execute(environment.apply(cargo("test", root()).args(args)));
     }
     let workspace = execute(environment.apply(cargo("test", root()).args(["--workspace", "--no-fail-fast"])));
-    let tutorial = execute(environment.apply(&mut cargo("test", &root().join("tutorial"))));
+    let tutorial = execute(environment.apply(&mut cargo("test", &root().join("examples/custom-backend"))));
     workspace.and(tutorial)
 }
 

@@ -12,7 +12,7 @@ use crate::Result;
 
 /// The top of the repository.
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask is in crates/xtask")
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask is in tools/xtask")
 }
 
 /// Where cargo builds. All the workspaces share one folder, so that what they have in common is built once.
