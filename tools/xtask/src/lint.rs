@@ -4,8 +4,7 @@ use halcyte_setup::__xtask::{install, python, run as output};
 
 use crate::{
     Result,
-    api::{self, New},
-    cargo::{cargo, execute, root, target_dir},
+    cargo::{cargo, execute, root},
     downloads::pip_install,
 };
 
@@ -23,7 +22,9 @@ pub fn run() -> Result {
         let everything = ["--workspace", "--all-targets", "--all-features", "--keep-going", "--", "--deny=warnings"];
         check(format!("clippy in {workspace}"), execute(cargo("clippy", &dir).args(everything)));
     }
-    check("rustdoc and the listing of the API".into(), document(New::Refuse));
+    let mut doc = cargo("doc", root());
+    doc.args(["--workspace", "--lib", "--all-features", "--no-deps", "--keep-going"]);
+    check("rustdoc".into(), execute(doc.env("RUSTDOCFLAGS", "--deny=warnings")));
 
     let tools = install("python-lint-1", "ruff and mypy", |dir| pip_install(dir, &["ruff==0.14.*", "mypy==1.18.*"]))?;
     let files = output(std::process::Command::new("git").current_dir(root()).args(["ls-files", "*.py"]))?;
@@ -36,26 +37,4 @@ pub fn run() -> Result {
         check(args[..2].join(" "), execute(&mut command));
     }
     if failed.is_empty() { Ok(()) } else { Err(format!("these failed: {}", failed.join(", ")).into()) }
-}
-
-/// The published libraries that are the same on every system. `cross` lists the others.
-const PORTABLE: [&str; 10] = [
-    "halcyte",
-    "halcyte-conformance",
-    "halcyte-derive",
-    "halcyte-egui",
-    "halcyte-graph",
-    "halcyte-hal",
-    "halcyte-layers",
-    "halcyte-setup",
-    "halcyte-shader",
-    "halcyte-vulkan",
-];
-
-/// Runs rustdoc, and compares what it shows with the listing of the API.
-pub fn document(new: New) -> Result {
-    let mut doc = cargo("doc", root());
-    doc.args(["--workspace", "--lib", "--all-features", "--no-deps", "--keep-going"]);
-    execute(doc.env("RUSTDOCFLAGS", "--deny=warnings"))?;
-    api::check_crates(&target_dir().join("doc"), &PORTABLE, new).and(api::check_slang(new))
 }

@@ -1,6 +1,5 @@
 //! The project's own commands. Each sets up what it needs, in the per-user cache.
 
-mod api;
 mod cargo;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod cross;
@@ -28,8 +27,7 @@ Usage: cargo xtask COMMAND
                             They use the software Vulkan driver unless --gpu is given
   env [--gpu]               Print the `export` lines that the tests run under
   bench [--quick] [--json]  Run Halcyte and its peers in turns; --help shows more
-  lint                      Run rustfmt, clippy, rustdoc, ruff and mypy, and check the listing of the API
-  api                       Add new public items to that listing, in api/
+  lint                      Run rustfmt, clippy, rustdoc, ruff and mypy
   package                   Package the published crates, in target/package
   cross [--check]           Test Direct3D 12 under Wine, and check the Apple targets; --help shows more
 
@@ -49,7 +47,6 @@ fn main() -> ExitCode {
         Some("bench") => bench(args),
         Some("lint") if args.is_empty() => lint::run(),
         Some("package") if args.is_empty() => package::run(),
-        Some("api") if args.is_empty() => list_api(),
         #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         Some("cross") => cross::run(args),
         #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
@@ -64,12 +61,6 @@ fn main() -> ExitCode {
         }
     };
     result.map_or_else(cargo::report, |()| ExitCode::SUCCESS)
-}
-
-fn list_api() -> Result {
-    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-    cross::list_api()?;
-    lint::document(api::New::Add)
 }
 
 fn demo(args: &[OsString]) -> Result {

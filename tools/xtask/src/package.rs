@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use halcyte_setup::__xtask::run as output_of;
+use serde_json::Value;
+
 use crate::{
     Result,
     cargo::{cargo, execute, root, target_dir},
@@ -9,16 +12,15 @@ use crate::{
 
 /// Runs `cargo package`, which also unpacks and builds each package, and writes a configuration that leads to those.
 pub fn run() -> Result {
-    let (mut package, output) = (cargo("package", root()), std::path::absolute(target_dir().join("package"))?);
-    let mut patches = Vec::new();
-    for entry in fs::read_dir(root().join("crates"))? {
-        let dir = entry?.path();
-        if !fs::read_to_string(dir.join("Cargo.toml"))?.contains("publish = false") {
-            let name = dir.file_name().unwrap_or_default().to_string_lossy();
-            let unpacked = output.join(format!("{name}-{}", env!("CARGO_PKG_VERSION")));
-            patches.push(format!("{name} = {{ path = {:?} }}\n", unpacked.to_string_lossy()));
-            package.args(["--package", &name]);
-        }
+    let output = std::path::absolute(target_dir().join("package"))?;
+    let mut metadata = cargo("metadata", root());
+    let metadata: Value = serde_json::from_str(&output_of(metadata.args(["--no-deps", "--format-version=1"]))?)?;
+    let members = metadata["packages"].as_array().into_iter().flatten();
+    let (mut package, mut patches) = (cargo("package", root()), Vec::new());
+    for name in members.filter(|member| member["publish"].is_null()).filter_map(|member| member["name"].as_str()) {
+        let unpacked = output.join(format!("{name}-{}", env!("CARGO_PKG_VERSION")));
+        patches.push(format!("{name} = {{ path = {:?} }}\n", unpacked.to_string_lossy()));
+        package.args(["--package", name]);
     }
     execute(&mut package)?;
     patches.sort();

@@ -1,11 +1,7 @@
 //! Clippy and rustdoc for Windows, macOS and iOS, which need no linker.
 
 use super::toolchain::Rust;
-use crate::{
-    Result,
-    api::{self, New},
-    cargo::{execute, target_dir},
-};
+use crate::{Result, cargo::execute};
 
 const WINDOWS: (&str, &str) = ("x86_64-pc-windows-msvc", "halcyte-dx12");
 const MACOS: (&str, &str) = ("aarch64-apple-darwin", "halcyte-metal");
@@ -23,16 +19,15 @@ pub fn check(rust: &Rust, workspace: bool) -> Result {
     };
     let (windows, macos) = (desktop(WINDOWS), desktop(MACOS));
     let phone = ["--package", "halcyte", "--no-default-features", "--features", "metal,raw-window-handle-0-6"];
-    windows.and(macos).and(clippy("aarch64-apple-ios", &phone)).and(document(rust, New::Refuse))
+    windows.and(macos).and(clippy("aarch64-apple-ios", &phone)).and(document(rust))
 }
 
-/// Runs rustdoc on each backend for its own system, and compares what it shows with the listing of the API.
-pub fn document(rust: &Rust, new: New) -> Result {
+/// Runs rustdoc on each backend for its own system.
+fn document(rust: &Rust) -> Result {
     let document = |(target, backend)| {
         let mut doc = rust.cargo("doc", target);
         doc.args(["--package", backend, "--lib", "--all-features", "--no-deps"]);
-        execute(doc.env("RUSTDOCFLAGS", "--deny=warnings"))?;
-        api::check_crates(&target_dir().join("cross").join(target).join("doc"), &[backend], new)
+        execute(doc.env("RUSTDOCFLAGS", "--deny=warnings"))
     };
     document(WINDOWS).and(document(MACOS))
 }

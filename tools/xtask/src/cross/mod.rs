@@ -78,11 +78,6 @@ pub fn run(args: &[OsString]) -> Result {
     }
 }
 
-/// Adds the new public items of the Direct3D 12 and Metal backends to the listing of the API.
-pub fn list_api() -> Result {
-    clippy::document(&Rust::install()?, crate::api::New::Add)
-}
-
 /// Runs every check, even after one has failed. Gives the stand-in that it started, and their outcome.
 fn check(rust: &Rust, workspace: bool) -> Result<(StandIn, Result)> {
     // Installing waits on the network and on one core, so clippy runs meanwhile.
