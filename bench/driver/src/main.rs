@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// The workloads that run unless some are named. docs/performance.md describes them.
+/// The workloads that run unless some are named. docs/using/performance.md describes them.
 const WORKLOADS: &[&str] = &[
     "draws",
     "materials",

@@ -10,9 +10,9 @@ macro_rules! pages {
 
 pages! {
     Readme = "README.md";
-    Guide = "docs/guide.md";
-    Compute = "docs/compute.md";
-    Graph = "docs/graph.md";
-    Layers = "docs/layers.md";
-    MeshAndRays = "docs/mesh-and-rays.md";
+    Guide = "docs/using/guide.md";
+    Compute = "docs/using/compute.md";
+    Graph = "docs/using/graph.md";
+    Layers = "docs/extending/layers.md";
+    MeshAndRays = "docs/using/mesh-and-rays.md";
 }

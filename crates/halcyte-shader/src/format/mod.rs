@@ -1,4 +1,4 @@
-//! The stored formats: bundles and cache entries. `docs/formats.md` describes them.
+//! The stored formats: bundles and cache entries. `docs/extending/formats.md` describes them.
 
 mod contents;
 mod types;

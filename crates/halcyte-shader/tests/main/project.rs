@@ -81,7 +81,7 @@ fn every_shader_compiles_to_dxil() {
 
 #[test]
 fn the_examples_in_the_manual_compile() {
-    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/slang.md")).unwrap();
+    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/using/slang.md")).unwrap();
     let examples: Vec<_> = page.split("```slang").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!examples.is_empty());
     for example in examples {

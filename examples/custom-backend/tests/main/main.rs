@@ -4,7 +4,7 @@ mod backend;
 
 #[test]
 fn the_page_shows_exactly_the_code_of_this_crate() {
-    let page = include_str!("../../../../docs/custom-backend.md");
+    let page = include_str!("../../../../docs/extending/custom-backend.md");
     let blocks: Vec<_> = page.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     let files = [
         include_str!("../../src/lib.rs"),

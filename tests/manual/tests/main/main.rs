@@ -14,7 +14,8 @@ fn the_readme_shows_the_shader_that_its_program_loads() {
 
 #[test]
 fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
-    let pages = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let entries = ["docs", "docs/using", "docs/extending"].map(|dir| fs::read_dir(root().join(dir)).unwrap());
+    let pages = entries.into_iter().flatten().map(|entry| entry.unwrap().path());
     let pages: Vec<_> = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect();
     let readme = root().join("README.md");
     for page in pages.iter().chain([&readme]) {
@@ -30,7 +31,8 @@ fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
     }
     let readme = fs::read_to_string(readme).unwrap();
     for page in &pages {
-        assert!(readme.contains(&format!("(docs/{})", page.file_name().unwrap().display())), "{}", page.display());
+        let link = page.strip_prefix(root()).unwrap().to_string_lossy().replace('\\', "/");
+        assert!(readme.contains(&format!("({link})")), "the README does not list {link}");
     }
 }
 
