@@ -104,7 +104,7 @@ fn implement_field(input: &DeriveInput, fields: &[&Field]) -> Tokens {
             }
 
             #[inline(always)]
-            fn bind<__B: ::halcyte::__derive::Binder>(&self, __out: &mut [u8], __binder: &mut __B) -> ::halcyte::__derive::Bound {
+            fn bind<__B: ::halcyte::__derive::Binder>(&self, __out: &mut [u8], __binder: &mut __B) -> ::halcyte::Result<()> {
                 #(
                     let (__field, __out) = __out.split_at_mut(#types::SIZE);
                     #types::bind(&self.#members, __field, __binder)?;

@@ -84,8 +84,8 @@ impl<'a, T> Context<'a, T> {
     pub(crate) fn blame(&self, error: Error) -> Error {
         let pass = self.label().into();
         match error {
-            Error::Device(halcyte::Error::NotNamed { subject, how, .. }) => {
-                Error::NotNamed { pass, resource: subject, how }
+            Error::Device(halcyte::Error::NotNamed(details)) => {
+                Error::NotNamed { pass, resource: details.subject, how: details.how }
             }
             Error::NotNamed { .. } | Error::Device(halcyte::Error::DeviceLost { .. }) => error,
             error => Error::Pass { pass, source: Box::new(error) },

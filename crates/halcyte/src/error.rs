@@ -1,4 +1,7 @@
 //! Everything that can go wrong. After any error but [`Error::DeviceLost`], the device and the encoder still work.
+//!
+//! Each struct holds the details of the [`Error`] variant with its name. A field called `subject` names the object as
+//! messages do, with its label: `buffer "vertices"`.
 
 use std::fmt::Display;
 
@@ -7,118 +10,126 @@ use crate::{Features, Queue, hal, shader};
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What failed, on which object, and what to do about it.
-///
-/// A field called `subject` names the object as messages do, with its label: `buffer "vertices"`.
-#[derive(thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message shows what its fields are")]
-pub enum Error {
+/// Declares [`Error`], and for each variant a struct of the same name that holds its details.
+macro_rules! errors {
+    ($($(#[doc = $doc:literal])+ #[error $message:tt] $name:ident { $($field:ident: $ty:ty),+ },)+) => {
+        /// What failed, on which object, and what to do about it.
+        ///
+        /// Match a kind with `Error::OutOfMemory { .. }`, or get its details with `Error::Limit(details)`. They are
+        /// boxed, so a `Result<()>` is returned in registers.
+        #[derive(thiserror::Error)]
+        #[non_exhaustive]
+        pub enum Error {
+            $($(#[doc = $doc])+ #[error(transparent)] $name(Box<$name>),)+
+
+            /// A shader did not load or compile, or lacks what was asked of it.
+            #[error(transparent)]
+            Shader(Box<shader::Error>),
+
+            /// A result was asked for, but its encoder is still open or was dropped.
+            #[error("the encoder that was to read this back has not been submitted")]
+            NotSubmitted,
+        }
+
+        $(
+            $(#[doc = $doc])+
+            #[derive(Debug, thiserror::Error)]
+            #[error $message]
+            #[non_exhaustive]
+            #[allow(missing_docs, reason = "the message shows what the fields are")]
+            pub struct $name { $(pub $field: $ty),+ }
+
+            impl From<$name> for Error {
+                #[cold]
+                fn from(details: $name) -> Self {
+                    Self::$name(Box::new(details))
+                }
+            }
+        )+
+    };
+}
+
+errors! {
     /// No adapter can be opened.
     #[error("no usable adapter: {reasons}. `halcyte info` lists each adapter and what it lacks")]
-    #[non_exhaustive]
     NoAdapter { reasons: String },
 
     /// The GPU was reset or removed. Drop everything made from the device, and open a new one.
     #[error("the device was lost: {reason}. Drop it and open a new one")]
-    #[non_exhaustive]
     DeviceLost { reason: String },
 
     /// Memory, a budget or a table ran out, even after finished work was reclaimed.
     #[error("{subject}: {cause}{}", .oldest_encoder.as_ref().map_or(String::new(), |name| {
         format!(". Dropped resources cannot be freed until {name} is submitted or dropped")
     }))]
-    #[non_exhaustive]
     OutOfMemory { subject: String, cause: String, oldest_encoder: Option<String> },
 
     /// The driver refused for a reason of its own.
     #[error("{subject}: {error}")]
-    #[non_exhaustive]
     Backend { subject: String, error: hal::Error },
-
-    /// A shader did not load or compile, or lacks what was asked of it.
-    #[error(transparent)]
-    Shader(Box<shader::Error>),
 
     /// The Rust type of the arguments differs from the shader's.
     #[error("{subject}: {problem}")]
-    #[non_exhaustive]
     Layout { subject: String, problem: String },
 
     /// The device lacks a feature.
     #[error("{subject} needs {}, which this device lacks", names(*.features))]
-    #[non_exhaustive]
     MissingFeatures { subject: String, features: Features },
 
     /// The device cannot do this with a format, a sample count or a surface.
     #[error("{subject}: {what} is not supported. Supported: {supported}")]
-    #[non_exhaustive]
     Unsupported { subject: String, what: String, supported: String },
 
     /// A number is larger than the device allows.
     #[error("{subject}: {what} is {value}, and the limit is {limit}")]
-    #[non_exhaustive]
     Limit { subject: String, what: &'static str, value: u64, limit: u64 },
 
     /// A range passes the end of what it is a range of.
     #[error("{subject}: {what} passes its end ({end})")]
-    #[non_exhaustive]
     OutOfRange { subject: String, what: String, end: String },
 
     /// Two things that must be equally large are not.
     #[error("{subject}: {what} is {found}, and must be {expected}")]
-    #[non_exhaustive]
     SizeMismatch { subject: String, what: &'static str, found: String, expected: String },
 
     /// A description or an argument breaks a rule that holds on every device.
     #[error("{subject}: {problem}")]
-    #[non_exhaustive]
     Invalid { subject: String, problem: String },
 
     /// An object was made by another device.
     #[error("{subject} belongs to another device")]
-    #[non_exhaustive]
     WrongDevice { subject: String },
 
     /// A resource, a pipeline or a command was used on a queue that it is not for.
     #[error("{subject} is for the {home:?} queue, and was used on the {used:?} queue. {fix}")]
-    #[non_exhaustive]
     WrongQueue { subject: String, home: Queue, used: Queue, fix: &'static str },
 
     /// A texture was not created for this use.
     #[error("{subject} cannot be {wanted}: {fix}")]
-    #[non_exhaustive]
     WrongUsage { subject: String, wanted: &'static str, fix: &'static str },
 
     /// A view's shape or type of number is not what the field takes.
     #[error("{subject} is a {found}, and the field takes a {expected}")]
-    #[non_exhaustive]
     WrongTextureType { subject: String, found: String, expected: String },
 
     /// A pipeline was made for other attachments than the pass has.
     #[error("{subject} was made for {pipeline}, and the pass has {pass}")]
-    #[non_exhaustive]
     IncompatiblePass { subject: String, pipeline: String, pass: String },
 
     /// One command or pass uses a resource in two ways that exclude each other.
     #[error("{subject} is {first} and also {second}. Use a copy of it, or another pass")]
-    #[non_exhaustive]
     Conflict { subject: String, first: &'static str, second: &'static str },
 
     /// A pass uses a resource that it did not name when it began.
     #[error("{subject} is {how}, and the pass does not name it for that")]
-    #[non_exhaustive]
     NotNamed { subject: String, how: &'static str },
 
     /// A file could not be written.
     #[error("cannot write {}: {error}", .path.display())]
-    #[non_exhaustive]
     Io { path: std::path::PathBuf, error: std::io::Error },
-
-    /// A result was asked for, but its encoder is still open or was dropped.
-    #[error("the encoder that was to read this back has not been submitted")]
-    NotSubmitted,
 }
+
+const _: () = assert!(size_of::<Result<()>>() <= 2 * size_of::<usize>());
 
 fn names(features: Features) -> String {
     features.iter_names().map(|(name, _)| name).collect::<Vec<_>>().join(" and ")
@@ -140,37 +151,33 @@ impl From<shader::Error> for Error {
 impl Error {
     #[cold]
     pub(crate) fn invalid(subject: impl Display, problem: impl Display) -> Self {
-        Self::Invalid { subject: subject.to_string(), problem: problem.to_string() }
+        Invalid { subject: subject.to_string(), problem: problem.to_string() }.into()
     }
 
     #[cold]
     pub(crate) fn unsupported(subject: impl Display, what: impl Display, supported: impl Display) -> Self {
-        Self::Unsupported { subject: subject.to_string(), what: what.to_string(), supported: supported.to_string() }
+        Unsupported { subject: subject.to_string(), what: what.to_string(), supported: supported.to_string() }.into()
     }
 
     #[cold]
     pub(crate) fn out_of_range(subject: impl Display, what: impl Display, end: impl Display) -> Self {
-        Self::OutOfRange { subject: subject.to_string(), what: what.to_string(), end: end.to_string() }
+        OutOfRange { subject: subject.to_string(), what: what.to_string(), end: end.to_string() }.into()
     }
 
     #[cold]
     pub(crate) fn size(subject: impl Display, what: &'static str, found: impl Display, expected: impl Display) -> Self {
-        Self::SizeMismatch {
-            subject: subject.to_string(),
-            what,
-            found: found.to_string(),
-            expected: expected.to_string(),
-        }
+        SizeMismatch { subject: subject.to_string(), what, found: found.to_string(), expected: expected.to_string() }
+            .into()
     }
 
     #[cold]
     pub(crate) fn usage(subject: impl Display, wanted: &'static str, fix: &'static str) -> Self {
-        Self::WrongUsage { subject: subject.to_string(), wanted, fix }
+        WrongUsage { subject: subject.to_string(), wanted, fix }.into()
     }
 
     #[cold]
     pub(crate) fn conflict(subject: impl Display, first: &'static str, second: &'static str) -> Self {
-        Self::Conflict { subject: subject.to_string(), first, second }
+        Conflict { subject: subject.to_string(), first, second }.into()
     }
 }
 
@@ -183,7 +190,7 @@ pub(crate) fn within(
     limit: impl Into<u64>,
 ) -> Result<()> {
     let (value, limit) = (value.into(), limit.into());
-    if value <= limit { Ok(()) } else { Err(Error::Limit { subject: subject.to_string(), what, value, limit }) }
+    if value <= limit { Ok(()) } else { Err(Limit { subject: subject.to_string(), what, value, limit }.into()) }
 }
 
 /// Fails with [`Error::Invalid`] unless a rule holds.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::backends::BACKENDS;
 use crate::error::list;
-use crate::{AdapterInfo, Device, DeviceDesc, Error, InstanceDesc, Result, hal};
+use crate::{AdapterInfo, Device, DeviceDesc, InstanceDesc, Result, error, hal};
 
 /// The backends of this program. Each is loaded when its adapters are first needed.
 ///
@@ -96,7 +96,7 @@ impl Instance {
             let asked = self.only.as_ref().map_or(String::new(), |only| format!("there is no backend {only:?}, and "));
             reasons.push(format!("{asked}this program was built with: {built}"));
         }
-        Err(Error::NoAdapter { reasons: reasons.join("; ") })
+        Err(error::NoAdapter { reasons: reasons.join("; ") }.into())
     }
 }
 
@@ -134,7 +134,7 @@ impl Adapter {
     /// Opens a device.
     pub fn open(&self, desc: &DeviceDesc) -> Result<Device> {
         if let Some(reasons) = self.unusable() {
-            return Err(Error::NoAdapter { reasons });
+            return Err(error::NoAdapter { reasons }.into());
         }
         let cache =
             desc.cache_dir.as_deref().map(|dir| crate::pipeline::cache::load(dir, self.info())).unwrap_or_default();
@@ -142,7 +142,7 @@ impl Adapter {
         // SAFETY: `load` gives only data that this adapter and driver wrote, and that is undamaged.
         let device = unsafe { self.0.open(&hal_desc) };
         Device::from_hal(
-            device.map_err(|error| Error::Backend { subject: format!("{:?}", self.info().name), error })?,
+            device.map_err(|error| error::Backend { subject: format!("{:?}", self.info().name), error })?,
             desc,
         )
     }

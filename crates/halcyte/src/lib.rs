@@ -48,7 +48,7 @@ mod backends;
 mod builtin;
 mod device;
 mod encoder;
-mod error;
+pub mod error;
 mod instance;
 mod mesh;
 mod pass;
@@ -92,5 +92,5 @@ use sync::lock;
 pub mod __derive {
     pub use halcyte_shader::reflect::Type;
 
-    pub use crate::args::binding::{Binder, Bound, Struct, max};
+    pub use crate::args::binding::{Binder, Struct, max};
 }

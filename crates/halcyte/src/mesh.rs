@@ -11,7 +11,7 @@ use crate::hal::extension::{IndirectMeshDraws, MeshCommands, MeshPipelineDesc, M
 use crate::hal::{self, Access, State};
 use crate::pipeline::{LayoutCheck, Pipeline, check_layout, handle, only};
 use crate::track::Unnamed;
-use crate::{Args, Device, Encoder, Error, Features, Queue, RenderPass, RenderPipelineDesc, Result, Span, UntypedSpan};
+use crate::{Args, Device, Encoder, Features, Queue, RenderPass, RenderPipelineDesc, Result, Span, UntypedSpan, error};
 
 handle! {
     /// A mesh shader, any task and fragment shaders, and their fixed state, ready for [`RenderPass::draw_mesh`].
@@ -179,7 +179,8 @@ impl Encoder {
 impl RenderPass<'_> {
     #[inline]
     fn mesh_commands(&mut self) -> Result<&mut (dyn MeshCommands + 'static)> {
-        let missing = || Error::MissingFeatures { subject: "a mesh draw".into(), features: Features::MESH_SHADERS };
+        let missing =
+            || error::MissingFeatures { subject: "a mesh draw".into(), features: Features::MESH_SHADERS }.into();
         self.lane.list.extension().ok_or_else(missing)
     }
 
@@ -190,7 +191,7 @@ impl RenderPass<'_> {
         let limits = pipeline.mesh_groups.unwrap_or_default();
         let what = ["the number of workgroups along one axis", "the number of workgroups"];
         check_box(pipeline.name(), what, groups, limits.max_workgroups, limits.max_total_workgroups)?;
-        let args = self.bind(pipeline, args, &mut inline).map_err(|error| *error)?;
+        let args = self.bind(pipeline, args, &mut inline)?;
         if !groups.contains(&0) {
             // SAFETY: the pipeline suits the pass and the arguments, and the counts are within its limits.
             unsafe { self.mesh_commands()?.draw_mesh(pipeline.id, args, groups) };
@@ -206,14 +207,14 @@ impl RenderPass<'_> {
         draws: &MeshDraws<'_>,
     ) -> Result<()> {
         let mut inline = [0; _];
-        let args = self.bind(&pipeline.inner, args, &mut inline).map_err(|error| *error)?;
+        let args = self.bind(&pipeline.inner, args, &mut inline)?;
         let draws = match draws.0 {
             Source::Clamped(encoder, draws) => {
                 require(encoder == self.encoder, "indirect mesh draws", "they were prepared by another encoder")?;
                 draws
             }
             Source::Unchecked(records, count) => {
-                let mut check = |span| self.checker().0.input(&span, Access::INDIRECT).map_err(|error| *error);
+                let mut check = |span| self.checker().0.input(&span, Access::INDIRECT);
                 count.into_iter().chain([records]).try_for_each(&mut check)?;
                 let draws = IndirectMeshDraws::new(records.buffer.id(), records.offset, (records.size / RECORD) as u32);
                 draws.count_buffer(count.map(|count| (count.buffer.id(), count.offset)))

@@ -1,18 +1,15 @@
 //! How fields hand their resources to whatever is recording the command.
 
 use crate::track::Touch;
-use crate::{Error, Field, TextureView, UntypedSpan};
-
-/// The error is boxed so that success, the hot path, returns in a register.
-pub type Bound<T = ()> = Result<T, Box<Error>>;
+use crate::{Error, Field, Result, TextureView, UntypedSpan, error};
 
 /// Checks and tracks the resources of one command. A dispatch and a draw each have their own.
 pub trait Binder {
     /// Gives the address of a span that is under 4 GiB.
-    fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Bound<u64>;
+    fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64>;
 
     /// Gives the handle of a view that allows this use.
-    fn texture(&mut self, view: &TextureView, storage: bool) -> Bound<u64>;
+    fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64>;
 
     /// Whether sampling a view with this key, which nothing can write, needs no call to [`texture`](Self::texture).
     #[inline(always)]
@@ -53,11 +50,11 @@ pub(super) fn bind_span<B: Binder>(
     write: bool,
     out: &mut [u8],
     binder: &mut B,
-) -> Bound {
+) -> Result<()> {
     #[cold]
-    fn too_long(span: &UntypedSpan<'_>) -> Box<Error> {
+    fn too_long(span: &UntypedSpan<'_>) -> Error {
         let (subject, what) = (span.buffer.name().to_string(), "the size in bytes of a shader's span");
-        Box::new(Error::Limit { subject, what, value: span.size, limit: u32::MAX.into() })
+        error::Limit { subject, what, value: span.size, limit: u32::MAX.into() }.into()
     }
     if span.size > u32::MAX.into() {
         return Err(too_long(span));

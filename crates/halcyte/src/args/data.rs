@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 
 use halcyte_shader::reflect::{Scalar, Type};
 
-use super::binding::{Binder, Bound};
-use crate::{Draw, DrawIndexed, Error, Field, Result};
+use super::binding::Binder;
+use crate::{Draw, DrawIndexed, Field, Result, error};
 
 /// A type that can be stored in a buffer: numbers, arrays, [stored references](crate::SpanRef), and structs of them.
 ///
@@ -68,7 +68,7 @@ pub(crate) unsafe fn fill_vec<T: Data>(
 ) -> Result<Vec<T>> {
     let len = usize::try_from(size / element_size::<T>()).unwrap_or(usize::MAX);
     let mut values = Vec::<T>::new();
-    values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
+    values.try_reserve_exact(len).map_err(|_| error::OutOfMemory {
         subject: "a readback".into(),
         cause: format!("the host has no room for {size} bytes"),
         oldest_encoder: None,
@@ -99,7 +99,7 @@ macro_rules! numbers {
             }
 
             #[inline(always)]
-            fn bind<B: Binder>(&self, out: &mut [u8], _: &mut B) -> Bound {
+            fn bind<B: Binder>(&self, out: &mut [u8], _: &mut B) -> Result<()> {
                 out.copy_from_slice(as_bytes(std::slice::from_ref(self)));
                 Ok(())
             }

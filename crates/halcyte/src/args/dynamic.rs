@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use halcyte_shader::reflect::{self, Type};
 
-use super::binding::{Binder, Bound, bind_span};
+use super::binding::{Binder, bind_span};
 use super::{as_bytes, check_view};
 use crate::error::list;
-use crate::{AnySampler, Args, Data, Error, Field, Result, TextureView, TopLevel, UntypedBuffer, UntypedSpan};
+use crate::{AnySampler, Args, Data, Error, Field, Result, TextureView, TopLevel, UntypedBuffer, UntypedSpan, error};
 
 /// Arguments whose fields are set by name, and checked and tracked like any others. It keeps what it is given alive.
 ///
@@ -88,8 +88,9 @@ fn find_bindings(ty: &Type, path: String, offset: usize, bindings: &mut Vec<Bind
 
 /// The type and offset of the field at `path`.
 fn locate<'a>(root: Option<&'a Type>, path: &str) -> Result<(&'a Type, usize)> {
-    let missing =
-        |has: String| Error::Layout { subject: SUBJECT.into(), problem: format!("there is no `{path}`: {has}") };
+    let missing = |has: String| {
+        Error::from(error::Layout { subject: SUBJECT.into(), problem: format!("there is no `{path}`: {has}") })
+    };
     let (mut ty, mut offset) = (root.ok_or_else(|| missing("the shader takes none".into()))?, 0);
     for step in path.split(['.', '[']) {
         (ty, offset) = if let Type::Array(element, count) = ty {
@@ -108,7 +109,7 @@ fn locate<'a>(root: Option<&'a Type>, path: &str) -> Result<(&'a Type, usize)> {
 }
 
 fn wrong_type(path: &str, ty: &Type, given: &str) -> Error {
-    Error::Layout { subject: SUBJECT.into(), problem: format!("`{path}` is a {ty}, and was given {given}") }
+    error::Layout { subject: SUBJECT.into(), problem: format!("`{path}` is a {ty}, and was given {given}") }.into()
 }
 
 impl DynArgs {
@@ -166,7 +167,7 @@ impl DynArgs {
             let &Type::Texture { dimension, sample, storage } = ty else {
                 return Err(wrong_type(path, ty, "a texture"));
             };
-            check_view(view, dimension, sample, storage).map_err(|error| *error)?;
+            check_view(view, dimension, sample, storage)?;
             Ok(Value::Texture { view: view.clone(), storage })
         })
     }
@@ -206,16 +207,16 @@ unsafe impl Args for DynArgs {
     }
 
     #[inline]
-    fn size(&self, shader: Option<&Arc<Type>>) -> Bound<usize> {
+    fn size(&self, shader: Option<&Arc<Type>>) -> Result<usize> {
         // Equal `Arc`s compare by address first, so arguments from this very pipeline cost nothing.
         if self.layout.as_ref() == shader {
             return Ok(self.bytes.len());
         }
         let problem = "they were made for a pipeline with another struct: get them from this one's `args`".into();
-        Err(Box::new(Error::Layout { subject: SUBJECT.into(), problem }))
+        Err(error::Layout { subject: SUBJECT.into(), problem }.into())
     }
 
-    fn encode<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound {
+    fn encode<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
         out.copy_from_slice(&self.bytes);
         for Binding { path, offset, value } in &self.bindings {
             let out = &mut out[*offset..];
@@ -228,7 +229,7 @@ unsafe impl Args for DynArgs {
                 }
                 Some(Value::Sampler(sampler)) => sampler.bind(&mut out[..8], binder)?,
                 Some(Value::TopLevel(top)) => top.bind(&mut out[..8], binder)?,
-                None => return Err(Box::new(Error::invalid(SUBJECT, format!("`{path}` has not been set")))),
+                None => return Err(Error::invalid(SUBJECT, format!("`{path}` has not been set"))),
             }
         }
         Ok(())

@@ -9,7 +9,8 @@ mod texture;
 
 use halcyte_shader::reflect::Type;
 
-use binding::{Binder, Bound, Struct};
+use crate::Result;
+use binding::{Binder, Struct};
 pub use data::Data;
 pub(crate) use data::{as_bytes, as_uninit_bytes, element_size, fill_vec};
 pub use dynamic::DynArgs;
@@ -56,11 +57,11 @@ pub unsafe trait Args {
 
     /// Gives the value's size, having checked it against the shader's layout if that was not done beforehand.
     #[doc(hidden)]
-    fn size(&self, shader: Option<&std::sync::Arc<Type>>) -> Result<usize, Box<crate::Error>>;
+    fn size(&self, shader: Option<&std::sync::Arc<Type>>) -> Result<usize>;
 
     /// Writes the value to `out`, which is `size` long.
     #[doc(hidden)]
-    fn encode<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound;
+    fn encode<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()>;
 }
 
 /// A type that can be a field of [`Args`], which lists them.
@@ -87,7 +88,7 @@ pub unsafe trait Field {
 
     /// Writes the value to `out`, which is `SIZE` long, and shows `binder` each resource in it.
     #[doc(hidden)]
-    fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound;
+    fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()>;
 }
 
 // SAFETY: size, layout and bytes all come from one implementation of `Field`.
@@ -99,12 +100,12 @@ unsafe impl<T: Struct> Args for T {
     }
 
     #[inline(always)]
-    fn size(&self, _: Option<&std::sync::Arc<Type>>) -> Result<usize, Box<crate::Error>> {
+    fn size(&self, _: Option<&std::sync::Arc<Type>>) -> Result<usize> {
         Ok(T::SIZE)
     }
 
     #[inline(always)]
-    fn encode<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound {
+    fn encode<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
         self.bind(out, binder)
     }
 }
@@ -118,12 +119,12 @@ unsafe impl Args for () {
     }
 
     #[inline(always)]
-    fn size(&self, _: Option<&std::sync::Arc<Type>>) -> Result<usize, Box<crate::Error>> {
+    fn size(&self, _: Option<&std::sync::Arc<Type>>) -> Result<usize> {
         Ok(0)
     }
 
     #[inline(always)]
-    fn encode<B: Binder>(&self, _: &mut [u8], _: &mut B) -> Bound {
+    fn encode<B: Binder>(&self, _: &mut [u8], _: &mut B) -> Result<()> {
         Ok(())
     }
 }
@@ -138,7 +139,7 @@ unsafe impl<T: Field, const N: usize> Field for [T; N] {
     }
 
     #[inline(always)]
-    fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound {
+    fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
         for (index, element) in self.iter().enumerate() {
             element.bind(&mut out[index * T::SIZE..][..T::SIZE], binder)?;
         }

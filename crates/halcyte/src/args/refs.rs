@@ -6,9 +6,9 @@ use std::marker::PhantomData;
 
 use halcyte_shader::reflect::Type;
 
-use super::binding::{Binder, Bound};
+use super::binding::Binder;
 use super::{Channel, Shape, as_bytes, shape};
-use crate::{Data, Field};
+use crate::{Data, Field, Result};
 
 /// A reference to a whole buffer, which can be stored in GPU memory. From [`Buffer::to_ref`](crate::Buffer::to_ref).
 ///
@@ -64,7 +64,7 @@ macro_rules! reference {
             }
 
             #[inline(always)]
-            fn bind<B: Binder>(&self, out: &mut [u8], _: &mut B) -> Bound {
+            fn bind<B: Binder>(&self, out: &mut [u8], _: &mut B) -> Result<()> {
                 out.copy_from_slice(as_bytes(&self.0));
                 Ok(())
             }

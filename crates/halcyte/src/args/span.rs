@@ -5,7 +5,7 @@ use std::ops::{Bound as Edge, RangeBounds};
 
 use halcyte_shader::reflect::Type;
 
-use super::binding::{Binder, Bound, bind_span};
+use super::binding::{Binder, bind_span};
 use super::element_size;
 use crate::{Data, Error, Field, IndexFormat, Result, UntypedBuffer};
 
@@ -82,21 +82,19 @@ impl<'a> UntypedSpan<'a> {
         if start <= end && end <= len {
             Ok(self.part(start * element, (end - start) * element))
         } else {
-            // Boxed, so that the span does not share its place with an error, and can stay in registers.
-            Err(*self.bad_range(what, start, end, len))
+            Err(self.bad_range(what, start, end, len))
         }
     }
 
     #[cold]
-    fn bad_range(self, what: &str, start: u64, end: u64, len: u64) -> Box<Error> {
+    fn bad_range(self, what: &str, start: u64, end: u64, len: u64) -> Error {
         let name = self.buffer.name();
-        let error = match end.checked_sub(start) {
+        match end.checked_sub(start) {
             Some(count) => {
                 Error::out_of_range(name, format!("{what} of {count} elements at {start}"), format!("{len} elements"))
             }
             None => Error::invalid(name, format!("the range {start}..{end} ends before it starts")),
-        };
-        Box::new(error)
+        }
     }
 }
 
@@ -155,7 +153,7 @@ macro_rules! span {
             }
 
             #[inline(always)]
-            fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound {
+            fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
                 bind_span(&self.bytes, element_size::<T>(), $writable, out, binder)
             }
         }

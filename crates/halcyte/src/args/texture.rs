@@ -4,9 +4,9 @@ use std::marker::PhantomData;
 
 use halcyte_shader::reflect::Type;
 
-use super::binding::{Binder, Bound};
+use super::binding::Binder;
 use crate::hal::abi;
-use crate::{Error, Field, SampleType, TextureUsage, TextureView, ViewDimension};
+use crate::{Error, Field, Result, SampleType, TextureUsage, TextureView, ViewDimension, error};
 
 mod sealed {
     pub trait Sealed {}
@@ -52,12 +52,13 @@ channels!(f32: Float, u32: Uint, i32: Sint);
 
 /// Checks that a view has this shape and sample type, and can be sampled or else stored to.
 #[inline(always)]
-pub(crate) fn check_view(view: &TextureView, dimension: ViewDimension, sample: SampleType, storage: bool) -> Bound {
-    if fits(view, dimension, sample, storage) {
-        Ok(())
-    } else {
-        Err(Box::new(misfit(view, dimension, sample, storage)))
-    }
+pub(crate) fn check_view(
+    view: &TextureView,
+    dimension: ViewDimension,
+    sample: SampleType,
+    storage: bool,
+) -> Result<()> {
+    if fits(view, dimension, sample, storage) { Ok(()) } else { Err(misfit(view, dimension, sample, storage)) }
 }
 
 #[inline(always)]
@@ -76,7 +77,7 @@ fn misfit(view: &TextureView, dimension: ViewDimension, sample: SampleType, stor
     } else {
         let found = Type::Texture { dimension: view.dimension(), sample: view.sample_type(), storage }.to_string();
         let expected = Type::Texture { dimension, sample, storage }.to_string();
-        Error::WrongTextureType { subject: view.name().to_string(), found, expected }
+        error::WrongTextureType { subject: view.name().to_string(), found, expected }.into()
     }
 }
 
@@ -113,7 +114,7 @@ macro_rules! field {
             }
 
             #[inline(always)]
-            fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound {
+            fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
                 let handle = if binder.is_plain_texture(self.plain_key) {
                     self.handle
                 } else {

@@ -92,7 +92,7 @@ impl Encoder {
 
     fn draw_texture(&mut self, source: &TextureView, target: &TextureView, filter: Filter) -> Result<()> {
         let pipeline = self.core.blit_pipeline(target)?;
-        check_view(source, ViewDimension::D2, SampleType::Float, false).map_err(|error| *error)?;
+        check_view(source, ViewDimension::D2, SampleType::Float, false)?;
         require(
             target.texture.native_usage.contains(TextureUsage::ATTACHMENT),
             target.name(),

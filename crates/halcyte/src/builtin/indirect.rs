@@ -36,7 +36,7 @@ pub(crate) fn single<'a, T: Data>(span: Span<'a, T>, what: &'static str) -> Resu
 impl Recorder {
     pub(crate) fn read_by(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<Touch> {
         let (touch, (rules, named)) = (span.touch(access, State::Read), self.gate());
-        rules.admit_span(named, span, &touch).map_err(|error| *error)?;
+        rules.admit_span(named, span, &touch)?;
         Ok(touch)
     }
 
@@ -134,8 +134,7 @@ impl Encoder {
         groups: Span<'_, [u32; 3]>,
     ) -> Result<()> {
         let ((core, recorder), mut inline) = (self.parts(), [0; _]);
-        let (args, unnamed) =
-            recorder.bind_compute(core, &pipeline.inner, args, &mut inline).map_err(|error| *error)?;
+        let (args, unnamed) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
         let clamped = recorder.clamp_groups(core, groups, core.info.limits.max_workgroups, u32::MAX)?;
         recorder.touches.push(clamped.touch(Access::INDIRECT, State::Read));
         let list = recorder.synchronize_touches(unnamed);
@@ -158,8 +157,7 @@ impl Encoder {
     ) -> Result<()> {
         let ((core, recorder), mut inline) = (self.parts(), [0; _]);
         let groups = single(groups, "the length of the span of workgroup counts")?;
-        let (args, unnamed) =
-            recorder.bind_compute(core, &pipeline.inner, args, &mut inline).map_err(|error| *error)?;
+        let (args, unnamed) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
         if crate::args::binding::is_written(&groups, &recorder.touches) {
             return Err(Error::conflict(groups.buffer.name(), "read for a dispatch's size", "written by it"));
         }
@@ -276,7 +274,7 @@ impl RenderPass<'_> {
         draws: &IndirectDraws<'_>,
     ) -> Result<()> {
         let mut inline = [0; _];
-        let args = self.bind(&pipeline.inner, args, &mut inline).map_err(|error| *error)?;
+        let args = self.bind(&pipeline.inner, args, &mut inline)?;
         let records = match draws.source {
             Source::Clamped { encoder, piece, counted } => {
                 require(encoder == self.encoder, "indirect draws", "they were prepared by another encoder")?;
@@ -288,14 +286,14 @@ impl RenderPass<'_> {
             }
             Source::Unchecked { records, count } => {
                 for span in [records].iter().chain(&count) {
-                    self.checker().0.input(span, Access::INDIRECT).map_err(|error| *error)?;
+                    self.checker().0.input(span, Access::INDIRECT)?;
                 }
                 hal::IndirectDraws::new(records.buffer.id(), records.offset, draws.draws)
                     .count_buffer(count.map(|count| (count.buffer.id(), count.offset)))
             }
         };
         if let Some((indices, format)) = &draws.indices {
-            self.bind_indices(&pipeline.inner, indices, *format).map_err(|error| *error)?;
+            self.bind_indices(&pipeline.inner, indices, *format)?;
         }
         if draws.draws > 0 && draws.indices.is_none_or(|(indices, _)| indices.size > 0) {
             // SAFETY: as in `draw`. The records were clamped in this encoder, or their maker vouched for them.

@@ -17,7 +17,7 @@ use super::reclaim::{Epochs, Garbage, Native};
 use super::slots::Slots;
 use crate::builtin::Builtins;
 use crate::sync::Mutex;
-use crate::{AdapterInfo, DeviceDesc, Error, Features, Result, hal, lock};
+use crate::{AdapterInfo, DeviceDesc, Error, Features, Result, error, hal, lock};
 
 /// The backend, for the few things that outlive or live inside [`Core`].
 pub(crate) struct Backend {
@@ -101,7 +101,7 @@ impl Core {
     /// Fails if the device is known to be lost.
     #[inline]
     pub fn alive(&self) -> Result<()> {
-        self.lost.get().map_or(Ok(()), |reason| Err(Error::DeviceLost { reason: reason.clone() }))
+        self.lost.get().map_or(Ok(()), |reason| Err(error::DeviceLost { reason: reason.clone() }.into()))
     }
 
     /// Turns a backend's error into ours, and remembers a loss.
@@ -111,8 +111,8 @@ impl Core {
             self.lost.get_or_init(|| reason.clone());
         }
         let mut error = convert(subject, error);
-        if let Error::OutOfMemory { oldest_encoder, .. } = &mut error {
-            *oldest_encoder = lock(&self.epochs).blocker();
+        if let Error::OutOfMemory(details) = &mut error {
+            details.oldest_encoder = lock(&self.epochs).blocker();
         }
         error
     }
@@ -120,7 +120,7 @@ impl Core {
     /// The backend's extension behind a feature.
     pub fn extension<T: ?Sized + 'static>(&self, subject: impl Display, features: Features) -> Result<&T> {
         let offered = self.backend.raw.extension().filter(|_| self.info.features.contains(features));
-        offered.ok_or_else(|| Error::MissingFeatures { subject: subject.to_string(), features })
+        offered.ok_or_else(|| error::MissingFeatures { subject: subject.to_string(), features }.into())
     }
 
     pub fn require(&self, subject: impl Display, features: Features) -> Result<()> {
@@ -128,7 +128,7 @@ impl Core {
         if features.is_empty() {
             Ok(())
         } else {
-            Err(Error::MissingFeatures { subject: subject.to_string(), features })
+            Err(error::MissingFeatures { subject: subject.to_string(), features }.into())
         }
     }
 }
@@ -136,11 +136,11 @@ impl Core {
 fn convert(subject: impl Display, error: hal::Error) -> Error {
     let subject = subject.to_string();
     match error {
-        hal::Error::DeviceLost(reason) => Error::DeviceLost { reason },
+        hal::Error::DeviceLost(reason) => error::DeviceLost { reason }.into(),
         hal::Error::OutOfMemory | hal::Error::Exhausted { .. } => {
-            Error::OutOfMemory { subject, cause: error.to_string(), oldest_encoder: None }
+            error::OutOfMemory { subject, cause: error.to_string(), oldest_encoder: None }.into()
         }
-        error => Error::Backend { subject, error },
+        error => error::Backend { subject, error }.into(),
     }
 }
 

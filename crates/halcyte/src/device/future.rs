@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use super::core::{Core, unique};
-use crate::{Device, Error, Point, Queue, Result, hal, lock};
+use crate::{Device, Point, Queue, Result, error, hal, lock};
 
 #[derive(Default)]
 pub(crate) struct Waiters {
@@ -41,7 +41,7 @@ impl Reached {
             let core = core.clone();
             let thread =
                 std::thread::Builder::new().name("halcyte waiter".into()).spawn(move || wake_futures(&core, queue));
-            thread.map_err(|error| Error::Backend {
+            thread.map_err(|error| error::Backend {
                 subject: "a waiting thread".into(),
                 error: hal::Error::Native(error.to_string()),
             })?;

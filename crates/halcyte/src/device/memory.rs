@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::core::Core;
 use crate::error::Name;
 use crate::sync::Mutex;
-use crate::{AdapterInfo, Device, DeviceDesc, Error, MemoryHeap, MemoryHint, Result, hal, lock};
+use crate::{AdapterInfo, Device, DeviceDesc, MemoryHeap, MemoryHint, Result, error, hal, lock};
 
 pub(crate) struct Memory {
     /// The most that resources may take, and whether the user set that.
@@ -135,7 +135,7 @@ impl Core {
                 }
                 Refusal::Backend(error) => return self.fail(name, error),
             };
-            Error::OutOfMemory { subject: name.to_string(), cause, oldest_encoder: lock(&self.epochs).blocker() }
+            error::OutOfMemory { subject: name.to_string(), cause, oldest_encoder: lock(&self.epochs).blocker() }.into()
         })
     }
 

@@ -11,7 +11,7 @@ use super::setup::Setup;
 use super::submit::{Batch, Submitter};
 use crate::encoder::Recorder;
 use crate::sync::{AtomicBool, AtomicU64, Mutex};
-use crate::{Device, Error, Features, Queue, Result, lock};
+use crate::{Device, Features, Queue, Result, error, lock};
 
 pub(crate) const QUEUES: [Queue; 3] = [Queue::Main, Queue::Compute, Queue::Transfer];
 
@@ -153,7 +153,7 @@ impl Core {
     }
 
     pub fn check_point(&self, point: Point) -> Result<Point> {
-        if point.device == self.id { Ok(point) } else { Err(Error::WrongDevice { subject: "the point".into() }) }
+        if point.device == self.id { Ok(point) } else { Err(error::WrongDevice { subject: "the point".into() }.into()) }
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use super::queue::{QUEUES, index};
 use super::reclaim::{Stamp, merge};
 use crate::encoder::{Mode, Recorder};
 use crate::hal::{self, BufferRange, BufferTransition, CommandsId, abi};
-use crate::{Device, Encoder, Error, Point, Queue, Recording, Result, lock};
+use crate::{Device, Encoder, Point, Queue, Recording, Result, error, lock};
 
 /// One item of a [batch](Device::submit): an [`Encoder`], or a reference to a [`Recording`].
 #[derive(Debug)]
@@ -95,11 +95,11 @@ impl Core {
         for item in items.iter_mut() {
             let (core, recorder) = item.parts();
             if core.id != self.id {
-                return Err(Error::WrongDevice { subject: "an encoder of the batch".into() });
+                return Err(error::WrongDevice { subject: "an encoder of the batch".into() }.into());
             }
             if recorder.rules.queue != queue {
                 let (subject, fix) = ("an encoder of the batch".into(), "Submit it in a batch of its own");
-                return Err(Error::WrongQueue { subject, home: recorder.rules.queue, used: queue, fix });
+                return Err(error::WrongQueue { subject, home: recorder.rules.queue, used: queue, fix }.into());
             }
             merge(&mut waits, recorder.waits);
             if let Item::Encoder(encoder) = item {

@@ -3,7 +3,7 @@
 use super::Recorder;
 use super::lane::{Inline, encode};
 use super::rules::{Named, Rules};
-use crate::args::binding::{Binder, Bound, address, is_written};
+use crate::args::binding::{Binder, address, is_written};
 use crate::builtin::WRITE;
 use crate::device::core::Core;
 use crate::error::within;
@@ -25,7 +25,7 @@ struct Gather<'a> {
 
 impl Binder for Gather<'_> {
     #[inline(always)]
-    fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Bound<u64> {
+    fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
         if self.again {
             return Ok(address(span, is_written(span, self.touches)));
         }
@@ -40,7 +40,7 @@ impl Binder for Gather<'_> {
     }
 
     #[inline]
-    fn texture(&mut self, view: &TextureView, storage: bool) -> Bound<u64> {
+    fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
         if !self.again {
             let touch =
                 if storage { view.touch(WRITE, State::Storage) } else { view.touch(Access::COMPUTE_READ, State::Read) };
@@ -51,7 +51,7 @@ impl Binder for Gather<'_> {
                     .iter()
                     .any(|other| other.state != touch.state && other.part.overlaps_texture(&touch.part))
             {
-                return Err(Box::new(Error::conflict(view.name(), "sampled by a dispatch", "written by it")));
+                return Err(Error::conflict(view.name(), "sampled by a dispatch", "written by it"));
             }
             self.touches.push(touch);
         }
@@ -73,7 +73,7 @@ impl Recorder {
         pipeline: &std::sync::Arc<Pipeline>,
         args: &A,
         inline: &'i mut Inline,
-    ) -> Bound<(&'i [u8], Unnamed)> {
+    ) -> Result<(&'i [u8], Unnamed)> {
         let lane = &mut self.lanes[self.current];
         if self.rules.key == 0 || pipeline.device != self.rules.device {
             self.rules.admit(&mut lane.named, pipeline, None)?;
@@ -113,7 +113,7 @@ fn encode_again<A: Args>(
     size: usize,
     inline: &mut Inline,
     gather: &mut Gather<'_>,
-) -> Bound<usize> {
+) -> Result<usize> {
     encode(core, upload, args, size, inline, gather).map(<[u8]>::len)
 }
 
@@ -135,7 +135,7 @@ impl Encoder {
             }
         }
         let mut inline = [0; _];
-        let (args, unnamed) = recorder.bind_compute(core, pipeline, args, &mut inline).map_err(|error| *error)?;
+        let (args, unnamed) = recorder.bind_compute(core, pipeline, args, &mut inline)?;
         if groups.into_iter().all(|count| count > 0) {
             // SAFETY: the arguments match the pipeline, their resources are this queue's, and the barrier orders them.
             unsafe { recorder.synchronize_touches(unnamed).dispatch(pipeline.id, args, groups) };

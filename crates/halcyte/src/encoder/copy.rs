@@ -18,7 +18,7 @@ impl Recorder {
             span.touch(Access::COPY_READ, State::Read)
         };
         let (rules, named) = self.gate();
-        rules.admit_span(named, span, &touch).map_err(|error| *error)?;
+        rules.admit_span(named, span, &touch)?;
         Ok(touch)
     }
 

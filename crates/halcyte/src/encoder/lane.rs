@@ -2,7 +2,7 @@
 
 use super::rules::{Mode, Named, Rules};
 use super::staging::Ring;
-use crate::args::binding::{Binder, Bound};
+use crate::args::binding::Binder;
 use crate::device::core::Core;
 use crate::hal::abi::INLINE_ARGS_SIZE;
 use crate::hal::{self, CommandList};
@@ -91,7 +91,7 @@ pub(crate) fn encode<'i, A: Args>(
     size: usize,
     inline: &'i mut Inline,
     binder: &mut impl Binder,
-) -> Bound<&'i [u8]> {
+) -> Result<&'i [u8]> {
     if size <= INLINE_ARGS_SIZE {
         args.encode(&mut inline[..size], binder)?;
         return Ok(&inline[..size.next_multiple_of(4)]);

@@ -6,12 +6,11 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use crate::args::binding::Bound;
 use crate::hal::{Access, State};
 use crate::planned::Scope;
 use crate::resource::{Home, Resource, Tracked};
 use crate::track::{IdMap, Touch};
-use crate::{Error, Queue, Result, TextureView, UntypedSpan};
+use crate::{Error, Queue, Result, TextureView, UntypedSpan, error};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -78,13 +77,13 @@ impl Named {
 impl Rules {
     /// Every use of a buffer passes through here.
     #[inline(always)]
-    pub fn admit_span(&self, named: &mut Named, span: &UntypedSpan<'_>, touch: &Touch) -> Bound {
+    pub fn admit_span(&self, named: &mut Named, span: &UntypedSpan<'_>, touch: &Touch) -> Result<()> {
         if span.buffer.key == self.key { Ok(()) } else { self.admit_touch(named, &span.buffer.inner, *touch) }
     }
 
     /// Every use of a texture passes through here.
     #[inline(always)]
-    pub fn admit_view(&self, named: &mut Named, view: &TextureView, touch: &Touch) -> Bound {
+    pub fn admit_view(&self, named: &mut Named, view: &TextureView, touch: &Touch) -> Result<()> {
         if view.key == self.key { Ok(()) } else { self.admit_touch(named, &view.texture, *touch) }
     }
 
@@ -92,7 +91,7 @@ impl Rules {
     ///
     /// The touch is a copy, so that on the short path the caller's can stay in registers.
     #[inline(always)]
-    fn admit_touch(&self, named: &mut Named, object: &Arc<impl Tracked>, touch: Touch) -> Bound {
+    fn admit_touch(&self, named: &mut Named, object: &Arc<impl Tracked>, touch: Touch) -> Result<()> {
         let touch = &touch;
         match self.scope.find(object, touch) {
             // An encoder that was swapped out of its scope outlives what that named, and an address can come again.
@@ -103,7 +102,7 @@ impl Rules {
 
     /// The slow path. An object that has no memory, such as a pipeline, has no touch.
     #[inline(never)]
-    pub fn admit(&self, named: &mut Named, object: &Arc<impl Tracked>, touch: Option<&Touch>) -> Bound {
+    pub fn admit(&self, named: &mut Named, object: &Arc<impl Tracked>, touch: Option<&Touch>) -> Result<()> {
         let resource = object.resource();
         if let Some(touch) = touch.filter(|_| self.scope.planned && resource.core.id == self.device) {
             if let Some(in_state) = self.scope.find(object, touch) {
@@ -111,7 +110,7 @@ impl Rules {
                 return Ok(());
             }
             if !self.scope.lets_read(object, touch) || matches!(resource.home, Home::Planned { .. }) {
-                return Err(Box::new(Error::NotNamed { subject: resource.name().to_string(), how: how(touch) }));
+                return Err(error::NotNamed { subject: resource.name().to_string(), how: how(touch) }.into());
             }
         }
         // A change of state counts as a write, since another queue must not see it half done.
@@ -120,27 +119,27 @@ impl Rules {
 
     /// The rules that hold outside scopes.
     #[inline]
-    pub fn admit_unplanned(&self, named: &mut Named, object: &Arc<impl Tracked>, write: bool) -> Bound {
+    pub fn admit_unplanned(&self, named: &mut Named, object: &Arc<impl Tracked>, write: bool) -> Result<()> {
         let resource = object.resource();
         if resource.core.id != self.device {
-            return Err(Box::new(Error::WrongDevice { subject: resource.name().to_string() }));
+            return Err(error::WrongDevice { subject: resource.name().to_string() }.into());
         }
         match (&resource.home, self.mode) {
             (Home::Planned { .. }, _) => {
                 let fix = "it is a graph's transient, which has memory only in the passes that name it";
-                return Err(Box::new(Error::usage(resource.name(), "used here", fix)));
+                return Err(Error::usage(resource.name(), "used here", fix));
             }
             (_, Mode::Setup) => return Ok(()),
             (Home::Frame(_), Mode::Replay) => {
-                return Err(Box::new(Error::usage(
+                return Err(Error::usage(
                     resource.name(),
                     "in a recording",
                     "draw to a texture, and blit that to each frame",
-                )));
+                ));
             }
             (Home::Queue(_) | Home::Frame(_), _) if resource.queue() != self.queue => {
                 let (subject, fix) = (resource.name().to_string(), "Create it for that queue, or as shared");
-                return Err(Box::new(Error::WrongQueue { subject, home: resource.queue(), used: self.queue, fix }));
+                return Err(error::WrongQueue { subject, home: resource.queue(), used: self.queue, fix }.into());
             }
             _ => {}
         }
@@ -156,12 +155,13 @@ impl Rules {
         if self.queue <= least {
             return Ok(());
         }
-        Err(Error::WrongQueue {
+        Err(error::WrongQueue {
             subject: subject.to_string(),
             home: least,
             used: self.queue,
             fix: "Record it in an encoder for that queue",
-        })
+        }
+        .into())
     }
 
     /// Fails in a recording, which has no one submit to read back from.

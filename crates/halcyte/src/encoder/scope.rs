@@ -101,7 +101,7 @@ impl Recorder {
             Target::Texture(view) => self.declare_view(view, touch),
             Target::Buffer(span) => {
                 let (rules, named) = self.gate();
-                rules.admit_span(named, &span, &touch).map_err(|error| *error)?;
+                rules.admit_span(named, &span, &touch)?;
                 self.touches.extend((span.size > 0).then_some(touch));
                 Ok(())
             }
@@ -111,7 +111,7 @@ impl Recorder {
     #[inline(always)]
     pub(crate) fn declare_view(&mut self, view: &TextureView, touch: Touch) -> Result<()> {
         let (rules, named) = self.gate();
-        rules.admit_view(named, view, &touch).map_err(|error| *error)?;
+        rules.admit_view(named, view, &touch)?;
         let clashes = |other: &&Touch| {
             (other.state != touch.state || touch.state == State::Attachment) && other.part.overlaps_texture(&touch.part)
         };

@@ -10,7 +10,7 @@ use crate::device::memory::is_exhaustion;
 use crate::error::within;
 use crate::hal::{self, Access, Memory, State};
 use crate::track::Touch;
-use crate::{Error, Result};
+use crate::{Result, error};
 
 /// A buffer that is destroyed as soon as it is dropped. Its recorder drops it only when the GPU is not using it.
 pub(crate) struct Chunk {
@@ -47,10 +47,11 @@ impl Chunk {
         core.backend.staging.fetch_add(size, Ordering::Relaxed);
         let chunk = Self { backend: core.backend.clone(), raw, size, submit: AtomicU64::new(0) };
         if memory != Memory::Device && raw.mapped.is_none() {
-            return Err(Error::Backend {
+            return Err(error::Backend {
                 subject: "staging memory".into(),
                 error: hal::Error::Unsupported("mapping".into()),
-            });
+            }
+            .into());
         }
         Ok(chunk)
     }

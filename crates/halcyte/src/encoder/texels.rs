@@ -26,7 +26,7 @@ impl Recorder {
     pub(super) fn texel_end(&mut self, texels: &Texels<'_>, write: bool) -> Result<Touch> {
         let touch = texels.touch(write);
         let (rules, named) = self.gate();
-        rules.admit_view(named, texels.texture, &touch).map_err(|error| *error)?;
+        rules.admit_view(named, texels.texture, &touch)?;
         Ok(touch)
     }
 

@@ -5,7 +5,6 @@
 use super::RenderPass;
 use super::draw::{check_draw, check_indexed};
 use crate::args::as_bytes;
-use crate::args::binding::Bound;
 use crate::hal::{self, IndirectLayout, abi};
 use crate::pipeline::Pipeline;
 use crate::{Args, Data, Draw, DrawIndexed, Error, Index, RenderPipeline, Result, Span};
@@ -21,9 +20,9 @@ impl RenderPass<'_> {
         args: &[A],
         draws: &[Draw],
     ) -> Result<()> {
-        self.use_pipeline(&pipeline.inner).map_err(|error| *error)?;
+        self.use_pipeline(&pipeline.inner)?;
         let record = |draw: &Draw| check_draw(draw).map(|()| (*draw, [draw.first_vertex, draw.first_instance]));
-        self.batch(&pipeline.inner, args, draws, false, record).map_err(|error| *error)
+        self.batch(&pipeline.inner, args, draws, false, record)
     }
 
     /// As [`draw_batch`](Self::draw_batch), for draws of some of `indices`.
@@ -34,10 +33,10 @@ impl RenderPass<'_> {
         indices: Span<'_, I>,
         draws: &[DrawIndexed],
     ) -> Result<()> {
-        self.use_pipeline(&pipeline.inner).map_err(|error| *error)?;
-        let first = self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT).map_err(|error| *error)?;
+        self.use_pipeline(&pipeline.inner)?;
+        let first = self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT)?;
         if indices.is_empty() {
-            return draws.iter().try_for_each(|draw| check_indexed(draw, indices)).map_err(|error| *error);
+            return draws.iter().try_for_each(|draw| check_indexed(draw, indices));
         }
         let record = |draw: &DrawIndexed| {
             check_indexed(draw, indices)?;
@@ -46,7 +45,7 @@ impl RenderPass<'_> {
                 [draw.base_vertex.cast_unsigned(), draw.first_instance],
             ))
         };
-        self.batch(&pipeline.inner, args, draws, true, record).map_err(|error| *error)
+        self.batch(&pipeline.inner, args, draws, true, record)
     }
 
     /// `record` checks a draw, and gives it as the GPU reads it, with its base vertex and first instance.
@@ -57,15 +56,10 @@ impl RenderPass<'_> {
         args: &[A],
         draws: &[D],
         indexed: bool,
-        record: impl Fn(&D) -> Bound<(D, [u32; 2])>,
-    ) -> Bound {
+        record: impl Fn(&D) -> Result<(D, [u32; 2])>,
+    ) -> Result<()> {
         if args.len() != draws.len() {
-            return Err(Box::new(Error::size(
-                pipeline.name(),
-                "the number of a batch's arguments",
-                args.len(),
-                draws.len(),
-            )));
+            return Err(Error::size(pipeline.name(), "the number of a batch's arguments", args.len(), draws.len()));
         }
         let Some(first) = args.first() else { return Ok(()) };
         let (core, id) = (self.core, pipeline.batched()?);

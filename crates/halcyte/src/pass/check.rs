@@ -1,12 +1,12 @@
 //! Checks the fields of a draw. A pass has already waited for everything, so there is nothing to track.
 
 use super::PassInfo;
-use crate::args::binding::{Binder, Bound, address, is_written};
+use crate::args::binding::{Binder, address, is_written};
 use crate::encoder::describe;
 use crate::encoder::rules::{Named, Rules};
 use crate::hal::{Access, State};
 use crate::track::{RENDER_READ, RENDER_WRITE, Touch};
-use crate::{Error, TextureView, UntypedSpan};
+use crate::{Error, Result, TextureView, UntypedSpan, error};
 
 pub(crate) struct Check<'a> {
     /// The key of the buffers that can be read with no further look.
@@ -18,15 +18,15 @@ pub(crate) struct Check<'a> {
 }
 
 impl Check<'_> {
-    fn require_named(&self, touch: &Touch, subject: impl ToString) -> Bound {
+    fn require_named(&self, touch: &Touch, subject: impl ToString) -> Result<()> {
         if self.pass.touches.iter().any(|named| named.state == State::Storage && named.part.contains(&touch.part)) {
             return Ok(());
         }
-        Err(Box::new(Error::NotNamed { subject: subject.to_string(), how: "written by a shader" }))
+        Err(error::NotNamed { subject: subject.to_string(), how: "written by a shader" }.into())
     }
 
     #[inline(never)]
-    fn look_at_span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Bound<u64> {
+    fn look_at_span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
         let touch = if write { span.touch(RENDER_WRITE, State::Storage) } else { span.touch(RENDER_READ, State::Read) };
         self.rules.admit_span(self.named, span, &touch)?;
         if write && span.size > 0 {
@@ -36,7 +36,7 @@ impl Check<'_> {
     }
 
     #[inline(never)]
-    fn look_at_texture(&mut self, view: &TextureView, storage: bool) -> Bound<u64> {
+    fn look_at_texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
         let touch =
             if storage { view.touch(RENDER_WRITE, State::Storage) } else { view.touch(RENDER_READ, State::Read) };
         self.rules.admit_view(self.named, view, &touch)?;
@@ -45,26 +45,26 @@ impl Check<'_> {
             return Ok(view.raw.storage);
         }
         match self.pass.touches.iter().find(|named| named.writes() && named.part.overlaps_texture(&touch.part)) {
-            Some(named) => Err(Box::new(Error::conflict(view.name(), "sampled in a pass", describe(named.state)))),
+            Some(named) => Err(Error::conflict(view.name(), "sampled in a pass", describe(named.state))),
             None => Ok(view.raw.sampled),
         }
     }
 
     /// Checks a span that the fixed stages read: indices, or the records of indirect draws.
     #[inline(always)]
-    pub fn input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Bound {
+    pub fn input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<()> {
         if span.buffer.key == self.buffer_key { Ok(()) } else { self.look_at_input(span, access) }
     }
 
     #[inline(never)]
-    fn look_at_input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Bound {
+    fn look_at_input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<()> {
         self.rules.admit_span(self.named, span, &span.touch(access, State::Read))?;
         if is_written(span, &self.pass.touches) {
-            return Err(Box::new(Error::conflict(
+            return Err(Error::conflict(
                 span.buffer.name(),
                 "read for a pass's indices or indirect draws",
                 "written by its shaders",
-            )));
+            ));
         }
         Ok(())
     }
@@ -72,7 +72,7 @@ impl Check<'_> {
 
 impl Binder for Check<'_> {
     #[inline(always)]
-    fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Bound<u64> {
+    fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
         if !write && span.buffer.key == self.buffer_key {
             Ok(address(span, false))
         } else {
@@ -81,7 +81,7 @@ impl Binder for Check<'_> {
     }
 
     #[inline(always)]
-    fn texture(&mut self, view: &TextureView, storage: bool) -> Bound<u64> {
+    fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
         if !view.writable && !storage && view.key == self.texture_key {
             Ok(view.raw.sampled)
         } else {

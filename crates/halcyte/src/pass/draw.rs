@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use super::check::Check;
 use super::{NAME, RenderPass};
-use crate::args::binding::Bound;
 use crate::encoder::lane::{Inline, encode};
 use crate::encoder::staging::Ring;
 use crate::hal::{self, Access};
 use crate::pipeline::Pipeline;
-use crate::{Args, Draw, DrawIndexed, Error, Index, IndexFormat, RenderPipeline, Result, Span, UntypedSpan};
+use crate::{Args, Draw, DrawIndexed, Error, Index, IndexFormat, RenderPipeline, Result, Span, UntypedSpan, error};
 
 impl RenderPass<'_> {
     /// The checker of fields, and the ring for arguments that do not travel inline.
@@ -21,26 +20,22 @@ impl RenderPass<'_> {
 
     /// Checks that a pipeline suits the pass, which has then begun.
     #[inline(always)]
-    pub(crate) fn use_pipeline(&mut self, pipeline: &Arc<Pipeline>) -> Bound {
+    pub(crate) fn use_pipeline(&mut self, pipeline: &Arc<Pipeline>) -> Result<()> {
         if pipeline.serial == self.pipeline { Ok(()) } else { self.change_pipeline(pipeline) }
     }
 
     #[inline(never)]
-    fn change_pipeline(&mut self, pipeline: &Arc<Pipeline>) -> Bound {
+    fn change_pipeline(&mut self, pipeline: &Arc<Pipeline>) -> Result<()> {
         if self.rules.key == 0 || pipeline.device != self.rules.device {
             self.rules.admit(&mut self.lane.named, pipeline, None)?;
         }
         if pipeline.targets != self.info.targets {
             let (subject, pass) = (pipeline.name().to_string(), self.info.targets.to_string());
-            return Err(Box::new(Error::IncompatiblePass { subject, pipeline: pipeline.targets.to_string(), pass }));
+            return Err(error::IncompatiblePass { subject, pipeline: pipeline.targets.to_string(), pass }.into());
         }
         if pipeline.writes_depth && self.info.read_only_depth {
             let (subject, pass) = (pipeline.name().to_string(), "a read-only attachment".into());
-            return Err(Box::new(Error::IncompatiblePass {
-                subject,
-                pipeline: "writing depth or stencil".into(),
-                pass,
-            }));
+            return Err(error::IncompatiblePass { subject, pipeline: "writing depth or stencil".into(), pass }.into());
         }
         self.enter()?;
         self.pipeline = pipeline.serial;
@@ -54,7 +49,7 @@ impl RenderPass<'_> {
         pipeline: &Arc<Pipeline>,
         args: &A,
         inline: &'i mut Inline,
-    ) -> Bound<&'i [u8]> {
+    ) -> Result<&'i [u8]> {
         self.use_pipeline(pipeline)?;
         let (core, size) = (self.core, args.size(pipeline.layout.as_ref())?);
         let (mut check, upload) = self.checker();
@@ -68,11 +63,11 @@ impl RenderPass<'_> {
         pipeline: &Pipeline,
         indices: &UntypedSpan<'_>,
         format: IndexFormat,
-    ) -> Bound<u32> {
+    ) -> Result<u32> {
         self.checker().0.input(indices, Access::INDEX)?;
         if pipeline.strip_indices.is_some_and(|wanted| wanted != Some(format)) {
             let problem = format!("an indexed strip needs `strip_index_format` to be that of its indices, {format:?}");
-            return Err(Box::new(Error::invalid(pipeline.name(), problem)));
+            return Err(Error::invalid(pipeline.name(), problem));
         }
         let (first, _) = index_range(indices, format)?;
         let size = if is_bound_whole(indices) { indices.buffer.size() & !(format.size() - 1) } else { indices.size };
@@ -95,8 +90,8 @@ impl RenderPass<'_> {
         draw: impl Into<Draw>,
     ) -> Result<()> {
         let (draw, mut inline) = (draw.into(), [0; _]);
-        let args = self.bind(&pipeline.inner, args, &mut inline).map_err(|error| *error)?;
-        check_draw(&draw).map_err(|error| *error)?;
+        let args = self.bind(&pipeline.inner, args, &mut inline)?;
+        check_draw(&draw)?;
         if draw.vertex_count > 0 && draw.instance_count > 0 {
             // SAFETY: the pipeline suits the pass and the arguments, whose resources are ready for it.
             unsafe { self.lane.list.draw(pipeline.inner.id, args, draw) };
@@ -114,9 +109,9 @@ impl RenderPass<'_> {
         draw: impl Into<DrawIndexed>,
     ) -> Result<()> {
         let (mut draw, mut inline) = (draw.into(), [0; _]);
-        let args = self.bind(&pipeline.inner, args, &mut inline).map_err(|error| *error)?;
-        check_indexed(&draw, indices).map_err(|error| *error)?;
-        draw.first_index += self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT).map_err(|error| *error)?;
+        let args = self.bind(&pipeline.inner, args, &mut inline)?;
+        check_indexed(&draw, indices)?;
+        draw.first_index += self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT)?;
         if draw.index_count > 0 && draw.instance_count > 0 {
             // SAFETY: as in `draw`, and the indices lie in the bound range.
             unsafe { self.lane.list.draw_indexed(pipeline.inner.id, args, draw) };
@@ -144,22 +139,22 @@ pub(crate) fn index_range(indices: &UntypedSpan<'_>, format: IndexFormat) -> Res
 }
 
 #[cold]
-fn ids_overflow() -> Box<Error> {
-    Box::new(Error::invalid(NAME, "a draw's vertex and instance ids must fit in 32 bits"))
+fn ids_overflow() -> Error {
+    Error::invalid(NAME, "a draw's vertex and instance ids must fit in 32 bits")
 }
 
 #[inline(always)]
-pub(super) fn check_draw(draw: &Draw) -> Bound {
+pub(super) fn check_draw(draw: &Draw) -> Result<()> {
     let ends = (draw.first_vertex.checked_add(draw.vertex_count), draw.first_instance.checked_add(draw.instance_count));
     if ends.0.is_some() && ends.1.is_some() { Ok(()) } else { Err(ids_overflow()) }
 }
 
 #[inline(always)]
-pub(super) fn check_indexed<I: Index>(draw: &DrawIndexed, indices: Span<'_, I>) -> Bound {
+pub(super) fn check_indexed<I: Index>(draw: &DrawIndexed, indices: Span<'_, I>) -> Result<()> {
     #[cold]
-    fn past_end(draw: &DrawIndexed, indices: &UntypedSpan<'_>, len: usize) -> Box<Error> {
+    fn past_end(draw: &DrawIndexed, indices: &UntypedSpan<'_>, len: usize) -> Error {
         let what = format!("a draw of {} indices at {}", draw.index_count, draw.first_index);
-        Box::new(Error::out_of_range(indices.buffer.name(), what, format!("{len} indices")))
+        Error::out_of_range(indices.buffer.name(), what, format!("{len} indices"))
     }
     if u64::from(draw.first_index) + u64::from(draw.index_count) > indices.len() as u64 {
         return Err(past_end(draw, &indices.bytes, indices.len()));

@@ -7,7 +7,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::device::core::unique;
-use crate::{AdapterInfo, Device, Error, Result};
+use crate::{AdapterInfo, Device, Result, error};
 
 const MAGIC: &[u8; 8] = b"HALCYPIP";
 const VERSION: u32 = 1;
@@ -60,7 +60,7 @@ impl Device {
         };
         write().map_err(|error| {
             let _ = std::fs::remove_file(&partial);
-            Error::Io { path: path.clone(), error }
+            error::Io { path: path.clone(), error }.into()
         })
     }
 }

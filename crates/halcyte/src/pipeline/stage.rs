@@ -4,7 +4,7 @@ use halcyte_shader::reflect::{self, Type};
 use halcyte_shader::{EntryPoint, Stage};
 
 use crate::error::{Name, within};
-use crate::{Args, Device, Error, Features, Result, Shader};
+use crate::{Args, Device, Error, Features, Result, Shader, error};
 
 /// [`check_layout`] for some type. Passing it along keeps the code that builds pipelines from being generic.
 pub(crate) type LayoutCheck = fn(Name<'_>, Option<&Type>) -> Result<()>;
@@ -24,7 +24,7 @@ pub(crate) fn check_layout<A: Args>(name: Name<'_>, shader: Option<&Type>) -> Re
             format!("Rust has `()`, and the shader takes `{shader}`: derive `Args` for a struct like it")
         }
     };
-    Err(Error::Layout { subject: name.to_string(), problem })
+    Err(error::Layout { subject: name.to_string(), problem }.into())
 }
 
 /// The arguments that the stages of one pipeline share. A stage may also take none.
@@ -40,7 +40,7 @@ pub(crate) fn shared_layout<'a>(
                 "`{}` and `{}` must take the same struct, and differ at `{}`",
                 first.name, entry.name, mismatch.path
             );
-            return Err(Error::Layout { subject: name.to_string(), problem });
+            return Err(error::Layout { subject: name.to_string(), problem }.into());
         }
     }
     Ok(Some(layout.clone()))

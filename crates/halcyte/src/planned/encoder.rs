@@ -62,7 +62,6 @@ impl PlannedEncoder {
             ResourceRef::Buffer(buffer) => rules.admit_unplanned(named, &buffer.inner, changes),
             ResourceRef::Texture(texture) => rules.admit_unplanned(named, &texture.texture, changes),
         }
-        .map_err(|error| *error)
     }
 
     /// Keeps scopes from reading an ordinary resource unless they name it.

@@ -12,7 +12,7 @@ use crate::error::{Name, require, within};
 use crate::hal::extension::{self, Build, BuildFlags, Geometry, Level, STRUCTURE_ALIGNMENT};
 use crate::resource::{Resource, Rows, Tracked};
 use crate::sync::{Mutex, MutexGuard};
-use crate::{Device, Encoder, Error, Result, UntypedBuffer, lock};
+use crate::{Device, Encoder, Error, Result, UntypedBuffer, error, lock};
 
 const NOUN: &str = "bottom level";
 
@@ -108,7 +108,7 @@ impl BottomLevel {
 
     pub(super) fn check_device(&self, device: &Device) -> Result<()> {
         let is_ours = self.0.state.held.core.id == device.core.id;
-        if is_ours { Ok(()) } else { Err(Error::WrongDevice { subject: self.name().to_string() }) }
+        if is_ours { Ok(()) } else { Err(error::WrongDevice { subject: self.name().to_string() }.into()) }
     }
 
     pub(super) fn is_deforming(&self) -> bool {

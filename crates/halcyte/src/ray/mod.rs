@@ -22,7 +22,7 @@ pub use crate::hal::extension::{InstanceFlags, RayLimits};
 use crate::hal::extension::{Level, RayCommands, RayQueries, Structure};
 use crate::hal::{self, Access, State};
 use crate::track::{Touch, Unnamed};
-use crate::{BufferDesc, Device, Error, Features, Queue, Result, UntypedBuffer};
+use crate::{BufferDesc, Device, Features, Queue, Result, UntypedBuffer, error};
 
 /// How to bring an acceleration structure up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,10 +90,10 @@ impl Recorder {
     /// Checks that this encoder can build a structure that lives in `buffer`.
     fn admit_build(&mut self, name: Name<'_>, buffer: &UntypedBuffer) -> Result<()> {
         if buffer.inner.resource.core.id != self.rules.device {
-            return Err(Error::WrongDevice { subject: name.to_string() });
+            return Err(error::WrongDevice { subject: name.to_string() }.into());
         }
         self.rules.require_queue(name, Queue::Main)?;
-        let missing = || Error::MissingFeatures { subject: name.to_string(), features: Features::RAY_QUERIES };
+        let missing = || error::MissingFeatures { subject: name.to_string(), features: Features::RAY_QUERIES }.into();
         self.list().extension::<dyn RayCommands>().map(drop).ok_or_else(missing)
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use halcyte_shader::reflect::Type;
 
 use super::{BottomLevel, Held, InstanceFlags, Stored, Update, WRITE, private, read, written};
-use crate::args::binding::{Binder, Bound};
+use crate::args::binding::Binder;
 use crate::device::reclaim::Stamp;
 use crate::encoder::Recorder;
 use crate::error::{Name, within};
@@ -228,7 +228,7 @@ unsafe impl Field for &TopLevel {
     }
 
     #[inline]
-    fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound {
+    fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
         binder.span(&self.0.buffer.span(), false)?;
         out.copy_from_slice(&self.hal().handle.to_le_bytes());
         Ok(())
@@ -295,7 +295,7 @@ impl Recorder {
     pub(super) fn admit_top(&mut self, top: &TopLevel) -> Result<Touch> {
         self.admit_build(top.name(), &top.0.buffer)?;
         let (touch, (rules, named)) = (top.write(), self.gate());
-        rules.admit_span(named, &top.0.buffer.span(), &touch).map_err(|error| *error)?;
+        rules.admit_span(named, &top.0.buffer.span(), &touch)?;
         Ok(touch)
     }
 

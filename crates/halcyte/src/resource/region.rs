@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::error::{list, require, within};
 use crate::hal::{self, Access, State, Subresources};
 use crate::track::Touch;
-use crate::{Aspect, Error, Format, Limits, Queue, Result, Texture};
+use crate::{Aspect, Error, Format, Limits, Queue, Result, Texture, error};
 
 /// A box of texels in one mip of some layers of a texture. `&texture` converts to its first mip, with every layer.
 ///
@@ -81,7 +81,7 @@ impl<'a> TextureRegion<'a> {
         };
         if aspect != Aspect::Color && queue != Queue::Main {
             let (subject, fix) = (format!("a copy of {name}"), "Only that queue copies depth and stencil");
-            return Err(Error::WrongQueue { subject, home: Queue::Main, used: queue, fix });
+            return Err(error::WrongQueue { subject, home: Queue::Main, used: queue, fix }.into());
         }
         if mip >= desc.mips {
             return Err(Error::out_of_range(name, format!("mip {mip}"), format!("{} mips", desc.mips)));

@@ -2,9 +2,9 @@
 
 use halcyte_shader::reflect::Type;
 
-use crate::args::binding::{Binder, Bound};
+use crate::args::binding::Binder;
 use crate::error::{Name, require};
-use crate::{Compare, Device, Error, Field, Filter, Result, SamplerDesc};
+use crate::{Compare, Device, Error, Field, Filter, Result, SamplerDesc, error};
 
 /// A [`Sampler`] or a [`ComparisonSampler`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,10 +21,10 @@ impl AnySampler {
     }
 
     #[inline(always)]
-    pub(crate) fn bind<B: Binder>(&self, out: &mut [u8], binder: &B) -> Bound {
+    pub(crate) fn bind<B: Binder>(&self, out: &mut [u8], binder: &B) -> Result<()> {
         #[cold]
-        fn foreign() -> Box<Error> {
-            Box::new(Error::WrongDevice { subject: "a sampler".into() })
+        fn foreign() -> Error {
+            error::WrongDevice { subject: "a sampler".into() }.into()
         }
         out.copy_from_slice(&self.handle.to_le_bytes());
         if self.device == binder.device() { Ok(()) } else { Err(foreign()) }
@@ -53,7 +53,7 @@ macro_rules! sampler {
             }
 
             #[inline(always)]
-            fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Bound {
+            fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
                 self.0.bind(out, binder)
             }
         }

@@ -115,7 +115,7 @@ impl Texture {
     pub fn to_ref<S: Shape, T: Channel>(&self) -> Result<TextureRef<S, T>> {
         let missing = || Error::usage(self.name(), "stored as a reference", "create it with `.refs()`");
         let reference = self.texture.reference.ok_or_else(missing)?;
-        check_view(self, S::DIMENSION, T::SAMPLE_TYPE, false).map_err(|error| *error)?;
+        check_view(self, S::DIMENSION, T::SAMPLE_TYPE, false)?;
         Ok(TextureRef(reference, PhantomData))
     }
 
