@@ -9,47 +9,33 @@ permissions:
   contents: read
 
 jobs:
-  test:
+  ci:
+    runs-on: ubuntu-24.04
+    container: rust:1-bookworm
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install what .ci/run starts from
+        run: |
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+          rustup component add clippy rustfmt
+          apt-get update && apt-get install -y python3-venv
+      - run: .ci/run
+        env:
+          # The folder ../shared is not the project's to publish.
+          HALCYTE_MAY_LACK: shared_files
+
+  # The same tests on the systems that .ci/run can only imitate.
+  native:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { os: ubuntu-24.04, backend: vulkan }
-          - { os: windows-2025, backend: dx12 }
-          - { os: macos-26, backend: metal }
+        os: [windows-2025, macos-26]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
-    defaults:
-      run:
-        shell: bash
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - name: Install a virtual display
-        if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y xvfb xdotool libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
-      - name: Conformance suite
-        run: |
-          exports=$(cargo xtask env)
-          eval "$exports"
-          cargo run --package halcyte-cli -- conformance --backend ${{ matrix.backend }}
-      - name: Tests
-        if: ${{ !cancelled() }}
-        run: cargo xtask test
-
-  lint:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v4
-      - run: cargo xtask lint
-
-  oldest-rust:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.94 --profile minimal
-      - run: cargo +1.94 check --workspace --all-features
+      - run: cargo xtask test

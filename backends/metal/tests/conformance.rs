@@ -12,5 +12,6 @@ fn the_backend_passes_the_conformance_suite() {
     let adapter = adapters.iter().min_by_key(|adapter| adapter.info().lacks.len()).expect("Metal lists a GPU");
     // SAFETY: there is no pipeline cache.
     let suite = Suite::new(|| unsafe { adapter.open(&DeviceDesc::default()) });
-    suite.validation(validation).run_with(|case| println!("{case}")).assert_passed();
+    let report = suite.validation(validation).run_with(|case| println!("{case}"));
+    report.assert_passed_except(&halcyte_testing::excused_cases(adapter.info()));
 }

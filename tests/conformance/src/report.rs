@@ -12,6 +12,8 @@ pub enum Outcome {
     Failed(String),
     /// The case needs this feature, format or extension, which the device does not claim.
     Lacks(String),
+    /// The case was left out, by [`Suite::skip`](crate::Suite::skip).
+    Skipped,
 }
 
 /// A case and its outcome. It displays as one line.
@@ -30,6 +32,7 @@ impl fmt::Display for CaseResult {
             Outcome::Passed => write!(f, "passed  {}", self.name),
             Outcome::Failed(reason) => write!(f, "FAILED  {}: {reason}", self.name),
             Outcome::Lacks(capability) => write!(f, "lacks   {}: {capability}", self.name),
+            Outcome::Skipped => write!(f, "skipped {}", self.name),
         }
     }
 }
@@ -39,7 +42,7 @@ impl fmt::Display for CaseResult {
 #[non_exhaustive]
 #[must_use = "a run that fails does not panic: look at the report, or call `assert_passed`"]
 pub struct Report {
-    /// Each case that was chosen, in order.
+    /// Each case that the filters chose, in order.
     pub cases: Vec<CaseResult>,
 }
 
@@ -59,6 +62,11 @@ impl Report {
         self.cases.iter().filter(|case| matches!(case.outcome, Outcome::Lacks(_)))
     }
 
+    /// The cases that were left out.
+    pub fn skipped(&self) -> impl Iterator<Item = &CaseResult> {
+        self.cases.iter().filter(|case| case.outcome == Outcome::Skipped)
+    }
+
     /// Whether no case failed, and at least one passed.
     pub fn is_success(&self) -> bool {
         self.failed().next().is_none() && self.passed().next().is_some()
@@ -67,10 +75,13 @@ impl Report {
     /// The totals, as one line.
     pub fn summary(&self) -> String {
         let (passed, failed, lacking) = (self.passed().count(), self.failed().count(), self.lacking().count());
-        format!("{passed} passed, {failed} failed, {lacking} lacking a capability")
+        let skipped = Some(self.skipped().count()).filter(|&count| count > 0).map(|count| format!(", {count} skipped"));
+        format!("{passed} passed, {failed} failed, {lacking} lacking a capability{}", skipped.unwrap_or_default())
     }
 
     /// Fails a test unless the run [is a success](Self::is_success).
+    ///
+    /// A backend that stops claiming a capability still passes this. [`Self::assert_passed_except`] notices.
     ///
     /// # Panics
     ///
@@ -79,11 +90,25 @@ impl Report {
     pub fn assert_passed(&self) {
         assert!(self.is_success(), "the backend does not conform:\n{self}");
     }
+
+    /// Fails a test unless every case ran and passed. One whose name contains one of `excused` need not have run.
+    ///
+    /// # Panics
+    ///
+    /// With the cases that did not run, or the report if one failed.
+    #[track_caller]
+    pub fn assert_passed_except(&self, excused: &[&str]) {
+        self.assert_passed();
+        let not_run = self.lacking().chain(self.skipped());
+        let missed = not_run.filter(|case| !excused.iter().any(|text| case.name.contains(text)));
+        let missed: Vec<_> = missed.map(ToString::to_string).collect();
+        assert!(missed.is_empty(), "the backend must pass these cases, which did not run:\n{}", missed.join("\n"));
+    }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for case in self.lacking().chain(self.failed()) {
+        for case in self.skipped().chain(self.lacking()).chain(self.failed()) {
             writeln!(f, "{case}")?;
         }
         f.write_str(&self.summary())

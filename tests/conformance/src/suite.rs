@@ -42,7 +42,7 @@ impl<'a> Suite<'a> {
         self
     }
 
-    /// Leaves out the cases whose names contain this text.
+    /// Leaves out the cases whose names contain this text. The report shows them as [`Outcome::Skipped`].
     #[must_use]
     pub fn skip(mut self, text: impl Into<String>) -> Self {
         self.skips.push(text.into());
@@ -65,9 +65,9 @@ impl<'a> Suite<'a> {
         Self { window, ..self }
     }
 
-    /// The names of the chosen cases.
+    /// The names of the cases that would run.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.chosen().map(Case::name)
+        self.chosen().filter(|case| !case.matches(&self.skips)).map(Case::name)
     }
 
     /// Runs the chosen cases.
@@ -78,11 +78,12 @@ impl<'a> Suite<'a> {
     /// Runs the chosen cases, and shows each result to `progress` as it comes.
     pub fn run_with(&self, mut progress: impl FnMut(&CaseResult)) -> Report {
         let (mut device, mut report) = (None, Report::default());
-        let mut cases = self.chosen().peekable();
-        while let Some(case) = cases.next() {
-            let mut outcome = self.judge(|| self.attempt(case, &mut device));
+        let last = self.names().last();
+        for case in self.chosen() {
+            let skipped = case.matches(&self.skips);
+            let mut outcome = if skipped { Outcome::Skipped } else { self.judge(|| self.attempt(case, &mut device)) };
             // What a device says as it closes is charged to the last case that used it.
-            if matches!(outcome, Outcome::Failed(_)) || cases.peek().is_none() {
+            if matches!(outcome, Outcome::Failed(_)) || last == Some(case.name()) {
                 let closed = self.judge(|| {
                     device = None;
                     Ok(())
@@ -99,9 +100,7 @@ impl<'a> Suite<'a> {
     }
 
     fn chosen(&self) -> impl Iterator<Item = &'static Case> {
-        let any = |texts: &[String], case: &Case| texts.iter().any(|text| case.name().contains(text));
-        cases::all()
-            .filter(move |case| (self.filters.is_empty() || any(&self.filters, case)) && !any(&self.skips, case))
+        cases::all().filter(|case| self.filters.is_empty() || case.matches(&self.filters))
     }
 
     /// Runs a case, and leaves the device in `slot` if nothing of the case remains on it.

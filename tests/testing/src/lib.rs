@@ -1,15 +1,16 @@
 //! What the workspace's tests share: devices that fail a test on any validation message, and a few small tools.
 
 mod allocations;
+mod needs;
 
 use std::ops::Deref;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
 pub use allocations::{CountingAllocator, allocations};
 use halcyte::{Device, DeviceDesc, Instance, InstanceDesc, Validation, hal};
 use halcyte_layers::Validate;
+pub use needs::{excused_cases, given, require, shared};
 
 /// A device under test. When it is dropped, any validation message fails the test.
 ///
@@ -84,16 +85,6 @@ impl Drop for TestDevice {
             assert!(messages.is_empty(), "validation failed:\n{messages}");
         }
     }
-}
-
-/// A file of the folder `shared` beside the checkout, which holds real models that are not the project's to publish.
-///
-/// It is `None` where that folder is missing, unless `HALCYTE_REQUIRE_SHARED` is set: then the test fails.
-pub fn shared(file: &str) -> Option<PathBuf> {
-    let path = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(file);
-    let required = std::env::var_os("HALCYTE_REQUIRE_SHARED").is_some();
-    assert!(path.exists() || !required, "{} is missing", path.display());
-    path.exists().then_some(path)
 }
 
 /// Runs a future on this thread, which sleeps until it is woken.

@@ -51,5 +51,6 @@ pub fn conformance(options: &Options) -> Result<()> {
     printed.and(print(&format!("{}\n", report.summary())))?;
     let failed: Vec<_> = report.failed().map(|case| case.name).collect();
     ensure!(failed.is_empty(), "{:?} failed {}", info.name, failed.join(", "));
+    ensure!(report.is_success(), "no case ran: {:?} lacks what each of them needs", info.name);
     Ok(())
 }

@@ -21,10 +21,10 @@ pub fn run() -> Result {
         check(format!("rustfmt in {workspace}"), execute(cargo("fmt", &dir).args(["--all", "--check"])));
         let everything = ["--workspace", "--all-targets", "--all-features", "--keep-going", "--", "--deny=warnings"];
         check(format!("clippy in {workspace}"), execute(cargo("clippy", &dir).args(everything)));
+        let mut doc = cargo("doc", &dir);
+        doc.args(["--workspace", "--lib", "--all-features", "--no-deps", "--keep-going"]);
+        check(format!("rustdoc in {workspace}"), execute(doc.env("RUSTDOCFLAGS", "--deny=warnings")));
     }
-    let mut doc = cargo("doc", root());
-    doc.args(["--workspace", "--lib", "--all-features", "--no-deps", "--keep-going"]);
-    check("rustdoc".into(), execute(doc.env("RUSTDOCFLAGS", "--deny=warnings")));
 
     let tools = install("python-lint-1", "ruff and mypy", |dir| pip_install(dir, &["ruff==0.14.*", "mypy==1.18.*"]))?;
     let files = output(std::process::Command::new("git").current_dir(root()).args(["ls-files", "*.py"]))?;

@@ -8,6 +8,7 @@ mod environment;
 mod lint;
 mod package;
 mod probe;
+mod test;
 
 use std::{env, ffi::OsString, process::ExitCode};
 
@@ -42,7 +43,7 @@ fn main() -> ExitCode {
     };
     let result = match command {
         Some("demo") => demo(args),
-        Some("test") => test(driver, after_driver),
+        Some("test") => test::run(driver, after_driver),
         Some("env") if after_driver.is_empty() => Environment::for_tests(driver).map(|tests| print!("{tests}")),
         Some("bench") => bench(args),
         Some("lint") if args.is_empty() => lint::run(),
@@ -67,16 +68,6 @@ fn demo(args: &[OsString]) -> Result {
     let environment = Environment::for_speed(probe::has_native_gpu())?;
     let mut viewer = cargo("run", root());
     execute(environment.apply(viewer.args(["--release", "--package", "viewer", "--"]).args(args)))
-}
-
-fn test(driver: Driver, args: &[OsString]) -> Result {
-    let environment = Environment::for_tests(driver)?;
-    if !args.is_empty() {
-        return execute(environment.apply(cargo("test", root()).args(args)));
-    }
-    let workspace = execute(environment.apply(cargo("test", root()).args(["--workspace", "--no-fail-fast"])));
-    let tutorial = execute(environment.apply(&mut cargo("test", &root().join("examples/custom-backend"))));
-    workspace.and(tutorial)
 }
 
 fn bench(args: &[OsString]) -> Result {

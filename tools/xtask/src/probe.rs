@@ -1,4 +1,4 @@
-//! Finding out whether this machine has a GPU of its own, before anything is downloaded for one that has not.
+//! What this machine's own drivers offer.
 
 use ash::vk;
 
@@ -22,4 +22,12 @@ pub fn has_vulkan_gpu() -> bool {
         instance.destroy_instance(None);
         found
     }
+}
+
+/// Whether the system's Vulkan loader has `VK_EXT_headless_surface`.
+pub fn has_headless_surfaces() -> bool {
+    // SAFETY: the library is the system's Vulkan loader.
+    let listed = unsafe { ash::Entry::load().map(|entry| entry.enumerate_instance_extension_properties(None)) };
+    let mut extensions = listed.into_iter().flatten().flatten();
+    extensions.any(|extension| extension.extension_name_as_c_str() == Ok(ash::ext::headless_surface::NAME))
 }

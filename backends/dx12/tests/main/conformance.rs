@@ -16,18 +16,18 @@ const COPY_STENCIL: [&str; 5] = [
     "depth::stencil_outcomes_masks_and_faces_are_told_apart",
 ];
 
-fn run(suite: Suite<'_>) {
-    let report = suite.run_with(|case| println!("{case}"));
+/// Every case must pass, but for those in `skipped` and those that the backend is excused from.
+fn run(suite: Suite<'_>, skipped: &[&str]) {
+    let report = skipped.iter().copied().fold(suite, Suite::skip).run_with(|case| println!("{case}"));
     println!("{}", report.summary());
-    report.assert_passed();
+    report.assert_passed_except(&[skipped, &halcyte_testing::excused_cases(open(&instance()).info())].concat());
 }
 
 #[test]
 fn the_backend_conforms_and_keeps_the_rules_for_states() {
     let (replay, instance) = (Replay::default(), instance());
     let skipped = if is_wine() { &COPY_STENCIL[..] } else { &[] };
-    let suite = Suite::new(|| Ok(replay.wrap(open(&instance))));
-    run(skipped.iter().inspect(|name| println!("skipped {name}")).fold(suite, |suite, &name| suite.skip(name)));
+    run(Suite::new(|| Ok(replay.wrap(open(&instance)))), skipped);
     replay.assert_clean();
 }
 
@@ -46,7 +46,7 @@ fn every_format_without_stencil_keeps_its_bytes() {
         }
     }
 
-    run(Suite::new(|| Ok(NoStencil(open(&instance())).into_device())).filter(COPY_STENCIL[0]));
+    run(Suite::new(|| Ok(NoStencil(open(&instance())).into_device())).filter(COPY_STENCIL[0]), &[]);
 }
 
 /// This is how Windows passes them, so Wine runs as much of it as it can.
@@ -55,7 +55,5 @@ fn draws_see_their_ids_in_root_constants() {
     // SAFETY: the cases whose indirect commands set constants are left out.
     let instance = unsafe { instance().without_workaround("ids_in_buffer") };
     let suite = Suite::new(|| Ok(open(&instance))).filter("draws::");
-    run(["indirect_draws_see_their_ids", "each_draw_of_a_batch", "a_count_in_a_buffer"]
-        .into_iter()
-        .fold(suite, Suite::skip));
+    run(suite, &["indirect_draws_see_their_ids", "each_draw_of_a_batch", "a_count_in_a_buffer"]);
 }

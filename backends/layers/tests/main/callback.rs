@@ -26,7 +26,11 @@ fn minimal() -> Callback {
 
 #[test]
 fn four_closures_make_a_backend_that_conforms() {
-    halcyte_conformance::Suite::new(|| Ok(Box::new(minimal()))).run().assert_passed();
+    let report = halcyte_conformance::Suite::new(|| Ok(Box::new(minimal()))).run();
+    report.assert_passed();
+    // It runs no commands, so these are all that it can pass.
+    let passed = |area| report.passed().filter(|case| case.name.starts_with(area)).count();
+    assert_eq!([passed("device::"), passed("timeline::")], [6, 2], "{report}");
 }
 
 #[test]

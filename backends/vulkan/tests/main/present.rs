@@ -6,27 +6,20 @@ use halcyte_vulkan as vulkan;
 
 use crate::common::*;
 
-/// A headless surface. On a driver that has none, it checks the refusal instead.
-fn surface(device: &vulkan::Device) -> Option<(Box<dyn Surface>, SurfaceConfig)> {
-    let offered = (device as &dyn Device).extension::<dyn Presentation>()?;
-    match unsafe { offered.create_surface(Window::Headless) } {
-        Ok(surface) => {
-            let (format, _) = surface.capabilities().unwrap().formats[0];
-            assert!(format.is_srgb());
-            Some((surface, SurfaceConfig::new([8, 8], format).images(5)))
-        }
-        Err(error) => {
-            assert!(matches!(error, Error::Unsupported(_)) && device.info().kind != AdapterKind::Software, "{error}");
-            None
-        }
-    }
+fn surface(device: &vulkan::Device) -> (Box<dyn Surface>, SurfaceConfig) {
+    let surface = unsafe { device.create_surface(Window::Headless) };
+    halcyte_testing::given("headless_surfaces", !matches!(surface, Err(Error::Unsupported(_))));
+    let surface = surface.unwrap();
+    let (format, _) = surface.capabilities().unwrap().formats[0];
+    assert!(format.is_srgb());
+    (surface, SurfaceConfig::new([8, 8], format).images(5))
 }
 
 #[test]
-fn a_thousand_frames_with_more_images_than_frames_in_flight_reuse_no_semaphore_early() {
+fn a_thousand_frames_with_more_images_than_frames_in_flight_reuse_no_semaphore_early_given_headless_surfaces() {
     let (_silence, adapter) = adapter();
     let device = open(&adapter);
-    let Some((mut surface, config)) = surface(&device) else { return };
+    let (mut surface, config) = surface(&device);
     unsafe {
         let swapchain = surface.configure(&config).unwrap().unwrap();
         assert!(swapchain.textures.len() >= 5);
@@ -46,10 +39,10 @@ fn a_thousand_frames_with_more_images_than_frames_in_flight_reuse_no_semaphore_e
 }
 
 #[test]
-fn a_frame_can_be_given_up_by_resizing_or_by_dropping_the_surface() {
+fn a_frame_can_be_given_up_by_resizing_or_by_dropping_the_surface_given_headless_surfaces() {
     let (_silence, adapter) = adapter();
     let device = open(&adapter);
-    let Some((mut surface, mut config)) = surface(&device) else { return };
+    let (mut surface, mut config) = surface(&device);
     for side in 1..=100 {
         config.size = [side, 101 - side];
         assert_eq!(unsafe { surface.configure(&config) }.unwrap().unwrap().size, config.size);

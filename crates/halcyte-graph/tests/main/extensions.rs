@@ -1,18 +1,11 @@
 //! Mesh shaders and ray queries in a graph.
 
 use halcyte::{
-    AdapterKind, Args, BottomLevelDesc, Device, Features, Format, RayInstance, RenderPipelineDesc, Span, SpanMut,
-    TextureDesc, TopLevel, TopLevelDesc, Triangles, Update,
+    Args, BottomLevelDesc, Features, Format, RayInstance, RenderPipelineDesc, Span, SpanMut, TextureDesc, TopLevel,
+    TopLevelDesc, Triangles, Update,
 };
 use halcyte_graph::{AsyncCompute, Graph, Order, Result};
-use halcyte_testing::gpu;
-
-/// Whether the device has a feature, as the software driver must.
-fn has(device: &Device, feature: Features) -> bool {
-    let (offered, info) = (device.features().contains(feature), device.info());
-    assert!(offered || info.kind != AdapterKind::Software || info.backend != "vulkan");
-    offered
-}
+use halcyte_testing::{gpu, require};
 
 const MESH: &str = r#"
     import halcyte;
@@ -41,7 +34,7 @@ const MESH: &str = r#"
 "#;
 
 #[test]
-fn a_mesh_pass_draws_what_a_compute_pass_planned_in_transients() -> Result<()> {
+fn a_mesh_pass_draws_what_a_compute_pass_planned_in_transients_given_mesh_shaders() -> Result<()> {
     #[derive(Args)]
     struct Plan<'a> {
         groups: SpanMut<'a, [u32; 3]>,
@@ -54,9 +47,7 @@ fn a_mesh_pass_draws_what_a_compute_pass_planned_in_transients() -> Result<()> {
     }
 
     let device = gpu();
-    if !has(&device, Features::MESH_SHADERS) {
-        return Ok(());
-    }
+    require(&device, Features::MESH_SHADERS);
     let shader = device.compile_shader("mesh.slang", MESH)?;
     let plan = device.compute_pipeline::<Plan>(&shader, "plan")?;
     let paint = device
@@ -104,7 +95,7 @@ const RAYS: &str = r#"
 "#;
 
 #[test]
-fn rays_see_a_structure_as_the_passes_before_them_left_it_in_any_legal_order() -> Result<()> {
+fn rays_see_a_structure_as_the_passes_before_them_left_it_in_any_legal_order_given_ray_queries() -> Result<()> {
     #[derive(Args)]
     struct Lift<'a> {
         corners: SpanMut<'a, [f32; 3]>,
@@ -117,9 +108,7 @@ fn rays_see_a_structure_as_the_passes_before_them_left_it_in_any_legal_order() -
     }
 
     let device = gpu();
-    if !has(&device, Features::RAY_QUERIES) {
-        return Ok(());
-    }
+    require(&device, Features::RAY_QUERIES);
     let shader = device.compile_shader("rays.slang", RAYS)?;
     let (lift, measure) =
         (device.compute_pipeline::<Lift>(&shader, "lift")?, device.compute_pipeline::<Measure>(&shader, "measure")?);

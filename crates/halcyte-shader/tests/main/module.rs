@@ -5,7 +5,7 @@ use halcyte::{
     Args, BufferDesc, ColorAttachment, ComputePipeline, ComputePipelineDesc, Data, Device, Draw, Features, Format,
     RenderPassDesc, RenderPipelineDesc, Span, SpanMut, SpanRef, TextureDesc, TextureRef,
 };
-use halcyte_testing::gpu;
+use halcyte_testing::{gpu, require};
 
 /// A kernel of `body`, whose threads know themselves as `id`. `declarations` must declare `Args`.
 fn pipeline<A: Args>(
@@ -19,11 +19,6 @@ fn pipeline<A: Args>(
          void main(uint3 thread: SV_DispatchThreadID, uniform Args args) {{ let id = thread.x; {body} }}"
     );
     device.compute_pipeline::<A>(&device.compile_shader("test.slang", &source)?, "main")
-}
-
-/// For a device that lacks `feature`.
-fn assert_refused<A: Args>(device: &Device, declarations: &str, body: &str, feature: &str) {
-    crate::assert_mentions(pipeline::<A>(device, declarations, body, 64).unwrap_err(), &[feature]);
 }
 
 fn run<A: Args>(device: &Device, declarations: &str, body: &str, args: &A, threads: u32) {
@@ -115,7 +110,7 @@ fn every_32_bit_atomic_matches_a_serial_loop() {
 }
 
 #[test]
-fn wide_and_float_atomics_work_or_are_refused() {
+fn wide_and_float_atomics_add_up_given_atomic_i64_and_given_atomic_f32() {
     #[derive(Args)]
     struct Wide<'a> {
         longs: SpanMut<'a, i64>,
@@ -124,9 +119,7 @@ fn wide_and_float_atomics_work_or_are_refused() {
     let device = gpu();
     let declarations = "struct Args { SpanMut<int64_t> longs; SpanMut<float> floats; }";
     let body = "args.longs.atomicAdd(0, 1ll << 33); args.longs.atomicMin(1, -(int64_t(id) << 40)); args.floats.atomicAdd(0, 0.5);";
-    if !device.features().contains(Features::ATOMIC_I64 | Features::ATOMIC_F32) {
-        return assert_refused::<Wide>(&device, declarations, body, "ATOMIC");
-    }
+    require(&device, Features::ATOMIC_I64 | Features::ATOMIC_F32);
     let (longs, floats) = (device.buffer(2).unwrap(), device.buffer(1).unwrap());
     run(&device, declarations, body, &Wide { longs: longs.span_mut(), floats: floats.span_mut() }, 128);
     assert_eq!((longs.read().unwrap(), floats.read().unwrap()), (vec![128 << 33, -(127 << 40)], vec![64.0]));
@@ -217,7 +210,7 @@ fn args_just_past_the_inline_bytes_arrive_whole() {
 }
 
 #[test]
-fn narrow_numbers_keep_their_places() {
+fn narrow_numbers_keep_their_places_given_shader_16bit() {
     #[derive(Args)]
     struct Narrow<'a> {
         a: u16,
@@ -229,9 +222,7 @@ fn narrow_numbers_keep_their_places() {
         "struct Args { uint16_t a; int16_t b; SpanMut<int16_t> shorts; }",
         "args.shorts[id] += args.b * int16_t(args.a);",
     );
-    if !device.features().contains(Features::SHADER_16BIT) {
-        return assert_refused::<Narrow>(&device, declarations, body, "16BIT");
-    }
+    require(&device, Features::SHADER_16BIT);
     let shorts = device.buffer_from(&[1, 2, 3, 4, 5]).unwrap();
     run(&device, declarations, body, &Narrow { a: 3, b: -100, shorts: shorts.slice_mut(1..4).unwrap() }, 8);
     assert_eq!(shorts.read().unwrap(), [1, -298, -297, -296, 5]);
@@ -362,15 +353,16 @@ fn a_large_element_past_the_end_is_zero_whatever_its_initialisers() {
 }
 
 #[test]
-fn a_cooperative_matrix_moves_only_when_it_is_wholly_inside_its_span() {
+fn a_cooperative_matrix_moves_only_when_it_is_wholly_inside_its_span_given_cooperative_matrix() {
     #[derive(Args)]
     struct Matrices<'a> {
         input: Span<'a, f32>,
         output: SpanMut<'a, f32>,
     }
     let device = gpu();
+    require(&device, Features::COOPERATIVE_MATRIX);
     let shape = device.limits().cooperative_matrices.iter().find(|shape| shape.accumulator_bits == 32);
-    let (m, n) = shape.map_or((16, 16), |shape| (shape.m, shape.n));
+    let (m, n) = shape.map(|shape| (shape.m, shape.n)).expect("some shape sums in 32 bits");
     let declarations = "struct Args { Span<float> input; SpanMut<float> output; }";
     let body = format!(
         "static const let USE = linalg.CoopMatMatrixUse.MatrixAccumulator;
@@ -380,9 +372,6 @@ fn a_cooperative_matrix_moves_only_when_it_is_wholly_inside_its_span() {
          args.output.storeMatrix(2 * {m} * {n} + 4, {n}, inside);
          args.output.storeMatrix(2 * {m} * {n}, 0x80000000, inside);"
     );
-    if shape.is_none() {
-        return assert_refused::<Matrices>(&device, declarations, &body, "COOPERATIVE_MATRIX");
-    }
     let len = (m * n) as usize;
     let values: Vec<_> = (0..len + 4).map(|i| i as f32).collect();
     let (input, output) = (device.buffer_from(&values).unwrap(), device.buffer_from(&vec![-1.0; 4 * len]).unwrap());

@@ -1,5 +1,5 @@
-//! What shaders may use beyond the floor. Each kernel gives the right values where the device has its features, and
-//! is refused by name where it does not. The null backend stands in for a device that lacks one.
+//! What shaders may use beyond the floor. Each kernel gives the right values with its features, and is refused by
+//! name without. The null backend stands in for a device that lacks one.
 
 use half::f16;
 
@@ -43,68 +43,74 @@ fn dispatch<I: Data, O: Data>(
     output.read()
 }
 
-/// Checks that `desc` is refused without each of `features`, and says whether `device` has them all.
-fn needs(device: &Device, desc: &ComputePipelineDesc<'_>, features: Features) -> bool {
+/// Checks that `desc` is refused without each of `features`, and fails the test unless `device` has them all.
+fn needs(device: &Device, desc: &ComputePipelineDesc<'_>, features: Features) {
     for (name, feature) in features.iter_names() {
         let optional =
             Features::COMPUTE_QUEUE | Features::TRANSFER_QUEUE | Features::MESH_SHADERS | Features::RAY_QUERIES;
         let (lacking, ..) = null(Null::new().features(Features::all() - optional - feature), &DeviceDesc::default());
         refused!(lacking.create_compute_pipeline::<DynArgs>(desc), MissingFeatures, name);
     }
-    let offered = device.features().contains(features);
-    if !offered {
-        refused!(device.create_compute_pipeline::<DynArgs>(desc), MissingFeatures);
-    }
-    offered
+    halcyte_testing::require(device, features);
 }
 
 #[test]
-fn half_floats_round_to_half_precision() -> Outcome {
+fn half_floats_round_to_half_precision_given_shader_f16() -> Outcome {
     let (device, shader) = (gpu(), kernel("half", "half", "output[id] = input[id] * input[id + 1];"));
-    if needs(&device, &desc(&shader), Features::SHADER_F16) {
-        let input = [1.5, -0.333, 7.01, 100.3, 0.25].map(f16::from_f32);
-        let output = dispatch(&device, &desc(&shader), &input, &[f16::ONE; 4], 4)?;
-        for (pair, found) in input.windows(2).zip(output) {
-            // Devices may round to nearest or towards zero.
-            let exact = f16::from_f32(pair[0].to_f32() * pair[1].to_f32());
-            assert!(found.to_bits().abs_diff(exact.to_bits()) <= 1, "{found} is not {exact}");
-        }
+    needs(&device, &desc(&shader), Features::SHADER_F16);
+    let input = [1.5, -0.333, 7.01, 100.3, 0.25].map(f16::from_f32);
+    let output = dispatch(&device, &desc(&shader), &input, &[f16::ONE; 4], 4)?;
+    for (pair, found) in input.windows(2).zip(output) {
+        // Devices may round to nearest or towards zero.
+        let exact = f16::from_f32(pair[0].to_f32() * pair[1].to_f32());
+        assert!(found.to_bits().abs_diff(exact.to_bits()) <= 1, "{found} is not {exact}");
     }
     Ok(())
 }
 
+const STORE_MOST: &str = "if (id % 5 != 0) output.slice(1)[id] = input.slice(3)[id] + input[0];";
+
+fn is_stored(index: usize) -> bool {
+    index > 0 && !(index - 1).is_multiple_of(5)
+}
+
 #[test]
-fn threads_that_store_neighbouring_bytes_or_shorts_keep_them_all() -> Outcome {
-    let device = gpu();
-    let body = "if (id % 5 != 0) output.slice(1)[id] = input.slice(3)[id] + input[0];";
-    let (bytes, shorts) = (kernel("uint8_t", "uint8_t", body), kernel("int16_t", "int16_t", body));
-    let is_written = |index: usize| index > 0 && !(index - 1).is_multiple_of(5);
-    if needs(&device, &desc(&bytes), Features::SHADER_8BIT) {
-        let input: Vec<_> = (0..1003_u32).map(|i| (i * 7 + 200) as u8).collect();
-        let expected = (0..1001).map(|i| if is_written(i) { input[i + 2].wrapping_add(200) } else { 9 });
-        assert_eq!(dispatch(&device, &desc(&bytes), &input, &[9_u8; 1001], 1024)?, expected.collect::<Vec<_>>());
-    }
-    if needs(&device, &desc(&shorts), Features::SHADER_16BIT) {
-        let input: Vec<_> = (0..1003_i16).map(|i| i * 31 - 300).collect();
-        let expected = (0..1001).map(|i| if is_written(i) { input[i + 2] - 300 } else { 9 });
-        assert_eq!(dispatch(&device, &desc(&shorts), &input, &[9_i16; 1001], 1024)?, expected.collect::<Vec<_>>());
-    }
+fn threads_that_store_neighbouring_bytes_keep_them_all_given_shader_8bit() -> Outcome {
+    let (device, shader) = (gpu(), kernel("uint8_t", "uint8_t", STORE_MOST));
+    needs(&device, &desc(&shader), Features::SHADER_8BIT);
+    let input: Vec<_> = (0..1003_u32).map(|i| (i * 7 + 200) as u8).collect();
+    let expected = (0..1001).map(|i| if is_stored(i) { input[i + 2].wrapping_add(200) } else { 9 });
+    assert_eq!(dispatch(&device, &desc(&shader), &input, &[9_u8; 1001], 1024)?, expected.collect::<Vec<_>>());
     Ok(())
 }
 
 #[test]
-fn long_integers_and_doubles_keep_all_their_bits() -> Outcome {
-    let device = gpu();
-    let body = "output[id] = input[id] * input[id + 1] + input[id];";
-    let (longs, doubles) = (kernel("int64_t", "int64_t", body), kernel("double", "double", body));
-    if needs(&device, &desc(&longs), Features::SHADER_I64) {
-        let output = dispatch(&device, &desc(&longs), &[(1_i64 << 40) + 1, -3_000_001, 1 << 33], &[0_i64; 2], 2)?;
-        assert_eq!(output, [((1 << 40) + 1) * -3_000_000, -3_000_001 * ((1 << 33) + 1)]);
-    }
-    if needs(&device, &desc(&doubles), Features::SHADER_F64) {
-        let odd = f64::from(1 << 30) + 1.0;
-        assert_eq!(dispatch(&device, &desc(&doubles), &[odd, 1025.0], &[0_f64], 1)?, [odd * 1026.0]);
-    }
+fn threads_that_store_neighbouring_shorts_keep_them_all_given_shader_16bit() -> Outcome {
+    let (device, shader) = (gpu(), kernel("int16_t", "int16_t", STORE_MOST));
+    needs(&device, &desc(&shader), Features::SHADER_16BIT);
+    let input: Vec<_> = (0..1003_i16).map(|i| i * 31 - 300).collect();
+    let expected = (0..1001).map(|i| if is_stored(i) { input[i + 2] - 300 } else { 9 });
+    assert_eq!(dispatch(&device, &desc(&shader), &input, &[9_i16; 1001], 1024)?, expected.collect::<Vec<_>>());
+    Ok(())
+}
+
+const MULTIPLY_ADD: &str = "output[id] = input[id] * input[id + 1] + input[id];";
+
+#[test]
+fn long_integers_keep_all_their_bits_given_shader_i64() -> Outcome {
+    let (device, shader) = (gpu(), kernel("int64_t", "int64_t", MULTIPLY_ADD));
+    needs(&device, &desc(&shader), Features::SHADER_I64);
+    let output = dispatch(&device, &desc(&shader), &[(1_i64 << 40) + 1, -3_000_001, 1 << 33], &[0_i64; 2], 2)?;
+    assert_eq!(output, [((1 << 40) + 1) * -3_000_000, -3_000_001 * ((1 << 33) + 1)]);
+    Ok(())
+}
+
+#[test]
+fn doubles_keep_all_their_bits_given_shader_f64() -> Outcome {
+    let (device, shader) = (gpu(), kernel("double", "double", MULTIPLY_ADD));
+    needs(&device, &desc(&shader), Features::SHADER_F64);
+    let odd = f64::from(1 << 30) + 1.0;
+    assert_eq!(dispatch(&device, &desc(&shader), &[odd, 1025.0], &[0_f64], 1)?, [odd * 1026.0]);
     Ok(())
 }
 
@@ -130,9 +136,7 @@ macro_rules! atomics {
                 if (pairs.atomicCompareExchange(9, F, T(0), T(-5)) == 0) pairs.atomicStore(10, F, pairs.atomicLoad(11, F) + pairs.atomicLoad(10, F));"
             );
             let (device, shader) = (gpu(), kernel($slang, $slang, body));
-            if !needs(&device, &desc(&shader), $features) {
-                return Ok(());
-            }
+            needs(&device, &desc(&shader), $features);
             let input: Vec<_> = (1..=512_u64).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) as $rust | 4).collect();
             let start: [$rust; 12] = [0, 0, <$rust>::MAX, <$rust>::MIN, !0, 0, 0, 0, 0, 0, 0, 7];
             let start = [&start[..], start.map(|field| [77, field]).as_flattened()].concat();
@@ -156,11 +160,11 @@ macro_rules! atomics {
 
 atomics!(every_atomic_on_uint_matches_a_serial_loop, u32, "uint", Features::empty());
 atomics!(every_atomic_on_int_matches_a_serial_loop, i32, "int", Features::empty());
-atomics!(every_atomic_on_uint64_matches_a_serial_loop, u64, "uint64_t", Features::ATOMIC_I64);
-atomics!(every_atomic_on_int64_matches_a_serial_loop, i64, "int64_t", Features::ATOMIC_I64);
+atomics!(every_atomic_on_uint64_matches_a_serial_loop_given_atomic_i64, u64, "uint64_t", Features::ATOMIC_I64);
+atomics!(every_atomic_on_int64_matches_a_serial_loop_given_atomic_i64, i64, "int64_t", Features::ATOMIC_I64);
 
 #[test]
-fn every_atomic_on_float_matches_a_serial_loop() -> Outcome {
+fn every_atomic_on_float_matches_a_serial_loop_given_atomic_f32() -> Outcome {
     let body = "
         struct Pair { float other; float field; };
         output.atomicAdd(0, input[id]);
@@ -168,13 +172,12 @@ fn every_atomic_on_float_matches_a_serial_loop() -> Outcome {
         if (id == 9) output.atomicStore(3, 2 * output.atomicLoad(4));
         output.cast<Pair>().atomicAdd(2, (Pair p) => p.field, -input[id]);";
     let (device, shader) = (gpu(), kernel("float", "float", body));
-    if needs(&device, &desc(&shader), Features::ATOMIC_F32) {
-        // Quarters add up exactly in any order.
-        let input: Vec<_> = (0..512).map(|i| i as f32 / 4.0).collect();
-        let sum: f32 = input.iter().sum();
-        let found = dispatch(&device, &desc(&shader), &input, &[0_f32, 0.0, 0.0, 0.0, 1.5, 0.0], 512)?;
-        assert_eq!([found[0], found[1] + found[2], found[3], found[4], found[5]], [sum, sum, 3.0, 1.5, -sum]);
-    }
+    needs(&device, &desc(&shader), Features::ATOMIC_F32);
+    // Quarters add up exactly in any order.
+    let input: Vec<_> = (0..512).map(|i| i as f32 / 4.0).collect();
+    let sum: f32 = input.iter().sum();
+    let found = dispatch(&device, &desc(&shader), &input, &[0_f32, 0.0, 0.0, 0.0, 1.5, 0.0], 512)?;
+    assert_eq!([found[0], found[1] + found[2], found[3], found[4], found[5]], [sum, sum, 3.0, 1.5, -sum]);
     Ok(())
 }
 
@@ -193,7 +196,16 @@ fn workgroups_that_store_different_fields_of_the_same_elements_keep_both() -> Ou
 }
 
 #[test]
-fn subgroups_have_the_size_asked_for_and_combine_their_own_lanes() -> Outcome {
+fn subgroups_combine_their_own_lanes_given_subgroups() -> Outcome {
+    subgroups_combine_their_own_lanes(false)
+}
+
+#[test]
+fn subgroups_have_the_size_asked_for_given_subgroups_and_given_subgroup_size_control() -> Outcome {
+    subgroups_combine_their_own_lanes(true)
+}
+
+fn subgroups_combine_their_own_lanes(at_each_size: bool) -> Outcome {
     // Which threads share a subgroup is the driver's choice, so each names its own by its first thread.
     let body = "
         let v = input[id];
@@ -202,12 +214,11 @@ fn subgroups_have_the_size_asked_for_and_combine_their_own_lanes() -> Outcome {
     let (device, shader) = (gpu(), kernel("uint", "uint4", body));
     let limits = device.limits();
     let (any, offered) = (desc(&shader).constant("WIDTH", 128), limits.min_subgroup_size..=limits.max_subgroup_size);
-    if !needs(&device, &any, Features::SUBGROUPS) {
-        return Ok(());
-    }
+    needs(&device, &any, Features::SUBGROUPS);
     let mut sizes = vec![None];
-    if needs(&device, &any.clone().subgroup_size(limits.max_subgroup_size), Features::SUBGROUP_SIZE_CONTROL) {
-        sizes.extend(offered.clone().filter(|size| size.is_power_of_two()).map(Some));
+    if at_each_size {
+        needs(&device, &any.clone().subgroup_size(limits.max_subgroup_size), Features::SUBGROUP_SIZE_CONTROL);
+        sizes = offered.clone().filter(|size| size.is_power_of_two()).map(Some).collect();
         refused!(device.create_compute_pipeline::<DynArgs>(&any.clone().subgroup_size(24)), Unsupported, "24");
     }
     let input: Vec<_> = (0..256_u32).map(|i| i * i % 101).collect();
@@ -229,7 +240,7 @@ fn subgroups_have_the_size_asked_for_and_combine_their_own_lanes() -> Outcome {
 }
 
 #[test]
-fn cooperative_matrices_multiply_in_every_shape_on_offer() -> Outcome {
+fn cooperative_matrices_multiply_in_every_shape_on_offer_given_cooperative_matrix() -> Outcome {
     let device = gpu();
     let mut shapes = device.limits().cooperative_matrices.clone();
     if shapes.is_empty() {
@@ -248,9 +259,7 @@ fn cooperative_matrices_multiply_in_every_shape_on_offer() -> Outcome {
         let shader = kernel("half", "half", &body);
         // Whole subgroups must take part. If there are several, they all store the same values.
         let desc = desc(&shader).constant("WIDTH", device.limits().max_subgroup_size);
-        if !needs(&device, &desc, Features::COOPERATIVE_MATRIX) {
-            continue;
-        }
+        needs(&device, &desc, Features::COOPERATIVE_MATRIX);
         // Small integers, whose sums are exact even in half precision.
         let [m, n, k] = [m, n, k].map(|side| side as usize);
         let number = |i: usize| (i * i % 7) as f32 - 3.0;
@@ -274,15 +283,14 @@ fn cooperative_matrices_multiply_in_every_shape_on_offer() -> Outcome {
 }
 
 #[test]
-fn raw_pointers_need_unsafe_and_reach_the_elements_of_a_slice() -> Outcome {
+fn raw_pointers_need_unsafe_and_reach_the_elements_of_a_slice_given_raw_pointers() -> Outcome {
     let body = "if (id < 3) output.slice(1).ptr()[id] = *(input.ptr() + 2 * id) + input.loadUnchecked(1);";
     let (device, shader) = (gpu(), kernel("uint", "uint", body));
     refused!(device.create_compute_pipeline::<DynArgs>(&desc(&shader)), Invalid, "unchecked");
     // SAFETY: it reads the first five elements and writes the second to the fourth, and both spans have five.
     let desc = unsafe { desc(&shader).unchecked() };
-    if needs(&device, &desc, Features::RAW_POINTERS) {
-        assert_eq!(dispatch(&device, &desc, &[1_u32, 20, 3, 4, 5], &[9_u32; 5], 3)?, [9, 21, 23, 25, 9]);
-    }
+    needs(&device, &desc, Features::RAW_POINTERS);
+    assert_eq!(dispatch(&device, &desc, &[1_u32, 20, 3, 4, 5], &[9_u32; 5], 3)?, [9, 21, 23, 25, 9]);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use halcyte::*;
 use halcyte_layers::Null;
-use halcyte_testing::{TestDevice, gpu, validated};
+use halcyte_testing::{TestDevice, gpu, require, validated};
 
 const SIDE: u32 = 8;
 
@@ -94,10 +94,9 @@ fn desc(mesh: &'static str) -> RenderPipelineDesc<'static> {
 }
 
 /// The device if it has mesh shaders, as the software driver must.
-fn offering(device: TestDevice) -> Option<TestDevice> {
-    let (offered, info) = (device.features().contains(Features::MESH_SHADERS), device.info());
-    assert!(offered || info.kind != AdapterKind::Software || info.backend != "vulkan");
-    offered.then_some(device)
+fn offering(device: TestDevice) -> TestDevice {
+    require(&device, Features::MESH_SHADERS);
+    device
 }
 
 /// Submits one pass, and gives the pixels that it covered and how many workgroups of `pixels` ran.
@@ -120,8 +119,8 @@ fn picture(covered: impl Fn(u32, u32) -> bool) -> Vec<bool> {
 }
 
 #[test]
-fn mesh_and_task_shaders_draw_with_the_same_args_as_any_other() -> Result<()> {
-    let Some(device) = offering(gpu()) else { return Ok(()) };
+fn mesh_and_task_shaders_draw_with_the_same_args_as_any_other_given_mesh_shaders() -> Result<()> {
+    let device = offering(gpu());
     let pipelines = device.create_mesh_pipelines::<Paint>(&[desc("pixels"), desc("row").task(&SHADER, "staircase")]);
     let pipelines = pipelines.into_iter().collect::<Result<Vec<_>>>()?;
     let drawn = run(device.encoder()?, |pass, paint| {
@@ -134,8 +133,8 @@ fn mesh_and_task_shaders_draw_with_the_same_args_as_any_other() -> Result<()> {
 }
 
 #[test]
-fn indirect_mesh_draws_use_the_counts_that_a_shader_just_wrote() -> Result<()> {
-    let Some(device) = offering(gpu()) else { return Ok(()) };
+fn indirect_mesh_draws_use_the_counts_that_a_shader_just_wrote_given_mesh_shaders() -> Result<()> {
+    let device = offering(gpu());
     let (pipeline, plan) =
         (device.create_mesh_pipeline::<Paint>(&desc("pixels"))?, device.compute_pipeline::<Plan>(&SHADER, "plan")?);
     for unchecked in [false, true] {
@@ -153,9 +152,9 @@ fn indirect_mesh_draws_use_the_counts_that_a_shader_just_wrote() -> Result<()> {
 }
 
 #[test]
-fn indirect_mesh_draws_past_every_limit_are_clamped() -> Result<()> {
+fn indirect_mesh_draws_past_every_limit_are_clamped_given_mesh_shaders() -> Result<()> {
     let bounded = halcyte_testing::gpu_with(&DeviceDesc::default().max_indirect_workgroups(100), |device| device);
-    let Some(device) = offering(bounded) else { return Ok(()) };
+    let device = offering(bounded);
     let pipeline = device.create_mesh_pipeline::<Paint>(&desc("pixels"))?;
     let draws = device.buffer_from(&[[u32::MAX; 3], [3, u32::MAX, 2], [0, u32::MAX, u32::MAX]])?;
     let (count, mut encoder) = (device.buffer_from(&[u32::MAX])?, device.encoder()?);
@@ -171,8 +170,8 @@ fn indirect_mesh_draws_past_every_limit_are_clamped() -> Result<()> {
 }
 
 #[test]
-fn a_mesh_pipeline_or_draw_that_breaks_a_rule_is_an_error_that_says_which() -> Result<()> {
-    let Some(device) = offering(gpu()) else { return Ok(()) };
+fn a_mesh_pipeline_or_draw_that_breaks_a_rule_is_an_error_that_says_which_given_mesh_shaders() -> Result<()> {
+    let device = offering(gpu());
     let refusal = |desc| device.create_mesh_pipeline::<Paint>(&desc).unwrap_err().to_string();
     assert!(refusal(desc("greedy")).contains("5000 vertices"));
     assert!(refusal(desc("row").task(&SHADER, "sends_too_much")).contains("its payload is 400000"));

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use glam::{Mat4, Quat, Vec3};
 use halcyte::*;
 use halcyte_layers::{Layer, Null, Stats};
-use halcyte_testing::{TestDevice, gpu, gpu_with, validated};
+use halcyte_testing::{TestDevice, gpu, gpu_with, require, validated};
 
 const SIDE: u32 = 24;
 const EYE: Vec3 = Vec3::new(0.0, 0.0, 6.0);
@@ -118,11 +118,9 @@ struct Rays {
 }
 
 impl Rays {
-    /// On a device that has ray queries, as the software driver must.
-    fn on(device: TestDevice) -> Option<Self> {
-        let (offered, info) = (device.features().contains(Features::RAY_QUERIES), device.info());
-        assert!(offered || info.kind != AdapterKind::Software || info.backend != "vulkan");
-        offered.then(|| Self { pipeline: device.compute_pipeline::<Cast>(&SHADER, "main").unwrap(), device })
+    fn on(device: TestDevice) -> Self {
+        require(&device, Features::RAY_QUERIES);
+        Self { pipeline: device.compute_pipeline::<Cast>(&SHADER, "main").unwrap(), device }
     }
 
     fn corners(&self, triangles: &[Triangle]) -> Result<Buffer<Vec3>> {
@@ -167,8 +165,8 @@ fn placement(turn: f32) -> Mat4 {
 }
 
 #[test]
-fn hits_match_the_host_for_every_layout_of_triangles_and_from_every_stage() -> Result<()> {
-    let Some(rays) = Rays::on(gpu()) else { return Ok(()) };
+fn hits_match_the_host_for_every_layout_of_triangles_and_from_every_stage_given_ray_queries() -> Result<()> {
+    let rays = Rays::on(gpu());
     let (device, [plain, short, long]) = (&rays.device, [1, 2, 3].map(|seed| scatter(seed, 15)));
     // The indices run backwards, and the short ones start in the middle of a word. Positions follow another field.
     let backwards = |triangles: &[Triangle]| {
@@ -211,8 +209,8 @@ fn hits_match_the_host_for_every_layout_of_triangles_and_from_every_stage() -> R
 }
 
 #[test]
-fn hits_match_the_host_before_and_after_an_update_in_the_same_encoder() -> Result<()> {
-    let Some(rays) = Rays::on(gpu()) else { return Ok(()) };
+fn hits_match_the_host_before_and_after_an_update_in_the_same_encoder_given_ray_queries() -> Result<()> {
+    let rays = Rays::on(gpu());
     let (before, after, other) = (scatter(4, 30), scatter(5, 30), scatter(6, 10));
     for how in [Update::Refit, Update::Rebuild] {
         let (bottom, spare, moved) =
@@ -242,8 +240,8 @@ fn hits_match_the_host_before_and_after_an_update_in_the_same_encoder() -> Resul
 }
 
 #[test]
-fn triangles_with_a_bad_index_or_position_are_never_hit_and_can_come_back() -> Result<()> {
-    let Some(rays) = Rays::on(gpu()) else { return Ok(()) };
+fn triangles_with_a_bad_index_or_position_are_never_hit_and_can_come_back_given_ray_queries() -> Result<()> {
+    let rays = Rays::on(gpu());
     let all = scatter(7, 40);
     let (mut spoilt, mut indices) = (all.clone(), (0..120).collect::<Vec<u32>>());
     for triangle in 20..40 {
@@ -268,9 +266,9 @@ fn triangles_with_a_bad_index_or_position_are_never_hit_and_can_come_back() -> R
 }
 
 #[test]
-fn a_top_level_or_a_recording_keeps_what_it_needs_and_no_longer() -> Result<()> {
+fn a_top_level_or_a_recording_keeps_what_it_needs_and_no_longer_given_ray_queries() -> Result<()> {
     let stats = Stats::new();
-    let Some(rays) = Rays::on(gpu_with(&DeviceDesc::default(), |device| stats.wrap(device))) else { return Ok(()) };
+    let rays = Rays::on(gpu_with(&DeviceDesc::default(), |device| stats.wrap(device)));
     let alive = || rays.device.wait_idle().map(|()| stats.counts().structures.count);
     let triangles = scatter(8, 300);
     let (source, deforming) = (rays.bottom(&triangles, false)?, rays.bottom(&triangles[..1], true)?);
@@ -292,8 +290,8 @@ fn a_top_level_or_a_recording_keeps_what_it_needs_and_no_longer() -> Result<()> 
 }
 
 #[test]
-fn an_update_reaches_a_dropped_top_level_whose_rays_are_submitted_later() -> Result<()> {
-    let Some(rays) = Rays::on(gpu()) else { return Ok(()) };
+fn an_update_reaches_a_dropped_top_level_whose_rays_are_submitted_later_given_ray_queries() -> Result<()> {
+    let rays = Rays::on(gpu());
     let (small, large) =
         (scatter(9, 30).iter().map(|corners| corners.map(|at| at / 10.0)).collect::<Vec<_>>(), scatter(10, 30));
     let (bottom, moved) = (rays.bottom(&small, true)?, rays.corners(&large)?);
@@ -309,8 +307,8 @@ fn an_update_reaches_a_dropped_top_level_whose_rays_are_submitted_later() -> Res
 }
 
 #[test]
-fn a_build_or_update_that_breaks_a_rule_says_which_and_changes_nothing() -> Result<()> {
-    let Some(rays) = Rays::on(gpu()) else { return Ok(()) };
+fn a_build_or_update_that_breaks_a_rule_says_which_and_changes_nothing_given_ray_queries() -> Result<()> {
+    let rays = Rays::on(gpu());
     let (device, triangles) = (&rays.device, scatter(11, 30));
     let (fixed, deforming, corners) =
         (rays.bottom(&triangles, false)?, rays.bottom(&triangles, true)?, rays.corners(&triangles)?);
@@ -411,13 +409,13 @@ unsafe impl Layer for TwoQueues {
 }
 
 #[test]
-fn an_update_waits_for_another_queues_rays_though_their_top_level_was_dropped() -> Result<()> {
+fn an_update_waits_for_another_queues_rays_though_their_top_level_was_dropped_given_ray_queries() -> Result<()> {
     let waits = Arc::<Mutex<Vec<_>>>::default();
     let device = gpu_with(&DeviceDesc::default(), |inner| {
         let info = inner.info().clone().features(inner.info().features | Features::COMPUTE_QUEUE);
         TwoQueues { inner, info, waits: waits.clone() }.into_device()
     });
-    let Some(Rays { device, pipeline }) = Rays::on(device) else { return Ok(()) };
+    let Rays { device, pipeline } = Rays::on(device);
     let corners = device.buffer_from(scatter(1, 4).as_flattened())?;
     let lists = [Triangles::new(corners.span())];
     let bottom = device.create_bottom_level(&BottomLevelDesc::new(&lists).deforming())?;

@@ -1,10 +1,11 @@
-//! The examples of mesh shaders and ray queries. On a device without one, its example must say so by name.
+//! The examples of mesh shaders and ray queries.
 
 use examples::model::{Model, rings};
 use glam::Vec3;
-use halcyte::{AdapterKind, Device, Features};
+use halcyte::Features;
 use halcyte_gltf as gltf;
-use halcyte_testing::{gpu, shared};
+use halcyte_layers::Null;
+use halcyte_testing::{gpu, require, shared, validated};
 
 #[allow(dead_code, reason = "its `main` is not called")]
 #[path = "../../examples/meshlets.rs"]
@@ -13,24 +14,22 @@ mod meshlets;
 #[path = "../../examples/path_tracer.rs"]
 mod path_tracer;
 
-fn where_offered<T>(device: &Device, name: &str, made: Result<T, impl ToString>) -> Option<T> {
-    let made = made.map_err(|error| error.to_string());
-    if device.features().contains(Features::from_name(name).unwrap()) {
-        return Some(made.unwrap());
-    }
-    let info = device.info();
-    assert!(info.kind != AdapterKind::Software || info.backend != "vulkan", "the software driver should have {name}");
-    assert!(made.is_err_and(|error| error.contains(name)));
-    None
+#[test]
+fn each_example_names_the_feature_that_a_device_lacks() {
+    let device = validated(Box::new(Null::new()), &Default::default(), |device| device);
+    let model = Model::new(&device, &rings()).unwrap();
+    let stage = path_tracer::Stage { sky: Vec3::ONE, sun: Vec3::ONE, to_sun: Vec3::Y, floor_color: 0.5 };
+    let mesh = meshlets::Renderer::new(&device, &model).err().unwrap().to_string();
+    let rays = path_tracer::Tracer::new(&device, &model, stage, 8).err().unwrap().to_string();
+    assert!(mesh.contains("MESH_SHADERS") && rays.contains("RAY_QUERIES"), "{mesh}\n{rays}");
 }
 
 fn meshlets_match_the_ordinary_draw(model: &gltf::Model) {
     const SIZE: u32 = 192;
     let device = gpu();
     let model = Model::new(&device, model).unwrap();
-    let Some(renderer) = where_offered(&device, "MESH_SHADERS", meshlets::Renderer::new(&device, &model)) else {
-        return;
-    };
+    require(&device, Features::MESH_SHADERS);
+    let renderer = meshlets::Renderer::new(&device, &model).unwrap();
     // From afar only the cones cull, and from close by the sides of the view do too.
     let [far, near] = [3.0, 1.0].map(|distance| {
         let [(ordinary, _), (picture, drawn)] =
@@ -46,15 +45,13 @@ fn meshlets_match_the_ordinary_draw(model: &gltf::Model) {
 }
 
 #[test]
-fn culled_meshlets_of_the_rings_match_the_ordinary_draw() {
+fn culled_meshlets_of_the_rings_match_the_ordinary_draw_given_mesh_shaders() {
     meshlets_match_the_ordinary_draw(&rings());
 }
 
 #[test]
-fn culled_meshlets_of_the_flight_helmet_match_the_ordinary_draw() {
-    if let Some(path) = shared("models/FlightHelmet/FlightHelmet.gltf") {
-        meshlets_match_the_ordinary_draw(&gltf::load(path).unwrap());
-    }
+fn culled_meshlets_of_the_flight_helmet_match_the_ordinary_draw_given_shared_files_and_given_mesh_shaders() {
+    meshlets_match_the_ordinary_draw(&gltf::load(shared("models/FlightHelmet/FlightHelmet.gltf")).unwrap());
 }
 
 /// A matte roof of 2 by 2 at a height of 1, and a speck that puts the floor at 0.
@@ -70,7 +67,7 @@ fn roof(color: [f32; 4]) -> gltf::Model {
 }
 
 #[test]
-fn the_path_tracer_converges_on_the_light_that_geometry_predicts() {
+fn the_path_tracer_converges_on_the_light_that_geometry_predicts_given_ray_queries() {
     const SIZE: u32 = 48;
     let device = gpu();
     // The roof gives back no red, so in red the floor is lit by the sun and the open sky alone.
@@ -81,10 +78,8 @@ fn the_path_tracer_converges_on_the_light_that_geometry_predicts() {
         to_sun: Vec3::new(0.0, 0.8, -0.6),
         floor_color: 0.5,
     };
-    let Some(tracer) = where_offered(&device, "RAY_QUERIES", path_tracer::Tracer::new(&device, &model, stage, SIZE))
-    else {
-        return;
-    };
+    require(&device, Features::RAY_QUERIES);
+    let tracer = path_tracer::Tracer::new(&device, &model, stage, SIZE).unwrap();
     let sunlight = 3.0 * 0.8 / std::f32::consts::PI;
     let (eye, to_clip) = model.camera(path_tracer::DISTANCE);
     let on_plane = |pixel: u32, height: f32| {

@@ -39,18 +39,6 @@ fn screenshot(model: &Path, options: &[&str]) -> RgbImage {
     image::open(folder.path().join("out.png")).unwrap().into_rgb8()
 }
 
-/// Whether a test may go on without something. It may not where `variable` is 1.
-fn available(found: bool, what: &str, variable: &str) -> bool {
-    if !found {
-        assert!(
-            std::env::var_os(variable).is_none_or(|value| value != "1"),
-            "{what} is missing, and {variable} is set"
-        );
-        eprintln!("skipped: {what} is missing");
-    }
-    found
-}
-
 fn decode_srgb(byte: u8) -> f32 {
     let value = f32::from(byte) / 255.0;
     if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }

@@ -6,7 +6,7 @@ use crate::ray_caster::{RAYS, Scene};
 use crate::{decode_srgb, difference, encode_srgb, screenshot};
 
 fn matches_the_ray_caster(name: &str, [width, height]: [u32; 2], tolerance: f32) {
-    let Some(path) = halcyte_testing::shared(&format!("models/{name}")) else { return };
+    let path = halcyte_testing::shared(&format!("models/{name}"));
     let expected = Scene::read(&path).picture(width, height);
     // With a pixel for each ray, mipmaps blur little more than the rays' average does.
     let large = screenshot(&path, &["--unlit", "--size", &format!("{}x{}", RAYS * width, RAYS * height)]);
@@ -28,17 +28,17 @@ fn matches_the_ray_caster(name: &str, [width, height]: [u32; 2], tolerance: f32)
 }
 
 #[test]
-fn the_flight_helmet_matches_the_ray_caster() {
+fn the_flight_helmet_matches_the_ray_caster_given_shared_files() {
     matches_the_ray_caster("FlightHelmet/FlightHelmet.gltf", [160, 200], 3.0);
 }
 
 #[test]
-fn the_fox_in_its_rest_pose_matches_the_ray_caster() {
+fn the_fox_in_its_rest_pose_matches_the_ray_caster_given_shared_files() {
     matches_the_ray_caster("Fox.glb", [128, 200], 3.0);
 }
 
 #[test]
-fn the_cesium_man_in_his_rest_pose_matches_the_ray_caster() {
+fn the_cesium_man_in_his_rest_pose_matches_the_ray_caster_given_shared_files() {
     // His sampler takes the nearest texel of a mip, which frays his stripes.
     matches_the_ray_caster("CesiumMan.gltf", [200, 160], 8.0);
 }

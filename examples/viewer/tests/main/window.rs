@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use image::RgbImage;
 
 use crate::features::{Tiles, painted};
-use crate::{BACKGROUND, available, difference, screenshot, succeed, viewer};
+use crate::{BACKGROUND, difference, screenshot, succeed, viewer};
 
 const RED: [u8; 3] = [255, 0, 0];
 const GREEN: [u8; 3] = [0, 255, 0];
@@ -71,11 +71,9 @@ fn count(picture: &RgbImage, color: [u8; 3]) -> usize {
 }
 
 #[test]
-fn the_window_shows_progress_and_follows_resizing_input_and_edits_to_its_shaders() {
+fn the_window_shows_progress_and_follows_resizing_input_and_edits_to_its_shaders_given_xvfb() {
     let installed = |program| Command::new(program).arg("-help").output().is_ok();
-    if !available(installed("Xvfb") && installed("xdotool"), "Xvfb or xdotool", "HALCYTE_REQUIRE_XVFB") {
-        return;
-    }
+    halcyte_testing::given("xvfb", installed("Xvfb") && installed("xdotool"));
     // Red from the front and green from behind.
     let mut tiles = Tiles::new();
     tiles.tile(painted([1.0, 0.0, 0.0, 1.0]), &[]);

@@ -59,4 +59,8 @@ impl Case {
     pub(crate) fn name(&self) -> &'static str {
         &self.path[module_path!().len() + 2..]
     }
+
+    pub(crate) fn matches(&self, texts: &[String]) -> bool {
+        texts.iter().any(|text| self.name().contains(text))
+    }
 }

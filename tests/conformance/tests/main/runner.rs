@@ -14,6 +14,8 @@ fn the_null_backend_passes_what_it_claims_and_names_what_it_lacks() {
     let open = || Ok(Validate::new(validation.clone()).wrap(Box::new(Null::new().queues().aliasing().presentation())));
     let report = Suite::new(open).validation(validation.clone()).run();
     report.assert_passed();
+    let passed = |area| report.passed().filter(|case| case.name.starts_with(area)).count();
+    assert_eq!(["device::", "timeline::", "present::"].map(passed), [6, 2, 3], "{report}");
     let outcome = |name: &str| report.cases.iter().find(|case| case.name.contains(name)).unwrap().outcome.clone();
     assert_eq!(outcome("every_thread_of_a_grid"), Outcome::Lacks("COMPUTE".into()));
     assert_eq!(outcome("frames_are_presented"), Outcome::Passed);
@@ -26,6 +28,17 @@ fn filters_add_up_and_skips_take_away() {
         names,
         ["buffers::the_second_of_two_copies_wins", "queries::timestamps_grow_across_work_and_across_resets"]
     );
+}
+
+#[test]
+fn a_case_that_is_skipped_or_lacks_something_is_reported_and_passes_only_if_it_is_excused() {
+    let report = null().filter("distinct").filter("queries::occlusion").filter("second_of_two").skip("second").run();
+    assert_eq!(report.summary(), "2 passed, 0 failed, 1 lacking a capability, 1 skipped");
+    report.assert_passed_except(&["queries::", "second_of_two"]);
+    for (excused, missed) in [("queries::", "skipped buffers::the_second"), ("second_of_two", "lacks   queries::")] {
+        let panic = std::panic::catch_unwind(|| report.assert_passed_except(&[excused])).unwrap_err();
+        assert!(panic.downcast_ref::<String>().unwrap().contains(missed));
+    }
 }
 
 #[test]

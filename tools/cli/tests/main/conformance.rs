@@ -12,9 +12,10 @@ fn each_chosen_case_gets_a_line_and_the_totals_come_last() {
     let wanted = [
         "passed  buffers::bytes_survive_upload_and_readback",
         "passed  buffers::the_second_of_two_copies_wins",
-        "2 passed, 0 failed, 0 lacking a capability",
+        "2 passed, 0 failed, 0 lacking a capability, 1 skipped",
     ];
-    assert_eq!(output.lines().skip(1).collect::<Vec<_>>(), wanted);
+    let (skipped, others): (Vec<_>, Vec<_>) = output.lines().skip(1).partition(|line| line.starts_with("skipped "));
+    assert_eq!((skipped.len(), others), (1, wanted.into()));
 }
 
 #[test]

@@ -23,18 +23,22 @@ use crate::{
     Result,
     cargo::{cargo, execute, root},
     environment::{Driver, Environment},
+    test::{leave_out, report},
 };
 
 const USAGE: &str = "\
-usage: cargo xtask cross [--check [--workspace] | cargo SUBCOMMAND ARGS... | exec PROGRAM ARGS...]
+usage: cargo xtask cross [--check | cargo SUBCOMMAND ARGS... | exec PROGRAM ARGS...]
 
   (nothing)    The checks, then the Direct3D 12 tests under Wine
   --check      Clippy for Windows and Apple's systems, and every shader through Microsoft's validator
-  --workspace  With --check: clippy for every package, and not only those with code for one system
   cargo        Build for Windows, and run what was built under Wine: `cargo xtask cross cargo run -p viewer`
   exec         Run a Linux program that can make DXIL";
 
-/// Tests that are not run under Wine. `cargo xtask cross cargo test` runs them.
+/// The features that some test needs and Direct3D 12 lacks under Wine. A test that finds any other missing fails.
+const LACKING: &[&str] =
+    &["mesh_shaders", "ray_queries", "cooperative_matrix", "raw_pointers", "shader_8bit", "subgroup_size_control"];
+
+/// Other tests that are not run under Wine. `cargo xtask cross cargo test` runs them.
 const SKIPPED: &[&str] = &[
     // Wine's Direct3D 12 takes a stencil plane for an array layer in a copy.
     "depth_and_stencil_are_read_separately",
@@ -57,11 +61,10 @@ pub fn run(args: &[OsString]) -> Result {
     match args {
         [] => {
             let rust = Rust::install()?;
-            let (stand_in, checked) = check(&rust, false)?;
+            let (stand_in, checked) = check(&rust)?;
             checked.and(timed("the tests under Wine", || test(&rust, &stand_in)))
         }
-        [flag] if flag == "--check" => check(&Rust::install()?, false)?.1,
-        [flag, scope] if flag == "--check" && scope == "--workspace" => check(&Rust::install()?, true)?.1,
+        [flag] if flag == "--check" => check(&Rust::install()?)?.1,
         [word, subcommand, args @ ..] if word == "cargo" => {
             let (rust, stand_in) = (Rust::install()?, StandIn::start()?);
             execute(stand_in.cargo(&rust, &subcommand.to_string_lossy()).args(args))
@@ -79,17 +82,19 @@ pub fn run(args: &[OsString]) -> Result {
 }
 
 /// Runs every check, even after one has failed. Gives the stand-in that it started, and their outcome.
-fn check(rust: &Rust, workspace: bool) -> Result<(StandIn, Result)> {
+fn check(rust: &Rust) -> Result<(StandIn, Result)> {
     // Installing waits on the network and on one core, so clippy runs meanwhile.
     let (stand_in, clippy) = thread::scope(|scope| {
-        let clippy = || timed("clippy", || clippy::check(rust, workspace)).map_err(|_| "clippy failed");
+        let clippy = || timed("clippy", || clippy::check(rust)).map_err(|_| "clippy failed");
         let clippy = scope.spawn(clippy);
         (StandIn::start(), clippy.join().expect("running a program cannot panic"))
     });
     let stand_in = stand_in?;
     // Built as `cargo xtask test` builds it, so that nothing is compiled twice.
     let mut test = cargo("test", root());
-    test.args(["--workspace", "--test", "main", "--no-fail-fast", "--", "--ignored", "dxil", "as_cpp"]);
+    test.args(["--workspace", "--test", "main", "--no-fail-fast", "--", "--ignored"]);
+    // Every ignored test runs here, but for those that need RenderDoc.
+    test.arg("--skip=capture::");
     let shaders = timed("the shaders", || execute(stand_in.apply(&mut test)));
     Ok((stand_in, clippy.map_err(Into::into).and(shaders)))
 }
@@ -99,7 +104,10 @@ fn test(rust: &Rust, stand_in: &StandIn) -> Result {
     let mut test = stand_in.cargo(rust, "test");
     test.args(["--package", "halcyte-dx12", "--package", "halcyte-shader", "--package", "halcyte"]);
     test.args(["--test", "main", "--no-fail-fast", "--"]);
-    execute(test.args(SKIPPED.iter().flat_map(|name| ["--skip", name])))
+    let outcome = execute(leave_out(&mut test, LACKING).args(SKIPPED.iter().flat_map(|name| ["--skip", name])));
+    report(LACKING);
+    eprintln!("Not run under Wine: any test whose name holds one of {SKIPPED:?}");
+    outcome
 }
 
 fn timed(what: &str, run: impl FnOnce() -> Result) -> Result {

@@ -1,0 +1,72 @@
+//! `cargo xtask test`: runs the tests, and says which of them this machine cannot run.
+
+use std::{env, ffi::OsString, process::Command};
+
+use halcyte_hal::Features;
+use halcyte_setup::__xtask::run as output;
+use serde_json::Value;
+
+use crate::{
+    Result,
+    cargo::{cargo, execute, root},
+    environment::{Driver, Environment},
+    probe,
+};
+
+/// Runs `cargo test` with `args`, or with none, the tests of every workspace even after one has failed.
+pub fn run(driver: Driver, args: &[OsString]) -> Result {
+    let environment = Environment::for_tests(driver)?;
+    let lacking = lacking(driver, &environment)?;
+    if let Ok(allowed) = env::var("HALCYTE_MAY_LACK")
+        && let Some(need) = lacking.iter().find(|need| !allowed.split(',').any(|allowed| allowed == *need))
+    {
+        return Err(format!("some tests cannot run for want of {need}, which HALCYTE_MAY_LACK does not list").into());
+    }
+    let test = |workspace: &str, args: &[OsString]| {
+        let mut test = cargo("test", &root().join(workspace));
+        test.args(args).args((!args.iter().any(|arg| arg == "--")).then_some("--"));
+        execute(environment.apply(leave_out(&mut test, &lacking)))
+    };
+    let outcome = if args.is_empty() {
+        let all = [(".", "--workspace"), ("examples/custom-backend", "--workspace"), ("bench", "--package=bench")];
+        all.map(|(dir, packages)| test(dir, &[packages.into(), "--no-fail-fast".into()])).into_iter().collect()
+    } else {
+        test(".", args)
+    };
+    report(&lacking);
+    outcome
+}
+
+/// Tells a test harness to leave out the tests that have one of these needs.
+pub fn leave_out<'a>(harness: &'a mut Command, needs: &[impl AsRef<str>]) -> &'a mut Command {
+    harness.args(needs.iter().map(|need| format!("--skip=given_{}", need.as_ref())))
+}
+
+/// Says what [`leave_out`] has left out.
+pub fn report(needs: &[impl AsRef<str>]) {
+    for need in needs {
+        eprintln!("Not run: any test whose name holds `given_{}`", need.as_ref());
+    }
+}
+
+/// What a test may need and this machine lacks, by the names that `halcyte_testing::given` takes.
+fn lacking(driver: Driver, environment: &Environment) -> Result<Vec<String>> {
+    let installed = |program| Command::new(program).arg("-help").output().is_ok();
+    let needs = [
+        ("shared_files", root().join("../shared").exists()),
+        ("xvfb", installed("Xvfb") && installed("xdotool")),
+        ("headless_surfaces", driver == Driver::Software || probe::has_headless_surfaces()),
+    ];
+    let mut lacking: Vec<_> = needs.iter().filter(|(_, met)| !met).map(|(need, _)| need.to_string()).collect();
+    // Only on Linux is the software driver the default adapter. It must have every feature that a test needs.
+    if driver == Driver::Machine || !cfg!(target_os = "linux") {
+        let mut info = cargo("run", root());
+        info.args(["--quiet", "--package=halcyte-cli", "--", "info", "--json"]);
+        let info: Value = serde_json::from_str(&output(environment.apply(&mut info))?)?;
+        let default = info["adapters"].as_array().into_iter().flatten().find(|adapter| adapter["default"] == true);
+        let offered = default.and_then(|adapter| adapter["features"].as_array()).ok_or("there is no usable adapter")?;
+        let names = Features::all().iter_names().map(|(name, _)| name);
+        lacking.extend(names.filter(|name| !offered.iter().any(|offered| offered == name)).map(str::to_lowercase));
+    }
+    Ok(lacking)
+}
