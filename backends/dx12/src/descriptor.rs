@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use halcyte_hal::util::SamplerTable;
 use halcyte_hal::{Error, Result, SamplerDesc, abi};
 use windows::Win32::Graphics::Direct3D12::*;
 
@@ -102,8 +103,8 @@ pub struct Descriptors {
     pub buffers: Region,
     pub colors: Attachments,
     pub depths: Attachments,
-    /// There are at most 2,048, and looking one up is not on the recording path.
-    known_samplers: Mutex<Vec<SamplerDesc>>,
+    sampler_indices: Region,
+    known_samplers: Mutex<SamplerTable<u32>>,
 }
 
 impl Descriptors {
@@ -123,6 +124,7 @@ impl Descriptors {
             buffers: Region::new("buffers", buffers..HEAP_SIZE, 2),
             colors: Attachments { kind: D3D12_DESCRIPTOR_HEAP_TYPE_RTV, pool: Mutex::default() },
             depths: Attachments { kind: D3D12_DESCRIPTOR_HEAP_TYPE_DSV, pool: Mutex::default() },
+            sampler_indices: Region::new("samplers", 0..D3D12_MAX_SHADER_VISIBLE_SAMPLER_HEAP_SIZE, 1),
             known_samplers: Mutex::default(),
         })
     }
@@ -131,17 +133,19 @@ impl Descriptors {
     ///
     /// The rules on [`SamplerDesc`].
     pub unsafe fn sampler(&self, device: &ID3D12Device, desc: &SamplerDesc) -> Result<u64> {
-        let mut known = lock(&self.known_samplers);
-        let index = known.iter().position(|other| other == desc).unwrap_or(known.len());
-        if index == known.len() {
-            if index == D3D12_MAX_SHADER_VISIBLE_SAMPLER_HEAP_SIZE as usize {
-                return Err(Error::Exhausted { what: "samplers", limit: index as u64 });
-            }
-            // SAFETY: the description is valid, and no shader has been given this descriptor.
-            unsafe { device.CreateSampler(&conv::sampler(desc), self.samplers.at(index as u32)) };
-            known.push(*desc);
+        let create = |_| {
+            let index = self.sampler_indices.take()?;
+            // SAFETY: the description is valid, and no unfinished work uses this descriptor.
+            unsafe { device.CreateSampler(&conv::sampler(desc), self.samplers.at(index)) };
+            Ok(index)
+        };
+        lock(&self.known_samplers).acquire(desc, create).map(|&index| index.into())
+    }
+
+    pub fn release_sampler(&self, desc: &SamplerDesc) {
+        if let Some(index) = lock(&self.known_samplers).release(desc) {
+            self.sampler_indices.give_back(index);
         }
-        Ok(index as u64)
     }
 }
 

@@ -37,7 +37,6 @@ pub struct Shared {
     /// Direct3D has no command that fills a buffer on every type of queue, so zeros are copied from here.
     pub zeros: ManuallyDrop<Backed>,
     pub small_buffers: SmallBuffers,
-    pub keeps_buffers: bool,
     pub pipelines: Pipelines,
     pub descriptors: Descriptors,
     pub heaps: Heaps,
@@ -53,12 +52,11 @@ pub struct Shared {
 impl Device {
     pub(crate) fn new(adapter: &init::Adapter, raw: ID3D12Device, desc: &DeviceDesc<'_>) -> Result<Self> {
         let works_around = |name| adapter.info.workarounds.iter().any(|workaround| workaround == name);
-        let heaps = Heaps::new(&raw, desc.memory_hint)?;
+        let heaps = Heaps::new(&raw, desc)?;
         let queue = |queue| queue::Queue::new(&raw, queue);
         Ok(Self(Arc::new(Shared {
             info: adapter.info.clone(),
-            small_buffers: SmallBuffers::default(),
-            keeps_buffers: desc.memory_hint != MemoryHint::Thrift,
+            small_buffers: SmallBuffers::new(desc),
             pipelines: Pipelines::new(&raw, desc.pipeline_cache, works_around(init::IDS_IN_BUFFER))?,
             descriptors: Descriptors::new(&raw)?,
             queues: [queue(Queue::Main)?, queue(Queue::Compute)?, queue(Queue::Transfer)?],
@@ -152,6 +150,10 @@ unsafe impl hal::Device for Device {
         unsafe { self.0.descriptors.sampler(&self.0.raw, desc) }
     }
 
+    unsafe fn release_sampler(&self, desc: &SamplerDesc) {
+        self.0.descriptors.release_sampler(desc);
+    }
+
     unsafe fn set_slot_table(&self, buffer: BufferId) {
         let descriptor = self.0.descriptors.resources.at(abi::dxil::SLOT_TABLE);
         unsafe {
@@ -205,6 +207,10 @@ unsafe impl hal::Device for Device {
         init::budgets(&self.0.adapter, &self.0.info.memory)
     }
 
+    fn allocated_bytes(&self) -> Option<u64> {
+        Some(self.0.heaps.allocated_bytes())
+    }
+
     fn extensions<'a>(&'a self, request: &mut Request<'a>) {
         request.offer::<Self>(self).offer::<dyn Aliasing>(self).offer::<dyn Presentation>(self);
     }
@@ -226,7 +232,7 @@ unsafe impl Aliasing for Device {
     }
 
     unsafe fn destroy_heap(&self, heap: HeapId) {
-        drop(unsafe { ID3D12Heap::take(heap) });
+        self.0.heaps.destroy_heap(unsafe { ID3D12Heap::take(heap) });
     }
 
     unsafe fn place_buffer(&self, desc: &BufferDesc<'_>, heap: HeapId, offset: u64) -> Result<Buffer> {

@@ -1,13 +1,14 @@
 //! Gives native resources their memory: their own, a share of a large heap, or a place that the user chose.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gpu_allocator::d3d12::{
     Allocation, AllocationCreateDesc, Allocator, AllocatorCreateDesc, ID3D12DeviceVersion, ResourceCategory,
 };
 use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
 use halcyte_hal::extension::Requirements;
-use halcyte_hal::{Error, Memory, MemoryHint, Result};
+use halcyte_hal::{DeviceDesc, Error, Memory, MemoryHint, Result};
 use windows::Win32::Graphics::Direct3D12::*;
 
 use crate::barrier::States;
@@ -40,11 +41,13 @@ pub enum Place<'a> {
 pub struct Backed {
     pub raw: ID3D12Resource,
     allocation: Option<Allocation>,
+    /// The bytes that it takes, if it is committed.
+    committed: u64,
 }
 
 impl From<ID3D12Resource> for Backed {
     fn from(raw: ID3D12Resource) -> Self {
-        Self { raw, allocation: None }
+        Self { raw, allocation: None, committed: 0 }
     }
 }
 
@@ -52,11 +55,18 @@ pub struct Heaps {
     device: ID3D12Device,
     allocator: Mutex<Allocator>,
     mixed: bool,
+    /// The largest resource in device memory that shares a heap.
+    max_shared: u64,
+    /// The bytes of committed resources, and of the user's heaps.
+    unshared: AtomicU64,
 }
 
 impl Heaps {
-    pub fn new(device: &ID3D12Device, hint: MemoryHint) -> Result<Self> {
-        let (first, largest) = if hint == MemoryHint::Thrift { (4 << 20, 16 << 20) } else { (16 << 20, 256 << 20) };
+    pub fn new(device: &ID3D12Device, desc: &DeviceDesc<'_>) -> Result<Self> {
+        let (first, largest) =
+            if desc.memory_hint == MemoryHint::Thrift { (4 << 20, 16 << 20) } else { (16 << 20, 256 << 20) };
+        let [first, largest] =
+            [first, largest].map(|size| desc.budget_block_size().map_or(size, |block| block.min(size)));
         let allocator = Allocator::new(&AllocatorCreateDesc {
             device: ID3D12DeviceVersion::Device(device.clone()),
             debug_settings: Default::default(),
@@ -69,6 +79,8 @@ impl Heaps {
             device: device.clone(),
             allocator: Mutex::new(allocator.map_err(|error| allocation_error(device, error))?),
             mixed: options.is_some_and(|options| options.ResourceHeapTier != D3D12_RESOURCE_HEAP_TIER_1),
+            max_shared: desc.budget_block_size().map_or(u64::MAX, |block| block / 4),
+            unshared: AtomicU64::new(0),
         })
     }
 
@@ -89,16 +101,25 @@ impl Heaps {
                         .check(device, "CreatePlacedResource")
                         .map(|raw: ID3D12Resource| raw.into())
                 }
-                Place::Committed(flags) => created(|raw| {
-                    device.CreateCommittedResource(&device_memory(), flags, desc, native_state, None, raw)
-                })
-                .check(device, "CreateCommittedResource")
-                .map(|raw: ID3D12Resource| raw.into()),
+                Place::Committed(flags) => {
+                    let buffer = category == ResourceCategory::Buffer;
+                    let committed =
+                        if buffer { desc.Width.next_multiple_of(4 << 10) } else { self.requirements(desc)?.size };
+                    let raw: ID3D12Resource = created(|raw| {
+                        device.CreateCommittedResource(&device_memory(), flags, desc, native_state, None, raw)
+                    })
+                    .check(device, "CreateCommittedResource")?;
+                    self.unshared.fetch_add(committed, Relaxed);
+                    Ok(Backed { committed, ..raw.into() })
+                }
                 Place::Anywhere(Memory::Device) if committed => {
                     self.create(desc, state, Place::Committed(D3D12_HEAP_FLAG_NONE))
                 }
                 Place::Anywhere(memory) => {
                     let (desc, needs) = self.tightest(desc)?;
+                    if memory == Memory::Device && needs.size > self.max_shared {
+                        return self.create(&desc, state, Place::Committed(D3D12_HEAP_FLAG_NONE));
+                    }
                     let location = match memory {
                         Memory::Upload => MemoryLocation::CpuToGpu,
                         Memory::Readback => MemoryLocation::GpuToCpu,
@@ -114,7 +135,7 @@ impl Heaps {
                     let allocation =
                         lock(&self.allocator).allocate(&wanted).map_err(|error| allocation_error(device, error))?;
                     match self.create(&desc, state, Place::In(allocation.heap(), allocation.offset())) {
-                        Ok(placed) => Ok(Backed { raw: placed.raw, allocation: Some(allocation) }),
+                        Ok(placed) => Ok(Backed { allocation: Some(allocation), ..placed }),
                         Err(error) => {
                             self.free(allocation);
                             Err(error)
@@ -139,8 +160,9 @@ impl Heaps {
         }
     }
 
-    pub fn destroy(&self, Backed { raw, allocation }: Backed) {
+    pub fn destroy(&self, Backed { raw, allocation, committed }: Backed) {
         drop(raw);
+        self.unshared.fetch_sub(committed, Relaxed);
         allocation.into_iter().for_each(|allocation| self.free(allocation));
     }
 
@@ -176,7 +198,18 @@ impl Heaps {
             Flags: CLASSES[needs.class as usize],
         };
         // SAFETY: the description is valid.
-        created(|heap| unsafe { self.device.CreateHeap(&desc, heap) }).check(&self.device, "CreateHeap")
+        let heap = created(|heap| unsafe { self.device.CreateHeap(&desc, heap) }).check(&self.device, "CreateHeap")?;
+        self.unshared.fetch_add(desc.SizeInBytes, Relaxed);
+        Ok(heap)
+    }
+
+    pub fn destroy_heap(&self, heap: ID3D12Heap) {
+        // SAFETY: it only reads.
+        self.unshared.fetch_sub(unsafe { heap.GetDesc() }.SizeInBytes, Relaxed);
+    }
+
+    pub fn allocated_bytes(&self) -> u64 {
+        lock(&self.allocator).capacity() + self.unshared.load(Relaxed)
     }
 }
 

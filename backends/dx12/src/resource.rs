@@ -3,6 +3,7 @@
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
+use halcyte_hal::util::{Suballocation, Suballocator};
 use halcyte_hal::{self as hal, *};
 use windows::Win32::Graphics::Direct3D12::*;
 
@@ -83,9 +84,15 @@ pub struct Buffer {
     pub size: u64,
     descriptors: u32,
     mapped: Option<NonNull<u8>>,
-    /// The list of [`SmallBuffers`] to which it returns.
-    pool: Option<usize>,
-    is_piece: bool,
+    origin: Origin,
+}
+
+/// Where a buffer goes when it is destroyed.
+enum Origin {
+    Own,
+    /// To this list of [`SmallBuffers::spare`].
+    Spare(usize),
+    Block(Suballocation),
 }
 
 // SAFETY: the pointer is only carried here, and Direct3D's resources may be used from any thread.
@@ -100,23 +107,26 @@ impl Buffer {
     }
 }
 
-/// Small buffers that are ready for use, by memory and by size, which is rounded up to a power of two.
-///
-/// A resource has one state, and one queue at a time may write it. So only upload buffers, which the GPU never writes,
-/// are cut from blocks, and those last as long as the device. The others are kept when they are destroyed.
-#[derive(Default)]
+/// Buffers up to [`SMALL_BUFFER`]. A resource has one state, and one queue at a time may write it, so only upload
+/// buffers, which the GPU never writes, can be cut from blocks. Some of the others are kept when they are destroyed.
 pub struct SmallBuffers {
-    ready: [Mutex<Vec<Buffer>>; 3 * Self::SIZES],
-    blocks: Mutex<Vec<Buffer>>,
+    uploads: Suballocator<BufferId>,
+    /// By memory and by size, which is rounded up to a power of two.
+    spare: [Mutex<Vec<Buffer>>; 3 * Self::SIZES],
+    /// How many of each size are kept.
+    kept: usize,
 }
 
 impl SmallBuffers {
     /// A piece must be aligned for copies to textures.
     const SMALLEST: u64 = D3D12_TEXTURE_DATA_PLACEMENT_ALIGNMENT as u64;
     const SIZES: usize = (SMALL_BUFFER / Self::SMALLEST).ilog2() as usize + 1;
-    const BLOCK: u64 = 256 << 10;
-    /// How many whole resources of each size are kept.
-    const KEPT: usize = 256;
+
+    pub fn new(desc: &DeviceDesc<'_>) -> Self {
+        let frugal = desc.memory_hint == MemoryHint::Thrift || desc.memory_budget.is_some();
+        let uploads = Suballocator::new(8 * SMALL_BUFFER as u32, desc);
+        Self { uploads, spare: Default::default(), kept: if frugal { 0 } else { 256 } }
+    }
 }
 
 pub struct Texture {
@@ -162,43 +172,39 @@ impl Shared {
         let buffer =
             unsafe { if small { self.small_buffer(desc) } else { self.new_buffer(desc.size, desc.memory, place) } }?;
         // A reused buffer must lose its old name, and a piece of a block has none of its own.
-        if !buffer.is_piece && (small || !desc.label.is_empty()) {
+        if !matches!(buffer.origin, Origin::Block(_)) && (small || !desc.label.is_empty()) {
             conv::name(&buffer.backed.raw, desc.label);
         }
         Ok(buffer.publish())
     }
 
     unsafe fn small_buffer(&self, desc: &BufferDesc<'_>) -> Result<Buffer> {
+        crate::debug::lost(&self.raw).map_or(Ok(()), Err)?;
+        // SAFETY: each size is a small multiple of 16.
+        let create = |size| unsafe { self.new_buffer(size, desc.memory, Place::Anywhere(desc.memory)) };
+        if desc.memory == Memory::Upload {
+            let (uploads, alignment) = (&self.small_buffers.uploads, SmallBuffers::SMALLEST as u32);
+            let (block, part) = uploads.allocate(desc.size, alignment, |size| create(size).map(Buffer::into_id))?;
+            // SAFETY: a block lives while a part of it does, and the part lies inside it.
+            return Ok(unsafe {
+                let block = Buffer::get(block);
+                Buffer {
+                    backed: block.backed.raw.clone().into(),
+                    offset: part.offset,
+                    gpu_address: block.gpu_address + part.offset,
+                    size: part.size,
+                    descriptors: block.descriptors,
+                    mapped: block.mapped.map(|start| start.add(part.offset as usize)),
+                    origin: Origin::Block(part),
+                }
+            });
+        }
         // Readback buffers are placed, and so take as much memory as the largest whatever their size.
         let smallest = if desc.memory == Memory::Readback { SMALL_BUFFER } else { SmallBuffers::SMALLEST };
         let size = desc.size.next_power_of_two().max(smallest);
-        let pool = desc.memory as usize * SmallBuffers::SIZES + (size / SmallBuffers::SMALLEST).ilog2() as usize;
-        let ready = &self.small_buffers.ready[pool];
-        crate::debug::lost(&self.raw).map_or(Ok(()), Err)?;
-        if let Some(buffer) = lock(ready).pop() {
-            return Ok(buffer);
-        }
-        let whole = if desc.memory == Memory::Upload { SmallBuffers::BLOCK } else { size };
-        // SAFETY: the size is a small multiple of 16.
-        let block = unsafe { self.new_buffer(whole, desc.memory, Place::Anywhere(desc.memory)) }?;
-        if desc.memory != Memory::Upload {
-            return Ok(Buffer { pool: self.keeps_buffers.then_some(pool), ..block });
-        }
-        let piece = |index: u64| Buffer {
-            backed: block.backed.raw.clone().into(),
-            offset: index * size,
-            gpu_address: block.gpu_address + index * size,
-            size,
-            descriptors: block.descriptors,
-            // SAFETY: the piece lies inside the block.
-            mapped: block.mapped.map(|start| unsafe { start.add((index * size) as usize) }),
-            pool: Some(pool),
-            is_piece: true,
-        };
-        lock(ready).extend((1..whole / size).map(piece));
-        let first = piece(0);
-        lock(&self.small_buffers.blocks).push(block);
-        Ok(first)
+        let list = desc.memory as usize * SmallBuffers::SIZES + (size / SmallBuffers::SMALLEST).ilog2() as usize;
+        let spare = lock(&self.small_buffers.spare[list]).pop();
+        spare.map_or_else(|| Ok(Buffer { origin: Origin::Spare(list), ..create(size)? }), Ok)
     }
 
     unsafe fn new_buffer(&self, size: u64, memory: Memory, place: Place<'_>) -> Result<Buffer> {
@@ -237,26 +243,34 @@ impl Shared {
                 self.raw.CreateUnorderedAccessView(raw, None, Some(&conv::raw_uav(size)), heap.at(descriptors + 1));
             }
             let (gpu_address, mapped) = (raw.GetGPUVirtualAddress(), NonNull::new(mapped.cast()));
-            Ok(Buffer { backed, offset: 0, gpu_address, size, descriptors, mapped, pool: None, is_piece: false })
+            Ok(Buffer { backed, offset: 0, gpu_address, size, descriptors, mapped, origin: Origin::Own })
         }
     }
 
     pub fn destroy_buffer(&self, buffer: Buffer) {
-        if let Some(pool) = buffer.pool {
-            let mut ready = lock(&self.small_buffers.ready[pool]);
-            if buffer.is_piece || ready.len() < SmallBuffers::KEPT {
-                return ready.push(buffer);
+        let buffer = match &buffer.origin {
+            Origin::Own => buffer,
+            Origin::Spare(list) => match &mut *lock(&self.small_buffers.spare[*list]) {
+                spare if spare.len() < self.small_buffers.kept => return spare.push(buffer),
+                _ => buffer,
+            },
+            Origin::Block(part) => {
+                let Some(block) = self.small_buffers.uploads.free(part) else { return };
+                drop(buffer);
+                // SAFETY: the allocator has given up the block.
+                unsafe { Buffer::take(block) }
             }
-        }
+        };
         self.descriptors.buffers.give_back(buffer.descriptors);
         self.heaps.destroy(buffer.backed);
     }
 
     /// Frees the small buffers that were kept, once no other buffer is left.
     pub fn release_small_buffers(&self) {
-        for buffers in self.small_buffers.ready.iter().chain([&self.small_buffers.blocks]) {
-            lock(buffers).drain(..).for_each(|buffer| self.heaps.destroy(buffer.backed));
-        }
+        // SAFETY: the allocator has given up the blocks.
+        let blocks = self.small_buffers.uploads.trim().into_iter().map(|block| unsafe { Buffer::take(block) });
+        let spare = self.small_buffers.spare.iter().flat_map(|list| std::mem::take(&mut *lock(list)));
+        blocks.chain(spare).for_each(|buffer| self.heaps.destroy(buffer.backed));
     }
 
     /// # Safety

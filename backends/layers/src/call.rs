@@ -18,8 +18,8 @@ macro_rules! calls {
 calls! {
     // Device
     FormatSupport CreateBuffer DestroyBuffer Flush Invalidate CreateTexture DestroyTexture CreateView DestroyView
-    Sampler SetSlotTable CreateComputePipelines CreateRenderPipelines DestroyPipeline PipelineCache CreateQuerySet
-    DestroyQuerySet CreateCommandList Submit Reached Wait Memory
+    Sampler ReleaseSampler SetSlotTable CreateComputePipelines CreateRenderPipelines DestroyPipeline PipelineCache
+    CreateQuerySet DestroyQuerySet CreateCommandList Submit Reached Wait Memory AllocatedBytes
     // CommandList
     Begin End Barrier CopyBuffer ZeroBuffers CopyBufferToTexture CopyTextureToBuffer CopyTexture Dispatch
     DispatchIndirect BeginRenderPass EndRenderPass SetViewport SetScissor SetStencilReference SetBlendConstant

@@ -95,7 +95,7 @@ pub struct Callback {
     create_texture: CreateTexture,
     destroy_texture: Box<dyn Fn(TextureId) + Send + Sync>,
     closures: Closures,
-    samplers: Mutex<Vec<(SamplerDesc, u64)>>,
+    samplers: Mutex<util::SamplerTable<u64>>,
     last_id: AtomicU64,
     running: Mutex<()>,
     reached: [AtomicU64; QUEUES.len()],
@@ -182,13 +182,8 @@ unsafe impl Device for Callback {
     }
 
     unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<u64> {
-        let mut samplers = lock(&self.samplers);
-        if let Some((_, handle)) = samplers.iter().find(|(known, _)| known == desc) {
-            return Ok(*handle);
-        }
-        let handle = self.closures.on_sampler.as_ref().map_or(Ok(samplers.len() as u64), |create| create(desc))?;
-        samplers.push((*desc, handle));
-        Ok(handle)
+        let create = |count| self.closures.on_sampler.as_ref().map_or(Ok(count as u64), |create| create(desc));
+        lock(&self.samplers).acquire(desc, create).copied()
     }
 
     unsafe fn set_slot_table(&self, buffer: BufferId) {

@@ -18,6 +18,7 @@ trait Refusal: Sized {
 
 impl Refusal for () {}
 impl Refusal for FormatSupport {}
+impl Refusal for Option<u64> {}
 impl Refusal for Vec<MemoryHeap> {}
 impl Refusal for MeshLimits {}
 impl Refusal for RayLimits {}
@@ -166,6 +167,7 @@ layer! {
         CreateView: @unsafe fn create_view(desc: &ViewDesc) -> Result<View>;
         DestroyView: @unsafe fn destroy_view(view: ViewId);
         Sampler: @unsafe fn sampler(desc: &SamplerDesc) -> Result<u64>;
+        ReleaseSampler: @unsafe fn release_sampler(desc: &SamplerDesc);
         SetSlotTable: @unsafe fn set_slot_table(buffer: BufferId);
         CreateComputePipelines:
             @unsafe fn create_compute_pipelines(descs: &[ComputePipelineDesc<'_>]) -> Vec<Result<PipelineId>> where descs;
@@ -180,6 +182,7 @@ layer! {
         Reached: @unsafe fn reached(queue: Queue) -> Result<u64>;
         Wait: @unsafe fn wait(queue: Queue, value: u64, timeout: Option<Duration>) -> Result<bool>;
         Memory: fn memory() -> Vec<MemoryHeap>;
+        AllocatedBytes: fn allocated_bytes() -> Option<u64>;
     }
 
     impl Aliasing via offered::<dyn Aliasing> {} {

@@ -125,7 +125,8 @@ impl Stats {
 
     /// Counts what is asked of a device. Several devices may share one `Stats`.
     pub fn wrap(&self, device: Box<dyn Device>) -> Box<dyn Device> {
-        StatsLayer { inner: device, stats: self.clone(), objects: Mutex::default() }.into_device()
+        StatsLayer { inner: device, stats: self.clone(), objects: Mutex::default(), samplers: Mutex::default() }
+            .into_device()
     }
 
     /// The counts so far.
@@ -184,6 +185,7 @@ struct StatsLayer {
     stats: Stats,
     /// The bytes of each live object.
     objects: Mutex<HashMap<(Kind, u64), u64>>,
+    samplers: Mutex<util::SamplerTable<u64>>,
 }
 
 impl StatsLayer {
@@ -258,7 +260,16 @@ unsafe impl Layer for StatsLayer {
     }
 
     unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<u64> {
-        self.inner.sampler(desc).inspect(|&handle| self.created(Kind::Sampler, handle, 0))
+        let handle = self.inner.sampler(desc)?;
+        self.created(Kind::Sampler, handle, 0);
+        lock(&self.samplers).acquire(desc, |_| Ok(handle)).copied()
+    }
+
+    unsafe fn release_sampler(&self, desc: &SamplerDesc) {
+        if let Some(handle) = lock(&self.samplers).release(desc) {
+            self.destroyed(Kind::Sampler, handle);
+        }
+        self.inner.release_sampler(desc);
     }
 
     unsafe fn create_compute_pipelines(&self, descs: &[ComputePipelineDesc<'_>]) -> Vec<Result<PipelineId>> {

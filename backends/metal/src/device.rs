@@ -1,6 +1,5 @@
 //! The device. Each method that reaches Metal does so inside an autorelease pool, since the calling thread may have none.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
@@ -18,7 +17,7 @@ use crate::memory::Allocator;
 use crate::pipeline::{Compiler, Pipeline};
 use crate::query::QuerySet;
 use crate::queue::Timeline;
-use crate::resource::{self, Sampler, SamplerKey};
+use crate::resource::{self, Sampler};
 use crate::{CommandList, command};
 
 /// An owned Metal object.
@@ -68,7 +67,7 @@ pub struct Shared {
     pub allocator: Allocator,
     pub handles: Handles,
     timelines: [Timeline; 3],
-    pub samplers: Mutex<HashMap<SamplerKey, Sampler>>,
+    pub samplers: Mutex<util::SamplerTable<Sampler>>,
     /// The slot table's id, or 0.
     pub slot_table: AtomicU64,
     /// Compiled when a copy first needs it.
@@ -129,7 +128,7 @@ impl Device {
             );
         });
         autoreleasepool(|_| {
-            let allocator = Allocator::new(&adapter.raw, desc.memory_hint)?;
+            let allocator = Allocator::new(&adapter.raw, desc)?;
             let timeline = |label| Timeline::new(&adapter.raw, &allocator, label);
             let timelines = [timeline("main")?, timeline("compute")?, timeline("transfer")?];
             Ok(Self(Arc::new(Shared {
@@ -192,6 +191,10 @@ unsafe impl hal::Device for Device {
         self.0.run(|| resource::sampler(&self.0, desc))
     }
 
+    unsafe fn release_sampler(&self, desc: &SamplerDesc) {
+        autoreleasepool(|_| resource::release_sampler(&self.0, desc));
+    }
+
     unsafe fn set_slot_table(&self, buffer: BufferId) {
         self.0.slot_table.store(buffer.0, Ordering::Release);
     }
@@ -247,6 +250,10 @@ unsafe impl hal::Device for Device {
             self.0.allocator.commit();
             vec![memory_heap(self.0.raw())]
         })
+    }
+
+    fn allocated_bytes(&self) -> Option<u64> {
+        Some(self.0.allocator.allocated_bytes())
     }
 
     fn extensions<'a>(&'a self, request: &mut Request<'a>) {

@@ -21,7 +21,7 @@ use crate::pipeline::{Compiler, Pipeline, Render};
 use crate::query::{QuerySet, RESULT_SIZE};
 use crate::replay::{Encoder, Target};
 use crate::stream::*;
-use crate::{blit, conv, memory, pool, resource};
+use crate::{blit, conv, memory, ranges, resource};
 
 type BlockPointer = NonNull<ProtocolObject<dyn MTLBuffer>>;
 
@@ -308,7 +308,7 @@ impl Target for Encoding<'_> {
             let bytes = buffer.offset + range.offset..buffer.zeroable_end(range.offset + range.size);
             self.tools.zeroed.push((NonNull::from(&*buffer.block.raw), bytes));
         }
-        pool::join_neighbours(&mut self.tools.zeroed);
+        ranges::join_neighbours(&mut self.tools.zeroed);
         for (block, bytes) in self.tools.zeroed.drain(..) {
             // SAFETY: a live buffer holds the block.
             encoder.fillBuffer_range_value(unsafe { block.as_ref() }, conv::range(bytes), 0);

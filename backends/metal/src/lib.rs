@@ -13,7 +13,7 @@
 mod command;
 mod fences;
 mod format;
-mod pool;
+mod ranges;
 mod replay;
 mod stream;
 #[cfg(test)]

@@ -4,8 +4,9 @@ use std::ptr::NonNull;
 use std::sync::Mutex;
 
 use halcyte_hal::extension::{Aliasing, Requirements};
+use halcyte_hal::util::{Suballocation, Suballocator};
 use halcyte_hal::{
-    self as hal, BufferDesc, BufferId, Error, HeapId, Memory, MemoryHint, Result, TextureDesc, TextureId,
+    self as hal, BufferDesc, BufferId, DeviceDesc, Error, HeapId, Memory, MemoryHint, Result, TextureDesc, TextureId,
 };
 use objc2::rc::autoreleasepool;
 use objc2::runtime::ProtocolObject;
@@ -14,8 +15,10 @@ use objc2_metal::*;
 
 use crate::conv;
 use crate::device::{Device, Id, Record, lock};
-use crate::pool::{ALIGNMENT, Piece, Pool};
 use crate::resource::{Texture, set_label, texture_descriptor};
+
+/// What every buffer's start and room are multiples of: the strictest alignment that Metal asks of an offset.
+const ALIGNMENT: u64 = 256;
 
 /// A whole `MTLBuffer`, with what is worth asking it only once.
 #[derive(Clone)]
@@ -34,7 +37,7 @@ impl Block {
 
 /// What must be undone when a buffer is destroyed.
 pub enum Origin {
-    Cut(Memory, Piece),
+    Cut(Memory, Suballocation),
     /// It is in the residency set by itself.
     Whole,
     Placed,
@@ -76,7 +79,7 @@ impl Buffer {
     /// Where in the block a range that ends at `end` may be zeroed to. Taking in the padding lets it touch the next.
     pub fn zeroable_end(&self, end: u64) -> u64 {
         match &self.origin {
-            Origin::Cut(_, piece) if end == self.size => piece.range.end,
+            Origin::Cut(_, piece) if end == self.size => piece.offset + piece.size,
             _ => self.offset + end,
         }
     }
@@ -97,6 +100,8 @@ struct Residency {
     changed: bool,
     /// Bytes that the set will let go of when it is next committed.
     leaving: usize,
+    /// The bytes of all that is in it.
+    bytes: usize,
 }
 
 impl Residency {
@@ -110,23 +115,23 @@ impl Residency {
 
 pub struct Allocator {
     device: Id<dyn MTLDevice>,
-    pools: [Mutex<Pool<Block>>; 3],
+    pools: [Suballocator<Block>; 3],
     /// A residency set is not thread-safe.
     residency: Mutex<Residency>,
     block_size: u64,
 }
 
 impl Allocator {
-    pub fn new(device: &Id<dyn MTLDevice>, hint: MemoryHint) -> Result<Self> {
+    pub fn new(device: &Id<dyn MTLDevice>, desc: &DeviceDesc<'_>) -> Result<Self> {
         let set = device
             .newResidencySetWithDescriptor_error(&MTLResidencySetDescriptor::new())
             .map_err(|error| conv::error("creating the residency set", &error))?;
-        let thrifty = hint == MemoryHint::Thrift;
+        let thrifty = desc.memory_hint == MemoryHint::Thrift || desc.memory_budget.is_some();
         let block_size = if thrifty { 1 << 20 } else { 8 << 20 };
         Ok(Self {
             device: device.clone(),
-            pools: std::array::from_fn(|_| Mutex::new(Pool::new(block_size, !thrifty))),
-            residency: Mutex::new(Residency { set, changed: false, leaving: 0 }),
+            pools: std::array::from_fn(|_| Suballocator::new(block_size as u32, desc)),
+            residency: Mutex::new(Residency { set, changed: false, leaving: 0, bytes: 0 }),
             block_size,
         })
     }
@@ -139,18 +144,24 @@ impl Allocator {
     pub fn add(&self, allocation: &ProtocolObject<dyn MTLAllocation>) {
         let mut residency = lock(&self.residency);
         residency.set.addAllocation(allocation);
+        residency.bytes += allocation.allocatedSize();
         residency.changed = true;
     }
 
     pub fn remove(&self, allocation: &ProtocolObject<dyn MTLAllocation>) {
         let mut residency = lock(&self.residency);
         residency.set.removeAllocation(allocation);
+        residency.bytes = residency.bytes.saturating_sub(allocation.allocatedSize());
         residency.changed = true;
         // The set keeps the memory until it is committed, and the next submit may be far off.
         residency.leaving += allocation.allocatedSize();
         if residency.leaving as u64 >= self.block_size {
             residency.commit();
         }
+    }
+
+    pub fn allocated_bytes(&self) -> u64 {
+        lock(&self.residency).bytes as u64
     }
 
     /// Applies the changes to the set, if there are any.
@@ -180,18 +191,17 @@ impl Allocator {
 
     pub fn buffer(&self, desc: &BufferDesc<'_>) -> Result<Buffer> {
         let &BufferDesc { label, size, memory, .. } = desc;
-        let cut = lock(&self.pools[memory as usize]).cut(size, |size| self.block(size, memory, "small buffers"))?;
-        Ok(match cut {
-            Some((block, piece)) => {
-                Buffer { block, offset: piece.range.start, size, origin: Origin::Cut(memory, piece) }
-            }
-            None => Buffer::whole(self.block(size, memory, label)?, size, Origin::Whole),
-        })
+        let pool = &self.pools[memory as usize];
+        if size > pool.max_size() {
+            return Ok(Buffer::whole(self.block(size, memory, label)?, size, Origin::Whole));
+        }
+        let (block, piece) = pool.allocate(size, ALIGNMENT as u32, |size| self.block(size, memory, "small buffers"))?;
+        Ok(Buffer { block, offset: piece.offset, size, origin: Origin::Cut(memory, piece) })
     }
 
     pub fn free(&self, buffer: Buffer) {
         let unused = match buffer.origin {
-            Origin::Cut(memory, piece) => lock(&self.pools[memory as usize]).free(piece),
+            Origin::Cut(memory, piece) => self.pools[memory as usize].free(&piece),
             Origin::Whole => Some(buffer.block),
             Origin::Placed => None,
         };

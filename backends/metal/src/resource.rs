@@ -174,24 +174,24 @@ unsafe fn native_view(texture: Id<dyn MTLTexture>, desc: &ViewDesc) -> Result<Id
     view.ok_or(Error::OutOfMemory)
 }
 
-/// A [`SamplerDesc`] that can be hashed.
-pub type SamplerKey = ([Filter; 3], [AddressMode; 3], Border, [u32; 3], Option<Compare>);
-
 pub struct Sampler {
     _raw: Id<dyn MTLSamplerState>,
     handle: Handle,
 }
 
 pub fn sampler(device: &Shared, desc: &SamplerDesc) -> Result<u64> {
-    let filters = [desc.mag_filter, desc.min_filter, desc.mip_filter];
-    let numbers = [desc.min_lod.abs().to_bits(), desc.max_lod.abs().to_bits(), desc.anisotropy];
-    let key = (filters, desc.address_modes, desc.border, numbers, desc.compare);
-    let mut samplers = lock(&device.samplers);
-    if let Some(known) = samplers.get(&key) {
-        return Ok(known.handle.address);
+    lock(&device.samplers).acquire(desc, |count| new_sampler(device, desc, count)).map(|sampler| sampler.handle.address)
+}
+
+pub fn release_sampler(device: &Shared, desc: &SamplerDesc) {
+    if let Some(sampler) = lock(&device.samplers).release(desc) {
+        device.handles.remove(sampler.handle);
     }
+}
+
+fn new_sampler(device: &Shared, desc: &SamplerDesc, count: usize) -> Result<Sampler> {
     let limit = device.adapter.info.limits.max_samplers.into();
-    if samplers.len() as u64 >= limit {
+    if count as u64 >= limit {
         return Err(Error::Exhausted { what: "samplers", limit });
     }
 
@@ -212,5 +212,5 @@ pub fn sampler(device: &Shared, desc: &SamplerDesc) -> Result<u64> {
     descriptor.setSupportArgumentBuffers(true);
     let raw = device.raw().newSamplerStateWithDescriptor(&descriptor).ok_or(Error::OutOfMemory)?;
     let handle = device.handles.insert(&device.allocator, raw.gpuResourceID())?;
-    Ok(samplers.entry(key).or_insert(Sampler { _raw: raw, handle }).handle.address)
+    Ok(Sampler { _raw: raw, handle })
 }

@@ -174,8 +174,10 @@ impl Adapter {
         let mut features = self.enabled.features();
         features.set(Features::COMPUTE_QUEUE, self.queues[1].is_some());
         features.set(Features::TRANSFER_QUEUE, self.queues[2].is_some());
-        let has_clock = |(family, _): &(u32, u32)| self.families[*family as usize].timestamp_valid_bits > 0;
-        features.set(Features::TIMESTAMPS, self.queues[..2].iter().flatten().all(has_clock));
+        let valid_bits = |(family, _): &(u32, u32)| self.families[*family as usize].timestamp_valid_bits;
+        let timestamp_bits = self.queues[..2].iter().flatten().map(valid_bits).min().unwrap_or(0);
+        features.set(Features::TIMESTAMPS, timestamp_bits > 0);
+        self.info.limits.timestamp_bits = if timestamp_bits > 0 { timestamp_bits } else { 64 };
         use vk::{ShaderStageFlags as Stages, SubgroupFeatureFlags as Ops};
         let operations = Ops::BASIC | Ops::VOTE | Ops::BALLOT | Ops::SHUFFLE | Ops::ARITHMETIC;
         features.set(

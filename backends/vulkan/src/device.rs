@@ -16,7 +16,7 @@ use crate::debug::Label;
 use crate::memory::Memories;
 use crate::pipeline::Layout;
 use crate::queue::Timeline;
-use crate::resource::{BufferRecord, Slabs, ViewRecord};
+use crate::resource::{BufferRecord, ViewRecord};
 use crate::{Adapter, CommandList, ExternalSync, Workarounds, conv, from_id};
 
 /// A `VkDevice`. Beside implementing the interface, it is the extension that gives native access:
@@ -34,7 +34,8 @@ pub(crate) struct Shared {
     pub graphics: Layout,
     pub compute: Layout,
     pub cache: vk::PipelineCache,
-    pub slabs: Slabs,
+    /// For each kind of [`Memory`].
+    pub small_buffers: [util::Suballocator<BufferId>; 3],
     pub memories: Memories,
     pub max_allocation: u64,
     samplers: SamplerCache<u32>,
@@ -81,8 +82,8 @@ impl Device {
                 graphics: Layout::default(),
                 compute: Layout::default(),
                 cache: vk::PipelineCache::null(),
-                slabs: Slabs::new(desc.memory_hint),
-                memories: Memories::new(&adapter, &raw, desc.memory_hint)?,
+                small_buffers: std::array::from_fn(|_| util::Suballocator::new(1 << 20, desc)),
+                memories: Memories::new(&adapter, &raw, desc)?,
                 max_allocation: adapter.properties::<vk::PhysicalDeviceVulkan11Properties>().max_memory_allocation_size,
                 samplers: SamplerCache::new(Functions(raw.clone())),
                 heap: DescriptorHeap::new(Functions(raw.clone()), sizes)?,
@@ -247,6 +248,10 @@ unsafe impl hal::Device for Device {
         Ok(unsafe { self.0.sampler(desc) }?.1.into())
     }
 
+    unsafe fn release_sampler(&self, desc: &SamplerDesc) {
+        unsafe { self.0.samplers.release(desc, |index| self.0.heap.remove_sampler(index)) }
+    }
+
     unsafe fn set_slot_table(&self, buffer: BufferId) {
         let buffer = unsafe { BufferRecord::of(buffer) };
         let size = u64::from(abi::SLOT_COUNT) * size_of::<abi::Slot>() as u64;
@@ -317,6 +322,10 @@ unsafe impl hal::Device for Device {
             heap.used = self.0.memories.capacity();
         }
         heaps
+    }
+
+    fn allocated_bytes(&self) -> Option<u64> {
+        Some(self.0.memories.capacity())
     }
 
     fn extensions<'a>(&'a self, request: &mut Request<'a>) {

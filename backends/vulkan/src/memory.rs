@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use ash::vk::{self, MemoryPropertyFlags as Flags};
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
-use halcyte_hal::{AdapterKind, Error, Memory, MemoryHint, Result};
+use halcyte_hal::{AdapterKind, DeviceDesc, Error, Memory, MemoryHint, Result};
 
 use crate::{Adapter, Workarounds, lock};
 
@@ -52,6 +52,8 @@ struct Blocks {
     allocator: Allocator,
     /// How many allocations each memory object holds.
     objects: HashMap<vk::DeviceMemory, u32>,
+    /// The allocator's capacity, which takes a while to add up, if it has not changed since.
+    capacity: Option<u64>,
 }
 
 impl Blocks {
@@ -64,6 +66,8 @@ impl Blocks {
 
 pub struct Memories {
     blocks: Mutex<Blocks>,
+    /// The largest resource that shares a block by choice.
+    pub max_shared: u64,
     max_objects: usize,
     /// Whether the GPU has no memory but the host's, of which a driver may call only a small part device-local.
     unified: bool,
@@ -74,10 +78,14 @@ pub struct Memories {
 }
 
 impl Memories {
-    pub fn new(adapter: &Adapter, device: &ash::Device, hint: MemoryHint) -> Result<Self> {
+    pub fn new(adapter: &Adapter, device: &ash::Device, desc: &DeviceDesc<'_>) -> Result<Self> {
         const MIB: u64 = 1 << 20;
-        let allocation_sizes = match hint {
-            MemoryHint::Thrift => AllocationSizes::new(8 * MIB, 4 * MIB).with_max_device_memblock_size(32 * MIB),
+        let allocation_sizes = match (desc.budget_block_size(), desc.memory_hint) {
+            (Some(block), MemoryHint::Speed) => AllocationSizes::new(block, block.min(32 * MIB)),
+            (Some(block), _) => AllocationSizes::new(block.min(8 * MIB), 4 * MIB),
+            (None, MemoryHint::Thrift) => {
+                AllocationSizes::new(8 * MIB, 4 * MIB).with_max_device_memblock_size(32 * MIB)
+            }
             _ => AllocationSizes::new(64 * MIB, 32 * MIB)
                 .with_max_device_memblock_size(256 * MIB)
                 .with_max_host_memblock_size(64 * MIB),
@@ -93,7 +101,8 @@ impl Memories {
         let allocator = allocator.map_err(|error| Error::Native(error.to_string()))?;
         let most = adapter.limits.max_memory_allocation_count as usize;
         Ok(Self {
-            blocks: Mutex::new(Blocks { allocator, objects: HashMap::new() }),
+            blocks: Mutex::new(Blocks { allocator, objects: HashMap::new(), capacity: None }),
+            max_shared: desc.budget_block_size().map_or(u64::MAX, |block| block / 4),
             // The rest is for what is not counted: shared memory, and the empty blocks that the allocator keeps.
             max_objects: most - most / 16,
             unified: adapter.info.kind == AdapterKind::Integrated,
@@ -144,7 +153,9 @@ impl Memories {
                 Ok(allocation) => {
                     // SAFETY: the handle is only compared.
                     let object = unsafe { allocation.memory() };
-                    if blocks.objects.len() == self.max_objects && !blocks.objects.contains_key(&object) {
+                    let new = !blocks.objects.contains_key(&object);
+                    blocks.capacity.take_if(|_| new);
+                    if new && blocks.objects.len() == self.max_objects {
                         blocks.free(allocation);
                         return Err(Error::Exhausted { what: "memory objects", limit: self.max_objects as u64 });
                     }
@@ -166,6 +177,7 @@ impl Memories {
             *count.get_mut() -= 1;
             if *count.get() == 0 {
                 count.remove();
+                blocks.capacity = None;
             }
         }
         blocks.free(allocation);
@@ -173,7 +185,8 @@ impl Memories {
 
     /// The bytes taken from the driver.
     pub fn capacity(&self) -> u64 {
-        lock(&self.blocks).allocator.capacity()
+        let Blocks { allocator, capacity, .. } = &mut *lock(&self.blocks);
+        *capacity.get_or_insert_with(|| allocator.capacity())
     }
 
     /// The whole atoms that hold some bytes of a memory object.

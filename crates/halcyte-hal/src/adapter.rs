@@ -47,12 +47,20 @@ impl InstanceDesc {
 pub struct DeviceDesc<'a> {
     /// How to trade memory for speed.
     pub memory_hint: MemoryHint,
+    /// The bytes that the frontend means to stay within. The backend only sizes its blocks of memory by it.
+    pub memory_budget: Option<u64>,
     /// Compiled pipelines from an earlier run.
     pub pipeline_cache: &'a [u8],
 }
 
 impl<'a> DeviceDesc<'a> {
-    setters!(memory_hint: MemoryHint, pipeline_cache: &'a [u8]);
+    setters!(memory_hint: MemoryHint, memory_budget: Option<u64>, pipeline_cache: &'a [u8]);
+
+    /// With a budget, the largest block of memory that a backend should take from the driver for resources to share: a
+    /// sixteenth of it, from 4 to 256 MiB. A resource above a quarter of that should get memory of its own.
+    pub fn budget_block_size(&self) -> Option<u64> {
+        self.memory_budget.map(|budget| 1 << (budget / 16).clamp(4 << 20, 256 << 20).ilog2())
+    }
 }
 
 /// How to trade memory for speed.
@@ -238,7 +246,7 @@ pub struct Limits {
     pub max_sampled_views: u32,
     /// The most storage views alive at once.
     pub max_storage_views: u32,
-    /// The most distinct samplers.
+    /// The most distinct samplers at one time.
     pub max_samplers: u32,
     /// The highest [`SamplerDesc::anisotropy`](crate::SamplerDesc::anisotropy) that has an effect.
     pub max_anisotropy: u32,
@@ -262,6 +270,8 @@ pub struct Limits {
     pub copy_row_alignment: u32,
     /// Nanoseconds in a tick of a timestamp.
     pub timestamp_period: f64,
+    /// How many low bits of a timestamp are valid, from 1 to 64. The clock wraps past them.
+    pub timestamp_bits: u32,
     /// Whether indirect draws need [`IndirectLayout::WithIds`](crate::IndirectLayout::WithIds) for shaders to see their
     /// base vertex, first instance and draw number.
     pub indirect_needs_ids: bool,
@@ -292,6 +302,7 @@ impl Default for Limits {
             copy_offset_alignment: 4,
             copy_row_alignment: 1,
             timestamp_period: 1.0,
+            timestamp_bits: 64,
             indirect_needs_ids: false,
             cooperative_matrices: Vec::new(),
         }

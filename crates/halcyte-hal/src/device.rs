@@ -21,7 +21,7 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// What can be done with a format.
     fn format_support(&self, format: Format) -> FormatSupport;
 
-    /// Creates a buffer, in [`State::Read`]. Small ones should be cut from larger ones, with no native call.
+    /// Creates a buffer, in [`State::Read`]. Small ones should be [cut from larger ones](util::Suballocator).
     ///
     /// # Safety
     ///
@@ -82,12 +82,19 @@ pub unsafe trait Device: Send + Sync + 'static {
     unsafe fn destroy_view(&self, view: ViewId);
 
     /// Returns the handle by which shaders reach a sampler. Equal descriptions share one native sampler, which lives
-    /// as long as the device.
+    /// until each call has been matched by [`release_sampler`](Self::release_sampler), or as long as the device.
     ///
     /// # Safety
     ///
     /// The rules on [`SamplerDesc`].
     unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<u64>;
+
+    /// Undoes one call of [`sampler`](Self::sampler). After the last, the handle may be given out again at once.
+    ///
+    /// # Safety
+    ///
+    /// That call succeeded, had an equal description, and no unfinished work relies on it.
+    unsafe fn release_sampler(&self, _desc: &SamplerDesc) {}
 
     /// Names the buffer that every shader sees as the [slot table](abi::Slot).
     ///
@@ -173,6 +180,12 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// The present use and budget of each memory heap. It costs a driver call.
     fn memory(&self) -> Vec<MemoryHeap> {
         self.info().memory.clone()
+    }
+
+    /// The bytes that this device has taken from the driver for buffers, textures and heaps, with their padding and the
+    /// free parts of its blocks, or `None` if it does not count them. It makes no driver call.
+    fn allocated_bytes(&self) -> Option<u64> {
+        None
     }
 
     /// Offers the device's [extensions](crate::extension).

@@ -39,6 +39,7 @@ mod id;
 mod pass;
 mod pipeline;
 mod resource;
+pub mod util;
 mod validation;
 
 pub use adapter::*;

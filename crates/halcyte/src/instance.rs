@@ -138,7 +138,10 @@ impl Adapter {
         }
         let cache =
             desc.cache_dir.as_deref().map(|dir| crate::pipeline::cache::load(dir, self.info())).unwrap_or_default();
-        let hal_desc = hal::DeviceDesc::default().memory_hint(desc.memory_hint).pipeline_cache(&cache);
+        let hal_desc = hal::DeviceDesc::default()
+            .memory_hint(desc.memory_hint)
+            .memory_budget(desc.memory_budget)
+            .pipeline_cache(&cache);
         // SAFETY: `load` gives only data that this adapter and driver wrote, and that is undamaged.
         let device = unsafe { self.0.open(&hal_desc) };
         Device::from_hal(

@@ -44,7 +44,8 @@ struct Shared {
 struct NullState {
     objects: Objects,
     views: HashMap<u64, ViewDesc>,
-    samplers: Vec<SamplerDesc>,
+    samplers: util::SamplerTable<u64>,
+    free_samplers: Vec<u64>,
     timelines: [Timeline; QUEUES.len()],
     log: Vec<Submitted>,
     window: Option<[u32; 2]>,
@@ -277,15 +278,18 @@ unsafe impl Device for Null {
     }
 
     unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<u64> {
-        let samplers = &mut self.state().samplers;
-        let index = samplers.iter().position(|known| known == desc).unwrap_or(samplers.len());
-        if index == self.info.limits.max_samplers as usize {
-            return Err(Error::Exhausted { what: "samplers", limit: index as u64 });
-        }
-        if index == samplers.len() {
-            samplers.push(*desc);
-        }
-        Ok(index as u64)
+        let (NullState { samplers, free_samplers, .. }, limit) =
+            (&mut *self.state(), self.info.limits.max_samplers.into());
+        let create = |count| match free_samplers.pop().unwrap_or(count as u64) {
+            index if index < limit => Ok(index),
+            _ => Err(Error::Exhausted { what: "samplers", limit }),
+        };
+        samplers.acquire(desc, create).copied()
+    }
+
+    unsafe fn release_sampler(&self, desc: &SamplerDesc) {
+        let NullState { samplers, free_samplers, .. } = &mut *self.state();
+        free_samplers.extend(samplers.release(desc));
     }
 
     unsafe fn set_slot_table(&self, _buffer: BufferId) {}

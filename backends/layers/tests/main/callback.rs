@@ -30,7 +30,7 @@ fn four_closures_make_a_backend_that_conforms() {
     report.assert_passed();
     // It runs no commands, so these are all that it can pass.
     let passed = |area| report.passed().filter(|case| case.name.starts_with(area)).count();
-    assert_eq!([passed("device::"), passed("timeline::")], [6, 2], "{report}");
+    assert_eq!([passed("device::"), passed("timeline::")], [8, 2], "{report}");
 }
 
 #[test]

@@ -3,7 +3,6 @@
 mod encoders;
 mod formats;
 mod ordering;
-mod pools;
 
 use halcyte_hal::{CommandList as _, *};
 use proptest::test_runner::{Config, RngSeed};

@@ -132,7 +132,7 @@ impl DescriptorHeap {
         Ok(slot)
     }
 
-    /// Adds a `VkSampler` for good, and returns its index.
+    /// Adds a `VkSampler`, and returns its index.
     ///
     /// # Safety
     ///
@@ -162,6 +162,15 @@ impl DescriptorHeap {
         let image = vk::DescriptorImageInfo::default().image_view(Handle::from_raw(view));
         // SAFETY: the caller vouches for the view.
         unsafe { self.add(&self.storage, image.image_layout(vk::ImageLayout::GENERAL)) }
+    }
+
+    /// Frees an index that [`add_sampler`](Self::add_sampler) returned.
+    ///
+    /// # Safety
+    ///
+    /// It is freed once, and no unfinished work uses it.
+    pub unsafe fn remove_sampler(&self, index: u32) {
+        lock(&self.samplers.slots).free(index);
     }
 
     /// Frees an index that [`add_sampled`](Self::add_sampled) returned.

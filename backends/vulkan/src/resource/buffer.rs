@@ -1,4 +1,4 @@
-//! Buffers: slots of slabs when they are small, and otherwise objects of their own.
+//! Buffers: cut from shared blocks when they are small, and otherwise objects of their own.
 
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -6,17 +6,16 @@ use std::ptr::NonNull;
 use ash::vk;
 use gpu_allocator::vulkan::AllocationScheme;
 use halcyte_hal::extension::STRUCTURE_ALIGNMENT;
+use halcyte_hal::util::Suballocation;
 use halcyte_hal::*;
 
 use super::requirements;
-use super::slab::{Class, Slab};
 use crate::device::Shared;
 use crate::memory::Backing;
 use crate::{Workarounds, from_id, into_id};
 
 pub enum Origin {
-    /// A slot of a slab, which owns the record.
-    Slab(NonNull<Slab>, u32),
+    Block(Memory, Suballocation),
     Whole(Box<Backing>),
 }
 
@@ -25,7 +24,7 @@ pub struct BufferRecord {
     /// Where it starts in `raw`.
     pub offset: u64,
     pub size: u64,
-    /// Its size with the padding up to the next slot.
+    /// Its size with the padding up to its neighbour.
     pub room: u64,
     pub address: u64,
     pub mapped: Option<NonNull<u8>>,
@@ -55,7 +54,7 @@ impl Shared {
     }
 
     pub fn trim(&self) {
-        for whole in self.slabs.trim() {
+        for whole in self.small_buffers.iter().flat_map(|blocks| blocks.trim()) {
             // SAFETY: no buffer is cut from it any more.
             unsafe { self.destroy_buffer(whole) };
         }
@@ -64,20 +63,23 @@ impl Shared {
     #[inline]
     pub unsafe fn create_buffer(&self, desc: &BufferDesc<'_>) -> Result<Buffer> {
         self.alive()?;
-        let class = Class::of(desc.size, desc.memory);
-        // SAFETY: the caller vouches for the description, and each record is of a live buffer.
+        let own = self.adapter.workarounds.contains(Workarounds::OWN_BUFFERS);
+        let blocks =
+            self.small_buffers.get(desc.memory as usize).filter(|blocks| !own && desc.size <= blocks.max_size());
+        // SAFETY: the caller vouches for the description. A block lives while a part of it does.
         unsafe {
-            let Some(class) = class.filter(|_| !self.adapter.workarounds.contains(Workarounds::OWN_BUFFERS)) else {
-                return self.create_whole_buffer(desc);
-            };
-            loop {
-                if let Some(record) = self.slabs.take(class, desc.size) {
-                    let id = BufferId(record.expose_provenance() as u64);
-                    return Ok(Buffer::new(id, (*record).address).mapped((*record).mapped));
-                }
-                let slab = BufferDesc::new(class.slab_size()).memory(desc.memory).label("small buffers");
-                self.slabs.add(class, self.create_whole_buffer(&slab)?.id);
-            }
+            let Some(blocks) = blocks else { return self.create_whole_buffer(desc) };
+            // The host's buffers are whole cache lines and non-coherent atoms, so that neighbours never share one. A
+            // buffer of such a size may hold an acceleration structure.
+            let wide = desc.memory != Memory::Device || desc.size.is_multiple_of(STRUCTURE_ALIGNMENT);
+            let (block, part) = blocks.allocate(desc.size, if wide { 256 } else { 16 }, |size| {
+                Ok(self.create_whole_buffer(&BufferDesc::new(size).memory(desc.memory).label("small buffers"))?.id)
+            })?;
+            let (block, offset, room) = (BufferRecord::of(block), part.offset, part.size);
+            let (address, mapped) = (block.address + offset, block.mapped.map(|start| start.add(offset as usize)));
+            let origin = Origin::Block(desc.memory, part);
+            let record = BufferRecord { offset, size: desc.size, room, address, mapped, origin, ..*block };
+            Ok(Buffer::new(BufferId(into_id(record)), address).mapped(mapped))
         }
     }
 
@@ -130,19 +132,21 @@ impl Shared {
     }
 
     #[inline]
-    pub unsafe fn destroy_buffer(&self, mut buffer: BufferId) {
-        // SAFETY: the id is alive, and nothing uses the buffer. A whole buffer's record came from `into_id`.
+    pub unsafe fn destroy_buffer(&self, buffer: BufferId) {
+        // SAFETY: the id came from `into_id`, and nothing uses the buffer, or a block that is given up.
         unsafe {
-            if let Origin::Slab(slab, slot) = BufferRecord::of(buffer).origin {
-                let Some(whole) = self.slabs.give_back(slab, slot) else { return };
-                buffer = whole;
-            }
             let record = Box::from_raw(from_id::<BufferRecord>(buffer.0));
-            if let Origin::Whole(backing) = record.origin
-                && !matches!(*backing, Backing::Foreign)
-            {
-                self.raw.destroy_buffer(record.raw, None);
-                self.release(*backing);
+            match record.origin {
+                Origin::Block(memory, part) => {
+                    if let Some(block) = self.small_buffers[memory as usize].free(&part) {
+                        self.destroy_buffer(block);
+                    }
+                }
+                Origin::Whole(backing) if matches!(*backing, Backing::Foreign) => {}
+                Origin::Whole(backing) => {
+                    self.raw.destroy_buffer(record.raw, None);
+                    self.release(*backing);
+                }
             }
         }
     }

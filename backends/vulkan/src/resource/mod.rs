@@ -2,7 +2,6 @@
 
 mod aliasing;
 mod buffer;
-mod slab;
 mod texture;
 mod view;
 
@@ -11,7 +10,6 @@ use ash::vk;
 pub use buffer::{BufferRecord, Origin};
 use gpu_allocator::vulkan::{Allocation, AllocationScheme};
 use halcyte_hal::{BufferId, Error, Memory, Result, TextureId, ViewId};
-pub use slab::Slabs;
 pub use texture::TextureRecord;
 pub use view::ViewRecord;
 
@@ -58,7 +56,7 @@ fn requirements(
 }
 
 impl Shared {
-    /// Allocates. When memory is short it gives up the empty slabs, and then tries the second scheme: there may be room
+    /// Allocates. When memory is short it gives up the empty blocks of small buffers, and then tries the second scheme: there may be room
     /// for a resource where there is none for a whole new block.
     fn allocate(
         &self,
@@ -70,7 +68,11 @@ impl Shared {
         if needs.size > self.max_allocation {
             return Err(Error::OutOfMemory);
         }
-        let first = if second == IN_BLOCK && first != IN_BLOCK && self.memories.crowded() { IN_BLOCK } else { first };
+        let (first, second) = match (first, second) {
+            (IN_BLOCK, alone) if needs.size > self.memories.max_shared && !self.memories.crowded() => (alone, IN_BLOCK),
+            (alone, IN_BLOCK) if alone != IN_BLOCK && self.memories.crowded() => (IN_BLOCK, IN_BLOCK),
+            schemes => schemes,
+        };
         let attempt = |scheme| self.memories.allocate(needs, memory, linear, scheme);
         attempt(first).or_else(|_| {
             self.trim();

@@ -15,6 +15,7 @@ unsafe fn limits_are_consistent(cx: &Context<'_>) -> Verdict {
     check(limits.min_subgroup_size <= limits.max_subgroup_size, "the subgroup sizes are out of order")?;
     check(limits.max_anisotropy >= 1, "max_anisotropy is 0")?;
     check(!cx.has(Features::TIMESTAMPS) || limits.timestamp_period > 0.0, "timestamp_period is not above 0")?;
+    check((1..=64).contains(&limits.timestamp_bits), "timestamp_bits is not from 1 to 64")?;
     let shapes = !limits.cooperative_matrices.is_empty();
     check(shapes == cx.has(Features::COOPERATIVE_MATRIX), "COOPERATIVE_MATRIX and its shapes disagree")
 }
@@ -93,6 +94,25 @@ unsafe fn ten_thousand_samplers_of_ten_kinds_are_ten(cx: &Context<'_>) -> Verdic
     check((fewest..=10).contains(&handles.len()), format!("there are {} handles", handles.len()))
 }
 
+unsafe fn a_sampler_keeps_its_handle_until_its_last_release(cx: &Context<'_>) -> Verdict {
+    let [kept, other] = [0.25, 0.75].map(|lod| SamplerDesc::default().min_lod(lod));
+    let handle = cx.device.sampler(&kept)?;
+    cx.device.sampler(&kept)?;
+    cx.device.release_sampler(&kept);
+    cx.device.sampler(&other)?;
+    let again = cx.device.sampler(&kept)?;
+    [kept, kept, other].iter().for_each(|desc| cx.device.release_sampler(desc));
+    check(again == handle, "the sampler went with the first of two releases")
+}
+
+unsafe fn allocated_bytes_cover_the_live_buffers(cx: &Context<'_>) -> Verdict {
+    for _ in 0..3 {
+        cx.own(Owned::Buffer(cx.device.create_buffer(&BufferDesc::new(1 << 20))?.id));
+    }
+    let bytes = cx.device.allocated_bytes();
+    check(bytes.is_none_or(|bytes| bytes >= 3 << 20), format!("3 MiB of buffers are counted as {bytes:?}"))
+}
+
 unsafe fn a_label_may_be_any_text(cx: &Context<'_>) -> Verdict {
     let long = "é".repeat(10_000);
     let source = cx.buffer(&[7_u32; 4])?;
@@ -127,6 +147,8 @@ cases![
     buffers_are_distinct_and_aligned,
     textures_and_views_are_distinct,
     ten_thousand_samplers_of_ten_kinds_are_ten,
+    a_sampler_keeps_its_handle_until_its_last_release,
+    allocated_bytes_cover_the_live_buffers,
     a_label_may_be_any_text,
     a_device_opens_and_closes_beside_another,
 ];

@@ -15,7 +15,7 @@ fn the_null_backend_passes_what_it_claims_and_names_what_it_lacks() {
     let report = Suite::new(open).validation(validation.clone()).run();
     report.assert_passed();
     let passed = |area| report.passed().filter(|case| case.name.starts_with(area)).count();
-    assert_eq!(["device::", "timeline::", "present::"].map(passed), [6, 2, 3], "{report}");
+    assert_eq!(["device::", "timeline::", "present::"].map(passed), [8, 2, 3], "{report}");
     let outcome = |name: &str| report.cases.iter().find(|case| case.name.contains(name)).unwrap().outcome.clone();
     assert_eq!(outcome("every_thread_of_a_grid"), Outcome::Lacks("COMPUTE".into()));
     assert_eq!(outcome("frames_are_presented"), Outcome::Passed);
