@@ -19,10 +19,9 @@ const TRIM_INTERVAL: u64 = 256;
 pub(crate) struct Key(Xxh3);
 
 impl Key {
-    /// A key for `step`, which depends on this version of the crate and of its Slang module.
+    /// A key for `step`, which depends on this build of the crate and of its Slang module.
     pub fn new(step: &str) -> Self {
-        let key = Self(Xxh3::new()).with(step).with(env!("CARGO_PKG_VERSION"));
-        crate::module::FILES.iter().fold(key, |key, file| key.with(file.1))
+        Self(Xxh3::new()).with(step).with(crate::worker::BUILD)
     }
 
     pub fn with(mut self, part: impl AsRef<[u8]>) -> Self {
@@ -141,7 +140,8 @@ mod tests {
         let mut reader = Reader::new(format::open(Kind::Cache, file).unwrap());
         let (name, compiler) = (reader.string().unwrap(), reader.string().unwrap());
         assert!(name.len() == 32 && compiler.contains("slang"), "{name} {compiler}");
-        let analysis = format::Analysis::from_bytes(reader.bytes().unwrap(), Sources::new("sample.slang", ""));
+        let analysis =
+            format::Analysis::from_bytes(reader.bytes().unwrap(), Sources::new("sample.slang", ""), |_| None);
         let entries = analysis.unwrap().unwrap().contents.entries;
         let bundle = crate::Library::from_bundle(include_bytes!("../tests/fixtures/sample-v1.hcb")).unwrap();
         assert!(entries.iter().map(|entry| &entry.args).eq(bundle.entries().iter().map(|entry| &entry.args)));

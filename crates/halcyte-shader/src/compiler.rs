@@ -1,18 +1,18 @@
 //! The compiler: its options, and the steps from a source to a library.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-
-use halcyte_hal::{ShaderFormat, Stage};
+use std::time::Duration;
 
 use crate::cache::{Cache, Key};
-use crate::format::{self, Analysis, Contents, Variant};
-use crate::slang::{self, Compilation};
+use crate::format::{self, Analysis};
 use crate::source::{self, Sources};
 use crate::target::spirv;
-use crate::{EntryPoint, Error, Library, Result, analyze, rewrite};
+use crate::worker::{Launch, Limits, Request, Runner, Task};
+use crate::{EntryPoint, Error, Library, Result, Watch, rewrite, slang};
 
 /// How a [`Compiler`] finds its files and what it compiles with.
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct CompilerOptions {
     defines: Vec<(String, String)>,
     cache_dir: Option<PathBuf>,
     debug_checks: bool,
+    limits: Limits,
+    worker: Option<(PathBuf, Vec<OsString>)>,
 }
 
 impl Default for CompilerOptions {
@@ -29,7 +31,13 @@ impl Default for CompilerOptions {
     fn default() -> Self {
         let wanted = std::env::var_os("HALCYTE_CACHE").is_none_or(|dir| !dir.is_empty());
         let cache_dir = halcyte_setup::cache_dir().filter(|_| wanted).map(|dir| dir.join("shaders"));
-        Self { slang_dir: None, include_dirs: Vec::new(), defines: Vec::new(), cache_dir, debug_checks: false }
+        let number = |name| std::env::var(name).ok()?.trim().parse::<u64>().ok();
+        let limits = Limits {
+            time: Duration::from_secs(number("HALCYTE_COMPILE_SECONDS").unwrap_or(60)),
+            memory: number("HALCYTE_COMPILE_MIB").unwrap_or(4096).saturating_mul(1 << 20),
+        };
+        let (include_dirs, defines) = Default::default();
+        Self { slang_dir: None, include_dirs, defines, cache_dir, debug_checks: false, limits, worker: None }
     }
 }
 
@@ -72,12 +80,42 @@ impl CompilerOptions {
     pub fn debug_checks(self, debug_checks: bool) -> Self {
         Self { debug_checks, ..self }
     }
+
+    /// How long the compiler may take over a file's source, and then over each entry point, before it is stopped.
+    ///
+    /// The default is 60 seconds, or as many as `HALCYTE_COMPILE_SECONDS` says.
+    #[must_use]
+    #[doc(alias = "timeout")]
+    pub fn time_limit(self, time: Duration) -> Self {
+        Self { limits: Limits { time, ..self.limits }, ..self }
+    }
+
+    /// How many bytes the compiler's process may have resident before it is stopped. It starts with about 200 MiB.
+    ///
+    /// The default is 4 GiB, or as many MiB as `HALCYTE_COMPILE_MIB` says.
+    #[must_use]
+    pub fn memory_limit(self, memory: u64) -> Self {
+        Self { limits: Limits { memory, ..self.limits }, ..self }
+    }
+
+    /// The program in which the compiler runs, in place of the running executable. A dynamic library needs this.
+    ///
+    /// It is an executable that links the same build of Halcyte, such as the `halcyte` command, or a program that loads
+    /// the library and calls [`run_worker`](crate::run_worker).
+    #[must_use]
+    pub fn worker(self, program: impl Into<PathBuf>, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        Self { worker: Some((program.into(), arguments.into_iter().map(Into::into).collect())), ..self }
+    }
 }
 
 /// Turns Slang source into libraries.
 ///
-/// It is cheap to make and to clone, and any number of threads may use it at once. Slang is loaded by the first compile
-/// that the cache cannot answer.
+/// It is cheap to make and to clone, and any number of threads may use it at once.
+///
+/// A compile that the disk cache cannot answer blocks while Slang runs in a worker process, so that a crash or a hang
+/// there is only an [`Error::CompilerFailed`]. A worker is this program's own executable, taken over before `main`.
+/// Up to four are started on demand, each with a thread here that listens to it. All compilers share them, and they
+/// end when this process does.
 #[derive(Clone, Debug, Default)]
 pub struct Compiler(Arc<Shared>);
 
@@ -98,12 +136,16 @@ impl Compiler {
         &self.0.options
     }
 
-    /// How many times it and its clones have run Slang. This stays at zero while the cache has every answer.
+    /// How many times it and its clones have run Slang or DXC. This stays at zero while the cache has every answer.
     pub fn runs(&self) -> u64 {
         self.0.runs.load(Ordering::Relaxed)
     }
 
     /// The file of the Slang library that it would use. This does not load it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::CompilerNotFound`], with the folders that were searched.
     pub fn slang_path(&self) -> Result<PathBuf> {
         slang::locate(self.0.options.slang_dir.as_deref())
     }
@@ -111,10 +153,24 @@ impl Compiler {
     /// Loads a Slang source file or a bundle. Its content says which, not its name.
     ///
     /// Either is trusted code: see [`Library::from_bundle`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Read`] for the file, and otherwise those of [`compile`](Self::compile) or of [`Library::from_bundle`].
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Library> {
-        let path = path.as_ref();
+        self.load_watched(path).0
+    }
+
+    /// As [`load`](Self::load), and also gives the files that decided the result, whether or not that is an error.
+    #[doc(alias = "hot_reload")]
+    pub fn load_watched(&self, path: impl AsRef<Path>) -> (Result<Library>, Watch) {
+        let mut watch = Watch::default();
+        (self.load_file(path.as_ref(), &mut watch), watch)
+    }
+
+    fn load_file(&self, path: &Path, watch: &mut Watch) -> Result<Library> {
         let unreadable = |error: io::Error| Error::read(path, &error);
-        let bytes = source::read_bytes(path).map_err(unreadable)?;
+        let bytes = watch.read(path).map_err(unreadable)?;
         if format::is_bundle(&bytes) {
             return Library::read_bundle(&bytes, Some((self, path))).map_err(|error| match error {
                 Error::InvalidBundle { reason } => format::invalid(format!("{}: {reason}", path.display())),
@@ -125,76 +181,52 @@ impl Compiler {
         let name = path
             .to_str()
             .ok_or_else(|| unreadable(io::Error::new(io::ErrorKind::InvalidFilename, "its path is not Unicode")))?;
-        self.build(name, &text, Some(path))
+        self.build(name, &text, Some(path), watch)
     }
 
     /// Compiles a string. `name` stands for it in messages, and its imports are found as if it were that file.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Compile`], [`Error::Unsupported`] or [`Error::NoEntryPoints`] for a fault in the source,
+    /// [`Error::CompilerFailed`] if Slang crashes on it or passes a limit, and [`Error::CompilerNotFound`] or
+    /// [`Error::CompilerUnusable`] if Slang cannot be run.
     pub fn compile(&self, name: &str, source: &str) -> Result<Library> {
         let text = source::normalize(source).map_err(|error| Error::read(name.as_ref(), &error))?;
-        self.build(if name.is_empty() { "shader" } else { name }, &text, None)
+        self.build(if name.is_empty() { "shader" } else { name }, &text, None, &mut Watch::default())
     }
 
-    fn build(&self, name: &str, text: &str, path: Option<&Path>) -> Result<Library> {
+    fn build(&self, name: &str, text: &str, path: Option<&Path>, watch: &mut Watch) -> Result<Library> {
         let mut sources = Sources::new(name, text);
         rewrite::import_module(&mut sources);
         let arguments = self.arguments(spirv::arguments());
         let key = Key::new("analyze").with_all(&arguments).with_sources(&sources);
         let cache = self.cache();
-        let cached = cache.as_ref().and_then(|cache| Analysis::from_bytes(&cache.get(&key)?, sources.clone()).ok()?);
+        let cached = cache.as_ref().and_then(|cache| cache.get(&key));
+        let cached =
+            cached.and_then(|bytes| Analysis::from_bytes(&bytes, sources.clone(), |path| watch.import(path)).ok()?);
         let analysis = match cached {
             Some(analysis) => {
                 log::debug!("found {name} in the cache");
                 analysis
             }
             None => {
-                let analysis = self.run(&sources, &arguments, None, |compilation| self.analyze(compilation, path))?;
-                cache.inspect(|cache| cache.put(&key, &analysis.to_bytes()));
+                let task = Task::Analyze { debug_checks: self.0.options.debug_checks };
+                let mut request = Request { task, arguments, sources };
+                let bytes = self.run(&mut request, path, watch)?;
+                let read = |path: &str| request.sources.imports.get(path)?.as_deref().map(String::from);
+                let analysis = Analysis::from_bytes(&bytes, request.sources.clone(), read).ok().flatten();
+                let analysis = analysis.ok_or_else(|| Error::Unsupported {
+                    library: name.into(),
+                    problem: "its reflection passes the limits of a bundle".into(),
+                    dependencies: request.sources.dependencies(path, true),
+                })?;
+                cache.inspect(|cache| cache.put(&key, &bytes));
                 analysis
             }
         };
         analysis.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         Ok(Library::from_analysis(analysis, self, path, text))
-    }
-
-    /// Reflects every entry point, and compiles it to SPIR-V to see what it reaches.
-    fn analyze(&self, compilation: &Compilation, path: Option<&Path>) -> Result<Analysis> {
-        let sources = compilation.sources();
-        let library = || sources.name.clone();
-        let dependencies = || sources.dependencies(path, true);
-        let failed = |diagnostics| Error::Compile { library: library(), diagnostics, dependencies: dependencies() };
-        let unsupported = |problem| Error::Unsupported { library: library(), problem, dependencies: dependencies() };
-
-        let program = compilation.program().map_err(failed)?;
-        let mut contents =
-            Contents { name: library(), debug_checks: self.0.options.debug_checks, ..Contents::default() };
-        contents.constants = analyze::constants(program).map_err(unsupported)?;
-        for entry in program.entries() {
-            let entry = analyze::entry_point(entry, &sources).map_err(unsupported)?;
-            if contents.entries.iter().any(|other| other.name == entry.name) {
-                return Err(unsupported(format!("two entry points are called `{}`. Rename one", entry.name)));
-            }
-            contents.entries.push(entry);
-        }
-        if let Some(EntryPoint { name, .. }) = rewrite::called_entry(&sources, &contents.entries) {
-            return Err(unsupported(format!(
-                "the entry point `{name}` is called. Move its body to a function, and call that"
-            )));
-        }
-        for (index, entry) in contents.entries.iter_mut().enumerate() {
-            let code = compilation.code(index).map_err(failed)?;
-            spirv::inspect(&code, entry, &mut contents.constants).map_err(unsupported)?;
-            if spirv::needs_no_edit(entry) {
-                contents
-                    .code
-                    .insert(Variant { format: ShaderFormat::SpirV, entry: index as u32, batched: false }, code.into());
-            }
-        }
-        if contents.entries.is_empty() {
-            return Err(Error::NoEntryPoints { library: library(), dependencies: dependencies() });
-        }
-        let mut warnings = rewrite::partial_stores(&sources, &contents.entries);
-        warnings.extend(Some(compilation.diagnostics()).filter(|diagnostics| !diagnostics.is_empty()));
-        Ok(Analysis { contents, sources, warnings })
     }
 
     /// The code of one entry point, for the target that `arguments` choose.
@@ -204,17 +236,21 @@ impl Compiler {
         // A refusal is cached too, marked by its last byte: a target may try one way first, and then another.
         let mut outcome = self.cached(&key, || {
             let mut sources = sources.clone();
-            let name = rewrite::make_name_unique(&mut sources, entry);
-            self.run(&sources, &arguments, Some((&name, entry.stage)), |compilation| match compilation.code(0) {
-                Ok(code) => Ok([code, vec![1]].concat()),
-                Err(diagnostics) => Ok([diagnostics.into(), vec![0]].concat()),
-            })
+            let task = Task::Emit { entry: rewrite::make_name_unique(&mut sources, entry), stage: entry.stage };
+            self.run(&mut Request { task, arguments, sources }, None, &mut Watch::default())
         })?;
         if outcome.pop() == Some(1) {
             return Ok(outcome);
         }
         let (diagnostics, dependencies) = (String::from_utf8_lossy(&outcome).into(), sources.dependencies(None, true));
         Err(Error::Compile { library: sources.name.clone(), diagnostics, dependencies })
+    }
+
+    /// Runs Microsoft's compiler in a worker, on the HLSL that was made of an entry point of `sources`.
+    pub(crate) fn dxc(&self, sources: &Sources, entry: &str, hlsl: &str, arguments: &[String]) -> Result<Vec<u8>> {
+        let task = Task::Dxc { entry: entry.into(), hlsl: hlsl.into() };
+        let mut request = Request { task, arguments: arguments.into(), sources: sources.clone() };
+        self.run(&mut request, None, &mut Watch::default())
     }
 
     /// What the cache holds for `key`, or else what `make` gives, which it then holds.
@@ -228,17 +264,12 @@ impl Compiler {
         Some(Cache { dir: self.0.options.cache_dir.as_deref()?, compiler: self.slang_path().ok().and_then(identify) })
     }
 
-    fn run<T: Send>(
-        &self,
-        sources: &Sources,
-        arguments: &[String],
-        entry: Option<(&str, Stage)>,
-        then: impl FnOnce(&Compilation) -> Result<T> + Send,
-    ) -> Result<T> {
-        let library = self.slang_path()?;
+    fn run(&self, request: &mut Request, path: Option<&Path>, watch: &mut Watch) -> Result<Vec<u8>> {
+        let options = &self.0.options;
+        let launch = Launch { slang: self.slang_path()?, program: options.worker.clone() };
         self.0.runs.fetch_add(1, Ordering::Relaxed);
-        log::debug!("compiling {} ({})", sources.name, entry.map_or("every entry point", |entry| entry.0));
-        slang::compile(&library, sources, arguments, entry, then)
+        log::debug!("compiling {} ({})", request.sources.name, request.task.entry().unwrap_or("every entry point"));
+        Runner { launch, limits: options.limits, watch }.run(request, path)
     }
 
     /// A target's arguments, followed by those that every target takes.

@@ -2,8 +2,11 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use halcyte_hal::ShaderFormat;
+
+use crate::reflect::Location;
 
 /// The result of loading or compiling a shader.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -36,6 +39,23 @@ pub enum Error {
     #[error("shader \"{library}\" does not compile:\n{diagnostics}")]
     #[non_exhaustive]
     Compile { library: String, diagnostics: String, dependencies: Vec<PathBuf> },
+
+    /// The compiler crashed, or was stopped at a limit. This process is unharmed, and can go on compiling.
+    ///
+    /// `entry` is the entry point that it had reached, and `statements` are those without which it does not happen.
+    #[error(
+        "shader \"{library}\"{}{}: the compiler {failure}",
+        entry.as_ref().map_or(String::new(), |entry| format!(", entry point `{entry}`")),
+        statements.iter().map(|location| format!(", {location}")).collect::<String>()
+    )]
+    #[non_exhaustive]
+    CompilerFailed {
+        library: String,
+        entry: Option<Box<str>>,
+        statements: Box<[Location]>,
+        failure: CompilerFailure,
+        dependencies: Vec<PathBuf>,
+    },
 
     /// The source is valid Slang, and uses something that Halcyte's binding model lacks.
     #[error("shader \"{library}\": {problem}")]
@@ -90,16 +110,42 @@ pub enum Error {
     BundleVersion { found: u32, supported: u32 },
 }
 
+/// How a run of the compiler ended without a result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CompilerFailure {
+    /// Its process ended, with this status and last output.
+    #[error("crashed. The fault is the compiler's, so write that code another way. It ended with {0}")]
+    Crash(String),
+    /// It ran for longer than [`CompilerOptions::time_limit`](crate::CompilerOptions::time_limit).
+    #[error("did not finish in {0:?}. Write that code another way, or raise HALCYTE_COMPILE_SECONDS")]
+    TimeLimit(Duration),
+    /// It took more bytes than [`CompilerOptions::memory_limit`](crate::CompilerOptions::memory_limit).
+    #[error("took over {} MiB. Make that code shorter, as with a loop, or raise HALCYTE_COMPILE_MIB", .0 >> 20)]
+    MemoryLimit(u64),
+}
+
 impl Error {
     /// The files that a failed compile read or missed: an edit to one of them may mend it.
     pub fn dependencies(&self) -> &[PathBuf] {
         match self {
             Self::Compile { dependencies, .. }
             | Self::Unsupported { dependencies, .. }
+            | Self::CompilerFailed { dependencies, .. }
             | Self::NoEntryPoints { dependencies, .. } => dependencies,
             Self::Read { path, .. } => std::slice::from_ref(path),
             _ => &[],
         }
+    }
+
+    /// Adds a line to what the compiler or a check said of the source.
+    pub(crate) fn with_note(mut self, note: &str) -> Self {
+        if let Self::Compile { diagnostics: text, .. } | Self::Unsupported { problem: text, .. } = &mut self
+            && !note.is_empty()
+        {
+            text.extend(["\n", note]);
+        }
+        self
     }
 
     pub(crate) fn read(path: &Path, error: &io::Error) -> Self {

@@ -21,6 +21,7 @@
 //! ```
 
 mod analyze;
+mod bisect;
 mod cache;
 mod code;
 mod compiler;
@@ -36,11 +37,15 @@ mod rewrite;
 mod slang;
 mod source;
 mod target;
+mod watch;
+mod worker;
 
 pub use code::{Code, CodeRequest};
 pub use compiler::{Compiler, CompilerOptions};
 pub use constant::{Constant, Value};
 pub use entry::{ColorOutput, EntryPoint, Varying};
-pub use error::{Error, Result};
+pub use error::{CompilerFailure, Error, Result};
 pub use halcyte_hal::{ShaderFormat, Stage};
 pub use library::Library;
+pub use watch::Watch;
+pub use worker::run_worker;

@@ -21,23 +21,9 @@ pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20)))
 }
 
-/// The text of an import, if there is such a file. Slang would call one that cannot be read missing, so that gives an `#error`.
-pub(crate) fn read_import(path: &Path) -> Option<String> {
-    let text = || read_bytes(path).and_then(|bytes| decode(&bytes));
-    path.is_file().then(|| text().unwrap_or_else(|error| format!("#error cannot read this file: {error}\n")))
-}
-
 /// Decodes UTF-8, or UTF-16 with a byte-order mark. Bytes of legacy encodings, which only matter in comments, become U+FFFD.
 pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {
-    // `encoding_rs` would add about 7% to the size of the smallest program.
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, ..] => normalize(&wide(u16::from_le_bytes)),
-        [0xfe, 0xff, ..] => normalize(&wide(u16::from_be_bytes)),
-        _ => normalize(&String::from_utf8_lossy(bytes)),
-    }
+    normalize(&encoding_rs::UTF_8.decode(bytes).0)
 }
 
 /// Drops a byte-order mark, ends every line with `\n`, and makes the no-break spaces of web pages plain.

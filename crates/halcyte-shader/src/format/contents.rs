@@ -9,12 +9,12 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::types::{self, SCALARS};
 use super::{Reader, Writer};
 use crate::entry::Signature;
-use crate::source::{self, Sources};
+use crate::source::Sources;
 use crate::{ColorOutput, Constant, EntryPoint, Result, Value, Varying};
 
 // A stored value is a place in one of these tables, so they only grow at the end.
-const FORMATS: [ShaderFormat; 3] = [ShaderFormat::SpirV, ShaderFormat::Dxil, ShaderFormat::Msl];
-const STAGES: [Stage; 5] = [Stage::Compute, Stage::Vertex, Stage::Fragment, Stage::Task, Stage::Mesh];
+pub(crate) const FORMATS: [ShaderFormat; 3] = [ShaderFormat::SpirV, ShaderFormat::Dxil, ShaderFormat::Msl];
+pub(crate) const STAGES: [Stage; 5] = [Stage::Compute, Stage::Vertex, Stage::Fragment, Stage::Task, Stage::Mesh];
 const VALUES: [Value; 4] = [Value::U32(0), Value::I32(0), Value::F32(0.0), Value::Bool(false)];
 
 /// One piece of code in a library.
@@ -151,11 +151,15 @@ impl Analysis {
         out.finish()
     }
 
-    /// Reads the imports of `sources` from the disk again, and gives nothing if one of them has changed.
-    pub fn from_bytes(bytes: &[u8], mut sources: Sources) -> Result<Option<Self>> {
+    /// Gets the imports of `sources` from `read`, and gives nothing if one of them has changed.
+    pub fn from_bytes(
+        bytes: &[u8],
+        mut sources: Sources,
+        mut read: impl FnMut(&str) -> Option<String>,
+    ) -> Result<Option<Self>> {
         let mut input = Reader::new(bytes);
         for (path, expected) in input.list(|input| Ok((input.string()?, input.bytes()?)))? {
-            let text = source::read_import(path.as_ref());
+            let text = read(&path);
             if fingerprint(text.as_deref()) != expected {
                 return Ok(None);
             }

@@ -6,7 +6,7 @@ mod wire;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-pub(crate) use self::contents::{Analysis, Contents, Variant};
+pub(crate) use self::contents::{Analysis, Contents, FORMATS, STAGES, Variant};
 pub(crate) use self::wire::{Reader, Writer};
 use crate::{Error, Result};
 

@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::ffi::c_char;
-use std::path::Path;
 use std::ptr;
 use std::sync::Arc;
 
 use super::ffi::{self, Api, Ptr, Status, Unknown, Uuid};
 use crate::module;
 use crate::source::{self, Sources};
+use crate::worker::Caller;
 
 const NO_INTERFACE: Status = 0x8000_4002_u32.cast_signed();
 const NOT_FOUND: Status = 0x8200_0005_u32.cast_signed();
@@ -35,13 +35,14 @@ pub(super) struct FileSystem {
     methods: &'static Methods,
     api: &'static Api,
     arguments: Vec<String>,
+    caller: Arc<dyn Caller>,
     pub sources: RefCell<Sources>,
 }
 
 impl FileSystem {
-    #[expect(clippy::arc_with_non_send_sync, reason = "a session, and what it keeps, moves from thread to thread")]
-    pub fn new(api: &'static Api, sources: Sources, arguments: &[String]) -> Arc<Self> {
-        Arc::new(Self { methods: &METHODS, api, arguments: arguments.into(), sources: RefCell::new(sources) })
+    #[expect(clippy::arc_with_non_send_sync, reason = "Slang does not say on which thread it counts references")]
+    pub fn new(api: &'static Api, sources: Sources, arguments: &[String], caller: Arc<dyn Caller>) -> Arc<Self> {
+        Arc::new(Self { methods: &METHODS, api, arguments: arguments.into(), caller, sources: RefCell::new(sources) })
     }
 
     fn text(&self, path: &str) -> Option<Arc<str>> {
@@ -56,11 +57,7 @@ impl FileSystem {
         if path == sources.name {
             return Some(sources.main.clone());
         }
-        sources
-            .imports
-            .entry(path.into())
-            .or_insert_with(|| source::read_import(Path::new(path)).map(Arc::from))
-            .clone()
+        sources.imports.entry(path.into()).or_insert_with(|| self.caller.read(path).map(Arc::from)).clone()
     }
 }
 

@@ -1,4 +1,4 @@
-//! A safe wrapper of the Slang compiler, which is loaded at run time.
+//! A safe wrapper of the Slang compiler, which a [worker](crate::worker) loads at run time.
 
 mod ffi;
 mod files;
@@ -7,7 +7,6 @@ pub(crate) mod reflection;
 mod runtime;
 
 use std::ffi::CString;
-use std::path::Path;
 use std::ptr;
 use std::sync::Arc;
 
@@ -16,12 +15,10 @@ use halcyte_hal::Stage;
 use self::ffi::{Api, Ptr};
 use self::files::FileSystem;
 pub(crate) use self::locate::locate;
-use self::runtime::Runtime;
+pub(crate) use self::runtime::Slang;
+use crate::module;
 use crate::source::{self, Sources};
-use crate::{Error, Result, module};
-
-/// Slang recurses deeply, and the caller's thread may have little stack.
-const STACK_SIZE: usize = 32 << 20;
+use crate::worker::Caller;
 
 const LANGUAGE_SLANG: i32 = 1;
 
@@ -29,28 +26,19 @@ const LANGUAGE_SLANG: i32 = 1;
 const STAGES: [(Stage, u32); 5] =
     [(Stage::Vertex, 1), (Stage::Fragment, 5), (Stage::Compute, 6), (Stage::Mesh, 13), (Stage::Task, 14)];
 
-/// Runs the front end of the Slang library at `library` on `sources`, and gives the outcome to `then`.
-///
-/// `arguments` are those of `slangc`. Without `entry`, every function marked `[shader]` is an entry point.
-pub(crate) fn compile<T: Send>(
-    library: &Path,
-    sources: &Sources,
-    arguments: &[String],
-    entry: Option<(&str, Stage)>,
-    then: impl FnOnce(&Compilation) -> Result<T> + Send,
-) -> Result<T> {
-    let runtime = Runtime::get(library)?;
-    let work = || {
-        let session = runtime.session()?;
-        // SAFETY: the session is this thread's alone, and outlives the compilation.
-        then(&unsafe { Compilation::run(&runtime.api, session.raw, sources, arguments, entry) })
-    };
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().name("slang".into()).stack_size(STACK_SIZE).spawn_scoped(scope, work);
-        let thread =
-            thread.map_err(|error| Error::CompilerUnusable { path: library.into(), reason: error.to_string() })?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+impl Slang {
+    /// Runs the front end on `sources`. `arguments` are those of `slangc`. Without `entry`, every function marked
+    /// `[shader]` is an entry point.
+    pub fn compile(
+        &self,
+        sources: &Sources,
+        arguments: &[String],
+        entry: Option<(&str, Stage)>,
+        caller: Arc<dyn Caller>,
+    ) -> Compilation {
+        // SAFETY: the session is never destroyed, and neither it nor the result can leave this thread.
+        unsafe { Compilation::run(self.api, self.session, sources, arguments, entry, caller) }
+    }
 }
 
 /// One compile request whose front end has run.
@@ -64,16 +52,17 @@ pub(crate) struct Compilation {
 impl Compilation {
     /// # Safety
     ///
-    /// `session` is a global session that nothing else uses until the result is dropped.
+    /// `session` is a global session that outlives the result, and that no other thread uses.
     unsafe fn run(
         api: &'static Api,
         session: Ptr,
         sources: &Sources,
         arguments: &[String],
         entry: Option<(&str, Stage)>,
+        caller: Arc<dyn Caller>,
     ) -> Self {
         let text = |text: &str| CString::new(text.replace('\0', " ")).unwrap_or_default();
-        let files = FileSystem::new(api, sources.clone(), arguments);
+        let files = FileSystem::new(api, sources.clone(), arguments, caller);
         // Code is asked for one entry point at a time, which `spCompile` cannot do for every target.
         let fixed = ["-skip-codegen", "-I", module::FOLDER].into_iter();
         let arguments: Vec<_> = fixed.chain(arguments.iter().map(String::as_str)).map(text).collect();

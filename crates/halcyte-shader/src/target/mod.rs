@@ -6,6 +6,7 @@ pub(crate) mod spirv;
 
 use halcyte_hal::{ShaderFormat, Stage, abi};
 
+pub(crate) use self::dxil::run_dxc;
 use crate::rewrite::{self, Edit};
 use crate::source::Sources;
 use crate::{Code, Compiler, Constant, EntryPoint, Error, Result, Value};

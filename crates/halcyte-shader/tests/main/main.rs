@@ -10,6 +10,7 @@ mod msl;
 mod project;
 mod refusals;
 mod version_1;
+mod worker;
 
 use halcyte_shader::{CodeRequest, Compiler, CompilerOptions, Library, Result, ShaderFormat};
 

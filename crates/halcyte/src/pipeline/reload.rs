@@ -1,9 +1,10 @@
 //! Hot reload: pipelines that follow their shader's files.
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+
+use halcyte_shader::Watch;
 
 use crate::{Device, Error, Result, Shader};
 
@@ -18,15 +19,7 @@ pub struct Reloading<T> {
     device: Device,
     path: PathBuf,
     build: Box<Build<T>>,
-    /// Each file, with a hash of what it held.
-    files: Vec<(PathBuf, Option<u64>)>,
-}
-
-/// Contents, not times: an editor can save twice within one tick of a file system's clock.
-fn fingerprint(path: &Path) -> Option<u64> {
-    let mut hasher = DefaultHasher::new();
-    std::fs::read(path).ok()?.hash(&mut hasher);
-    Some(hasher.finish())
+    files: Watch,
 }
 
 impl Device {
@@ -44,16 +37,20 @@ impl Device {
     /// }
     /// # Ok::<(), Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`load_shader`](Self::load_shader) and of `build`, since there is no earlier value to keep.
+    #[doc(alias = "hot_reload")]
     pub fn watch_shader<T>(
         &self,
         path: impl AsRef<Path>,
         mut build: impl FnMut(&Device, &Shader) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Reloading<T>> {
-        let shader = self.load_shader(&path)?;
-        let files = shader.dependencies().iter().map(|file| (file.clone(), fingerprint(file))).collect();
+        let (shader, files) = self.compiler().load_watched(&path);
         let path = std::path::absolute(&path).unwrap_or_else(|_| path.as_ref().into());
         Ok(Reloading {
-            value: build(self, &shader)?,
+            value: build(self, &shader?)?,
             error: None,
             device: self.clone(),
             path,
@@ -66,13 +63,10 @@ impl Device {
 impl<T> Reloading<T> {
     /// Reads the files, and if any has changed, compiles and builds again before it returns. It says whether one had.
     ///
-    /// If that fails, the old value stays, and [`error`](Self::error) says why. A few calls a second are enough.
+    /// If that fails, or the compiler crashes or passes its time limit, the old value stays, and
+    /// [`error`](Self::error) says why. A few calls a second are enough.
     pub fn poll(&mut self) -> bool {
-        let mut changed = false;
-        for (file, seen) in &mut self.files {
-            let now = fingerprint(file);
-            changed |= std::mem::replace(seen, now) != now;
-        }
+        let changed = self.files.has_changed();
         if changed {
             self.error = self.rebuild().err();
         }
@@ -85,15 +79,8 @@ impl<T> Reloading<T> {
     }
 
     fn rebuild(&mut self) -> Result<()> {
-        let loaded = self.device.compiler().load(&self.path);
-        let files = loaded.as_ref().map_or_else(halcyte_shader::Error::dependencies, Shader::dependencies);
-        // A broken shader may hide some of its imports, so files are forgotten only after a success.
-        self.files.retain(|(file, _)| loaded.is_err() || files.contains(file));
-        for file in files {
-            if !self.files.iter().any(|(known, _)| known == file) {
-                self.files.push((file.clone(), fingerprint(file)));
-            }
-        }
+        let (loaded, files) = self.device.compiler().load_watched(&self.path);
+        self.files = files;
         self.value = (self.build)(&self.device, &loaded?)?;
         Ok(())
     }

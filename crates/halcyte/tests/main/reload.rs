@@ -31,10 +31,36 @@ fn an_edited_import_reloads_and_a_broken_one_keeps_the_last_good_pipeline() -> O
     assert_eq!((pipeline.poll(), pipeline.poll(), result_of(&device, &pipeline)?), (true, false, 2));
     let message = pipeline.error().unwrap().to_string();
     assert!(message.contains("value.slang:2") && message.contains("return oops;"), "{message}");
+    // This overflows Slang's stack.
+    write(&format!("return {}1;", "~".repeat(1 << 20)));
+    assert_eq!((pipeline.poll(), result_of(&device, &pipeline)?), (true, 2));
+    let message = pipeline.error().unwrap().to_string();
+    assert!(message.contains("value.slang:2") && message.contains("crashed"), "{message}");
     fs::remove_file(dir.path().join("value.slang")).unwrap();
     assert!(pipeline.poll() && pipeline.error().is_some());
     write("return 3;");
     assert_eq!((pipeline.poll(), pipeline.error().is_none(), result_of(&device, &pipeline)?), (true, true, 3));
+    Ok(())
+}
+
+#[test]
+fn a_save_made_during_the_first_compile_is_not_lost() -> Outcome {
+    let (device, dir) = (gpu(), tempfile::tempdir().unwrap());
+    let path = dir.path().join("main.slang");
+    let save = |value: u32| fs::write(&path, MAIN.replace("import value;", "").replace("value()", &value.to_string()));
+    save(1).unwrap();
+    let mut pipeline = std::thread::scope(|scope| {
+        let watching = scope
+            .spawn(|| device.watch_shader(&path, |device, shader| device.compute_pipeline::<Count>(shader, "main")));
+        // The run is counted once the file has been read, and before Slang starts on it.
+        while device.compiler().runs() == 0 && !watching.is_finished() {
+            std::thread::yield_now();
+        }
+        save(2).unwrap();
+        watching.join().unwrap()
+    })?;
+    assert_eq!(result_of(&device, &pipeline)?, 1);
+    assert_eq!((pipeline.poll(), result_of(&device, &pipeline)?), (true, 2));
     Ok(())
 }
 

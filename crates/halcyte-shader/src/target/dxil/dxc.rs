@@ -6,16 +6,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs, io};
 
 use crate::target::Job;
-use crate::{Error, Result};
+use crate::{Error, Result, ShaderFormat};
 
 /// The code, or the compiler's diagnostics.
 type Outcome = std::result::Result<Vec<u8>, String>;
 
 pub(super) fn compile(job: &Job<'_>, hlsl: &str, arguments: &[String]) -> Result<Vec<u8>> {
+    job.compiler.dxc(job.sources, &job.entry.name, hlsl, arguments)
+}
+
+/// The part of [`compile`] that runs in the worker, whose Slang library is at `slang`.
+pub(crate) fn run_dxc(slang: &Path, library: &str, entry: &str, hlsl: &str, arguments: &[String]) -> Result<Vec<u8>> {
     let chosen = env::var_os("HALCYTE_DXC").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let beside_slang =
-        || Some(job.compiler.slang_path().ok()?.with_file_name("dxcompiler.dll")).filter(|path| path.exists());
-    let (outcome, path) = match (chosen, beside_slang()) {
+    let beside_slang = Some(slang.with_file_name("dxcompiler.dll")).filter(|path| path.exists());
+    let (outcome, path) = match (chosen, beside_slang) {
         #[cfg(windows)]
         (None, Some(path)) => (super::library::compile(&path, hlsl, arguments), path),
         (chosen, _) => {
@@ -23,10 +27,12 @@ pub(super) fn compile(job: &Job<'_>, hlsl: &str, arguments: &[String]) -> Result
             match run(&path, hlsl, arguments) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     let fix = if cfg!(windows) { "Run `halcyte setup`" } else { "The Vulkan SDK has one" };
-                    return Err(job.unavailable(format!(
+                    let reason = format!(
                         "Microsoft's compiler, `{}`, was not found. {fix}. HALCYTE_DXC names the `dxc` program to use",
                         path.display()
-                    )));
+                    );
+                    let (library, entry) = (library.into(), entry.into());
+                    return Err(Error::CodeUnavailable { library, entry, format: ShaderFormat::Dxil, reason });
                 }
                 outcome => (outcome.map_err(|error| error.to_string()), path),
             }
@@ -34,9 +40,9 @@ pub(super) fn compile(job: &Job<'_>, hlsl: &str, arguments: &[String]) -> Result
     };
     let unusable = |reason| Error::CompilerUnusable { path: path.clone(), reason };
     let code = outcome.map_err(unusable)?.map_err(|diagnostics| Error::Compile {
-        library: job.sources.name.clone(),
+        library: library.into(),
         diagnostics,
-        dependencies: job.sources.dependencies(None, true),
+        dependencies: Vec::new(),
     })?;
     check_container(&code).map_err(unusable)?;
     Ok(code)

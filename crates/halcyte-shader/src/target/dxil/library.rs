@@ -4,7 +4,6 @@ use std::ffi::c_void;
 use std::path::Path;
 use std::ptr::{NonNull, null_mut};
 use std::sync::OnceLock;
-use std::thread;
 
 use libloading::Library;
 
@@ -101,13 +100,7 @@ fn load(path: &Path) -> Result<Create, String> {
 
 /// The code or the diagnostics, unless the library itself does not work.
 pub(super) fn compile(path: &Path, hlsl: &str, arguments: &[String]) -> Result<Result<Vec<u8>, String>, String> {
-    let create = load(path)?;
-    thread::scope(|scope| {
-        // The compiler recurses deeply, and the main thread of a Windows program has one megabyte.
-        let thread = thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, || run(create, hlsl, arguments));
-        let outcome = thread.map_err(|error| error.to_string())?.join().ok().flatten();
-        outcome.ok_or("it does not offer IDxcCompiler3, or did not run".into())
-    })
+    run(load(path)?, hlsl, arguments).ok_or("it does not offer IDxcCompiler3, or did not run".into())
 }
 
 fn run(create: Create, hlsl: &str, arguments: &[String]) -> Option<Result<Vec<u8>, String>> {

@@ -8,6 +8,7 @@ mod linkage;
 
 use halcyte_hal::{Features, Stage};
 
+pub(crate) use self::dxc::run_dxc;
 use super::{Job, Target};
 use crate::cache::Key;
 use crate::{Code, Error, Result};
