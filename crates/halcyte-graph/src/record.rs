@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use halcyte::hal::{Barrier, State};
-use halcyte::planned::{PlannedEncoder, ScopeDesc};
+use halcyte::planned::{PlannedEncoder, RecordingContext, ScopeDesc};
 use halcyte::{
     ColorAttachment, DepthAttachment, Encoder, QueryResults, RenderPass, RenderPassDesc, Usage, Use, ViewDesc,
 };
@@ -23,6 +23,7 @@ pub(crate) struct Piece {
     pub positions: Range<u32>,
     pub barriers: Range<u32>,
     pub continues: bool,
+    pub context: RecordingContext,
     pub recorded: Option<Result<Recorded>>,
 }
 
@@ -57,10 +58,10 @@ impl<T> Part<'_, T> {
     }
 
     fn try_record(&mut self) -> Result<Recorded> {
-        let (Frame { data, declared, bindings, timed, debug_groups }, piece) = (self.frame, &*self.piece);
+        let (Frame { data, declared, bindings, timed, debug_groups }, piece) = (self.frame, &mut *self.piece);
         let plan = &bindings.plan;
         let mut encoder =
-            declared.replacers.device.planned_encoder(plan.batches[piece.batch].queue, piece.continues)?;
+            piece.context.begin(&declared.replacers.device, plan.batches[piece.batch].queue, piece.continues)?;
         // A claim also keeps a frame's swapchain alive, which an encoder that a pass has swapped out still needs.
         let due = |claim: &&(u32, bool)| !piece.continues || bindings.physical(claim.0).is_frame();
         for &(resource, changes) in bindings.claims[piece.batch].iter().filter(due) {
@@ -71,7 +72,7 @@ impl<T> Part<'_, T> {
 
         let mut barriers = piece.barriers.clone();
         let mut query = FIRST_QUERY;
-        let mut timestamp = |encoder: &mut PlannedEncoder| {
+        let mut timestamp = |encoder: &mut PlannedEncoder<'_>| {
             query += 1;
             encoder.empty_scope(|encoder| encoder.write_timestamp(query - 1))
         };
@@ -106,7 +107,7 @@ impl<T> Part<'_, T> {
 
 /// Records, and takes from `barriers`, those that come at `position`.
 #[inline]
-fn record_barriers(encoder: &mut PlannedEncoder, bindings: &Bindings, barriers: &mut Range<u32>, position: u32) {
+fn record_barriers(encoder: &mut PlannedEncoder<'_>, bindings: &Bindings, barriers: &mut Range<u32>, position: u32) {
     for index in span(barriers) {
         let planned = &bindings.plan.barriers.list[index];
         if planned.position != position {

@@ -178,6 +178,7 @@ impl<T> Compiled<T> {
                     positions: start..end,
                     barriers,
                     continues: start > all.start,
+                    context: Default::default(),
                     recorded: None,
                 });
             }

@@ -3,14 +3,14 @@
 use halcyte_shader::{Code, Stage};
 
 use crate::args::as_bytes;
-use crate::builtin::{COUNT, MOST_DRAWS, WRITE, single, source_words, span_words};
+use crate::builtin::{COUNT, MOST_DRAWS, single, source_words, span_words};
 use crate::device::core::Core;
 use crate::error::{Name, require, within};
 pub use crate::hal::extension::{GroupLimits, MeshLimits};
 use crate::hal::extension::{IndirectMeshDraws, MeshCommands, MeshPipelineDesc, MeshShading};
 use crate::hal::{self, Access, State};
 use crate::pipeline::{LayoutCheck, Pipeline, check_layout, handle, only};
-use crate::track::Unnamed;
+use crate::track::{COMPUTE_WRITE, ImplicitReads};
 use crate::{Args, Device, Encoder, Features, Queue, RenderPass, RenderPipelineDesc, Result, Span, UntypedSpan, error};
 
 handle! {
@@ -164,7 +164,8 @@ impl Encoder {
         let in_all = task.max_total_workgroups.min(mesh.max_total_workgroups).min(core.builtins.most_groups);
         let target = span_words(piece.write_address, piece.range.size);
         let args = [source_words(&records), source_words(&counter), target, [x, y, z, in_all]];
-        let list = recorder.synchronize(&[reads[0], reads[1], piece.touch(WRITE, State::Storage)], Unnamed::Nothing);
+        let list = recorder
+            .synchronize(&[reads[0], reads[1], piece.access(COMPUTE_WRITE, State::Storage)], ImplicitReads::None);
         // SAFETY: these are the kernel's arguments, and the barrier readies its spans.
         unsafe { list.dispatch(pipeline, as_bytes(&args), [draws.div_ceil(64).clamp(1, 1024), 1, 1]) };
 
@@ -181,7 +182,7 @@ impl RenderPass<'_> {
     fn mesh_commands(&mut self) -> Result<&mut (dyn MeshCommands + 'static)> {
         let missing =
             || error::MissingFeatures { subject: "a mesh draw".into(), features: Features::MESH_SHADERS }.into();
-        self.lane.list.extension().ok_or_else(missing)
+        self.cmd.list.extension().ok_or_else(missing)
     }
 
     /// Runs this many workgroups along each axis: of the pipeline's task shader, or without one of its mesh shader.

@@ -1,6 +1,5 @@
 //! How fields hand their resources to whatever is recording the command.
 
-use crate::track::Touch;
 use crate::{Error, Field, Result, TextureView, UntypedSpan, error};
 
 /// Checks and tracks the resources of one command. A dispatch and a draw each have their own.
@@ -69,9 +68,4 @@ pub(super) fn bind_span<B: Binder>(
 #[inline]
 pub(crate) fn address(span: &UntypedSpan<'_>, written: bool) -> u64 {
     span.offset + if written { span.buffer.inner.raw.write_address } else { span.buffer.address }
-}
-
-/// Whether any of `touches` writes the span's buffer.
-pub(crate) fn is_written(span: &UntypedSpan<'_>, touches: &[Touch]) -> bool {
-    touches.iter().any(|touch| touch.writes() && touch.part.is_buffer(span.buffer.id()))
 }

@@ -102,7 +102,7 @@ impl Encoder {
         let color = [ColorAttachment::new(target).clear([0.0; 4])];
         let pass = self.internal_pass(&RenderPassDesc::new(&color), Some(&[source]))?;
         // SAFETY: the pass has begun with the pipeline's one format and sample, and has readied the source.
-        unsafe { pass.lane.list.draw(pipeline, as_bytes(&args), Draw::new(0..3, 0..1)) };
+        unsafe { pass.cmd.list.draw(pipeline, as_bytes(&args), Draw::new(0..3, 0..1)) };
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crate::encoder::Recorder;
 use crate::encoder::staging::Piece;
 use crate::error::{require, within};
 use crate::hal::{self, Access, IndirectLayout, State};
-use crate::track::{Touch, Unnamed};
+use crate::track::{COMPUTE_WRITE, ImplicitReads, ResourceAccess};
 use crate::{
     Args, ComputePipeline, Data, Draw, DrawIndexed, Encoder, Error, Features, Index, IndexFormat, Queue, RenderPass,
     RenderPipeline, Result, Span, UntypedSpan,
@@ -15,8 +15,6 @@ use crate::{
 
 /// Keeps a clamped copy under 4 GiB.
 pub(crate) const MOST_DRAWS: u32 = 1 << 26;
-
-pub(crate) const WRITE: Access = Access::COMPUTE_READ.union(Access::COMPUTE_WRITE);
 
 /// A span of `u32`s, as four words of arguments.
 pub(crate) fn span_words(address: u64, size: u64) -> [u32; 4] {
@@ -34,10 +32,8 @@ pub(crate) fn single<'a, T: Data>(span: Span<'a, T>, what: &'static str) -> Resu
 }
 
 impl Recorder {
-    pub(crate) fn read_by(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<Touch> {
-        let (touch, (rules, named)) = (span.touch(access, State::Read), self.gate());
-        rules.admit_span(named, span, &touch)?;
-        Ok(touch)
+    pub(crate) fn read_by(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<ResourceAccess> {
+        self.check_buffer(span, span.access(access, State::Read))
     }
 
     /// Copies three counts of workgroups to scratch memory, clamped along each axis and in all.
@@ -54,7 +50,7 @@ impl Recorder {
         let target = self.scratch.take(core, 12, 16)?;
         let limits = [most[0], most[1], most[2], most_in_all.min(core.builtins.most_groups)];
         let args = [source_words(&source), span_words(target.write_address, 12), limits];
-        let list = self.synchronize(&[read, target.touch(WRITE, State::Storage)], Unnamed::Nothing);
+        let list = self.synchronize(&[read, target.access(COMPUTE_WRITE, State::Storage)], ImplicitReads::None);
         // SAFETY: these are the kernel's arguments, and the barrier readies both spans.
         unsafe { list.dispatch(pipeline, as_bytes(&args), [1; 3]) };
         Ok(target)
@@ -134,10 +130,10 @@ impl Encoder {
         groups: Span<'_, [u32; 3]>,
     ) -> Result<()> {
         let ((core, recorder), mut inline) = (self.parts(), [0; _]);
-        let (args, unnamed) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
+        let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
         let clamped = recorder.clamp_groups(core, groups, core.info.limits.max_workgroups, u32::MAX)?;
-        recorder.touches.push(clamped.touch(Access::INDIRECT, State::Read));
-        let list = recorder.synchronize_touches(unnamed);
+        recorder.accesses.push(clamped.access(Access::INDIRECT, State::Read));
+        let list = recorder.synchronize_accesses(implicit);
         // SAFETY: as in `dispatch`, and the counts are within the limits.
         unsafe { list.dispatch_indirect(pipeline.inner.id, args, clamped.range.buffer, clamped.range.offset) };
         Ok(())
@@ -157,15 +153,15 @@ impl Encoder {
     ) -> Result<()> {
         let ((core, recorder), mut inline) = (self.parts(), [0; _]);
         let groups = single(groups, "the length of the span of workgroup counts")?;
-        let (args, unnamed) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
-        if crate::args::binding::is_written(&groups, &recorder.touches) {
+        let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
+        if recorder.accesses.writes_buffer(groups.buffer.id()) {
             return Err(Error::conflict(groups.buffer.name(), "read for a dispatch's size", "written by it"));
         }
         let read = recorder.read_by(&groups, Access::INDIRECT)?;
-        recorder.touches.push(read);
+        recorder.accesses.push(read);
         // SAFETY: as in `dispatch`, and the caller vouches for the counts.
         unsafe {
-            recorder.synchronize_touches(unnamed).dispatch_indirect(
+            recorder.synchronize_accesses(implicit).dispatch_indirect(
                 pipeline.inner.id,
                 args,
                 groups.buffer.id(),
@@ -241,8 +237,10 @@ impl Encoder {
                 [draws, indexed, with_ids, index_count],
                 [first_index, core.builtins.most_vertices, 0, 0],
             ];
-            let list = recorder
-                .synchronize(&[read, read_count.unwrap_or(read), piece.touch(WRITE, State::Storage)], Unnamed::Nothing);
+            let list = recorder.synchronize(
+                &[read, read_count.unwrap_or(read), piece.access(COMPUTE_WRITE, State::Storage)],
+                ImplicitReads::None,
+            );
             let groups = draws.div_ceil(64);
             // SAFETY: these are the kernel's arguments, and the barrier readies its spans.
             unsafe { list.dispatch(pipeline, as_bytes(&args), [groups.min(1024), groups.div_ceil(1024), 1]) };
@@ -297,7 +295,7 @@ impl RenderPass<'_> {
         }
         if draws.draws > 0 && draws.indices.is_none_or(|(indices, _)| indices.size > 0) {
             // SAFETY: as in `draw`. The records were clamped in this encoder, or their maker vouched for them.
-            unsafe { self.lane.list.draw_indirect(pipeline.inner.id, args, &records.indexed(draws.indices.is_some())) };
+            unsafe { self.cmd.list.draw_indirect(pipeline.inner.id, args, &records.indexed(draws.indices.is_some())) };
         }
         Ok(())
     }

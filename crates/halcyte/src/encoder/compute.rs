@@ -1,39 +1,37 @@
 //! Dispatches.
 
 use super::Recorder;
-use super::lane::{Inline, encode};
-use super::rules::{Named, Rules};
-use crate::args::binding::{Binder, address, is_written};
-use crate::builtin::WRITE;
+use super::command_buffer::{Inline, encode};
+use super::references::Redirects;
+use super::rules::{ResourceSet, Rules};
+use crate::args::binding::{Binder, address};
 use crate::device::core::Core;
 use crate::error::within;
 use crate::hal::{Access, State};
 use crate::pipeline::Pipeline;
-use crate::track::{Touch, Unnamed};
+use crate::track::{AccessList, COMPUTE_WRITE, ImplicitReads};
 use crate::{Args, ComputePipeline, Encoder, Error, Queue, Result, TextureView, UntypedSpan};
 
-/// Gathers the uses of a dispatch.
+/// Gathers the accesses of a dispatch.
 struct Gather<'a> {
     rules: &'a Rules,
-    named: &'a mut Named,
-    touches: &'a mut Vec<Touch>,
+    used: &'a mut ResourceSet,
+    accesses: &'a mut AccessList,
     /// Whether some buffer is read through another address while it is written, as on Direct3D 12.
     two_addresses: bool,
-    /// Whether the uses are known already, and only the addresses are wanted.
-    again: bool,
 }
 
 impl Binder for Gather<'_> {
     #[inline(always)]
     fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
-        if self.again {
-            return Ok(address(span, is_written(span, self.touches)));
-        }
-        let touch =
-            if write { span.touch(WRITE, State::Storage) } else { span.touch(Access::COMPUTE_READ, State::Read) };
-        self.rules.admit_span(self.named, span, &touch)?;
+        let access = if write {
+            span.access(COMPUTE_WRITE, State::Storage)
+        } else {
+            span.access(Access::COMPUTE_READ, State::Read)
+        };
+        self.rules.check_buffer(self.used, span, &access)?;
         if span.size > 0 {
-            self.touches.push(touch);
+            self.accesses.push(access);
         }
         self.two_addresses |= write && span.buffer.address != span.buffer.inner.raw.write_address;
         Ok(address(span, write))
@@ -41,20 +39,16 @@ impl Binder for Gather<'_> {
 
     #[inline]
     fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
-        if !self.again {
-            let touch =
-                if storage { view.touch(WRITE, State::Storage) } else { view.touch(Access::COMPUTE_READ, State::Read) };
-            self.rules.admit_view(self.named, view, &touch)?;
-            if view.writable
-                && self
-                    .touches
-                    .iter()
-                    .any(|other| other.state != touch.state && other.part.overlaps_texture(&touch.part))
-            {
+        let (mask, state) = if storage { (COMPUTE_WRITE, State::Storage) } else { (Access::COMPUTE_READ, State::Read) };
+        let access = view.access(mask, state);
+        self.rules.check_texture(self.used, view, &access)?;
+        if view.writable {
+            self.accesses.index();
+            if self.accesses.overlap(&access.part, |other| other != state).is_some() {
                 return Err(Error::conflict(view.name(), "sampled by a dispatch", "written by it"));
             }
-            self.touches.push(touch);
         }
+        self.accesses.push(access);
         Ok(if storage { view.raw.storage } else { view.raw.sampled })
     }
 
@@ -65,7 +59,7 @@ impl Binder for Gather<'_> {
 }
 
 impl Recorder {
-    /// Checks a dispatch and gathers its uses in `touches`. It gives the inline bytes, and what else is read.
+    /// Checks a dispatch and gathers its accesses in `accesses`. It gives the inline bytes, and what else is read.
     #[inline(always)]
     pub(crate) fn bind_compute<'i, A: Args>(
         &mut self,
@@ -73,11 +67,9 @@ impl Recorder {
         pipeline: &std::sync::Arc<Pipeline>,
         args: &A,
         inline: &'i mut Inline,
-    ) -> Result<(&'i [u8], Unnamed)> {
-        let lane = &mut self.lanes[self.current];
-        if self.rules.key == 0 || pipeline.device != self.rules.device {
-            self.rules.admit(&mut lane.named, pipeline, None)?;
-        }
+    ) -> Result<(&'i [u8], ImplicitReads)> {
+        let cmd = &mut self.cmds[self.current];
+        self.rules.check_pipeline(&mut cmd.used, pipeline, pipeline.device)?;
         if self.rules.queue != Queue::Main {
             self.rules.require_queue("a dispatch", Queue::Compute)?;
             if pipeline.uses_refs {
@@ -88,33 +80,62 @@ impl Recorder {
             }
         }
         let size = args.size(pipeline.layout.as_ref())?;
-        self.touches.clear();
-        let mut gather = Gather {
-            rules: &self.rules,
-            named: &mut lane.named,
-            touches: &mut self.touches,
-            two_addresses: false,
-            again: false,
-        };
-        let mut len = encode(core, &mut lane.upload, args, size, inline, &mut gather)?.len();
+        self.accesses.clear();
+        let mut gather =
+            Gather { rules: &self.rules, used: &mut cmd.used, accesses: &mut self.accesses, two_addresses: false };
+        let mut len = encode(core, &mut cmd.upload, args, size, inline, &mut gather)?.len();
         if gather.two_addresses {
-            gather.again = true;
-            len = encode_again(core, &mut lane.upload, args, size, inline, &mut gather)?;
+            len = self.encode_again(core, pipeline, args, size, inline)?;
         }
-        Ok((&inline[..len], if pipeline.uses_refs { Unnamed::Refs(Access::COMPUTE_READ) } else { Unnamed::Nothing }))
+        Ok((
+            &inline[..len],
+            if pipeline.uses_refs { ImplicitReads::Refs(Access::COMPUTE_READ) } else { ImplicitReads::None },
+        ))
+    }
+
+    /// Encodes checked arguments so that each buffer that the dispatch writes is also read through its write address.
+    #[inline(never)]
+    fn encode_again<A: Args>(
+        &mut self,
+        core: &Core,
+        pipeline: &Pipeline,
+        args: &A,
+        size: usize,
+        inline: &mut Inline,
+    ) -> Result<usize> {
+        self.accesses.index();
+        self.redirects.clear();
+        let mut binder = Readdress { accesses: &self.accesses, redirects: &mut self.redirects, device: core.id };
+        let len = encode(core, &mut self.cmds[self.current].upload, args, size, inline, &mut binder)?.len();
+        if pipeline.uses_refs {
+            self.redirect_references(core)?;
+        }
+        Ok(len)
     }
 }
 
-#[inline(never)]
-fn encode_again<A: Args>(
-    core: &Core,
-    upload: &mut super::staging::Ring,
-    args: &A,
-    size: usize,
-    inline: &mut Inline,
-    gather: &mut Gather<'_>,
-) -> Result<usize> {
-    encode(core, upload, args, size, inline, gather).map(<[u8]>::len)
+/// Gives the addresses of a dispatch whose accesses are all known.
+struct Readdress<'a> {
+    accesses: &'a AccessList,
+    redirects: &'a mut Redirects,
+    device: u64,
+}
+
+impl Binder for Readdress<'_> {
+    fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
+        if write {
+            self.redirects.add(span);
+        }
+        Ok(address(span, self.accesses.writes_buffer(span.buffer.id())))
+    }
+
+    fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
+        Ok(if storage { view.raw.storage } else { view.raw.sampled })
+    }
+
+    fn device(&self) -> u64 {
+        self.device
+    }
 }
 
 impl Encoder {
@@ -135,10 +156,10 @@ impl Encoder {
             }
         }
         let mut inline = [0; _];
-        let (args, unnamed) = recorder.bind_compute(core, pipeline, args, &mut inline)?;
+        let (args, implicit) = recorder.bind_compute(core, pipeline, args, &mut inline)?;
         if groups.into_iter().all(|count| count > 0) {
             // SAFETY: the arguments match the pipeline, their resources are this queue's, and the barrier orders them.
-            unsafe { recorder.synchronize_touches(unnamed).dispatch(pipeline.id, args, groups) };
+            unsafe { recorder.synchronize_accesses(implicit).dispatch(pipeline.id, args, groups) };
         }
         Ok(())
     }

@@ -5,21 +5,19 @@ use super::staging::Piece;
 use crate::args::as_bytes;
 use crate::device::core::Core;
 use crate::hal::{Access, Barrier, BufferRange, BufferTransition, State, abi};
-use crate::track::{Touch, Unnamed};
+use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{Data, Encoder, Error, Result, Span, SpanMut, UntypedSpan};
 
 impl Recorder {
     /// Checks one end of a copy.
     #[inline]
-    pub(crate) fn copy_end(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<Touch> {
-        let touch = if write {
-            span.touch(Access::COPY_WRITE, State::CopyTarget)
+    pub(crate) fn copy_end(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<ResourceAccess> {
+        let access = if write {
+            span.access(Access::COPY_WRITE, State::CopyTarget)
         } else {
-            span.touch(Access::COPY_READ, State::Read)
+            span.access(Access::COPY_READ, State::Read)
         };
-        let (rules, named) = self.gate();
-        rules.admit_span(named, span, &touch)?;
-        Ok(touch)
+        self.check_buffer(span, access)
     }
 
     /// Scratch memory that holds at least `size` zeros.
@@ -29,7 +27,7 @@ impl Recorder {
         }
         let alignment = core.info.limits.copy_offset_alignment.max(16).into();
         let zeros = self.scratch.take(core, size.next_multiple_of(16 << 10), alignment)?;
-        let list = self.synchronize(&[zeros.touch(Access::COPY_WRITE, State::CopyTarget)], Unnamed::Nothing);
+        let list = self.synchronize(&[zeros.access(Access::COPY_WRITE, State::CopyTarget)], ImplicitReads::None);
         // SAFETY: the range is aligned, and ready to be written.
         unsafe { list.zero_buffers(&[zeros.range]) };
         Ok(*self.zeros.insert(zeros))
@@ -59,13 +57,13 @@ impl Encoder {
         // Direct3D cannot read and write one buffer in a copy, and no API lets the ranges overlap.
         let between =
             (source.buffer == target.buffer).then(|| recorder.scratch.take(core, source.size, 16)).transpose()?;
-        let mut copy = |touches: [Touch; 2], from, to: BufferRange| {
+        let mut copy = |accesses: [ResourceAccess; 2], from, to: BufferRange| {
             // SAFETY: the ranges are equally long, in different buffers, and ordered by the barrier.
-            unsafe { recorder.synchronize(&touches, Unnamed::Nothing).copy_buffer(from, to.buffer, to.offset) };
+            unsafe { recorder.synchronize(&accesses, ImplicitReads::None).copy_buffer(from, to.buffer, to.offset) };
         };
         if let Some(between) = between {
-            copy([read, between.touch(Access::COPY_WRITE, State::CopyTarget)], source.hal(), between.range);
-            copy([between.touch(Access::COPY_READ, State::Read), write], between.range, target.hal());
+            copy([read, between.access(Access::COPY_WRITE, State::CopyTarget)], source.hal(), between.range);
+            copy([between.access(Access::COPY_READ, State::Read), write], between.range, target.hal());
         } else {
             copy([read, write], source.hal(), target.hal());
         }
@@ -105,13 +103,13 @@ impl Encoder {
 
     fn stage_write(&mut self, target: UntypedSpan<'_>, fill: impl FnOnce(&mut [u8])) -> Result<()> {
         let (core, recorder) = self.parts();
-        let touch = recorder.copy_end(&target, true)?;
-        let (piece, bytes) = recorder.lane().upload.stage(core, target.size, 16)?;
+        let access = recorder.copy_end(&target, true)?;
+        let (piece, bytes) = recorder.cmd().upload.stage(core, target.size, 16)?;
         fill(bytes);
         if target.size > 0 {
             // SAFETY: the ranges are equally long, and the target is ordered by the barrier.
             unsafe {
-                recorder.synchronize(&[touch], Unnamed::Nothing).copy_buffer(
+                recorder.synchronize(&[access], ImplicitReads::None).copy_buffer(
                     piece.range,
                     target.buffer.id(),
                     target.offset,
@@ -128,7 +126,7 @@ impl Encoder {
 
     pub(crate) fn clear_bytes(&mut self, target: UntypedSpan<'_>) -> Result<()> {
         let (core, recorder) = self.parts();
-        let touch = recorder.copy_end(&target, true)?;
+        let access = recorder.copy_end(&target, true)?;
         if target.size == 0 {
             return Ok(());
         }
@@ -136,13 +134,13 @@ impl Encoder {
         let head = (target.offset.next_multiple_of(4) - target.offset).min(target.size);
         let words = (target.size - head) & !3;
         let ends = [target.part(0, head), target.part(head + words, target.size - head - words)];
-        let zeros = (words < target.size).then(|| recorder.lane().upload.stage(core, 4, 4)).transpose()?.map(
+        let zeros = (words < target.size).then(|| recorder.cmd().upload.stage(core, 4, 4)).transpose()?.map(
             |(piece, bytes)| {
                 bytes.fill(0);
                 piece
             },
         );
-        let list = recorder.synchronize(&[touch], Unnamed::Nothing);
+        let list = recorder.synchronize(&[access], ImplicitReads::None);
         // SAFETY: the three ranges lie apart inside the target, which the barrier orders, and the words are aligned.
         unsafe {
             if words > 0 {
@@ -190,19 +188,19 @@ impl Encoder {
             same
         });
         let (core, recorder) = self.parts();
-        let (piece, bytes) = recorder.lane().upload.stage(core, updates.len() as u64 * ENTRY, 16)?;
+        let (piece, bytes) = recorder.cmd().upload.stage(core, updates.len() as u64 * ENTRY, 16)?;
         bytes
             .chunks_exact_mut(ENTRY as usize)
             .zip(&*updates)
             .for_each(|(out, update)| out.copy_from_slice(&update.1.to_bytes()));
-        let table = Touch::internal(
+        let table = ResourceAccess::internal(
             core.slot_table,
             0,
             u64::from(abi::SLOT_COUNT) * ENTRY,
             Access::COPY_WRITE,
             State::CopyTarget,
         );
-        let list = recorder.synchronize(&[table], Unnamed::Nothing);
+        let list = recorder.synchronize(&[table], ImplicitReads::None);
         let mut offset = 0;
         for run in updates.chunk_by(|a, b| a.0 + 1 == b.0) {
             let size = run.len() as u64 * ENTRY;

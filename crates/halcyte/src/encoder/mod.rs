@@ -1,30 +1,38 @@
 //! Recording commands.
 
+mod attachments;
+mod begin_pass;
+pub(crate) mod command_buffer;
 mod compute;
 mod copy;
-pub(crate) mod lane;
+mod external;
+mod open_pass;
 mod query;
 mod readback;
 mod recorder;
+mod references;
 mod replay;
 pub(crate) mod rules;
-mod scope;
 pub(crate) mod staging;
 mod texels;
+mod usage;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
+pub use attachments::{ColorAttachment, DepthAttachment, RenderPassDesc};
+pub(crate) use external::ExternalSync;
+pub(crate) use open_pass::PassInfo;
 pub(crate) use query::Queries;
 pub use query::QueryResults;
 pub use readback::Readback;
 pub(crate) use recorder::Recorder;
 pub use replay::Recording;
 pub(crate) use rules::Mode;
-pub(crate) use scope::describe;
-pub use scope::{Usage, Use};
+pub(crate) use usage::describe;
+pub use usage::{Usage, Use};
 
 use crate::device::core::Core;
 use crate::device::queue::index;
@@ -77,10 +85,10 @@ impl Encoder {
         }
     }
 
-    /// The device and the recorder, with any pass that was leaked ended. Every command starts here.
+    /// The device and the recorder, with the last command ended. Every command starts here.
     #[inline]
     pub(crate) fn parts(&mut self) -> (&Core, &mut Recorder) {
-        self.recorder.leave_pass();
+        self.recorder.end_command();
         (&self.core, &mut self.recorder)
     }
 
@@ -138,7 +146,7 @@ impl Drop for Encoder {
     fn drop(&mut self) {
         // SAFETY: the field is never used again.
         let mut recorder = unsafe { ManuallyDrop::take(&mut self.recorder) };
-        recorder.leave_pass();
+        recorder.end_command();
         recorder.release(&self.core, None);
         self.core.return_recorder(recorder.rules.queue, recorder);
     }

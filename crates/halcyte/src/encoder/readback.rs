@@ -11,7 +11,7 @@ use super::staging::{Chunk, Piece};
 use super::texels::Way;
 use crate::args::{as_uninit_bytes, element_size, fill_vec};
 use crate::resource::{Rows, Texels};
-use crate::track::Unnamed;
+use crate::track::ImplicitReads;
 use crate::{Data, Device, Encoder, Error, Point, Queue, Result, Span, TextureRegion, UntypedSpan};
 
 /// Data on its way from the GPU. It waits for its own encoder's submit alone, and can also be awaited.
@@ -132,10 +132,10 @@ impl Encoder {
     }
 
     pub(crate) fn read_bytes<T>(&mut self, source: UntypedSpan<'_>) -> Result<Readback<T>> {
-        let touch = self.parts().1.copy_end(&source, false)?;
+        let access = self.parts().1.copy_end(&source, false)?;
         let (piece, readback) = self.readback(Rows::flat(source.size), 16)?;
         if source.size > 0 {
-            let list = self.recorder.synchronize(&[touch], Unnamed::Nothing);
+            let list = self.recorder.synchronize(&[access], ImplicitReads::None);
             // SAFETY: the ranges are equally long, and the source is ordered by the barrier.
             unsafe { list.copy_buffer(source.hal(), piece.range.buffer, piece.range.offset) };
         }
@@ -143,13 +143,13 @@ impl Encoder {
     }
 
     pub(crate) fn read_texels<T>(&mut self, texels: &Texels<'_>) -> Result<Readback<T>> {
-        let touch = self.parts().1.texel_end(texels, false)?;
+        let access = self.parts().1.texel_end(texels, false)?;
         let limits = &self.core.info.limits;
         let rows = texels.native_rows(limits);
         let (piece, readback) = self.readback(rows, texels.offset_alignment(limits))?;
         if !texels.is_empty() {
             // SAFETY: the rows are native ones, in a piece that was taken for them.
-            unsafe { self.recorder.copy_texels(&[touch], texels, piece.range, &rows, Way::ToBuffer) };
+            unsafe { self.recorder.copy_texels(&[access], texels, piece.range, &rows, Way::ToBuffer) };
         }
         Ok(readback)
     }

@@ -2,18 +2,17 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Queries;
-use super::lane::{Lane, Phase};
-use super::rules::{Mode, Named, Rules};
+use super::command_buffer::{CommandBuffer, Phase};
+use super::references::Redirects;
+use super::rules::{Mode, NO_KEY, Rules};
 use super::staging::{Chunk, Piece, Ring};
+use super::{ExternalSync, PassInfo, Queries};
 use crate::device::core::{Core, unique};
 use crate::device::reclaim::Stamp;
 use crate::hal::{self, CommandList, Memory};
-use crate::pass::PassInfo;
-use crate::planned::{Progress, full_barrier};
 use crate::resource::Resource;
-use crate::track::{Touch, Tracker, Unnamed};
-use crate::{Queue, Result};
+use crate::track::{AccessList, ImplicitReads, ResourceAccess, Tracker, step};
+use crate::{Queue, Result, TextureView, UntypedSpan};
 
 pub(crate) struct Recorder {
     pub rules: Rules,
@@ -22,15 +21,18 @@ pub(crate) struct Recorder {
     pub epoch: Option<u64>,
     pub waits: Stamp,
     /// Those up to `current` are submitted, in order. There are several only where a pass was split.
-    pub lanes: Vec<Lane>,
+    pub cmds: Vec<CommandBuffer>,
     pub current: usize,
+    /// Those that earlier encoders needed beyond the first, and the bytes of their staging memory.
+    spare_cmds: Vec<CommandBuffer>,
+    spare_bytes: u64,
     pub tracker: Tracker,
-    pub progress: Progress,
-    /// The uses of the command in hand.
-    pub touches: Vec<Touch>,
+    /// The accesses of the command in hand.
+    pub accesses: AccessList,
     pub pass: PassInfo,
-    /// Whether a pass was begun and may not have been ended.
-    pub in_pass: bool,
+    pub redirects: Redirects,
+    /// Whether the last command has left something for [`end_command`](Self::end_command).
+    pub unfinished: bool,
     pub groups: u32,
     pub readback: Ring,
     pub scratch: Ring,
@@ -46,13 +48,15 @@ impl Default for Recorder {
             serial: 0,
             epoch: None,
             waits: Stamp::default(),
-            lanes: Vec::new(),
+            cmds: Vec::new(),
             current: 0,
+            spare_cmds: Vec::new(),
+            spare_bytes: 0,
             tracker: Tracker::default(),
-            progress: Progress::default(),
-            touches: Vec::new(),
+            accesses: AccessList::default(),
             pass: PassInfo::default(),
-            in_pass: false,
+            redirects: Redirects::default(),
+            unfinished: false,
             groups: 0,
             readback: Ring::new(Memory::Readback),
             scratch: Ring::new(Memory::Device),
@@ -64,68 +68,74 @@ impl Default for Recorder {
 
 impl Recorder {
     pub fn begin(&mut self, core: &Core, queue: Queue, mode: Mode) -> Result<()> {
-        let key = if mode == Mode::Replay { 0 } else { core.key(queue) };
-        let mut scope = std::mem::take(&mut self.rules.scope);
-        scope.clear();
-        self.rules = Rules { key, read_key: key, device: core.id, queue, mode, scope };
-        self.progress.clear();
+        let key = if mode == Mode::Replay { NO_KEY } else { core.key(queue) };
+        self.rules = Rules { key, device: core.id, queue, mode, external: None };
         (self.serial, self.waits, self.current, self.groups, self.zeros) = (unique(), Stamp::default(), 0, 0, None);
         self.tracker.clear();
         self.queries.clear();
         self.readback.reset();
         self.scratch.reset();
-        for lane in &mut self.lanes {
-            lane.phase = Phase::Idle;
-            lane.upload.reset();
+        step(self.cmds.len());
+        for cmd in &mut self.cmds {
+            cmd.phase = Phase::Idle;
+            cmd.upload.reset();
         }
-        self.reserve_lanes(core, 1)?;
-        self.lanes[0].begin(mode, mode == Mode::Continuation).map_err(|error| core.fail("an encoder", error))?;
+        if self.cmds.len() > 1 {
+            self.spare_bytes += self.cmds[1..].iter().map(|cmd| cmd.upload.bytes()).sum::<u64>();
+            self.spare_cmds.extend(self.cmds.drain(1..).rev());
+        }
+        self.reserve_cmds(core, 1)?;
+        self.cmds[0].begin(mode, mode == Mode::Continuation).map_err(|error| core.fail("an encoder", error))?;
         self.epoch = (mode != Mode::Replay).then(|| core.open_epoch((mode != Mode::Setup).then(Default::default)));
         Ok(())
     }
 
-    pub fn reserve_lanes(&mut self, core: &Core, count: usize) -> Result<()> {
-        while self.lanes.len() < count {
-            self.lanes.push(Lane::new(core, &self.rules)?);
+    pub fn reserve_cmds(&mut self, core: &Core, count: usize) -> Result<()> {
+        while self.cmds.len() < count {
+            let spare = self.spare_cmds.pop().inspect(|cmd| self.spare_bytes -= cmd.upload.bytes());
+            self.cmds.push(spare.map_or_else(|| CommandBuffer::new(core, &self.rules), Ok)?);
         }
         Ok(())
     }
 
     #[inline]
-    pub fn lane(&mut self) -> &mut Lane {
-        &mut self.lanes[self.current]
+    pub fn cmd(&mut self) -> &mut CommandBuffer {
+        &mut self.cmds[self.current]
     }
 
     #[inline]
     pub fn list(&mut self) -> &mut dyn CommandList {
-        &mut *self.lane().list
+        &mut *self.cmd().list
     }
 
-    /// The rules, and the list that they add to.
-    #[inline]
-    pub fn gate(&mut self) -> (&Rules, &mut Named) {
-        (&self.rules, &mut self.lanes[self.current].named)
+    /// Hands the checks and barriers of a new encoder over to `external`.
+    pub fn set_external(&mut self, external: Box<dyn ExternalSync>) {
+        (self.rules.key, self.rules.external) = (NO_KEY, Some(external));
     }
 
-    /// Records the barrier, if any, that a command with these uses needs. Nothing may fail after this.
     #[inline]
-    pub fn synchronize(&mut self, touches: &[Touch], unnamed: Unnamed) -> &mut dyn CommandList {
-        if self.rules.scope.planned && self.is_planned_for(touches, unnamed) {
-            return self.list();
-        }
-        let list = &mut *self.lanes[self.current].list;
-        if let Some(barrier) = self.tracker.command(touches, unnamed) {
-            // SAFETY: the list is recording, outside a pass. The tracker knows each state, and its resources are alive.
-            unsafe { list.barrier(&barrier) };
-        }
+    pub fn check_buffer(&mut self, span: &UntypedSpan<'_>, access: ResourceAccess) -> Result<ResourceAccess> {
+        self.rules.check_buffer(&mut self.cmds[self.current].used, span, &access).map(|()| access)
+    }
+
+    #[inline]
+    pub fn check_texture(&mut self, view: &TextureView, access: ResourceAccess) -> Result<ResourceAccess> {
+        self.rules.check_texture(&mut self.cmds[self.current].used, view, &access).map(|()| access)
+    }
+
+    /// Records the barrier, if any, that a command with these accesses needs. Nothing may fail after this.
+    #[inline]
+    pub fn synchronize(&mut self, accesses: &[ResourceAccess], implicit: ImplicitReads) -> &mut dyn CommandList {
+        let list = &mut *self.cmds[self.current].list;
+        synchronize(&mut self.rules, &mut self.tracker, list, accesses, implicit);
         list
     }
 
-    /// The same, for the uses gathered in `touches`.
+    /// The same, for what was gathered in `accesses`.
     #[inline]
-    pub fn synchronize_touches(&mut self, unnamed: Unnamed) -> &mut dyn CommandList {
-        let plain = !self.rules.scope.planned && unnamed == Unnamed::Nothing;
-        if plain && let Some((before, after)) = self.tracker.plain_command(&self.touches) {
+    pub fn synchronize_accesses(&mut self, implicit: ImplicitReads) -> &mut dyn CommandList {
+        let plain = self.rules.external.is_none() && implicit == ImplicitReads::None;
+        if plain && let Some((before, after)) = self.tracker.plain_command(&self.accesses) {
             let list = self.list();
             if !before.is_empty() {
                 // SAFETY: the list is recording, outside a pass.
@@ -133,49 +143,51 @@ impl Recorder {
             }
             return list;
         }
-        self.synchronize_in_full(unnamed)
+        self.synchronize_in_full(implicit)
     }
 
     #[inline(never)]
-    fn synchronize_in_full(&mut self, unnamed: Unnamed) -> &mut dyn CommandList {
-        let touches = std::mem::take(&mut self.touches);
-        self.synchronize(&touches, unnamed);
-        self.touches = touches;
-        self.list()
+    fn synchronize_in_full(&mut self, implicit: ImplicitReads) -> &mut dyn CommandList {
+        let list = &mut *self.cmds[self.current].list;
+        synchronize(&mut self.rules, &mut self.tracker, list, &self.accesses, implicit);
+        list
     }
 
+    /// Ends a pass, even one that was leaked, and undoes what was done for the last command alone.
     #[inline]
-    pub fn leave_pass(&mut self) {
-        if self.in_pass {
-            self.in_pass = false;
-            self.pass.close(self.rules.mode, &mut self.lanes);
+    pub fn end_command(&mut self) {
+        if self.unfinished {
+            self.unfinished = false;
+            self.pass.close(self.rules.mode, &mut self.cmds);
+            self.restore_references();
         }
     }
 
     /// Puts everything back to rest, and ends the lists.
     pub fn finish(&mut self, core: &Core) -> Result<()> {
-        crate::error::require(!self.rules.scope.planned, "an encoder", "it was only lent, and cannot be submitted")?;
-        self.leave_pass();
-        let lane = &mut self.lanes[self.current];
-        if lane.phase == Phase::Recording {
+        crate::error::require(
+            self.rules.external.is_none(),
+            "an encoder",
+            "it was only lent, and cannot be submitted",
+        )?;
+        self.end_command();
+        let cmd = &mut self.cmds[self.current];
+        if cmd.phase == Phase::Recording {
             // SAFETY: as in `synchronize`, and the groups are open.
             unsafe {
                 if let Some(barrier) = self.tracker.finish(self.readback.in_use().len() > 0) {
-                    lane.list.barrier(&barrier);
+                    cmd.list.barrier(&barrier);
                 }
-                if self.progress.wrote_internal {
-                    lane.list.barrier(&full_barrier());
-                }
-                (0..self.groups).for_each(|_| lane.list.pop_debug_group());
+                (0..self.groups).for_each(|_| cmd.list.pop_debug_group());
             }
-            lane.end();
+            cmd.end();
         }
         let fail = |error| core.fail("an encoder", error);
-        for lane in &self.lanes[..=self.current] {
-            if let Phase::Ended(Err(error)) = &lane.phase {
+        for cmd in &self.cmds[..=self.current] {
+            if let Phase::Ended(Err(error)) = &cmd.phase {
                 return Err(fail(error.clone()));
             }
-            for (chunk, taken) in lane.upload.in_use().filter(|(_, taken)| *taken > 0) {
+            for (chunk, taken) in cmd.upload.in_use().filter(|(_, taken)| *taken > 0) {
                 // SAFETY: the range is inside an upload buffer.
                 unsafe { core.hal().flush(chunk.raw.id, 0..taken) }.map_err(fail)?;
             }
@@ -185,36 +197,54 @@ impl Recorder {
 
     /// What to submit, once it has been finished.
     pub fn commands(&self) -> impl Iterator<Item = hal::CommandsId> {
-        self.lanes[..=self.current]
+        self.cmds[..=self.current]
             .iter()
-            .filter_map(|lane| if let Phase::Ended(Ok(commands)) = lane.phase { Some(commands) } else { None })
+            .filter_map(|cmd| if let Phase::Ended(Ok(commands)) = cmd.phase { Some(commands) } else { None })
     }
 
     /// The resources that a submit must order, and whether each is written.
     pub fn ordered(&self) -> impl Iterator<Item = (&Resource, bool)> {
-        self.lanes[..=self.current].iter().flat_map(|lane| lane.named.ordered())
+        self.cmds[..=self.current].iter().flat_map(|cmd| cmd.used.ordered())
     }
 
     /// Lets go of the epoch and of every handle. `submit` is the value that it was submitted with.
     pub fn release(&mut self, core: &Core, submit: Option<u64>) {
         let submit = submit.unwrap_or(Chunk::NEVER);
         self.readback.in_use().for_each(|(chunk, _)| chunk.submit.store(submit, Ordering::Release));
-        self.lanes.iter_mut().for_each(|lane| lane.named.clear());
+        self.cmds.iter_mut().for_each(|cmd| cmd.used.clear());
         if let Some(epoch) = self.epoch.take() {
             core.close_epoch(epoch);
         }
     }
 
     pub fn staging_bytes(&self) -> u64 {
-        self.readback.bytes() + self.scratch.bytes() + self.lanes.iter().map(|lane| lane.upload.bytes()).sum::<u64>()
+        let uploads: u64 = self.cmds.iter().map(|cmd| cmd.upload.bytes()).sum();
+        uploads + self.spare_bytes + self.readback.bytes() + self.scratch.bytes()
     }
 
     /// Frees its staging memory. The GPU is done with it.
     pub fn free_staging(&mut self) {
-        self.lanes
+        let spare = if std::mem::take(&mut self.spare_bytes) > 0 { &mut self.spare_cmds[..] } else { &mut [] };
+        self.cmds
             .iter_mut()
-            .map(|lane| &mut lane.upload)
+            .chain(spare)
+            .map(|cmd| &mut cmd.upload)
             .chain([&mut self.readback, &mut self.scratch])
             .for_each(Ring::free);
+    }
+}
+
+#[inline(always)]
+fn synchronize(
+    rules: &mut Rules,
+    tracker: &mut Tracker,
+    list: &mut dyn CommandList,
+    accesses: &[ResourceAccess],
+    implicit: ImplicitReads,
+) {
+    let done = rules.external.as_mut().is_some_and(|external| external.synchronize(tracker, accesses, implicit));
+    if !done && let Some(barrier) = tracker.command(accesses, implicit) {
+        // SAFETY: the list is recording, outside a pass. The tracker knows each state, and its resources are alive.
+        unsafe { list.barrier(&barrier) };
     }
 }

@@ -6,11 +6,14 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use crate::hal::{Access, State};
-use crate::planned::Scope;
+use super::ExternalSync;
+use crate::hal::State;
 use crate::resource::{Home, Resource, Tracked};
-use crate::track::{IdMap, Touch};
+use crate::track::{IdMap, ResourceAccess, clear_map};
 use crate::{Error, Queue, Result, TextureView, UntypedSpan, error};
+
+/// Equals no resource's key, so every use takes the slow path.
+pub(crate) const NO_KEY: u64 = 0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -27,28 +30,24 @@ pub(crate) enum Mode {
 
 #[derive(Default)]
 pub(crate) struct Rules {
-    /// The key of the resources that need no further look, or 0 if all do.
+    /// The key of the resources that need no further look.
     pub key: u64,
-    /// The same for what draws read, which a scope may let through.
-    pub read_key: u64,
     pub device: u64,
     pub queue: Queue,
     pub mode: Mode,
-    pub scope: Scope,
+    pub external: Option<Box<dyn ExternalSync>>,
 }
 
 /// The objects that a submit must look at or that a recording must keep, and whether each is written.
 #[derive(Default)]
-pub(crate) struct Named {
+pub(crate) struct ResourceSet {
     positions: IdMap<u32>,
     objects: Vec<(Arc<dyn Tracked>, bool)>,
     /// How many of them a submit must look at.
     ordered: usize,
-    /// Whether a command of the open scope needs something in another state than it was named in.
-    pub changes_state: bool,
 }
 
-impl Named {
+impl ResourceSet {
     pub fn add(&mut self, object: &Arc<impl Tracked>, write: bool) {
         let position = *self.positions.entry(Arc::as_ptr(object).addr() as u64).or_insert_with(|| {
             self.ordered += usize::from(object.resource().is_ordered());
@@ -65,9 +64,9 @@ impl Named {
 
     #[inline]
     pub fn clear(&mut self) {
-        self.changes_state = false;
         if !self.objects.is_empty() {
-            self.positions.clear();
+            let keys = self.objects.iter().map(|(object, _)| Arc::as_ptr(object).addr() as u64);
+            clear_map(&mut self.positions, keys);
             self.objects.clear();
             self.ordered = 0;
         }
@@ -77,56 +76,52 @@ impl Named {
 impl Rules {
     /// Every use of a buffer passes through here.
     #[inline(always)]
-    pub fn admit_span(&self, named: &mut Named, span: &UntypedSpan<'_>, touch: &Touch) -> Result<()> {
-        if span.buffer.key == self.key { Ok(()) } else { self.admit_touch(named, &span.buffer.inner, *touch) }
+    pub fn check_buffer(&self, used: &mut ResourceSet, span: &UntypedSpan<'_>, access: &ResourceAccess) -> Result<()> {
+        if span.buffer.key == self.key { Ok(()) } else { self.check_slowly(used, &span.buffer.inner, *access) }
     }
 
     /// Every use of a texture passes through here.
     #[inline(always)]
-    pub fn admit_view(&self, named: &mut Named, view: &TextureView, touch: &Touch) -> Result<()> {
-        if view.key == self.key { Ok(()) } else { self.admit_touch(named, &view.texture, *touch) }
+    pub fn check_texture(&self, used: &mut ResourceSet, view: &TextureView, access: &ResourceAccess) -> Result<()> {
+        if view.key == self.key { Ok(()) } else { self.check_slowly(used, &view.texture, *access) }
     }
 
-    /// What a scope names is let through here. Any other encoder has no such uses.
-    ///
-    /// The touch is a copy, so that on the short path the caller's can stay in registers.
+    /// Every use of a pipeline, which was made by `device`, passes through here.
     #[inline(always)]
-    fn admit_touch(&self, named: &mut Named, object: &Arc<impl Tracked>, touch: Touch) -> Result<()> {
-        let touch = &touch;
-        match self.scope.find(object, touch) {
-            // An encoder that was swapped out of its scope outlives what that named, and an address can come again.
-            Some(true) if object.resource().core.id == self.device => Ok(()),
-            _ => self.admit(named, object, Some(touch)),
-        }
+    pub fn check_pipeline(&self, used: &mut ResourceSet, pipeline: &Arc<impl Tracked>, device: u64) -> Result<()> {
+        if self.mode != Mode::Replay && device == self.device { Ok(()) } else { self.acquire(used, pipeline, false) }
     }
 
-    /// The slow path. An object that has no memory, such as a pipeline, has no touch.
-    #[inline(never)]
-    pub fn admit(&self, named: &mut Named, object: &Arc<impl Tracked>, touch: Option<&Touch>) -> Result<()> {
+    /// The access is a copy, so that on the fast path the caller's can stay in registers.
+    #[inline(always)]
+    fn check_slowly(&self, used: &mut ResourceSet, object: &Arc<impl Tracked>, access: ResourceAccess) -> Result<()> {
         let resource = object.resource();
-        if let Some(touch) = touch.filter(|_| self.scope.planned && resource.core.id == self.device) {
-            if let Some(in_state) = self.scope.find(object, touch) {
-                named.changes_state |= !in_state;
+        if let Some(external) = self.external.as_ref().filter(|_| resource.core.id == self.device) {
+            if external.covers(resource, &access) {
                 return Ok(());
             }
-            if !self.scope.lets_read(object, touch) || matches!(resource.home, Home::Planned { .. }) {
-                return Err(error::NotNamed { subject: resource.name().to_string(), how: how(touch) }.into());
-            }
+            external.check_uncovered(resource, &access)?;
         }
         // A change of state counts as a write, since another queue must not see it half done.
-        self.admit_unplanned(named, object, touch.is_some_and(|touch| touch.state != State::Read))
+        self.acquire(used, object, access.state != State::Read)
     }
 
-    /// The rules that hold outside scopes.
+    /// The key of the resources that draws may read with no further look.
     #[inline]
-    pub fn admit_unplanned(&self, named: &mut Named, object: &Arc<impl Tracked>, write: bool) -> Result<()> {
+    pub fn read_key(&self, own: impl FnOnce() -> u64) -> u64 {
+        if self.external.as_ref().is_some_and(|external| external.allows_static_reads()) { own() } else { self.key }
+    }
+
+    /// Checks that an object is for this device and queue, and adds it to `used` if a submit or a recording needs it.
+    #[inline(never)]
+    pub fn acquire(&self, used: &mut ResourceSet, object: &Arc<impl Tracked>, write: bool) -> Result<()> {
         let resource = object.resource();
         if resource.core.id != self.device {
             return Err(error::WrongDevice { subject: resource.name().to_string() }.into());
         }
         match (&resource.home, self.mode) {
             (Home::Planned { .. }, _) => {
-                let fix = "it is a graph's transient, which has memory only in the passes that name it";
+                let fix = "it is aliased, and has memory only in the passes that name it";
                 return Err(Error::usage(resource.name(), "used here", fix));
             }
             (_, Mode::Setup) => return Ok(()),
@@ -144,7 +139,7 @@ impl Rules {
             _ => {}
         }
         if self.mode == Mode::Replay || resource.is_ordered() {
-            named.add(object, write);
+            used.add(object, write);
         }
         Ok(())
     }
@@ -168,15 +163,5 @@ impl Rules {
     pub fn require_once(&self, what: &'static str) -> Result<()> {
         let problem = "a recording cannot read back: submit an encoder that does in the same batch";
         crate::error::require(self.mode != Mode::Replay, what, problem)
-    }
-}
-
-/// What is done to a resource, for a message.
-fn how(touch: &Touch) -> &'static str {
-    match touch.access {
-        Access::COPY_READ => super::describe(State::CopySource),
-        Access::INDEX => "read for indices",
-        Access::INDIRECT => "read for an indirect command",
-        _ => super::describe(touch.state),
     }
 }

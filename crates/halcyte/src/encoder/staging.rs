@@ -9,7 +9,7 @@ use crate::device::core::{Backend, Core};
 use crate::device::memory::is_exhaustion;
 use crate::error::within;
 use crate::hal::{self, Access, Memory, State};
-use crate::track::Touch;
+use crate::track::ResourceAccess;
 use crate::{Result, error};
 
 /// A buffer that is destroyed as soon as it is dropped. Its recorder drops it only when the GPU is not using it.
@@ -79,8 +79,8 @@ impl Piece {
     }
 
     /// A use of scratch memory. Uploads and readbacks are used once, have no state, and need none.
-    pub fn touch(&self, access: Access, state: State) -> Touch {
-        Touch::internal(self.range.buffer, self.range.offset, self.range.size, access, state)
+    pub fn access(&self, access: Access, state: State) -> ResourceAccess {
+        ResourceAccess::internal(self.range.buffer, self.range.offset, self.range.size, access, state)
     }
 }
 

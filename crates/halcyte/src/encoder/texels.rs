@@ -8,7 +8,7 @@ use crate::device::core::Core;
 use crate::error::require;
 use crate::hal::{self, Access, BufferRange, State};
 use crate::resource::{Rows, Texels};
-use crate::track::{Touch, Unnamed};
+use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{
     Aspect, Data, Encoder, Error, Queue, Result, Span, SpanMut, Texture, TextureRegion, TextureUsage, TextureView,
     UntypedSpan,
@@ -23,27 +23,24 @@ pub(super) enum Way {
 
 impl Recorder {
     /// Checks the texture's end of a copy.
-    pub(super) fn texel_end(&mut self, texels: &Texels<'_>, write: bool) -> Result<Touch> {
-        let touch = texels.touch(write);
-        let (rules, named) = self.gate();
-        rules.admit_view(named, texels.texture, &touch)?;
-        Ok(touch)
+    pub(super) fn texel_end(&mut self, texels: &Texels<'_>, write: bool) -> Result<ResourceAccess> {
+        self.check_texture(texels.texture, texels.access(write))
     }
 
     /// Copies between texels and `rows` that start at `linear`.
     ///
     /// # Safety
     ///
-    /// The rows suit the backend and lie in the buffer, the texels are not empty, and `touches` are the two ends.
+    /// The rows suit the backend and lie in the buffer, the texels are not empty, and `accesses` are the two ends.
     pub(super) unsafe fn copy_texels(
         &mut self,
-        touches: &[Touch],
+        accesses: &[ResourceAccess],
         texels: &Texels<'_>,
         linear: BufferRange,
         rows: &Rows,
         way: Way,
     ) {
-        let list = self.synchronize(touches, Unnamed::Nothing);
+        let list = self.synchronize(accesses, ImplicitReads::None);
         for (region, layer) in texels.regions().zip(0..) {
             let copy = hal::BufferTextureCopy::new(
                 linear.buffer,
@@ -83,18 +80,18 @@ impl Recorder {
         let native = texels.native_rows(limits);
         let scratch = self.scratch.take(core, native.size(), alignment)?;
         let (filled, emptied) =
-            (scratch.touch(Access::COPY_WRITE, State::CopyTarget), scratch.touch(Access::COPY_READ, State::Read));
+            (scratch.access(Access::COPY_WRITE, State::CopyTarget), scratch.access(Access::COPY_READ, State::Read));
         // SAFETY: the scratch rows are native ones, each run lies inside both its ends, and barriers order the two steps.
         unsafe {
             if to_texture {
-                let list = self.synchronize(&[buffer, filled], Unnamed::Nothing);
+                let list = self.synchronize(&[buffer, filled], ImplicitReads::None);
                 for (from, to, size) in user.runs(&native) {
                     list.copy_buffer(span.part(from, size).hal(), scratch.range.buffer, scratch.range.offset + to);
                 }
                 self.copy_texels(&[emptied, texture], texels, scratch.range, &native, way);
             } else {
                 self.copy_texels(&[texture, filled], texels, scratch.range, &native, way);
-                let list = self.synchronize(&[emptied, buffer], Unnamed::Nothing);
+                let list = self.synchronize(&[emptied, buffer], ImplicitReads::None);
                 for (from, to, size) in native.runs(&user) {
                     list.copy_buffer(scratch.part(from, size), span.buffer.id(), span.offset + to);
                 }
@@ -114,18 +111,18 @@ impl Encoder {
 
     pub(crate) fn write_texels(&mut self, texels: &Texels<'_>, data: &[u8]) -> Result<()> {
         let (core, recorder) = self.parts();
-        let touch = recorder.texel_end(texels, true)?;
+        let access = recorder.texel_end(texels, true)?;
         if texels.is_empty() {
             return Ok(());
         }
         let native = texels.native_rows(&core.info.limits);
         let (piece, bytes) =
-            recorder.lane().upload.stage(core, native.size(), texels.offset_alignment(&core.info.limits))?;
+            recorder.cmd().upload.stage(core, native.size(), texels.offset_alignment(&core.info.limits))?;
         for (from, to, size) in texels.user_rows().runs(&native) {
             bytes[to as usize..][..size as usize].copy_from_slice(&data[from as usize..][..size as usize]);
         }
         // SAFETY: the staged rows are native ones.
-        unsafe { recorder.copy_texels(&[touch], texels, piece.range, &native, Way::ToTexture) };
+        unsafe { recorder.copy_texels(&[access], texels, piece.range, &native, Way::ToTexture) };
         Ok(())
     }
 
@@ -199,12 +196,12 @@ impl Encoder {
             ));
         }
         let (_, recorder) = self.parts();
-        let touches = [recorder.texel_end(&source, false)?, recorder.texel_end(&target, true)?];
-        if touches[0].part.overlaps_texture(&touches[1].part) {
+        let accesses = [recorder.texel_end(&source, false)?, recorder.texel_end(&target, true)?];
+        if accesses[0].part.overlaps(&accesses[1].part) {
             return Err(Error::conflict(name, "the source of a copy", "its target, in the same mip and layer"));
         }
         if !source.is_empty() {
-            let list = recorder.synchronize(&touches, Unnamed::Nothing);
+            let list = recorder.synchronize(&accesses, ImplicitReads::None);
             // SAFETY: the rules were just checked, and the barrier readies both ends.
             source.regions().zip(target.regions()).for_each(|(from, to)| unsafe { list.copy_texture(&from, &to) });
         }
@@ -238,18 +235,18 @@ impl Encoder {
         let (core, recorder) = self.parts();
         for mip in mips {
             let texels = texture.region().mip(mip).layers(view.layers()).resolve(queue)?;
-            let (limits, touch) = (&core.info.limits, recorder.texel_end(&texels, true)?);
+            let (limits, access) = (&core.info.limits, recorder.texel_end(&texels, true)?);
             let one_layer = |piece: &Texels<'_>| Rows { layers: 1, ..piece.native_rows(limits) };
             let largest = texels.pieces(1 << 20).next().map_or(0, |(piece, _)| one_layer(&piece).size());
             let zeros = recorder.zeros(core, largest)?;
-            let touches = [zeros.touch(Access::COPY_READ, State::Read), touch];
+            let accesses = [zeros.access(Access::COPY_READ, State::Read), access];
             for (index, (piece, _)) in texels.pieces(1 << 20).enumerate() {
                 let rows = Rows { layer_pitch: 0, ..one_layer(&piece) };
                 // SAFETY: the zeros hold the largest piece's native rows, and every layer reads the same ones. The
                 // pieces lie apart, so the first barrier serves them all.
                 unsafe {
                     recorder.copy_texels(
-                        if index == 0 { &touches } else { &[] },
+                        if index == 0 { &accesses } else { &[] },
                         &piece,
                         zeros.range,
                         &rows,

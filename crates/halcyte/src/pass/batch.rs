@@ -94,7 +94,7 @@ impl RenderPass<'_> {
             let draws = hal::IndirectDraws::new(piece.range.buffer, offset, count).indexed(indexed).layout(layout);
             // SAFETY: each record and each set of arguments was checked as a single draw's would be, and the table is
             // where the batched shaders look for it.
-            unsafe { self.lane.list.draw_indirect(id, &address.to_le_bytes(), &draws) };
+            unsafe { self.cmd.list.draw_indirect(id, &address.to_le_bytes(), &draws) };
         }
         Ok(())
     }

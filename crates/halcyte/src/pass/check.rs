@@ -1,11 +1,10 @@
 //! Checks the fields of a draw. A pass has already waited for everything, so there is nothing to track.
 
-use super::PassInfo;
-use crate::args::binding::{Binder, address, is_written};
-use crate::encoder::describe;
-use crate::encoder::rules::{Named, Rules};
+use crate::args::binding::{Binder, address};
+use crate::encoder::rules::{ResourceSet, Rules};
+use crate::encoder::{PassInfo, describe};
 use crate::hal::{Access, State};
-use crate::track::{RENDER_READ, RENDER_WRITE, Touch};
+use crate::track::{RENDER_READ, RENDER_WRITE, ResourceAccess, is_write};
 use crate::{Error, Result, TextureView, UntypedSpan, error};
 
 pub(crate) struct Check<'a> {
@@ -14,38 +13,44 @@ pub(crate) struct Check<'a> {
     pub texture_key: u64,
     pub rules: &'a Rules,
     pub pass: &'a PassInfo,
-    pub named: &'a mut Named,
+    pub used: &'a mut ResourceSet,
 }
 
 impl Check<'_> {
-    fn require_named(&self, touch: &Touch, subject: impl ToString) -> Result<()> {
-        if self.pass.touches.iter().any(|named| named.state == State::Storage && named.part.contains(&touch.part)) {
+    #[inline]
+    fn is_written(&self, span: &UntypedSpan<'_>) -> bool {
+        self.pass.writes_buffers && self.pass.accesses.writes_buffer(span.buffer.id())
+    }
+
+    fn require_declared(&self, access: &ResourceAccess, subject: impl ToString) -> Result<()> {
+        if self.pass.accesses.has_storage(&access.part) {
             return Ok(());
         }
         Err(error::NotNamed { subject: subject.to_string(), how: "written by a shader" }.into())
     }
 
     #[inline(never)]
-    fn look_at_span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
-        let touch = if write { span.touch(RENDER_WRITE, State::Storage) } else { span.touch(RENDER_READ, State::Read) };
-        self.rules.admit_span(self.named, span, &touch)?;
+    fn check_span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
+        let access =
+            if write { span.access(RENDER_WRITE, State::Storage) } else { span.access(RENDER_READ, State::Read) };
+        self.rules.check_buffer(self.used, span, &access)?;
         if write && span.size > 0 {
-            self.require_named(&touch, span.buffer.name())?;
+            return self.require_declared(&access, span.buffer.name()).map(|()| address(span, true));
         }
-        Ok(address(span, self.pass.writes_buffers && is_written(span, &self.pass.touches)))
+        Ok(address(span, self.is_written(span)))
     }
 
     #[inline(never)]
-    fn look_at_texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
-        let touch =
-            if storage { view.touch(RENDER_WRITE, State::Storage) } else { view.touch(RENDER_READ, State::Read) };
-        self.rules.admit_view(self.named, view, &touch)?;
+    fn check_texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
+        let access =
+            if storage { view.access(RENDER_WRITE, State::Storage) } else { view.access(RENDER_READ, State::Read) };
+        self.rules.check_texture(self.used, view, &access)?;
         if storage {
-            self.require_named(&touch, view.name())?;
+            self.require_declared(&access, view.name())?;
             return Ok(view.raw.storage);
         }
-        match self.pass.touches.iter().find(|named| named.writes() && named.part.overlaps_texture(&touch.part)) {
-            Some(named) => Err(Error::conflict(view.name(), "sampled in a pass", describe(named.state))),
+        match self.pass.accesses.overlap(&access.part, is_write) {
+            Some(state) => Err(Error::conflict(view.name(), "sampled in a pass", describe(state))),
             None => Ok(view.raw.sampled),
         }
     }
@@ -53,13 +58,13 @@ impl Check<'_> {
     /// Checks a span that the fixed stages read: indices, or the records of indirect draws.
     #[inline(always)]
     pub fn input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<()> {
-        if span.buffer.key == self.buffer_key { Ok(()) } else { self.look_at_input(span, access) }
+        if span.buffer.key == self.buffer_key { Ok(()) } else { self.check_input(span, access) }
     }
 
     #[inline(never)]
-    fn look_at_input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<()> {
-        self.rules.admit_span(self.named, span, &span.touch(access, State::Read))?;
-        if is_written(span, &self.pass.touches) {
+    fn check_input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<()> {
+        self.rules.check_buffer(self.used, span, &span.access(access, State::Read))?;
+        if self.is_written(span) {
             return Err(Error::conflict(
                 span.buffer.name(),
                 "read for a pass's indices or indirect draws",
@@ -76,7 +81,7 @@ impl Binder for Check<'_> {
         if !write && span.buffer.key == self.buffer_key {
             Ok(address(span, false))
         } else {
-            self.look_at_span(span, write)
+            self.check_span(span, write)
         }
     }
 
@@ -85,7 +90,7 @@ impl Binder for Check<'_> {
         if !view.writable && !storage && view.key == self.texture_key {
             Ok(view.raw.sampled)
         } else {
-            self.look_at_texture(view, storage)
+            self.check_texture(view, storage)
         }
     }
 

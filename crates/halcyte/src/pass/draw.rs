@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::check::Check;
 use super::{NAME, RenderPass};
-use crate::encoder::lane::{Inline, encode};
+use crate::encoder::command_buffer::{Inline, encode};
 use crate::encoder::staging::Ring;
 use crate::hal::{self, Access};
 use crate::pipeline::Pipeline;
@@ -15,7 +15,7 @@ impl RenderPass<'_> {
     #[inline(always)]
     pub(crate) fn checker(&mut self) -> (Check<'_>, &mut Ring) {
         let Self { buffer_key, texture_key, rules, info: pass, .. } = *self;
-        (Check { buffer_key, texture_key, rules, pass, named: &mut self.lane.named }, &mut self.lane.upload)
+        (Check { buffer_key, texture_key, rules, pass, used: &mut self.cmd.used }, &mut self.cmd.upload)
     }
 
     /// Checks that a pipeline suits the pass, which has then begun.
@@ -26,9 +26,7 @@ impl RenderPass<'_> {
 
     #[inline(never)]
     fn change_pipeline(&mut self, pipeline: &Arc<Pipeline>) -> Result<()> {
-        if self.rules.key == 0 || pipeline.device != self.rules.device {
-            self.rules.admit(&mut self.lane.named, pipeline, None)?;
-        }
+        self.rules.check_pipeline(&mut self.cmd.used, pipeline, pipeline.device)?;
         if pipeline.targets != self.info.targets {
             let (subject, pass) = (pipeline.name().to_string(), self.info.targets.to_string());
             return Err(error::IncompatiblePass { subject, pipeline: pipeline.targets.to_string(), pass }.into());
@@ -75,7 +73,7 @@ impl RenderPass<'_> {
         let binding = (hal::BufferRange::new(indices.buffer.id(), offset, size), format);
         if self.indices != Some(binding) && indices.size > 0 {
             // SAFETY: the list is in the pass, and the range is whole indices of a buffer that is at rest.
-            unsafe { self.lane.list.set_index_buffer(binding.0, format) };
+            unsafe { self.cmd.list.set_index_buffer(binding.0, format) };
             self.indices = Some(binding);
         }
         Ok(first)
@@ -94,7 +92,7 @@ impl RenderPass<'_> {
         check_draw(&draw)?;
         if draw.vertex_count > 0 && draw.instance_count > 0 {
             // SAFETY: the pipeline suits the pass and the arguments, whose resources are ready for it.
-            unsafe { self.lane.list.draw(pipeline.inner.id, args, draw) };
+            unsafe { self.cmd.list.draw(pipeline.inner.id, args, draw) };
         }
         Ok(())
     }
@@ -114,7 +112,7 @@ impl RenderPass<'_> {
         draw.first_index += self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT)?;
         if draw.index_count > 0 && draw.instance_count > 0 {
             // SAFETY: as in `draw`, and the indices lie in the bound range.
-            unsafe { self.lane.list.draw_indexed(pipeline.inner.id, args, draw) };
+            unsafe { self.cmd.list.draw_indexed(pipeline.inner.id, args, draw) };
         }
         Ok(())
     }

@@ -3,20 +3,16 @@
 mod batch;
 mod begin;
 mod check;
-mod desc;
 mod draw;
-mod open;
 
 use std::fmt;
 
-pub use desc::{ColorAttachment, DepthAttachment, RenderPassDesc};
 pub(crate) use draw::index_range;
-pub(crate) use open::PassInfo;
 
 use crate::device::core::Core;
-use crate::encoder::Queries;
-use crate::encoder::lane::Lane;
-use crate::encoder::rules::Rules;
+use crate::encoder::command_buffer::CommandBuffer;
+use crate::encoder::rules::{NO_KEY, Rules};
+use crate::encoder::{PassInfo, Queries};
 use crate::error::require;
 use crate::hal::{self, CommandList};
 use crate::{Error, IndexFormat, Rect, Result, Viewport};
@@ -29,7 +25,7 @@ pub struct RenderPass<'a> {
     pub(crate) core: &'a Core,
     rules: &'a Rules,
     info: &'a PassInfo,
-    pub(crate) lane: &'a mut Lane,
+    pub(crate) cmd: &'a mut CommandBuffer,
     position: usize,
     /// The serial of the encoder.
     pub(crate) encoder: u64,
@@ -53,21 +49,21 @@ impl<'a> RenderPass<'a> {
         core: &'a Core,
         rules: &'a Rules,
         info: &'a PassInfo,
-        lane: &'a mut Lane,
+        cmd: &'a mut CommandBuffer,
         position: usize,
         encoder: u64,
     ) -> Self {
-        let [width, height] = info.size;
+        let ([width, height], read_key) = (info.size, rules.read_key(|| core.key(rules.queue)));
         Self {
             core,
             rules,
             info,
-            lane,
+            cmd,
             position,
             encoder,
             queries: None,
-            buffer_key: if info.writes_buffers { 0 } else { rules.read_key },
-            texture_key: rules.read_key,
+            buffer_key: if info.writes_buffers { NO_KEY } else { read_key },
+            texture_key: read_key,
             pipeline: 0,
             indices: None,
             viewport: Viewport::new(0.0, 0.0, width as f32, height as f32),
@@ -80,8 +76,8 @@ impl<'a> RenderPass<'a> {
     /// The list, inside the pass. A part of a split pass begins here, on the thread that records it.
     #[inline]
     fn enter(&mut self) -> Result<&mut dyn CommandList> {
-        self.info.enter(self.rules.mode, self.lane, self.position).map_err(|error| self.core.fail(NAME, error))?;
-        Ok(&mut *self.lane.list)
+        self.info.enter(self.rules.mode, self.cmd, self.position).map_err(|error| self.core.fail(NAME, error))?;
+        Ok(&mut *self.cmd.list)
     }
 
     /// The width and height of the attachments.
@@ -147,7 +143,7 @@ impl<'a> RenderPass<'a> {
 
     /// Starts counting the samples that pass the depth and stencil tests, and ends any query that is counting.
     ///
-    /// `query` is one of the pass's [`occlusion_queries`](RenderPassDesc::occlusion_queries).
+    /// `query` is one of the pass's [`occlusion_queries`](crate::RenderPassDesc::occlusion_queries).
     pub fn begin_occlusion_query(&mut self, query: u32) -> Result<()> {
         let set = self.queries.as_mut().and_then(|queries| queries.occlusion.as_mut());
         let declared = self.info.occlusion.as_ref().is_some_and(|(_, queries)| queries.contains(&query));
@@ -161,16 +157,16 @@ impl<'a> RenderPass<'a> {
         let set = set.id;
         self.end_occlusion_query();
         // SAFETY: a pass with queries is not split, and so has begun. The query was reset, and no other is counting.
-        unsafe { self.lane.list.begin_occlusion_query(set, query) };
-        self.lane.occlusion = Some((set, query));
+        unsafe { self.cmd.list.begin_occlusion_query(set, query) };
+        self.cmd.occlusion = Some((set, query));
         Ok(())
     }
 
     /// Ends the query that is counting, if there is one.
     pub fn end_occlusion_query(&mut self) {
-        if let Some((set, query)) = self.lane.occlusion.take() {
+        if let Some((set, query)) = self.cmd.occlusion.take() {
             // SAFETY: it is counting.
-            unsafe { self.lane.list.end_occlusion_query(set, query) };
+            unsafe { self.cmd.list.end_occlusion_query(set, query) };
         }
     }
 
@@ -180,16 +176,16 @@ impl<'a> RenderPass<'a> {
         if let Ok(list) = self.enter() {
             // SAFETY: the list is in the pass, whose end closes the group.
             unsafe { list.push_debug_group(label) };
-            self.lane.pass_groups += 1;
+            self.cmd.pass_groups += 1;
         }
     }
 
     /// Closes the innermost group that was opened in the pass.
     pub fn pop_debug_group(&mut self) -> Result<()> {
-        self.lane.pass_groups =
-            self.lane.pass_groups.checked_sub(1).ok_or_else(|| Error::invalid(NAME, "no debug group is open"))?;
+        self.cmd.pass_groups =
+            self.cmd.pass_groups.checked_sub(1).ok_or_else(|| Error::invalid(NAME, "no debug group is open"))?;
         // SAFETY: a group is open in the pass.
-        unsafe { self.lane.list.pop_debug_group() };
+        unsafe { self.cmd.list.pop_debug_group() };
         Ok(())
     }
 }
@@ -197,7 +193,7 @@ impl<'a> RenderPass<'a> {
 impl Drop for RenderPass<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.info.leave(self.rules.mode, self.lane, self.position);
+        self.info.leave(self.rules.mode, self.cmd, self.position);
     }
 }
 

@@ -1,17 +1,26 @@
 //! An encoder whose barriers its user puts in.
 
-use super::scope::address;
+use std::any::Any;
+use std::fmt;
+
+use super::scope::Scope;
 use super::{PlannedUse, ResourceRef};
-use crate::encoder::Mode;
-use crate::hal::{Access, Barrier};
+use crate::encoder::{ExternalSync, Mode};
+use crate::hal::{Access, Barrier, CommandList};
+use crate::track::Tracker;
 use crate::{Device, Encoder, Error, Queue, Result};
 
-/// A key that no resource has, so that every use is looked at.
-const PLANNED_KEY: u64 = u64::MAX - 1;
+/// A frontend's state for recording one encoder at a time. Keep it from frame to frame, and recording allocates nothing.
+#[derive(Default)]
+pub struct RecordingContext {
+    /// `None` until the first encoder is finished, and while an encoder has it.
+    scope: Option<Box<Scope>>,
+}
 
-/// Records scopes, and the barriers between them. From [`Device::planned_encoder`].
+/// Records scopes, and the barriers between them. From [`RecordingContext::begin`].
 #[derive(Debug)]
-pub struct PlannedEncoder {
+pub struct PlannedEncoder<'a> {
+    context: &'a mut RecordingContext,
     encoder: Encoder,
     /// Safe code can swap the encoder that it is lent for another. This is how that is noticed.
     serial: u64,
@@ -40,39 +49,51 @@ impl<'a> ScopeDesc<'a> {
     }
 }
 
-impl Device {
-    /// A planned encoder for a queue.
+impl RecordingContext {
+    /// Begins a planned encoder for a queue.
     ///
     /// If it `continues`, it goes on from the encoder before it in its batch, with that one's states and hazards.
     /// Otherwise it starts after all earlier work on its queue, as any encoder does.
-    pub fn planned_encoder(&self, queue: Queue, continues: bool) -> Result<PlannedEncoder> {
-        let mut encoder = Encoder::new(&self.core, queue, if continues { Mode::Continuation } else { Mode::Once })?;
-        let rules = &mut encoder.recorder.rules;
-        (rules.key, rules.read_key, rules.scope.planned) = (PLANNED_KEY, PLANNED_KEY, true);
-        Ok(PlannedEncoder { serial: encoder.recorder.serial, encoder })
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::encoder_on`].
+    pub fn begin(&mut self, device: &Device, queue: Queue, continues: bool) -> Result<PlannedEncoder<'_>> {
+        let mut encoder = Encoder::new(&device.core, queue, if continues { Mode::Continuation } else { Mode::Once })?;
+        let mut scope = self.scope.take().unwrap_or_default();
+        scope.reset();
+        encoder.recorder.set_external(scope);
+        Ok(PlannedEncoder { context: self, serial: encoder.recorder.serial, encoder })
     }
 }
 
-impl PlannedEncoder {
+impl fmt::Debug for RecordingContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RecordingContext").finish_non_exhaustive()
+    }
+}
+
+impl PlannedEncoder<'_> {
     /// Checks that an ordinary resource may be used on this queue, and has the submit ordered for it if it is shared.
     /// `changes` says whether the batch writes it or changes its state.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`] or [`Error::WrongQueue`], and [`Error::WrongUsage`] for a planned resource.
     pub fn claim(&mut self, resource: ResourceRef<'_>, changes: bool) -> Result<()> {
-        let (rules, named) = self.encoder.recorder.gate();
+        let recorder = &mut **self.encoder.recorder;
+        let (rules, used) = (&recorder.rules, &mut recorder.cmds[recorder.current].used);
         match resource {
-            ResourceRef::Buffer(buffer) => rules.admit_unplanned(named, &buffer.inner, changes),
-            ResourceRef::Texture(texture) => rules.admit_unplanned(named, &texture.texture, changes),
+            ResourceRef::Buffer(buffer) => rules.acquire(used, &buffer.inner, changes),
+            ResourceRef::Texture(texture) => rules.acquire(used, &texture.texture, changes),
         }
     }
 
     /// Keeps scopes from reading an ordinary resource unless they name it.
     pub fn guard(&mut self, resource: ResourceRef<'_>) {
-        let (address, plain) = match resource {
-            ResourceRef::Buffer(buffer) => (address(&buffer.inner), true),
-            ResourceRef::Texture(texture) => (address(&texture.texture), !texture.writable),
-        };
-        let scope = &mut self.encoder.recorder.rules.scope;
-        scope.guarded.insert(address, ());
-        scope.guards_plain |= plain;
+        if let Ok((scope, ..)) = self.parts() {
+            scope.guard(resource);
+        }
     }
 
     /// Records a barrier.
@@ -82,15 +103,18 @@ impl PlannedEncoder {
     /// The contract of [`Barrier`]. Each of its resources is a planned one, or is claimed by this batch.
     #[inline]
     pub unsafe fn barrier(&mut self, barrier: &Barrier<'_>) {
-        if self.is_whole() {
+        if let Ok((.., list)) = self.parts() {
             // SAFETY: the list is recording, outside a pass. The rest is passed on to the caller.
-            unsafe { self.encoder.recorder.list().barrier(barrier) };
+            unsafe { list.barrier(barrier) };
         }
     }
 
     /// Lends the encoder for commands that are ordered among themselves as usual, and against nothing else.
     ///
-    /// It fails if `record` puts another encoder in the place of the one that it is lent. Neither can then be submitted.
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if `record` puts another encoder in the place of the one that it is lent, which can then never
+    /// be submitted.
     ///
     /// # Safety
     ///
@@ -100,20 +124,16 @@ impl PlannedEncoder {
     /// rest and not written by the batch.
     #[inline]
     pub unsafe fn scope<R>(&mut self, desc: &ScopeDesc<'_>, record: impl FnOnce(&mut Encoder) -> R) -> Result<R> {
-        self.check_whole()?;
-        let (core, recorder) = self.encoder.parts();
-        let rules = &mut recorder.rules;
-        rules.scope.uses.extend_from_slice(desc.uses);
-        rules.scope.reads_others = desc.reads_others;
-        rules.read_key =
-            if desc.reads_others && !rules.scope.guards_plain { core.key(rules.queue) } else { PLANNED_KEY };
-        let groups = recorder.groups;
+        self.parts()?.0.open(desc.uses, desc.reads_others);
+        let groups = self.encoder.recorder.groups;
         if !desc.label.is_empty() {
             self.encoder.push_debug_group(desc.label);
         }
         let result = record(&mut self.encoder);
-        self.check_whole()?;
-        self.encoder.parts().1.leave_scope();
+        self.encoder.recorder.end_command();
+        let (scope, tracker, list) = self.parts()?;
+        // SAFETY: the list is recording, outside a pass, and the tracker knows each state.
+        scope.close(tracker, |barrier| unsafe { list.barrier(barrier) });
         while self.encoder.recorder.groups > groups {
             self.encoder.pop_debug_group()?;
         }
@@ -134,29 +154,30 @@ impl PlannedEncoder {
     /// The result is only submitted or dropped. If it is submitted, each continuation comes right after what it
     /// continues, and the last of them leaves every resource at rest.
     pub unsafe fn finish(mut self) -> Result<Encoder> {
-        self.check_whole()?;
+        let (scope, tracker, list) = self.parts()?;
+        if scope.wrote_internal {
+            // The frontend knows nothing of that memory, which may be an acceleration structure's.
+            let barriers = tracker.finish(false).into_iter().chain([Barrier::new(Access::ANY, Access::ANY)]);
+            // SAFETY: the list is recording, outside a pass, and the tracker knows each state.
+            barriers.for_each(|barrier| unsafe { list.barrier(&barrier) });
+        }
         let (core, recorder) = self.encoder.parts();
-        recorder.rules.scope.planned = false;
+        self.context.scope = recorder.rules.external.take().and_then(|scope| (scope as Box<dyn Any>).downcast().ok());
         recorder.finish(core)?;
         Ok(self.encoder)
     }
 
-    #[inline]
-    fn is_whole(&self) -> bool {
-        self.encoder.recorder.serial == self.serial
-    }
-
-    #[inline]
-    fn check_whole(&self) -> Result<()> {
-        if self.is_whole() {
-            Ok(())
-        } else {
-            Err(Error::invalid("an encoder", "it was only lent, and cannot be swapped for another"))
+    /// The scope, and what it records with. It fails if the encoder has been swapped.
+    #[inline(always)]
+    fn parts(&mut self) -> Result<(&mut Scope, &mut Tracker, &mut dyn CommandList)> {
+        let recorder = &mut **self.encoder.recorder;
+        match recorder.rules.external.as_deref_mut() {
+            Some(external) if recorder.serial == self.serial => {
+                // SAFETY: `begin` gave the encoder with this serial a `Scope`, which only `finish` takes away.
+                let scope = unsafe { &mut *std::ptr::from_mut::<dyn ExternalSync>(external).cast::<Scope>() };
+                Ok((scope, &mut recorder.tracker, &mut *recorder.cmds[recorder.current].list))
+            }
+            _ => Err(Error::invalid("an encoder", "it was only lent, and cannot be swapped for another")),
         }
     }
-}
-
-/// Ends an encoder that wrote memory of which the frontend knows nothing, such as an acceleration structure's.
-pub(crate) fn full_barrier() -> Barrier<'static> {
-    Barrier::new(Access::ANY, Access::ANY)
 }

@@ -3,12 +3,13 @@
 //! Most scopes hold one command, which the frontend's barrier has already made ready. So the tracker is told nothing
 //! until a second command comes, or one that needs another state.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::encoder::Recorder;
-use crate::hal::{Access, State, Subresources};
-use crate::track::{IdMap, Part, Touch, Unnamed};
-use crate::{Texture, UntypedBuffer};
+use crate::encoder::{ExternalSync, describe};
+use crate::hal::{Access, Barrier, State, Subresources};
+use crate::resource::{Home, Resource};
+use crate::track::{AccessList, IdMap, ImplicitReads, Part, ResourceAccess, Tracker, step};
+use crate::{Result, Texture, UntypedBuffer, error};
 
 /// A buffer or a texture.
 #[derive(Clone, Copy, Debug)]
@@ -20,12 +21,26 @@ pub enum ResourceRef<'a> {
     Texture(&'a Texture),
 }
 
-/// Something that a scope names. It does not keep its resource alive.
+impl ResourceRef<'_> {
+    fn address(self) -> u64 {
+        match self {
+            Self::Buffer(buffer) => address(&buffer.inner.resource),
+            Self::Texture(texture) => address(&texture.texture.resource),
+        }
+    }
+}
+
+/// Tells a resource from every other live one, with no pointer to follow.
+#[inline(always)]
+fn address(resource: &Resource) -> u64 {
+    std::ptr::from_ref(resource).addr() as u64
+}
+
+/// An access that a scope declares. It does not keep its resource alive.
 #[derive(Clone, Copy, Debug)]
 pub struct PlannedUse {
-    /// Tells the resource from any other, of any device, with no pointer to follow.
     address: u64,
-    touch: Touch,
+    access: ResourceAccess,
     exclusive: bool,
 }
 
@@ -33,158 +48,177 @@ impl PlannedUse {
     /// Some mips and layers of a texture, or all of a buffer, which the scope finds in `state` and may use with any of
     /// `access`. If it is `exclusive`, commands may take it through other states, and the scope puts it back.
     pub fn new(resource: ResourceRef<'_>, range: Subresources, state: State, access: Access, exclusive: bool) -> Self {
-        let (address, touch) = match resource {
-            ResourceRef::Buffer(buffer) => (address(&buffer.inner), buffer.span().touch(access, state)),
-            ResourceRef::Texture(texture) => (address(&texture.texture), texture.texture.touch(range, access, state)),
+        let access = match resource {
+            ResourceRef::Buffer(buffer) => buffer.span().access(access, state),
+            ResourceRef::Texture(texture) => texture.texture.access(range, access, state),
         };
-        Self { address, touch, exclusive }
+        Self { address: resource.address(), access, exclusive }
     }
 
     #[inline]
-    fn allows(&self, touch: &Touch) -> bool {
-        self.touch.access.contains(touch.access) && (self.exclusive || self.touch.state == touch.state)
+    fn allows(&self, access: &ResourceAccess) -> bool {
+        self.access.mask.contains(access.mask) && (self.exclusive || self.access.state == access.state)
     }
 }
 
-#[inline(always)]
-pub(super) fn address<T>(object: &Arc<T>) -> u64 {
-    Arc::as_ptr(object).addr() as u64
-}
-
-/// The rules of a planned encoder. Between scopes it names nothing.
+/// The open scope of a planned encoder. Between scopes it declares nothing.
 #[derive(Default)]
-pub(crate) struct Scope {
-    /// Whether the encoder is a planned one, and so cannot be submitted.
-    pub planned: bool,
-    pub uses: Vec<PlannedUse>,
-    pub reads_others: bool,
+pub(super) struct Scope {
+    /// Sorted by address, unless there are few.
+    uses: Vec<PlannedUse>,
+    reads_others: bool,
     /// The addresses of resources that are never among those others.
-    pub guarded: IdMap<()>,
-    /// Whether a draw that compares keys alone could miss one of those.
-    pub guards_plain: bool,
-}
-
-impl Scope {
-    pub fn clear(&mut self) {
-        (self.planned, self.reads_others, self.guards_plain) = (false, false, false);
-        self.uses.clear();
-        if !self.guarded.is_empty() {
-            self.guarded.clear();
-        }
-    }
-
-    /// If the scope names a use, whether it is in the state that it was named in.
-    #[inline(always)]
-    pub fn find<T>(&self, object: &Arc<T>, touch: &Touch) -> Option<bool> {
-        let named = self.uses.iter().find(|named| named.address == address(object))?;
-        let covers = matches!(touch.part, Part::Buffer { .. }) || named.touch.part.contains(&touch.part);
-        if covers && named.allows(touch) {
-            Some(named.touch.state == touch.state)
-        } else {
-            self.find_in_pieces(named.address, touch)
-        }
-    }
-
-    /// A resource may be named more than once, and a view may span parts that were named one by one.
-    #[inline(never)]
-    fn find_in_pieces(&self, address: u64, touch: &Touch) -> Option<bool> {
-        let meets = |part: &Part| part.contains(&touch.part) || part.overlaps_texture(&touch.part);
-        let named = || {
-            self.uses.iter().filter(|named| named.address == address && meets(&named.touch.part) && named.allows(touch))
-        };
-        named().next()?;
-        let covered = touch.part.cells().all(|cell| named().any(|named| named.touch.part.contains(&cell)));
-        covered.then(|| named().all(|named| named.touch.state == touch.state))
-    }
-
-    pub fn lets_read<T>(&self, object: &Arc<T>, touch: &Touch) -> bool {
-        self.reads_others && touch.state == State::Read && !self.guarded.contains_key(&address(object))
-    }
-}
-
-/// How far the open scope has come.
-#[derive(Default)]
-pub(crate) struct Progress {
-    stage: Stage,
-    /// The touches of the command that the tracker has not seen.
-    first: Vec<Touch>,
+    guarded: IdMap<()>,
+    /// Whether one of those is a buffer, or a texture that is only ever sampled.
+    guards_static: bool,
+    /// Whether a command needs something in another state than it was declared in.
+    changes_state: AtomicBool,
+    progress: Progress,
+    /// The accesses of the command that the tracker has not seen.
+    first: Vec<ResourceAccess>,
     /// Whether the encoder has written memory of its own: ever, and since the last tracked render pass.
     pub wrote_internal: bool,
     unordered_internal: bool,
 }
 
 #[derive(Clone, Copy, Default)]
-enum Stage {
+enum Progress {
     #[default]
     Empty,
-    OneCommand(Unnamed),
+    OneCommand(ImplicitReads),
     Tracked,
 }
 
-impl Progress {
-    pub fn clear(&mut self) {
-        (self.stage, self.wrote_internal, self.unordered_internal) = (Stage::Empty, false, false);
+impl Scope {
+    /// Makes it ready for another encoder.
+    pub fn reset(&mut self) {
+        (self.guards_static, self.wrote_internal, self.unordered_internal) = (false, false, false);
+        self.guarded.clear();
+    }
+
+    pub fn guard(&mut self, resource: ResourceRef<'_>) {
+        self.guarded.insert(resource.address(), ());
+        self.guards_static |= !matches!(resource, ResourceRef::Texture(texture) if texture.writable);
+    }
+
+    #[inline]
+    pub fn open(&mut self, uses: &[PlannedUse], reads_others: bool) {
+        self.uses.extend_from_slice(uses);
+        self.reads_others = reads_others;
+        if uses.len() > AccessList::SHORT {
+            self.uses.sort_unstable_by_key(|declared| declared.address);
+        }
+    }
+
+    /// Hands what the scope declared back to the frontend. It gives the barrier that restores the declared states.
+    #[inline]
+    pub fn close(&mut self, tracker: &mut Tracker, record: impl FnOnce(&Barrier<'_>)) {
+        if matches!(self.progress, Progress::Tracked) {
+            self.first.clear();
+            let declared = self.uses.iter().map(|declared| declared.access);
+            self.first.extend(declared.filter(|access| !tracker.is_ready(access)));
+            if let Some(barrier) = tracker.command(&self.first, ImplicitReads::None) {
+                record(&barrier);
+            }
+            self.uses.iter().for_each(|declared| tracker.assume(&declared.access, State::Read));
+        }
+        (self.progress, self.reads_others, *self.changes_state.get_mut()) = (Progress::Empty, false, false);
+        self.uses.clear();
+    }
+
+    /// The general case of [`covers`](Self::covers). There may be many uses, a resource may be declared more than once,
+    /// and a view may span parts that were declared one by one.
+    #[inline(never)]
+    fn covers_in_pieces(&self, address: u64, access: &ResourceAccess) -> bool {
+        let mut uses = &self.uses[..];
+        if uses.len() > AccessList::SHORT {
+            uses = &uses[uses.partition_point(|declared| declared.address < address)..];
+            uses = &uses[..uses.partition_point(|declared| declared.address == address)];
+        }
+        step(uses.len());
+        let meets = |part: &Part| part.contains(&access.part) || part.overlaps(&access.part);
+        let allowing = uses.iter().filter(|it| it.address == address && meets(&it.access.part) && it.allows(access));
+        let holds = |part: Part| allowing.clone().any(|declared| declared.access.part.contains(&part));
+        let covered = holds(access.part) || allowing.clone().next().is_some() && access.part.subresources().all(holds);
+        if covered && allowing.clone().any(|declared| declared.access.state != access.state) {
+            self.changes_state.store(true, Ordering::Relaxed);
+        }
+        covered
+    }
+
+    /// Tells the tracker all that it has missed of the scope, before a command that it must look at.
+    #[inline(never)]
+    fn start_tracking(&mut self, tracker: &mut Tracker, accesses: &[ResourceAccess], implicit: ImplicitReads) {
+        let writes_internal = accesses.iter().any(|access| access.internal && access.writes());
+        self.wrote_internal |= writes_internal;
+        self.unordered_internal = writes_internal || (self.unordered_internal && implicit != ImplicitReads::All);
+        let progress = std::mem::replace(&mut self.progress, Progress::Tracked);
+        if !matches!(progress, Progress::Tracked) {
+            self.uses.iter().for_each(|declared| tracker.assume(&declared.access, declared.access.state));
+        }
+        if let Progress::OneCommand(implicit) = progress {
+            tracker.recall(&self.first, implicit);
+        }
     }
 }
 
-impl Recorder {
-    /// Takes in a command of a scope, and says whether it can do without the tracker.
-    #[inline]
-    pub(crate) fn is_planned_for(&mut self, touches: &[Touch], unnamed: Unnamed) -> bool {
-        let (progress, uses) = (&mut self.progress, &self.rules.scope.uses);
-        // What it reads without naming must be at rest, so whatever is not must be one of its own touches.
-        let is_own = |named: &PlannedUse| {
-            named.touch.state == State::Read || touches.iter().any(|touch| touch.part.contains(&named.touch.part))
+impl ExternalSync for Scope {
+    fn covers(&self, resource: &Resource, access: &ResourceAccess) -> bool {
+        let address = address(resource);
+        if self.uses.len() <= AccessList::SHORT {
+            let Some(PlannedUse { access: declared, .. }) = self.uses.iter().find(|it| it.address == address) else {
+                return false;
+            };
+            if declared.state == access.state
+                && declared.mask.contains(access.mask)
+                && (matches!(access.part, Part::Buffer { .. }) || declared.part.contains(&access.part))
+            {
+                return true;
+            }
+        }
+        self.covers_in_pieces(address, access)
+    }
+
+    fn check_uncovered(&self, resource: &Resource, access: &ResourceAccess) -> Result<()> {
+        let is_static =
+            !self.guarded.contains_key(&address(resource)) && !matches!(resource.home, Home::Planned { .. });
+        if self.reads_others && is_static && access.state == State::Read {
+            return Ok(());
+        }
+        let how = match access.mask {
+            Access::COPY_READ => describe(State::CopySource),
+            Access::INDEX => "read for indices",
+            Access::INDIRECT => "read for an indirect command",
+            _ => describe(access.state),
         };
-        let ready = matches!(progress.stage, Stage::Empty)
-            && !self.lanes[self.current].named.changes_state
-            && !touches.iter().any(|touch| touch.internal)
-            && match unnamed {
-                Unnamed::Nothing => true,
-                Unnamed::Refs(_) => uses.iter().filter(|named| named.touch.gives_refs).all(is_own),
-                Unnamed::Everything => !progress.unordered_internal && uses.iter().all(is_own),
+        Err(error::NotNamed { subject: resource.name().to_string(), how }.into())
+    }
+
+    fn allows_static_reads(&self) -> bool {
+        self.reads_others && !self.guards_static
+    }
+
+    fn synchronize(&mut self, tracker: &mut Tracker, accesses: &[ResourceAccess], implicit: ImplicitReads) -> bool {
+        // What it reads implicitly must be at rest, so whatever is not must be one of its own accesses.
+        let is_own = |PlannedUse { access: declared, .. }: &PlannedUse| {
+            declared.state == State::Read
+                || accesses.len() <= AccessList::SHORT && accesses.iter().any(|own| own.part.contains(&declared.part))
+        };
+        let ready = matches!(self.progress, Progress::Empty)
+            && !*self.changes_state.get_mut()
+            && !accesses.iter().any(|access| access.internal)
+            && match implicit {
+                ImplicitReads::None => true,
+                ImplicitReads::Refs(_) => self.uses.iter().filter(|declared| declared.access.gives_refs).all(is_own),
+                ImplicitReads::All => !self.unordered_internal && self.uses.iter().all(is_own),
             };
         if ready {
-            progress.stage = Stage::OneCommand(unnamed);
-            progress.first.clear();
-            progress.first.extend_from_slice(touches);
+            self.progress = Progress::OneCommand(implicit);
+            self.first.clear();
+            self.first.extend_from_slice(accesses);
         } else {
-            self.track_scope(touches, unnamed);
+            self.start_tracking(tracker, accesses, implicit);
         }
         ready
-    }
-
-    #[inline(never)]
-    fn track_scope(&mut self, touches: &[Touch], unnamed: Unnamed) {
-        let progress = &mut self.progress;
-        let writes_internal = touches.iter().any(|touch| touch.internal && touch.writes());
-        progress.wrote_internal |= writes_internal;
-        progress.unordered_internal =
-            writes_internal || (progress.unordered_internal && unnamed != Unnamed::Everything);
-        let stage = std::mem::replace(&mut progress.stage, Stage::Tracked);
-        if !matches!(stage, Stage::Tracked) {
-            self.rules.scope.uses.iter().for_each(|named| self.tracker.assume(&named.touch, named.touch.state));
-        }
-        if let Stage::OneCommand(unnamed) = stage {
-            self.tracker.recall(&progress.first, unnamed);
-        }
-    }
-
-    /// Puts what the scope named back in the states that it was named in, and hands it back to the frontend.
-    #[inline]
-    pub(super) fn leave_scope(&mut self) {
-        if matches!(self.progress.stage, Stage::Tracked) {
-            self.touches.clear();
-            let named = self.rules.scope.uses.iter().map(|named| named.touch);
-            self.touches.extend(named.clone().filter(|touch| !self.tracker.is_ready(touch)));
-            if !self.touches.is_empty() {
-                self.synchronize_touches(Unnamed::Nothing);
-            }
-            self.rules.scope.uses.iter().for_each(|named| self.tracker.assume(&named.touch, State::Read));
-        }
-        self.progress.stage = Stage::Empty;
-        self.lane().named.changes_state = false;
-        self.rules.scope.uses.clear();
-        self.rules.scope.reads_others = false;
     }
 }

@@ -207,9 +207,9 @@ impl Device {
         let (piece, sizes) = encoder.readback::<u64>(Rows::flat(8 * chosen.len() as u64), 8)?;
         let ids: Vec<_> = chosen.iter().map(|bottom| bottom.hal().id).collect();
         let recorder = encoder.parts().1;
-        recorder.admit_build(chosen[0].name(), &chosen[0].0.buffer)?;
-        recorder.touches.clear();
-        recorder.touches.extend(chosen.iter().map(|bottom| read(&bottom.0.buffer)));
+        recorder.check_build(chosen[0].name(), &chosen[0].0.buffer)?;
+        recorder.accesses.clear();
+        recorder.accesses.extend(chosen.iter().map(|bottom| read(&bottom.0.buffer)));
         // SAFETY: each was built for compaction and never changes, and the piece has room for all.
         recorder.build(|list| unsafe { list.write_compacted_sizes(&ids, piece.range.buffer, piece.range.offset) });
         encoder.submit()?;
@@ -221,8 +221,8 @@ impl Device {
                 let stored =
                     self.store(bottom.name(), Level::Bottom, size, false, |held| Bottom { held, deforming: None })?;
                 let (compact, recorder) = (BottomLevel(stored), encoder.parts().1);
-                recorder.touches.clear();
-                recorder.touches.extend([read(&bottom.0.buffer), written(&compact.0.buffer)]);
+                recorder.accesses.clear();
+                recorder.accesses.extend([read(&bottom.0.buffer), written(&compact.0.buffer)]);
                 // SAFETY: the target has the size that the backend asked for.
                 recorder.build(|list| unsafe { list.compact_structure(bottom.hal().id, compact.hal().id) });
                 **bottom = compact;
@@ -274,26 +274,26 @@ impl Encoder {
         tops.dedup_by_key(|top| top.hal().id);
         self.build_bottoms(&jobs, how, &tops)?;
         self.recorder.waits = waits;
-        tokens.iter().for_each(|token| self.recorder.lane().named.add(token, false));
+        tokens.iter().for_each(|token| self.recorder.cmd().used.add(token, false));
         Ok(())
     }
 
     fn build_bottoms(&mut self, jobs: &[Job<'_>], how: Update, tops: &[TopLevel]) -> Result<()> {
         let (core, recorder) = self.parts();
-        let (mut lists, mut gathers, mut touches) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut lists, mut gathers, mut accesses) = (Vec::new(), Vec::new(), Vec::new());
         for job in jobs {
-            recorder.admit_build(job.bottom.name(), &job.bottom.0.buffer)?;
+            recorder.check_build(job.bottom.name(), &job.bottom.0.buffer)?;
             for list in job.lists {
                 let (list, gather) =
-                    recorder.prepare_triangles(core, list, list.shape(job.bottom.name())?, &mut touches)?;
+                    recorder.prepare_triangles(core, list, list.shape(job.bottom.name())?, &mut accesses)?;
                 lists.push(list);
                 gathers.extend(gather);
             }
-            touches.extend([written(&job.bottom.0.buffer), written(&job.scratch)]);
+            accesses.extend([written(&job.bottom.0.buffer), written(&job.scratch)]);
         }
         for top in tops {
             // Rays that went through a top level were reading its bottom levels, and must finish first.
-            touches.push(recorder.admit_top(top)?);
+            accesses.push(recorder.check_top(top)?);
         }
         if jobs.is_empty() {
             return Ok(());
@@ -307,7 +307,8 @@ impl Encoder {
         };
         let builds: Vec<_> = jobs.iter().map(build).collect();
         gathers.iter().for_each(|gather| recorder.gather(gather));
-        recorder.touches.clone_from(&touches);
+        recorder.accesses.clear();
+        recorder.accesses.extend(accesses.iter().copied());
         // SAFETY: each structure and scratch buffer was sized for these shapes and appears once. The kernel has made
         // the triangles sound, or their maker has vouched for them.
         recorder.build(|list| unsafe { list.build_structures(&builds) });

@@ -21,7 +21,7 @@ use crate::error::Name;
 pub use crate::hal::extension::{InstanceFlags, RayLimits};
 use crate::hal::extension::{Level, RayCommands, RayQueries, Structure};
 use crate::hal::{self, Access, State};
-use crate::track::{Touch, Unnamed};
+use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{BufferDesc, Device, Features, Queue, Result, UntypedBuffer, error};
 
 /// How to bring an acceleration structure up to date.
@@ -67,15 +67,15 @@ impl<T> Clone for Stored<T> {
 const WRITE: Access = Access::BUILD_READ.union(Access::BUILD_WRITE);
 
 /// A use of all of a buffer that no user can name, as is every one here but a top level's own.
-fn private(buffer: &UntypedBuffer, access: Access, state: State) -> Touch {
-    Touch::internal(buffer.id(), 0, buffer.size(), access, state)
+fn private(buffer: &UntypedBuffer, access: Access, state: State) -> ResourceAccess {
+    ResourceAccess::internal(buffer.id(), 0, buffer.size(), access, state)
 }
 
-fn read(buffer: &UntypedBuffer) -> Touch {
+fn read(buffer: &UntypedBuffer) -> ResourceAccess {
     private(buffer, Access::BUILD_READ, State::Read)
 }
 
-fn written(buffer: &UntypedBuffer) -> Touch {
+fn written(buffer: &UntypedBuffer) -> ResourceAccess {
     private(buffer, WRITE, State::Storage)
 }
 
@@ -88,7 +88,7 @@ impl Core {
 
 impl Recorder {
     /// Checks that this encoder can build a structure that lives in `buffer`.
-    fn admit_build(&mut self, name: Name<'_>, buffer: &UntypedBuffer) -> Result<()> {
+    fn check_build(&mut self, name: Name<'_>, buffer: &UntypedBuffer) -> Result<()> {
         if buffer.inner.resource.core.id != self.rules.device {
             return Err(error::WrongDevice { subject: name.to_string() }.into());
         }
@@ -97,9 +97,9 @@ impl Recorder {
         self.list().extension::<dyn RayCommands>().map(drop).ok_or_else(missing)
     }
 
-    /// Records the barrier for the uses in `touches`, and then `record`. `admit_build` has found the extension.
+    /// Records the barrier for the uses in `accesses`, and then `record`. `check_build` has found the extension.
     fn build(&mut self, record: impl FnOnce(&mut dyn RayCommands)) {
-        if let Some(commands) = self.synchronize_touches(Unnamed::Nothing).extension::<dyn RayCommands>() {
+        if let Some(commands) = self.synchronize_accesses(ImplicitReads::None).extension::<dyn RayCommands>() {
             record(commands);
         }
     }

@@ -14,7 +14,7 @@ use crate::hal::extension::{self, Build, BuildFlags, Geometry, InstanceRecord, L
 use crate::hal::{Access, State};
 use crate::resource::{BufferInner, Home, LastUses};
 use crate::sync::Mutex;
-use crate::track::{Touch, Unnamed};
+use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{Device, Encoder, Error, Field, Result, UntypedBuffer, lock};
 
 const NOUN: &str = "top level";
@@ -203,8 +203,8 @@ impl TopLevel {
         &self.0.buffer
     }
 
-    fn write(&self) -> Touch {
-        self.0.buffer.span().touch(WRITE, State::Storage)
+    fn write(&self) -> ResourceAccess {
+        self.0.buffer.span().access(WRITE, State::Storage)
     }
 
     fn name(&self) -> Name<'_> {
@@ -274,15 +274,16 @@ impl Encoder {
         let ((core, recorder), Top { bottoms, records, .. }) = (self.parts(), &*top.0.state);
         within(top.name(), "the number of its instances", instances.len() as u64, top.capacity() as u64)?;
         instances.iter().enumerate().try_for_each(|(index, instance)| instance.check(top, index))?;
-        recorder.admit_top(top)?;
+        recorder.check_top(top)?;
 
         // A refit cannot change the count, or make an instance of nothing into one of something. So the rest of the
         // room holds real instances that no ray can hit.
         let hidden = InstanceRecord::new(bottoms.first().map_or(0, |bottom| bottom.hal().handle)).mask(0);
-        let (piece, bytes) = recorder.lane().upload.stage(core, records.size(), 16)?;
+        let (piece, bytes) = recorder.cmd().upload.stage(core, records.size(), 16)?;
         let all = instances.iter().map(|instance| &instance.record).chain(std::iter::repeat(&hidden));
         bytes.as_chunks_mut().0.iter_mut().zip(all).for_each(|(out, record)| *out = record.to_bytes());
-        let list = recorder.synchronize(&[private(records, Access::COPY_WRITE, State::CopyTarget)], Unnamed::Nothing);
+        let list =
+            recorder.synchronize(&[private(records, Access::COPY_WRITE, State::CopyTarget)], ImplicitReads::None);
         // SAFETY: the ranges are equally long, and the target is ordered by the barrier.
         unsafe { list.copy_buffer(piece.range, records.id(), 0) };
         recorder.build_top(top, how, std::iter::empty());
@@ -292,19 +293,17 @@ impl Encoder {
 
 impl Recorder {
     /// Checks that this encoder may write a top level, and gives that use.
-    pub(super) fn admit_top(&mut self, top: &TopLevel) -> Result<Touch> {
-        self.admit_build(top.name(), &top.0.buffer)?;
-        let (touch, (rules, named)) = (top.write(), self.gate());
-        rules.admit_span(named, &top.0.buffer.span(), &touch)?;
-        Ok(touch)
+    pub(super) fn check_top(&mut self, top: &TopLevel) -> Result<ResourceAccess> {
+        self.check_build(top.name(), &top.0.buffer)?;
+        self.check_buffer(&top.0.buffer.span(), top.write())
     }
 
-    /// Builds an admitted top level from its records. `changed` are the reads of bottom levels that were just written.
+    /// Builds a checked top level from its records. `changed` are the reads of bottom levels that were just written.
     /// No others need naming: each write to one is followed by this, for every top level that holds it.
-    pub(super) fn build_top(&mut self, top: &TopLevel, how: Update, changed: impl Iterator<Item = Touch>) {
+    pub(super) fn build_top(&mut self, top: &TopLevel, how: Update, changed: impl Iterator<Item = ResourceAccess>) {
         let Top { held, records, scratch, .. } = &*top.0.state;
-        self.touches.clear();
-        self.touches.extend(changed.chain([top.write(), written(scratch), read(records)]));
+        self.accesses.clear();
+        self.accesses.extend(changed.chain([top.write(), written(scratch), read(records)]));
         let geometry = Geometry::Instances(records.id(), 0, top.capacity() as u32);
         let build = Build::new(held.raw.id, geometry, BuildFlags::REFIT, (scratch.id(), 0));
         // SAFETY: it and its scratch memory were sized for this many records. Each record was checked, and names a

@@ -4,13 +4,13 @@
 //! indices of its build. A copy of each triangle's corners, with no indices, meets all three.
 
 use crate::args::{as_bytes, element_size};
-use crate::builtin::{WRITE, source_words, span_words};
+use crate::builtin::{source_words, span_words};
 use crate::device::core::Core;
 use crate::encoder::Recorder;
 use crate::encoder::staging::Piece;
 use crate::error::{Name, require, within};
 use crate::hal::{self, Access, BufferId, State, extension};
-use crate::track::{Touch, Unnamed};
+use crate::track::{COMPUTE_WRITE, ImplicitReads, ResourceAccess};
 use crate::{Data, Index, IndexFormat, Result, Span, UntypedSpan};
 
 /// The bytes of a triangle's three corners.
@@ -94,7 +94,7 @@ impl<'a> Triangles<'a> {
 pub(super) struct Gather {
     pipeline: hal::PipelineId,
     args: [[u32; 4]; 5],
-    touches: [Touch; 3],
+    accesses: [ResourceAccess; 3],
     groups: u32,
 }
 
@@ -105,7 +105,7 @@ impl Recorder {
         core: &Core,
         list: &Triangles<'_>,
         shape: extension::Triangles,
-        reads: &mut Vec<Touch>,
+        reads: &mut Vec<ResourceAccess>,
     ) -> Result<(extension::Triangles, Option<Gather>)> {
         let (vertices, indices) = (list.vertices, list.indices.map_or(list.vertices.part(0, 0), |(span, _)| span));
         if list.is_direct() {
@@ -129,15 +129,15 @@ impl Recorder {
             [list.count() as u32, list.vertex_count() as u32, list.stride as u32 / 4, list.position / 4],
             [width as u32, skew as u32, 0, 0],
         ];
-        let touches = [sources[0], sources[1], corners.touch(WRITE, State::Storage)];
-        reads.push(corners.touch(Access::BUILD_READ, State::Read));
+        let accesses = [sources[0], sources[1], corners.access(COMPUTE_WRITE, State::Storage)];
+        reads.push(corners.access(Access::BUILD_READ, State::Read));
         let mut gathered = shape;
         gathered.vertices = (corners.range.buffer, corners.range.offset);
-        Ok((gathered, Some(Gather { pipeline, args, touches, groups: shape.count.div_ceil(64).min(16_384) })))
+        Ok((gathered, Some(Gather { pipeline, args, accesses, groups: shape.count.div_ceil(64).min(16_384) })))
     }
 
     pub(super) fn gather(&mut self, gather: &Gather) {
-        let list = self.synchronize(&gather.touches, Unnamed::Nothing);
+        let list = self.synchronize(&gather.accesses, ImplicitReads::None);
         // SAFETY: these are the kernel's arguments, and the barrier readies its spans.
         unsafe { list.dispatch(gather.pipeline, as_bytes(&gather.args), [gather.groups, 1, 1]) };
     }

@@ -10,7 +10,7 @@ use crate::args::{as_bytes, as_uninit_bytes, element_size, fill_vec};
 use crate::device::reclaim::Native;
 use crate::error::{Name, require, within};
 use crate::hal::{self, Access, State, abi};
-use crate::track::{Part, Touch};
+use crate::track::{Part, ResourceAccess};
 use crate::{Data, Device, Error, Queue, Result, Span, SpanMut, SpanRef, UntypedSpan};
 
 /// How to create a buffer. Any buffer can be used by shaders, for indices, for indirect commands and in copies.
@@ -147,10 +147,17 @@ impl UntypedBuffer {
 
 impl UntypedSpan<'_> {
     #[inline]
-    pub(crate) fn touch(&self, access: Access, state: State) -> Touch {
+    pub(crate) fn access(&self, access: Access, state: State) -> ResourceAccess {
         let inner = &*self.buffer.inner;
         let part = Part::Buffer { id: inner.raw.id, range: (self.offset, self.offset + self.size) };
-        Touch { part, access, state, gives_refs: inner.reference.is_some(), discard: false, internal: false }
+        ResourceAccess {
+            part,
+            mask: access,
+            state,
+            gives_refs: inner.reference.is_some(),
+            discard: false,
+            internal: false,
+        }
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::error::{list, require, within};
 use crate::hal::{self, Access, State, Subresources};
-use crate::track::Touch;
+use crate::track::ResourceAccess;
 use crate::{Aspect, Error, Format, Limits, Queue, Result, Texture, error};
 
 /// A box of texels in one mip of some layers of a texture. `&texture` converts to its first mip, with every layer.
@@ -263,11 +263,11 @@ impl<'a> Texels<'a> {
         }
     }
 
-    pub fn touch(&self, write: bool) -> Touch {
+    pub fn access(&self, write: bool) -> ResourceAccess {
         let hal::TextureRegion { mip, layer, .. } = self.region;
         let (access, state) =
             if write { (Access::COPY_WRITE, State::CopyTarget) } else { (Access::COPY_READ, State::CopySource) };
-        self.texture.texture.touch(Subresources::new(mip..mip + 1, layer..layer + self.layers), access, state)
+        self.texture.texture.access(Subresources::new(mip..mip + 1, layer..layer + self.layers), access, state)
     }
 
     /// The box in each layer.

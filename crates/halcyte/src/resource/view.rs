@@ -9,7 +9,7 @@ use super::TextureInner;
 use crate::error::{Name, list, require};
 use crate::hal::{self, Access, State, Subresources, abi};
 use crate::sync::Mutex;
-use crate::track::{Part, Touch};
+use crate::track::{Part, ResourceAccess};
 use crate::{
     Aspect, Error, Format, Result, SampleType, TextureDesc, TextureDimension, TextureUsage, ViewDimension, lock,
 };
@@ -285,8 +285,8 @@ impl TextureView {
     }
 
     #[inline]
-    pub(crate) fn touch(&self, access: Access, state: State) -> Touch {
-        self.texture.touch(self.what.range, access, state)
+    pub(crate) fn access(&self, access: Access, state: State) -> ResourceAccess {
+        self.texture.access(self.what.range, access, state)
     }
 
     /// A view of one layer of one mip of the texture.
@@ -302,9 +302,16 @@ impl TextureView {
 
 impl TextureInner {
     #[inline]
-    pub fn touch(&self, range: Subresources, access: Access, state: State) -> Touch {
+    pub fn access(&self, range: Subresources, access: Access, state: State) -> ResourceAccess {
         let part = Part::Texture { id: self.id, range, whole: [self.desc.mips, self.desc.layers] };
-        Touch { part, access, state, gives_refs: self.reference.is_some(), discard: false, internal: false }
+        ResourceAccess {
+            part,
+            mask: access,
+            state,
+            gives_refs: self.reference.is_some(),
+            discard: false,
+            internal: false,
+        }
     }
 }
 

@@ -1,45 +1,68 @@
 //! A set of byte ranges.
 
-/// Sorted ranges that neither overlap nor touch. Ranges that come in rising order cost constant time.
+use super::intervals::Intervals;
+use super::step;
+
+/// The most ranges that an insertion moves.
+const MOST_MOVED: usize = if cfg!(test) { 1 } else { 64 };
+
+/// Ranges that come in rising order cost constant time, and any others logarithmic time.
 #[derive(Default)]
-pub(super) struct Ranges(Vec<(u64, u64)>);
+pub(super) struct Ranges {
+    /// They neither overlap nor touch, and the last ends after every range of `scattered`.
+    sorted: Vec<(u64, u64)>,
+    /// Those that would have gone too far from the end of `sorted`.
+    scattered: Intervals<u64>,
+}
 
 impl Ranges {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.sorted.is_empty()
     }
 
     #[inline]
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.sorted.clear();
+        self.scattered.clear();
     }
 
     #[inline]
     pub fn overlaps(&self, (start, end): (u64, u64)) -> bool {
-        match self.0.last() {
-            Some(last) if start < last.1 => self.0[self.0.partition_point(|range| range.1 <= start)].0 < end,
+        match self.sorted.last() {
+            Some(last) if start < last.1 => {
+                self.sorted[self.sorted.partition_point(|range| range.1 <= start)].0 < end
+                    || self.scattered.overlaps((start, end))
+            }
             _ => false,
         }
     }
 
     #[inline]
     pub fn insert(&mut self, (start, end): (u64, u64)) {
-        match self.0.last_mut() {
+        match self.sorted.last_mut() {
             Some(last) if start < last.0 => self.insert_inside(start, end),
             Some(last) if start <= last.1 => last.1 = last.1.max(end),
-            _ => self.0.push((start, end)),
+            _ => self.sorted.push((start, end)),
         }
     }
 
     fn insert_inside(&mut self, start: u64, end: u64) {
-        let first = self.0.partition_point(|range| range.1 < start);
-        let after = self.0.partition_point(|range| range.0 <= end);
+        let first = self.sorted.partition_point(|range| range.1 < start);
+        let after = self.sorted.partition_point(|range| range.0 <= end);
+        let moved = if after == first + 1 { 0 } else { self.sorted.len() - after };
+        if moved > MOST_MOVED {
+            if !self.scattered.contains((start, end)) {
+                self.scattered.insert((start, end));
+            }
+            return;
+        }
+        step(moved);
         if first == after {
-            self.0.insert(first, (start, end));
+            self.sorted.insert(first, (start, end));
         } else {
-            self.0[first] = (start.min(self.0[first].0), end.max(self.0[after - 1].1));
-            self.0.drain(first + 1..after);
+            self.sorted[first] = (start.min(self.sorted[first].0), end.max(self.sorted[after - 1].1));
+            self.sorted.drain(first + 1..after);
         }
     }
 }
@@ -59,7 +82,7 @@ mod tests {
                     [a, b, c].into_iter().for_each(|range| ranges.insert(range));
                     let held = bits(a) | bits(b) | bits(c);
                     assert!(spans.iter().all(|&probe| ranges.overlaps(probe) == (held & bits(probe) != 0)));
-                    assert!(ranges.0.windows(2).all(|pair| pair[0].1 < pair[1].0));
+                    assert!(ranges.sorted.windows(2).all(|pair| pair[0].1 < pair[1].0));
                 }
             }
         }

@@ -1,8 +1,8 @@
 //! What one encoder has done to one buffer or texture.
 
-use super::clock::{Clock, Domains};
+use super::clock::{Clock, Stages};
 use super::ranges::Ranges;
-use crate::hal::{State, Subresources, TextureId, TextureTransition};
+use crate::hal::{State, Subresources, TextureTransition};
 
 pub(super) struct BufferRecord {
     pub id: u64,
@@ -50,22 +50,22 @@ impl BufferRecord {
         if self.segment != now {
             if !self.reads.is_empty() {
                 self.older_read = self.segment;
+                self.reads.clear();
             }
             if !self.writes.is_empty() {
                 self.older_write = self.segment;
+                self.writes.clear();
             }
-            self.reads.clear();
-            self.writes.clear();
             self.segment = now;
         }
     }
 
     #[inline(always)]
-    pub fn conflicts(&mut self, range: (u64, u64), write: bool, domains: Domains, clock: &Clock) -> bool {
+    pub fn conflicts(&mut self, range: (u64, u64), write: bool, stages: Stages, clock: &Clock) -> bool {
         self.catch_up(clock.now);
         self.writes.overlaps(range)
             || write && self.reads.overlaps(range)
-            || self.older_write.max(if write { self.older_read } else { 0 }) >= clock.horizon(domains)
+            || self.older_write.max(if write { self.older_read } else { 0 }) >= clock.first_pending(stages)
     }
 
     #[inline(always)]
@@ -77,94 +77,92 @@ impl BufferRecord {
 
 /// One mip of one layer, or all of a texture that has only been used whole.
 #[derive(Clone, Copy)]
-pub(super) struct Cell {
+pub(super) struct SubresourceState {
     pub state: State,
     /// The latest segments in which it was read, written and changed state.
     pub read: u64,
     pub write: u64,
     pub moved: u64,
-    /// The domains that the barrier which changed its state made wait.
-    pub moved_for: Domains,
+    /// The stages that the barrier which changed its state made wait.
+    pub moved_for: Stages,
+    /// Whether the command being prepared accesses it.
+    pub wanted: bool,
+    /// Whether it is on a list of subresources to put back to rest.
+    pub listed: bool,
 }
 
-impl Cell {
+impl SubresourceState {
+    #[inline]
+    pub fn new(state: State, listed: bool) -> Self {
+        Self { state, read: 0, write: 0, moved: 0, moved_for: 0, wanted: false, listed }
+    }
+
+    /// Makes a transition whose `before` is its state, and lists that with neighbouring layers joined.
     #[inline(always)]
-    pub fn conflicts(&self, state: State, write: bool, domains: Domains, clock: &Clock) -> bool {
-        let (horizon, moves) = (clock.horizon(domains), self.state != state);
-        self.write >= horizon
-            || (write || moves) && self.read >= horizon
-            || self.moved >= if moves { horizon } else { clock.horizon(domains & !self.moved_for) }
+    pub fn transition(&mut self, change: TextureTransition, moved: (u64, Stages), list: &mut Vec<TextureTransition>) {
+        if change.before == change.after {
+            return;
+        }
+        (self.state, (self.moved, self.moved_for)) = (change.after, moved);
+        match list.last_mut() {
+            Some(last) if continues(last, &change) => last.range.layer_count += change.range.layer_count,
+            _ => list.push(change),
+        }
+    }
+
+    #[inline(always)]
+    pub fn conflicts(&self, state: State, write: bool, stages: Stages, clock: &Clock) -> bool {
+        let (first_pending, moves) = (clock.first_pending(stages), self.state != state);
+        self.write >= first_pending
+            || (write || moves) && self.read >= first_pending
+            || self.moved >= if moves { first_pending } else { clock.first_pending(stages & !self.moved_for) }
     }
 }
 
 #[derive(Default)]
 pub(super) struct TextureRecord {
     pub id: u64,
-    pub listed: bool,
     mips: u32,
     layers: u32,
-    /// One cell, or one for each layer of each mip.
-    cells: Vec<Cell>,
+    /// One for the whole texture, or one for each layer of each mip.
+    subresources: Vec<SubresourceState>,
 }
 
 impl TextureRecord {
     pub fn reset(&mut self, id: u64, [mips, layers]: [u32; 2], state: State) {
-        (self.id, self.listed, self.mips, self.layers) = (id, false, mips, layers);
-        self.cells.clear();
-        self.cells.push(Cell { state, read: 0, write: 0, moved: 0, moved_for: 0 });
+        (self.id, self.mips, self.layers) = (id, mips, layers);
+        self.subresources.clear();
+        self.subresources.push(SubresourceState::new(state, state != State::Read));
     }
 
     pub fn whole(&self) -> Subresources {
         Subresources::new(0..self.mips, 0..self.layers)
     }
 
-    /// Visits the cells of `range`, each with the subresources that it stands for.
+    /// Visits the states of `range`, each with the subresources that it stands for.
     #[inline(always)]
-    pub fn visit(&mut self, range: Subresources, mut visit: impl FnMut(&mut Cell, Subresources)) {
-        if self.cells.len() == 1 && range == self.whole() {
-            visit(&mut self.cells[0], range)
+    pub fn visit(&mut self, range: Subresources, mut visit: impl FnMut(&mut SubresourceState, Subresources)) {
+        if self.subresources.len() == 1 && range == self.whole() {
+            visit(&mut self.subresources[0], range)
         } else {
             self.visit_parts(range, &mut visit)
         }
     }
 
     #[inline(never)]
-    fn visit_parts(&mut self, range: Subresources, visit: &mut dyn FnMut(&mut Cell, Subresources)) {
-        if self.cells.len() == 1 {
-            self.cells.resize((self.mips * self.layers) as usize, self.cells[0]);
+    fn visit_parts(&mut self, range: Subresources, visit: &mut dyn FnMut(&mut SubresourceState, Subresources)) {
+        if self.subresources.len() == 1 {
+            self.subresources.resize((self.mips * self.layers) as usize, self.subresources[0]);
         }
+        super::step((range.mip_count * range.layer_count) as usize);
         for mip in range.mips() {
             for layer in range.layers() {
                 visit(
-                    &mut self.cells[(mip * self.layers + layer) as usize],
+                    &mut self.subresources[(mip * self.layers + layer) as usize],
                     Subresources::new(mip..mip + 1, layer..layer + 1),
                 );
             }
         }
-    }
-
-    /// Puts `range` in `state`, and lists the changes with neighbouring layers joined.
-    #[inline(always)]
-    pub fn change(
-        &mut self,
-        range: Subresources,
-        state: State,
-        discard: bool,
-        moved: (u64, Domains),
-        list: &mut Vec<TextureTransition>,
-    ) {
-        let id = TextureId(self.id);
-        self.visit(range, |cell, part| {
-            if cell.state == state {
-                return;
-            }
-            let change = TextureTransition::new(id, part, cell.state, state).discard(discard);
-            (cell.state, (cell.moved, cell.moved_for)) = (state, moved);
-            match list.last_mut() {
-                Some(last) if continues(last, &change) => last.range.layer_count += part.layer_count,
-                _ => list.push(change),
-            }
-        });
     }
 }
 

@@ -26,6 +26,21 @@ impl Hasher for IdHasher {
 
 pub(crate) type IdMap<V> = HashMap<u64, V, BuildHasherDefault<IdHasher>>;
 
+/// Empties a map that holds just `keys`, in time that follows their number and not the most that it ever held.
+#[inline]
+pub(crate) fn clear_map<V>(map: &mut IdMap<V>, keys: impl Iterator<Item = u64>) {
+    if map.is_empty() {
+        return;
+    }
+    if map.capacity() > 256 * map.len() {
+        super::step(map.len());
+        keys.for_each(|key| drop(map.remove(&key)));
+    } else {
+        super::step(map.capacity());
+        map.clear();
+    }
+}
+
 /// A cleared table keeps its records, and so the vectors inside them.
 #[derive(Default)]
 pub(super) struct Table<T> {
@@ -36,8 +51,11 @@ pub(super) struct Table<T> {
 }
 
 impl<T: Default> Table<T> {
-    pub fn clear(&mut self) {
-        self.positions.clear();
+    /// `id` gives the id of a record.
+    #[inline]
+    pub fn clear(&mut self, id: impl Fn(&T) -> u64) {
+        let len = self.positions.len();
+        clear_map(&mut self.positions, self.records.iter().take(len).map(id));
         self.last = None;
     }
 

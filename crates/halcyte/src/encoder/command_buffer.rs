@@ -1,6 +1,6 @@
 //! One command list, with all that a thread needs to record into it alone.
 
-use super::rules::{Mode, Named, Rules};
+use super::rules::{Mode, ResourceSet, Rules};
 use super::staging::Ring;
 use crate::args::binding::Binder;
 use crate::device::core::Core;
@@ -17,20 +17,20 @@ pub(crate) enum Phase {
     Ended(hal::Result<hal::CommandsId>),
 }
 
-pub(crate) struct Lane {
+pub(crate) struct CommandBuffer {
     pub list: Box<dyn CommandList>,
     pub phase: Phase,
     pub upload: Ring,
-    pub named: Named,
+    pub used: ResourceSet,
     /// Debug groups open in the pass, and the occlusion query.
     pub pass_groups: u32,
     pub occlusion: Option<(hal::QuerySetId, u32)>,
 }
 
 // SAFETY: every method of the list takes `&mut self`, so nothing can be done to it through a shared reference.
-unsafe impl Sync for Lane {}
+unsafe impl Sync for CommandBuffer {}
 
-impl Lane {
+impl CommandBuffer {
     pub fn new(core: &Core, rules: &Rules) -> Result<Self> {
         // SAFETY: the native queue exists. Recorders are dropped before the device, and only when they are not running.
         let list = unsafe { core.hal().create_command_list(core.queue(rules.queue).native) };
@@ -38,7 +38,7 @@ impl Lane {
             list: list.map_err(|error| core.fail("an encoder", error))?,
             phase: Phase::Idle,
             upload: Ring::new(hal::Memory::Upload),
-            named: Named::default(),
+            used: ResourceSet::default(),
             pass_groups: 0,
             occlusion: None,
         })

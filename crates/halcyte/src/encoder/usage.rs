@@ -2,7 +2,7 @@
 
 use super::Recorder;
 use crate::hal::{self, Access, State};
-use crate::track::{RENDER_READ, RENDER_WRITE, Touch, Unnamed};
+use crate::track::{ImplicitReads, RENDER_READ, RENDER_WRITE, ResourceAccess};
 use crate::{Aspect, Data, Encoder, Error, Result, SpanMut, Storage, TextureUsage, TextureView, UntypedSpan};
 
 /// A way of using a resource.
@@ -49,7 +49,7 @@ impl<'a> Use<'a> {
         Self { target: Target::Texture(view), usage }
     }
 
-    fn touch(&self) -> Result<Touch> {
+    fn access(&self) -> Result<ResourceAccess> {
         let (access, state, needs) = match self.usage {
             Usage::ComputeRead => (Access::COMPUTE_READ, State::Read, TextureUsage::SAMPLED),
             Usage::ComputeWrite => {
@@ -64,9 +64,9 @@ impl<'a> Use<'a> {
         match self.target {
             Target::Buffer(span) => match self.usage {
                 Usage::Attachment => Err(Error::usage(span.buffer.name(), "an attachment", "only a texture can")),
-                Usage::RenderRead => Ok(span.touch(access | Access::INDEX | Access::INDIRECT, state)),
-                Usage::CopySource => Ok(span.touch(access, State::Read)),
-                _ => Ok(span.touch(access, state)),
+                Usage::RenderRead => Ok(span.access(access | Access::INDEX | Access::INDIRECT, state)),
+                Usage::CopySource => Ok(span.access(access, State::Read)),
+                _ => Ok(span.access(access, state)),
             },
             Target::Texture(view)
                 if !view.texture.desc.usage.contains(needs) || needs.is_empty() && !view.texture.copyable =>
@@ -74,9 +74,9 @@ impl<'a> Use<'a> {
                 Err(Error::usage(view.name(), "used as declared", "create it for that use"))
             }
             Target::Texture(view) if state == State::Attachment && !view.format().has(Aspect::Color) => {
-                Ok(view.touch(Access::DEPTH, state))
+                Ok(view.access(Access::DEPTH, state))
             }
-            Target::Texture(view) => Ok(view.touch(access, state)),
+            Target::Texture(view) => Ok(view.access(access, state)),
         }
     }
 }
@@ -94,31 +94,28 @@ impl<'a, S, T> From<Storage<'a, S, T>> for Use<'a> {
 }
 
 impl Recorder {
-    /// Checks a declared use, alone and against those in `touches`, and adds it to them.
+    /// Checks a declared use, alone and against those in `accesses`, and adds it to them.
     pub(crate) fn declare(&mut self, declared: &Use<'_>) -> Result<()> {
-        let touch = declared.touch()?;
+        let access = declared.access()?;
         match declared.target {
-            Target::Texture(view) => self.declare_view(view, touch),
+            Target::Texture(view) => self.declare_view(view, access),
             Target::Buffer(span) => {
-                let (rules, named) = self.gate();
-                rules.admit_span(named, &span, &touch)?;
-                self.touches.extend((span.size > 0).then_some(touch));
+                self.check_buffer(&span, access)?;
+                self.accesses.extend((span.size > 0).then_some(access));
                 Ok(())
             }
         }
     }
 
     #[inline(always)]
-    pub(crate) fn declare_view(&mut self, view: &TextureView, touch: Touch) -> Result<()> {
-        let (rules, named) = self.gate();
-        rules.admit_view(named, view, &touch)?;
-        let clashes = |other: &&Touch| {
-            (other.state != touch.state || touch.state == State::Attachment) && other.part.overlaps_texture(&touch.part)
-        };
-        if let Some(other) = self.touches.iter().find(clashes) {
-            return Err(Error::conflict(view.name(), describe(other.state), describe(touch.state)));
+    pub(crate) fn declare_view(&mut self, view: &TextureView, access: ResourceAccess) -> Result<()> {
+        self.check_texture(view, access)?;
+        self.accesses.index();
+        let clashes = |other| other != access.state || other == State::Attachment;
+        if let Some(other) = self.accesses.overlap(&access.part, clashes) {
+            return Err(Error::conflict(view.name(), describe(other), describe(access.state)));
         }
-        self.touches.push(touch);
+        self.accesses.push(access);
         Ok(())
     }
 }
@@ -151,9 +148,9 @@ impl Encoder {
         record: impl FnOnce(&mut dyn hal::CommandList) -> R,
     ) -> Result<R> {
         let (_, recorder) = self.parts();
-        recorder.touches.clear();
+        recorder.accesses.clear();
         uses.iter().try_for_each(|declared| recorder.declare(declared))?;
-        recorder.touches.iter_mut().for_each(|touch| touch.access |= Access::ANY);
-        Ok(record(recorder.synchronize_touches(Unnamed::Nothing)))
+        recorder.accesses.iter_mut().for_each(|access| access.mask |= Access::ANY);
+        Ok(record(recorder.synchronize_accesses(ImplicitReads::None)))
     }
 }

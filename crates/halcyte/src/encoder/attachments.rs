@@ -6,10 +6,10 @@ use crate::{TextureView, Use};
 /// A colour attachment: one mip of one layer. It keeps what it held unless it is cleared.
 #[derive(Clone, Copy, Debug)]
 pub struct ColorAttachment<'a> {
-    pub(super) view: &'a TextureView,
-    pub(super) resolve: Option<&'a TextureView>,
-    pub(super) load: Load<[f64; 4]>,
-    pub(super) discard: bool,
+    pub(crate) view: &'a TextureView,
+    pub(crate) resolve: Option<&'a TextureView>,
+    pub(crate) load: Load<[f64; 4]>,
+    pub(crate) discard: bool,
 }
 
 impl<'a> ColorAttachment<'a> {
@@ -46,11 +46,11 @@ impl<'a> ColorAttachment<'a> {
 /// A depth and stencil attachment: one mip of one layer. It keeps what it held unless it is cleared.
 #[derive(Clone, Copy, Debug)]
 pub struct DepthAttachment<'a> {
-    pub(super) view: &'a TextureView,
-    pub(super) depth: Load<f32>,
-    pub(super) stencil: Load<u8>,
-    pub(super) read_only: bool,
-    pub(super) discard: bool,
+    pub(crate) view: &'a TextureView,
+    pub(crate) depth: Load<f32>,
+    pub(crate) stencil: Load<u8>,
+    pub(crate) read_only: bool,
+    pub(crate) discard: bool,
 }
 
 impl<'a> DepthAttachment<'a> {
@@ -92,11 +92,11 @@ impl<'a> DepthAttachment<'a> {
 /// A render pass: its attachments, which have one size and sample count, and anything else that it writes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RenderPassDesc<'a> {
-    pub(super) label: &'a str,
-    pub(super) colors: &'a [ColorAttachment<'a>],
-    pub(super) depth: Option<DepthAttachment<'a>>,
-    pub(super) writes: &'a [Use<'a>],
-    pub(super) occlusion: Option<(u32, u32)>,
+    pub(crate) label: &'a str,
+    pub(crate) colors: &'a [ColorAttachment<'a>],
+    pub(crate) depth: Option<DepthAttachment<'a>>,
+    pub(crate) writes: &'a [Use<'a>],
+    pub(crate) occlusion: Option<(u32, u32)>,
 }
 
 impl<'a> RenderPassDesc<'a> {

@@ -1,0 +1,180 @@
+//! Checks a render pass's attachments, and records what goes before it.
+
+use std::ops::Range;
+
+use super::usage::Target;
+use super::{ColorAttachment, DepthAttachment, Recorder, RenderPassDesc};
+use crate::device::core::Core;
+use crate::error::{Name, require, within};
+use crate::hal::{self, Access, Load, QueryKind, State, Store};
+use crate::pipeline::Targets;
+use crate::track::{ImplicitReads, Part, ResourceAccess};
+use crate::{Aspect, Encoder, Error, Queue, Result, SampleType, TextureView, Usage};
+
+impl Recorder {
+    /// Checks an attachment's size and samples against the others', and adds its access.
+    #[inline(always)]
+    fn attach(&mut self, view: &TextureView, access: ResourceAccess, resolved: bool) -> Result<()> {
+        let ([width, height, _], samples) = (view.size(), view.samples());
+        if self.accesses.is_empty() {
+            (self.pass.size, self.pass.targets.samples) = ([width, height], samples);
+        }
+        let expected = (self.pass.size, if resolved { 1 } else { self.pass.targets.samples });
+        if ([width, height], samples) != expected {
+            let describe =
+                |([width, height], samples): ([u32; 2], u32)| format!("{width}×{height} with {samples} samples");
+            return Err(Error::size(
+                view.name(),
+                "the attachment",
+                describe(([width, height], samples)),
+                describe(expected),
+            ));
+        }
+        self.declare_view(view, access)
+    }
+
+    #[inline]
+    fn attach_color(&mut self, color: &ColorAttachment<'_>) -> Result<()> {
+        let (view, format) = (color.view, color.view.format());
+        require(format.has(Aspect::Color), view.name(), "a depth or stencil texture cannot be a colour attachment")?;
+        let store = store(view, color.load != Load::Keep, color.discard)?;
+        self.attach(
+            view,
+            ResourceAccess { discard: color.load != Load::Keep, ..view.access(Access::COLOR, State::Attachment) },
+            false,
+        )?;
+        if let Some(target) = color.resolve {
+            let resolvable = view.samples() > 1 && format.sample_type(Aspect::Color) == SampleType::Float;
+            require(resolvable, view.name(), "only a multisampled attachment that is not of integers can be resolved")?;
+            require(target.format() == format, target.name(), "the target of a resolve has the attachment's format")?;
+            self.attach(
+                target,
+                ResourceAccess { discard: true, ..target.access(Access::COLOR, State::Attachment) },
+                true,
+            )?;
+        }
+        self.pass.targets.colors[self.pass.colors.len()] = Some(format);
+        self.pass.colors.push(
+            hal::ColorAttachment::new(view.raw.id, color.load)
+                .resolve(color.resolve.map(|view| view.raw.id))
+                .store(store),
+        );
+        Ok(())
+    }
+
+    fn attach_depth(&mut self, depth: &DepthAttachment<'_>) -> Result<()> {
+        let (view, format) = (depth.view, depth.view.format());
+        require(!format.has(Aspect::Color), view.name(), "a colour texture cannot be a depth attachment")?;
+        if let Load::Clear(value) = depth.depth {
+            require((0.0..=1.0).contains(&value), view.name(), "depth is cleared to a value from 0 to 1")?;
+        }
+        let clears = [(Aspect::Depth, depth.depth != Load::Keep), (Aspect::Stencil, depth.stencil != Load::Keep)];
+        let mut clears = clears.into_iter().filter(|(aspect, _)| format.has(*aspect)).map(|(_, cleared)| cleared);
+        let cleared = clears.clone().all(|cleared| cleared);
+        let store = store(view, cleared, depth.discard)?;
+        let untouched = store == Store::Keep && !clears.any(|cleared| cleared);
+        require(!depth.read_only || untouched, view.name(), "a read-only attachment cannot be cleared or discarded")?;
+        let state = if depth.read_only { State::Read } else { State::Attachment };
+        self.attach(view, ResourceAccess { discard: cleared, ..view.access(Access::DEPTH, state) }, false)?;
+        (self.pass.targets.depth, self.pass.read_only_depth) = (Some(format), depth.read_only);
+        self.pass.depth = Some(
+            hal::DepthAttachment::new(view.raw.id, depth.depth, depth.stencil).store(store).read_only(depth.read_only),
+        );
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn declare_writes(&mut self, core: &Core, desc: &RenderPassDesc<'_>, name: Name<'_>) -> Result<()> {
+        self.redirects.clear();
+        for write in desc.writes {
+            require(write.usage == Usage::RenderWrite, name, "its `writes` all have the usage `RenderWrite`")?;
+            self.declare(write)?;
+            if let Target::Buffer(span) = &write.target {
+                self.redirects.add(span);
+            }
+        }
+        self.redirect_references(core)
+    }
+
+    /// Checks a pass whose views are all native attachments, and fills in `pass` and `accesses`. It records nothing
+    /// that has an effect of its own.
+    pub fn check_pass(&mut self, core: &Core, desc: &RenderPassDesc<'_>) -> Result<()> {
+        let name = Name("render pass", desc.label);
+        self.rules.require_queue(name, Queue::Main)?;
+        require(!desc.colors.is_empty() || desc.depth.is_some(), name, "it needs at least one attachment")?;
+        within(
+            name,
+            "the number of colour attachments",
+            desc.colors.len() as u64,
+            core.info.limits.max_color_attachments.min(8),
+        )?;
+        self.accesses.clear();
+        self.pass.colors.clear();
+        (self.pass.targets, self.pass.depth, self.pass.read_only_depth, self.pass.occlusion) =
+            (Targets::default(), None, false, None);
+        desc.colors.iter().try_for_each(|color| self.attach_color(color))?;
+        desc.depth.iter().try_for_each(|depth| self.attach_depth(depth))?;
+        if !desc.writes.is_empty() {
+            self.declare_writes(core, desc, name)?;
+        }
+        if let Some((start, end)) = desc.occlusion {
+            self.rules.require_once("an occlusion query")?;
+            self.pass.occlusion = Some((self.queries.set(core, QueryKind::Occlusion, end)?.id, start..end));
+        }
+        Ok(())
+    }
+
+    /// Records what goes before a checked pass, which will be recorded in `cmds`.
+    pub fn open_pass(&mut self, label: &str, implicit: ImplicitReads, cmds: Range<usize>) {
+        self.synchronize_accesses(implicit);
+        self.accesses.index();
+        std::mem::swap(&mut self.accesses, &mut self.pass.accesses);
+        self.pass.writes_buffers = self.pass.accesses.iter().any(|access| matches!(access.part, Part::Buffer { .. }));
+        self.pass.split = cmds.start != self.current;
+        self.pass.labeled = (!label.is_empty()).then_some(if self.pass.split { cmds.end } else { self.current });
+        self.pass.cmds = cmds;
+        self.unfinished = true;
+        let list = &mut self.cmds[self.current].list;
+        // SAFETY: the list is recording, outside a pass. `close` closes the group. The queries are in the set.
+        unsafe {
+            if !label.is_empty() {
+                list.push_debug_group(label);
+            }
+            if let (Some((id, queries)), Some(set)) = (self.pass.occlusion.clone(), &mut self.queries.occlusion) {
+                set.mark(queries.clone(), false);
+                list.reset_queries(id, queries);
+            }
+        }
+    }
+}
+
+/// How an attachment ends. A transient one must also start by being cleared.
+#[inline]
+fn store(view: &TextureView, cleared: bool, discard: bool) -> Result<Store> {
+    let transient = view.texture.desc.transient;
+    require(
+        cleared || !transient,
+        view.name(),
+        "a transient attachment holds nothing, so each pass must clear all of it",
+    )?;
+    Ok(if transient || discard { Store::Discard } else { Store::Keep })
+}
+
+impl Encoder {
+    /// Zeroes one mip of one layer with an empty pass.
+    pub(crate) fn clear_by_drawing(&mut self, view: &TextureView) -> Result<()> {
+        let color = [ColorAttachment::new(view).clear([0.0; 4])];
+        let desc = if view.format().has(Aspect::Color) {
+            RenderPassDesc::new(&color)
+        } else {
+            RenderPassDesc::new(&[]).depth(DepthAttachment::new(view).clear(0.0).clear_stencil(0))
+        };
+        let (core, recorder) = self.parts();
+        let position = recorder.current;
+        recorder.check_pass(core, &desc)?;
+        recorder.open_pass("", ImplicitReads::None, position..position + 1);
+        let entered = recorder.pass.enter(recorder.rules.mode, &mut recorder.cmds[position], position);
+        recorder.end_command();
+        entered.map_err(|error| core.fail("a render pass", error))
+    }
+}
