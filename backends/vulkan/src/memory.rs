@@ -48,6 +48,12 @@ fn rank(types: &[vk::MemoryType], bits: u32, memory: Memory, near: bool) -> Vec<
     ranked
 }
 
+/// Out of address space, lavapipe reports success and maps the block at `MAP_FAILED`, where its own commands would
+/// crash too. Seen in Mesa 26.2. No driver can mean that address, so all are checked.
+fn is_unbacked(allocation: &Allocation) -> bool {
+    allocation.mapped_ptr().is_some_and(|start| start.addr().get().wrapping_sub(allocation.offset() as usize) == !0)
+}
+
 struct Blocks {
     allocator: Allocator,
     /// How many allocations each memory object holds.
@@ -150,6 +156,7 @@ impl Memories {
             let location = MemoryLocation::Unknown;
             let desc = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
             match blocks.allocator.allocate(&desc) {
+                Ok(allocation) if is_unbacked(&allocation) => blocks.free(allocation),
                 Ok(allocation) => {
                     // SAFETY: the handle is only compared.
                     let object = unsafe { allocation.memory() };
