@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use halcyte::shader::{Compiler, CompilerOptions, Library, ShaderFormat};
 
-use crate::output::Output;
+use crate::files::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -63,7 +63,7 @@ const NATIVE_TARGETS: &[Target] = if cfg!(windows) {
 pub fn compile(options: &Options) -> Result<()> {
     let output = Output::new(&options.output)?;
     let library = options.source.load(CompilerOptions::default())?;
-    let is_output = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == output.target());
+    let is_output = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == output.target);
     ensure!(
         !library.dependencies().iter().any(is_output),
         "{} is a file of the shader. Give `-o` another",
@@ -76,5 +76,6 @@ pub fn compile(options: &Options) -> Result<()> {
         Target::Dxil => ShaderFormat::Dxil,
         Target::Msl => ShaderFormat::Msl,
     });
-    output.stage(library.to_bundle(&formats.collect::<Vec<_>>())?)?.commit()
+    let bundle = library.to_bundle(&formats.collect::<Vec<_>>())?;
+    Ok(files::write(&[(output, vec![bundle])])?)
 }

@@ -2,7 +2,9 @@
 
 mod compile;
 mod conformance;
+mod files;
 mod info;
+mod memory;
 mod output;
 mod run;
 

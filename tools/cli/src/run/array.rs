@@ -9,7 +9,7 @@ use super::number::Number;
 pub const MAX_ELEMENT_SIZE: usize = 16 << 20;
 
 /// How many items these axes hold. It stops at `u64::MAX`.
-fn count(axes: &[u64]) -> u64 {
+pub fn count(axes: &[u64]) -> u64 {
     axes.iter().fold(1, |count, &axis| count.saturating_mul(axis))
 }
 
@@ -32,6 +32,13 @@ pub fn numbers_of(ty: &Type) -> Result<Vec<Scalar>> {
     })
 }
 
+/// Refuses a span of `len` elements that is over `largest` bytes, or that a shader cannot address.
+pub fn check_size(len: u64, element: &Type, largest: u64) -> Result<()> {
+    let (size, largest) = (len.saturating_mul(element.size().into()), largest.min(u32::MAX.into()));
+    ensure!(size <= largest, "its {len} elements take {size} bytes, and on this GPU a span holds at most {largest}");
+    Ok(())
+}
+
 /// An array of a shader's elements.
 pub struct Elements {
     pub bytes: Vec<u8>,
@@ -48,7 +55,7 @@ impl Elements {
     pub fn convert(numbers: impl Iterator<Item = Number>, shape: &[u64], element: &Type) -> Result<Self> {
         let scalars = numbers_of(element)?;
         let shape = outer_axes(shape, element, scalars.len() as u64)?;
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity((count(&shape) * u64::from(element.size())).try_into()?);
         for (index, (number, &scalar)) in numbers.zip(scalars.iter().cycle()).enumerate() {
             number.encode(scalar, &mut bytes).with_context(|| format!("at index {index}"))?;
         }

@@ -7,13 +7,15 @@ mod options;
 mod picture;
 mod plan;
 
+use std::mem::take;
+
 use anyhow::{Context, Result, bail, ensure};
 use halcyte::shader::{CompilerOptions, EntryPoint, Stage};
 use halcyte::{Buffer, BufferDesc, Device, DynArgs, SamplerDesc, Shader, Texture, TextureDesc};
 
 pub use self::options::Options;
 use self::plan::{Plan, Value};
-use crate::output::{Output, Staged};
+use crate::files::{self, Output};
 
 /// What a field's value became on the GPU.
 enum Resource {
@@ -25,48 +27,47 @@ enum Resource {
 pub fn run(options: &Options) -> Result<()> {
     let shader = options.source.load(CompilerOptions::default())?;
     let entry = entry(&shader, options.entry.as_deref())?;
-    let plan = Plan::new(entry.args.as_ref(), options)?;
     let mut files: Vec<Output> = Vec::new();
     for (_, destination) in &options.outputs {
         let file = Output::new(&destination.path)?;
         ensure!(
-            files.iter().all(|other| other.target() != file.target()),
+            files.iter().all(|other| other.target != file.target),
             "two outputs go to {}",
             destination.path.display()
         );
         files.push(file);
     }
 
+    // The driver gets its memory before the inputs do, and its limits let an input that is too large be refused unread.
     let device = Device::new()?;
-    log::info!("running `{}` with {:?} threads on {}", entry.name, plan.threads, device.info().name);
     let checked =
         device.is_debugging().then(|| options.source.load(device.compiler().options().clone())).transpose()?;
     let pipeline = device.compute_pipeline::<DynArgs>(checked.as_ref().unwrap_or(&shader), &entry.name)?;
+    let mut plan = Plan::new(entry.args.as_ref(), options, device.limits())?;
+    log::info!("running `{}` with {:?} threads on {}", entry.name, plan.threads, device.info().name);
     let mut args = pipeline.args();
-    let resources =
-        plan.values.iter().map(|(path, value)| bind(&device, &mut args, path, value)).collect::<Result<Vec<_>>>()?;
+    let resources = plan.values.iter_mut().map(|(path, value)| bind(&device, &mut args, path, value));
+    let resources = resources.collect::<Result<Vec<_>>>()?;
     let mut encoder = device.encoder()?;
     encoder.dispatch_threads(&pipeline, &args, plan.threads).with_context(|| {
         format!("cannot run {:?} threads in workgroups of {:?}", plan.threads, entry.workgroup_size)
     })?;
     device.wait(encoder.submit()?)?;
 
-    let mut staged = Vec::new();
-    for ((path, value), resource) in plan.values.iter().zip(&resources) {
-        let Some(index) = options.outputs.iter().position(|(name, _)| name == path) else { continue };
-        let bytes = match (value, resource) {
-            (Value::Span { element, elements }, Resource::Buffer(buffer)) => {
-                [npy::header(element, &elements.shape)?, buffer.read()?].concat()
+    let mut outputs = Vec::new();
+    for (file, (name, destination)) in files.into_iter().zip(&options.outputs) {
+        let parts = match plan.values.iter().zip(&resources).find(|((path, _), _)| path == name) {
+            Some(((_, Value::Span { element, elements }), Resource::Buffer(buffer))) => {
+                vec![npy::header(element, &elements.shape)?, buffer.read()?]
             }
-            (Value::Texture { picture, .. }, Resource::Texture(texture)) => {
-                picture.encode(&texture.read()?, options.outputs[index].1.is_png)?
+            Some(((_, Value::Texture { picture, .. }), Resource::Texture(texture))) => {
+                picture.encode(texture.read()?, destination.is_png)?
             }
-            _ => bail!("field `{path}` cannot be saved"),
+            _ => bail!("field `{name}` cannot be saved"),
         };
-        staged.push(files[index].stage(bytes)?);
+        outputs.push((file, parts));
     }
-    // Only now, when every output is on the disk, does any replace an old file.
-    staged.into_iter().try_for_each(Staged::commit)
+    Ok(files::write(&outputs)?)
 }
 
 fn entry<'a>(shader: &'a Shader, name: Option<&str>) -> Result<&'a EntryPoint> {
@@ -93,7 +94,8 @@ fn entry<'a>(shader: &'a Shader, name: Option<&str>) -> Result<&'a EntryPoint> {
     Ok(entry)
 }
 
-fn bind(device: &Device, args: &mut DynArgs, path: &str, value: &Value<'_>) -> Result<Resource> {
+/// Moves a value to the GPU.
+fn bind(device: &Device, args: &mut DynArgs, path: &str, value: &mut Value<'_>) -> Result<Resource> {
     Ok(match value {
         Value::Plain(bytes) => args.set_bytes(path, bytes).map(|_| Resource::None)?,
         Value::Sampler => {
@@ -102,7 +104,7 @@ fn bind(device: &Device, args: &mut DynArgs, path: &str, value: &Value<'_>) -> R
         Value::Span { element, elements } => {
             log::debug!("`{path}` is {:?} of {element}", elements.shape);
             let desc = BufferDesc::new(path);
-            let buffer = match &elements.bytes[..] {
+            let buffer = match &take(&mut elements.bytes)[..] {
                 [] => device.create_buffer(&desc, (elements.len() * u64::from(element.size())).try_into()?)?,
                 bytes => device.create_buffer_from(&desc, bytes)?,
             };
@@ -113,7 +115,7 @@ fn bind(device: &Device, args: &mut DynArgs, path: &str, value: &Value<'_>) -> R
             log::debug!("`{path}` is {:?} of {:?}", picture.size, picture.format());
             let desc = TextureDesc::d2(picture.format(), picture.size[0], picture.size[1]).label(path);
             let desc = if *storage { desc.storage() } else { desc };
-            let texture = match &picture.bytes[..] {
+            let texture = match &take(&mut picture.bytes)[..] {
                 [] => device.create_texture(&desc)?,
                 bytes => device.create_texture_from(&desc, bytes)?,
             };

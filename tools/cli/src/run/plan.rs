@@ -1,15 +1,15 @@
-//! Gives every field of `Args` a value from the command line. All that can be wrong with those is found here, with no GPU.
+//! Gives every field of `Args` a value from the command line. All that can be wrong with those is found here.
 
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
+use halcyte::Limits;
 use halcyte::shader::reflect::{Type, ViewDimension};
 
-use super::array::Elements;
-use super::npy::Npy;
-use super::number;
+use super::array::{self, Elements};
 use super::options::{Options, Size};
 use super::picture::Picture;
+use super::{npy, number};
 
 /// What one field is set to.
 pub enum Value<'a> {
@@ -66,7 +66,7 @@ fn check_names<T>(flag: &str, given: &[(String, T)], fields: &[(String, &Type)])
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(args: Option<&'a Type>, options: &Options) -> Result<Self> {
+    pub fn new(args: Option<&'a Type>, options: &Options, limits: &Limits) -> Result<Self> {
         let mut fields = Vec::new();
         args.inspect(|args| collect_fields(String::new(), args, options, &mut fields));
         check_names("--in", &options.inputs, &fields)?;
@@ -78,7 +78,7 @@ impl<'a> Plan<'a> {
         let mut values = Vec::new();
         for (path, ty) in fields {
             let inputs = &values[..values.len().min(options.inputs.len())];
-            let value = value(&path, ty, options, inputs).with_context(|| format!("field `{path}` ({ty})"))?;
+            let value = value(&path, ty, options, limits, inputs).with_context(|| format!("field `{path}` ({ty})"))?;
             values.push((path, value));
         }
 
@@ -95,7 +95,13 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn value<'a>(path: &str, ty: &'a Type, options: &Options, inputs: &[(String, Value<'_>)]) -> Result<Value<'a>> {
+fn value<'a>(
+    path: &str,
+    ty: &'a Type,
+    options: &Options,
+    limits: &Limits,
+    inputs: &[(String, Value<'_>)],
+) -> Result<Value<'a>> {
     let (input, output, size) =
         (find(&options.inputs, path), find(&options.outputs, path), find(&options.sizes, path).copied());
     let writable = matches!(ty, Type::Span { writable: true, .. } | Type::Texture { storage: true, .. });
@@ -127,7 +133,7 @@ fn value<'a>(path: &str, ty: &'a Type, options: &Options, inputs: &[(String, Val
                 .iter()
                 .find_map(|(_, value)| if let Value::Span { elements, .. } = value { Some(elements) } else { None });
             let mut elements = match input {
-                Some(text) => read_elements(text, element)?,
+                Some(text) => read_elements(text, element, limits)?,
                 None => {
                     let shape =
                         asked.clone().or(first.map(|first| first.shape.clone())).with_context(|| no_size("N"))?;
@@ -139,39 +145,43 @@ fn value<'a>(path: &str, ty: &'a Type, options: &Options, inputs: &[(String, Val
                 ensure!(len == elements.len(), "`--size` is {len} elements, and its input has {}", elements.len());
                 elements.shape = asked;
             }
-            ensure!(
-                elements.len().saturating_mul(element.size().into()) < 1 << 32,
-                "a span is under 4 GiB, and this has {} elements",
-                elements.len()
-            );
+            array::check_size(elements.len(), element, limits.max_buffer_size)?;
             // Its elements must be numbers for it to be saved.
-            super::array::numbers_of(element)?;
+            array::numbers_of(element)?;
             Ok(Value::Span { element, elements })
         }
         Type::Texture { dimension, sample, storage } => {
             ensure!(dimension == ViewDimension::D2, "the command line makes 2D textures only");
             let asked = size.map(|Size { width, height }| [width, height.unwrap_or(1)]);
-            let first = inputs.iter().find_map(|(_, value)| {
-                if let Value::Texture { picture, .. } = value { Some(picture.size) } else { None }
-            });
-            let picture = match input {
-                Some(file) => Picture::decode(&read(file)?, sample).with_context(|| file.clone())?,
-                None => Picture::blank(asked.or(first).with_context(|| no_size("WxH"))?, sample, !to_png),
+            let mut pictures = inputs
+                .iter()
+                .filter_map(|(_, value)| if let Value::Texture { picture, .. } = value { Some(picture) } else { None });
+            let largest = limits.max_texture_size;
+            let mut picture = match input {
+                Some(file) => Picture::decode(open(file)?, sample, largest).with_context(|| file.clone())?,
+                None => {
+                    let first = pictures.clone().next().map(|first| first.size);
+                    let size = asked.or(first).with_context(|| no_size("WxH"))?;
+                    let png_bits = if pictures.any(|input| input.bits == 16) { 16 } else { 8 };
+                    Picture::blank(size.map(u64::from), sample, if to_png { png_bits } else { 32 }, largest)?
+                }
             };
             let [width, height] = picture.size;
-            ensure!(width > 0 && height > 0, "a texture cannot be {width}x{height}");
             ensure!(
                 asked.is_none_or(|asked| asked == picture.size),
                 "`--size` differs from its input, which is {width}x{height}"
             );
-            ensure!(!(to_png && picture.is_wide()), "its input is not bytes, so save it as .npy");
+            ensure!(!(to_png && picture.bits == 32), "its input is neither an image nor bytes, so save it as .npy");
+            if storage {
+                picture.make_writable();
+            }
             Ok(Value::Texture { picture, storage })
         }
         Type::Sampler { .. } => bail!("a sampler takes no value: it is always linear and clamped"),
         _ => {
             let text = input.map_or("", String::as_str);
-            let elements = read_elements(text, ty)?;
-            let each = super::array::numbers_of(ty)?.len() as u64;
+            let elements = read_elements(text, ty, limits)?;
+            let each = array::numbers_of(ty)?.len() as u64;
             ensure!(
                 elements.len() == 1,
                 "it takes {each} number{}, and {} were given",
@@ -183,18 +193,16 @@ fn value<'a>(path: &str, ty: &'a Type, options: &Options, inputs: &[(String, Val
     }
 }
 
-fn read(path: &str) -> Result<Vec<u8>> {
-    fs::read(path).with_context(|| format!("cannot read {path}"))
+fn open(path: &str) -> Result<fs::File> {
+    fs::File::open(path).with_context(|| format!("cannot read {path}"))
 }
 
 /// Numbers from the command line itself, or else from the file that it names.
-fn read_elements(text: &str, element: &Type) -> Result<Elements> {
+fn read_elements(text: &str, element: &Type, limits: &Limits) -> Result<Elements> {
     match number::parse_list(text) {
         Ok(numbers) => Elements::convert(numbers.iter().copied(), &[numbers.len() as u64], element),
         Err(_) if text.to_lowercase().ends_with(".npy") || fs::exists(text).unwrap_or(false) => {
-            Npy::parse(&read(text)?, Some(element))
-                .and_then(|npy| npy.elements(element))
-                .with_context(|| text.to_owned())
+            npy::read_elements(open(text)?, element, limits.max_buffer_size).with_context(|| text.to_owned())
         }
         Err(error) => bail!("{error}, or name an .npy file"),
     }

@@ -100,6 +100,91 @@ fn records_go_by_their_names_and_a_struct_may_be_given_in_parts() {
     folder.fails(arguments, 1, &["`id` is in another place", "position, id"]);
 }
 
+/// Copies `x` to `y`. A `P` is a `float3 pos` and a `float id`.
+fn copier(element: &str) -> Folder {
+    Folder::new(&format!(
+        "struct P {{ float3 pos; float id; }}
+        struct Args {{ Span<{element}> x; SpanMut<{element}> y; }}
+        [numthreads(1, 1, 1)] void main(uint i: SV_DispatchThreadID, uniform Args args) {{ args.y[i] = args.x[i]; }}"
+    ))
+}
+
+const COPY: &str = "run shader.slang --in x=x.npy --out y=y.npy";
+
+/// Writes one record whose bytes count up from 1. A field is a byte with that name, or else is spelt out.
+fn write_record(folder: &Folder, fields: &str, size: u8) {
+    let spell = |field: &str| if field.starts_with('(') { field.into() } else { format!("('{field}', '|u1')") };
+    let fields: Vec<String> = fields.split(' ').map(spell).collect();
+    folder.write_array("x.npy", &format!("[{}]", fields.join(", ")), false, "1,", 1..=size);
+}
+
+#[test]
+fn the_components_of_a_vector_go_by_their_names() {
+    let folder = copier("float3");
+    for (fields, size, expected) in [
+        ("z y x", 3, [3, 2, 1]),
+        ("B G R A", 4, [3, 2, 1]),
+        ("green blue red", 3, [3, 1, 2]),
+        ("pos_y pos_z pos_x", 3, [3, 1, 2]),
+        ("nx ny nz x y z", 6, [4, 5, 6]),
+        ("('name','|S2') x z y", 5, [3, 5, 4]),
+        ("('at',[('z','|u1'),('y','|u1'),('x','|u1')])", 3, [3, 2, 1]),
+        ("a b c", 3, [1, 2, 3]),
+        ("energy mass index", 3, [1, 2, 3]),
+    ] {
+        write_record(&folder, fields, size);
+        folder.succeeds(COPY);
+        assert_eq!(folder.array::<f32>("y.npy"), (vec![1, 3], expected.map(|byte: u8| byte.into()).into()), "{fields}");
+    }
+    write_record(&folder, "y x depth", 3);
+    folder.fails(COPY, 1, &["another place", "x, y, z"]);
+    write_record(&folder, "x y z red green blue", 6);
+    folder.fails(COPY, 1, &["`x`", "`red`"]);
+}
+
+#[test]
+fn a_struct_takes_its_own_fields_from_a_record_with_more() {
+    let folder = copier("P");
+    for (fields, size, expected) in [
+        ("('pos','|u1',(3,)) mass id", 5, [1, 2, 3, 5]),
+        ("('label','<U2') id ('when','<M8[ns]') ('pos','|u1',(3,)) ('wave','<c8')", 28, [18, 19, 20, 9]),
+        ("id (('It\\'s','pos'),'|u1',(3,))", 4, [2, 3, 4, 1]),
+        ("id (('Pos','p'),'|u1',(3,))", 4, [2, 3, 4, 1]),
+        ("ID ('pos','|u1',(3,)) id I_d", 6, [2, 3, 4, 5]),
+        ("id ('pos',[('z','|u1'),('y','|u1'),('x','|u1')])", 4, [4, 3, 2, 1]),
+        ("z y x id", 4, [3, 2, 1, 4]),
+        ("('all','|u1',(4,))", 4, [1, 2, 3, 4]),
+    ] {
+        write_record(&folder, fields, size);
+        folder.succeeds(COPY);
+        assert_eq!(folder.array::<f32>("y.npy").1, expected.map(|byte: u8| f32::from(byte)), "{fields}");
+    }
+    for (fields, size, cause) in [
+        ("('pos','|u1',(2,)) ('id','|u1',(2,))", 4, "`pos` has 2 numbers"),
+        ("('pos','|u1',(3,))", 3, "no field `id`"),
+        ("('pos','|u1',(3,)) mass tag", 5, "Give it the fields pos, id"),
+        ("('pos','|u1',(3,)) ('id','|S1')", 4, "`id`: it holds the type '|S1'"),
+    ] {
+        write_record(&folder, fields, size);
+        folder.fails(COPY, 1, &[cause]);
+    }
+}
+
+#[test]
+fn records_as_numpy_saves_them_are_read_given_shared_files() {
+    let file = |name| std::fs::read(halcyte_testing::shared(&format!("faults/files/{name}"))).unwrap();
+    for (element, name, expected) in [
+        ("float3", "zyx.npy", &[1.0, 2.0, 3.0][..]),
+        ("P", "extra-field.npy", &[0.0; 4]),
+        ("P", "titles.npy", &[0.0; 4]),
+    ] {
+        let folder = copier(element);
+        folder.write("x.npy", file(name));
+        folder.succeeds(COPY);
+        assert_eq!(folder.array::<f32>("y.npy").1, expected, "{name}");
+    }
+}
+
 #[test]
 fn the_debug_mode_reports_an_access_past_the_end() {
     let folder = Folder::new(SAXPY);

@@ -89,6 +89,18 @@ fn a_failed_command_leaves_existing_files_whole() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_run_whose_second_output_cannot_be_written_leaves_its_first() {
+    let folder = Folder::new(&SAXPY.replace("Span<float> x", "SpanMut<float> x"));
+    folder.write("old.npy", "precious");
+    std::os::unix::fs::symlink("/dev/full", folder.path("full.npy")).unwrap();
+    for outputs in ["--out x=old.npy --out y=full.npy", "--out x=full.npy --out y=old.npy"] {
+        folder.fails(&format!("run shader.slang --in x=1 --in a=1 {outputs}"), 1, &["cannot write", "No space"]);
+        assert_eq!((folder.read("old.npy"), fs::read_dir(folder.path("")).unwrap().count()), (b"precious".into(), 3));
+    }
+}
+
+#[test]
 fn too_much_groupshared_memory_never_reaches_the_driver() {
     let body = "tile[id.x * 999] = 1; GroupMemoryBarrierWithGroupSync(); args.y[id.x] += tile[id.x] *";
     let folder = Folder::new(&format!("groupshared float tile[1000000];\n{}", SAXPY.replace("args.y[id.x] +=", body)));

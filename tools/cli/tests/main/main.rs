@@ -4,6 +4,8 @@ mod arrays;
 mod commands;
 mod conformance;
 mod images;
+#[cfg(target_os = "linux")]
+mod large;
 
 use std::fs;
 use std::path::PathBuf;

@@ -21,7 +21,15 @@ impl<'a> Literal<'a> {
     fn take(text: &mut &'a str, depth: u32) -> Option<Self> {
         let start = text.trim_start();
         let (literal, rest) = match start.chars().next()? {
-            quote @ ('\'' | '"') => start[1..].split_once(quote).map(|(inside, rest)| (Self::Text(inside), rest))?,
+            quote @ ('\'' | '"') => {
+                let mut escaped = false;
+                let end = |c| {
+                    let ends = c == quote && !escaped;
+                    escaped = c == '\\' && !escaped;
+                    ends
+                };
+                start[1..].split_once(end).map(|(inside, rest)| (Self::Text(inside), rest))?
+            }
             '(' | '[' | '{' if depth < MAX_DEPTH => {
                 let (mut items, mut rest) = (Vec::new(), &start[1..]);
                 loop {
@@ -40,6 +48,10 @@ impl<'a> Literal<'a> {
         };
         *text = rest;
         Some(literal)
+    }
+
+    pub fn text(&self) -> Option<&'a str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
     }
 
     /// The value of a dictionary's key.
