@@ -62,7 +62,7 @@ impl Model {
     /// Uploads a model.
     pub fn new(device: &Device, model: &gltf::Model) -> crate::Result<Self> {
         let (pose, mut vertices, mut triangles) = (model.rest_pose(), Vec::new(), Vec::new());
-        for (node, primitive) in model.instances() {
+        for (node, primitive) in model.instances().filter(|(_, part)| part.topology == gltf::Topology::Triangles) {
             triangles.extend(primitive.indices.iter().map(|index| index + vertices.len() as u32));
             let turn = pose[node].inverse().transpose();
             for (vertex, position) in primitive.vertices.iter().zip(model.world_positions(node, primitive, &pose)) {
@@ -94,8 +94,9 @@ impl Model {
             positions: vertices.iter().map(|vertex| vertex.position).collect(),
             vertices: device.buffer_from(&vertices)?,
             indices: device.buffer_from(&triangles)?,
+            bounds: Bounds::of(triangles.iter().map(|&index| vertices[index as usize].position))
+                .ok_or("the model has no triangles")?,
             triangles,
-            bounds: model.bounds(&pose).ok_or("the model has no triangles")?,
             materials: device.buffer_from(&materials)?,
             sampler: device.create_sampler(&SamplerDesc::default().address_mode(AddressMode::Repeat))?,
             _textures: textures,

@@ -44,10 +44,10 @@ pub enum Problem {
         fix: &'static str,
     },
     /// An image does not decode.
-    #[error("{0} cannot be decoded: {1}. Copy it again if it is truncated, or save it as PNG or JPEG")]
+    #[error("{0} cannot be decoded: {1}. Copy it again if it is truncated, or save it as PNG, JPEG or WebP")]
     Image(String, String),
     /// There is nothing to draw.
-    #[error("its scene has no triangles. Export it with its meshes")]
+    #[error("its scene has no triangles, lines or points. Export it with its meshes")]
     Empty,
 }
 

@@ -13,7 +13,8 @@ use crate::error::{item, require};
 use crate::{Problem, schema};
 
 /// Extensions that a file may require. Those about materials that are not read only refine the shading.
-const UNDERSTOOD: [&str; 4] = ["KHR_texture_transform", "KHR_mesh_quantization", "KHR_lights_", "KHR_materials_"];
+const UNDERSTOOD: [&str; 5] =
+    ["EXT_texture_webp", "KHR_texture_transform", "KHR_mesh_quantization", "KHR_lights_", "KHR_materials_"];
 
 pub struct File {
     pub json: schema::Root,
@@ -160,7 +161,7 @@ fn parse(bytes: &[u8]) -> Result<schema::Root, Problem> {
     simplify(&mut json);
     let root: schema::Root = serde_path_to_error::deserialize(json).map_err(|error| wrong(&error))?;
     if let Some(name) = root.extensions_required.iter().find(|name| !UNDERSTOOD.iter().any(|u| name.starts_with(u))) {
-        let fix = "Export it without that extension: uncompressed meshes, and PNG or JPEG textures";
+        let fix = "Export it without that extension: uncompressed meshes, and PNG, JPEG or WebP textures";
         return Err(Problem::Unsupported { what: format!("the required extension {name}"), fix });
     }
     require!(root.scene.is_none_or(|scene| scene < root.scenes.len()), "its default scene does not exist");

@@ -1,4 +1,4 @@
-//! Loads glTF 2.0 and GLB files as plain data: indexed triangles, RGBA8 images, materials, skins and animations.
+//! Loads glTF 2.0 and GLB files as plain data: indexed primitives, RGBA8 images, materials, skins and animations.
 //!
 //! Every index in a loaded [`Model`] is in range and every number is finite. A damaged file gives an [`Error`].
 //!
@@ -7,7 +7,7 @@
 //! let pose = model.rest_pose();
 //! for (node, primitive) in model.instances() {
 //!     let positions = model.world_positions(node, primitive, &pose);
-//!     println!("{} vertices, {} triangles", positions.len(), primitive.indices.len() / 3);
+//!     println!("{} vertices of {:?}", positions.len(), primitive.topology);
 //! }
 //! # Ok::<(), halcyte_gltf::Error>(())
 //! ```
@@ -26,8 +26,8 @@ use std::path::Path;
 
 pub use animation::{Animation, Channel, Interpolation, Property};
 pub use error::{Error, Problem};
-pub use material::{AlphaMode, Image, Material, Sampler, TextureUse, Wrap};
-pub use mesh::{Influence, Mesh, Primitive, Vertex};
+pub use material::{AlphaMode, Image, Material, Sampler, SpecularGlossiness, TextureUse, Wrap};
+pub use mesh::{Influence, Mesh, Primitive, Topology, Vertex};
 pub use model::{Bounds, Model};
 pub use scene::{Node, Skin, Transform};
 
@@ -47,7 +47,7 @@ fn read(path: &Path, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, Problem> 
     progress(0.05);
     let mut warnings = Vec::new();
     let materials = material::read(&file)?;
-    let meshes = mesh::read(&file, &materials.uv_sets, &mut warnings)?;
+    let meshes = mesh::read(&file, &materials.uv_sets)?;
     let (nodes, order) = scene::read_nodes(&file)?;
     let skins = scene::read_skins(&file, &nodes, &meshes)?;
     let animations = animation::read(&file, &mut warnings)?;

@@ -1,13 +1,18 @@
 //! Materials, and the images that they use.
 
+use std::io::Cursor;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use glam::{Affine2, Vec2};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
 
 use crate::error::item;
 use crate::file::File;
 use crate::{Problem, schema};
+
+/// The most pixels in an image: 16,384 on a side, which is 1 GiB.
+const MAX_PIXELS: u64 = 1 << 28;
 
 /// A decoded picture.
 #[derive(Clone, Debug)]
@@ -69,6 +74,17 @@ pub enum AlphaMode {
     Blend,
 }
 
+/// What `KHR_materials_pbrSpecularGlossiness` has in place of metalness and roughness.
+#[derive(Clone, Copy, Debug)]
+pub struct SpecularGlossiness {
+    /// The reflectance at normal incidence, linear.
+    pub specular: [f32; 3],
+    /// One minus roughness.
+    pub glossiness: f32,
+    /// Reflectance in sRGB, and glossiness in alpha.
+    pub texture: Option<TextureUse>,
+}
+
 /// A metallic-roughness material. Each factor multiplies its texture.
 #[derive(Clone, Debug)]
 pub struct Material {
@@ -82,6 +98,8 @@ pub struct Material {
     pub roughness: f32,
     /// Roughness in green and metalness in blue.
     pub metallic_roughness_texture: Option<TextureUse>,
+    /// If present, the base colour is its diffuse colour, and `metallic` and `roughness` only approximate it.
+    pub specular_glossiness: Option<SpecularGlossiness>,
     /// In tangent space.
     pub normal_texture: Option<TextureUse>,
     /// Scales the normal map's x and y.
@@ -113,6 +131,7 @@ impl Default for Material {
             metallic: 1.0,
             roughness: 1.0,
             metallic_roughness_texture: None,
+            specular_glossiness: None,
             normal_texture: None,
             normal_scale: 1.0,
             occlusion_texture: None,
@@ -146,13 +165,22 @@ pub(crate) fn read(file: &File) -> Result<Materials, Problem> {
             None => Ok(None),
         };
         let (pbr, extensions) = (&source.pbr_metallic_roughness, &source.extensions);
-        let old = extensions.specular_glossiness.as_ref().filter(|_| pbr.base_color_texture.is_none());
+        // Beside this extension, `pbr` is only a fallback for viewers that lack it.
+        let old = extensions.specular_glossiness.as_ref();
         let material = Material {
             base_color: old.map_or(pbr.base_color_factor, |old| old.diffuse_factor),
             base_color_texture: texture(old.map_or(&pbr.base_color_texture, |old| &old.diffuse_texture))?,
             metallic: old.map_or(pbr.metallic_factor, |_| 0.0),
-            roughness: old.map_or(pbr.roughness_factor, |old| 1.0 - 0.7 * old.glossiness_factor),
-            metallic_roughness_texture: texture(&pbr.metallic_roughness_texture)?,
+            roughness: old.map_or(pbr.roughness_factor, |old| 1.0 - old.glossiness_factor),
+            metallic_roughness_texture: texture(old.map_or(&pbr.metallic_roughness_texture, |_| &None))?,
+            specular_glossiness: match old {
+                Some(old) => Some(SpecularGlossiness {
+                    specular: old.specular_factor,
+                    glossiness: old.glossiness_factor,
+                    texture: texture(&old.specular_glossiness_texture)?,
+                }),
+                None => None,
+            },
             normal_texture: texture(&source.normal_texture)?,
             normal_scale: source.normal_texture.as_ref().map_or(1.0, |info| info.scale),
             occlusion_texture: texture(&source.occlusion_texture)?,
@@ -190,7 +218,7 @@ fn texture_use(
     uv_sets: &mut Vec<u32>,
 ) -> Result<Option<TextureUse>, Problem> {
     let texture = item(&file.json.textures, info.index, "texture")?;
-    let Some(source) = texture.source else { return Ok(None) };
+    let Some(source) = texture.extensions.webp.source.or(texture.source) else { return Ok(None) };
     let sampler = texture.sampler.map(|index| item(&file.json.samplers, index, "sampler")).transpose()?;
     let wrap = |code| match code {
         33071 => Wrap::Clamp,
@@ -224,10 +252,17 @@ pub(crate) fn decode_images(
     let done = AtomicUsize::new(0);
     let decode = |&index: &usize| {
         let (bytes, name) = file.image(index)?;
-        let decoded = image::load_from_memory(&bytes);
-        let pixels = decoded.map_err(|error| Problem::Image(name, error.to_string().replace('\n', " ")))?.into_rgba8();
+        let damaged = |error: ImageError| Problem::Image(name.clone(), error.to_string().replace('\n', " "));
+        let format = image::guess_format(&bytes).map_err(damaged)?;
+        let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(damaged)?;
+        let (width, height) = decoder.dimensions();
+        if u64::from(width) * u64::from(height) > MAX_PIXELS {
+            let fix = "Scale it down to 16384x16384 or less";
+            return Err(Problem::Unsupported { what: format!("{name}, of {width}x{height} pixels,"), fix });
+        }
+        let pixels = DynamicImage::from_decoder(decoder).map_err(damaged)?.into_rgba8();
         progress((done.fetch_add(1, Ordering::Relaxed) + 1) as f32 / indices.len() as f32);
-        Ok(Image { width: pixels.width(), height: pixels.height(), rgba: pixels.into_raw() })
+        Ok(Image { width, height, rgba: pixels.into_raw() })
     };
     let share = indices.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1);
     thread::scope(|scope| {

@@ -1,4 +1,4 @@
-//! Turns primitives into indexed triangle lists with one vertex format.
+//! Turns primitives into indexed lists of triangles, lines or points, with one vertex format.
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
@@ -14,7 +14,7 @@ use crate::{Problem, schema};
 pub struct Vertex {
     /// In the mesh's own space.
     pub position: [f32; 3],
-    /// From the file, or else the normal of the face.
+    /// From the file, or else the normal of the face. Zero for a point or a line that has none.
     pub normal: [f32; 3],
     /// With the bitangent's sign last. Zero if the file has none.
     pub tangent: [f32; 4],
@@ -41,14 +41,28 @@ pub struct Influence {
     pub weights: [f32; 4],
 }
 
-/// Triangles of one material.
+/// What a primitive is a list of. Strips, fans and loops become lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Topology {
+    /// One index for each.
+    Points = 1,
+    /// Two indices for each.
+    Lines = 2,
+    /// Three indices for each, counter-clockwise from the front.
+    #[default]
+    Triangles = 3,
+}
+
+/// Triangles, lines or points of one material.
 #[derive(Clone, Debug, Default)]
 pub struct Primitive {
+    /// Which of those.
+    pub topology: Topology,
     /// With the mesh's default morph weights applied.
     pub vertices: Vec<Vertex>,
     /// One for each vertex, or none.
     pub influences: Vec<Influence>,
-    /// Three for each triangle, counter-clockwise from the front. Never empty.
+    /// Into `vertices`. Never empty.
     pub indices: Vec<u32>,
     /// An index into [`Model::materials`](crate::Model::materials).
     pub material: usize,
@@ -57,33 +71,35 @@ pub struct Primitive {
 /// What a node can show.
 #[derive(Clone, Debug, Default)]
 pub struct Mesh {
-    /// Points and lines are left out.
+    /// Without those that are empty.
     pub primitives: Vec<Primitive>,
 }
 
 /// `uv_sets` has the file's coordinate sets for each material, and last for the default material.
-pub(crate) fn read(file: &File, uv_sets: &[Vec<u32>], warnings: &mut Vec<String>) -> Result<Vec<Mesh>, Problem> {
+pub(crate) fn read(file: &File, uv_sets: &[Vec<u32>]) -> Result<Vec<Mesh>, Problem> {
     let default_material = uv_sets.len() - 1;
     let mut meshes = Vec::new();
     for mesh in &file.json.meshes {
         let mut primitives = Vec::new();
         for source in &mesh.primitives {
-            require!(source.mode <= 6, "{} is not a primitive mode", source.mode);
-            if source.mode < 4 {
-                warnings.push("points and lines are not drawn".into());
-                continue;
-            }
+            let topology = match source.mode {
+                0 => Topology::Points,
+                1..=3 => Topology::Lines,
+                4..=6 => Topology::Triangles,
+                mode => return Err(Problem::Invalid(format!("{mode} is not a primitive mode"))),
+            };
             let Some(&positions) = source.attributes.get("POSITION") else { continue };
             let sets =
                 source.material.map(|index| item(&uv_sets[..default_material], index, "material")).transpose()?;
             let vertices = vertices(file, source, positions, &mesh.weights, sets.map_or(&[0], |sets| &sets[..]))?;
             let mut primitive = Primitive {
-                indices: triangles(file, source, vertices.len())?,
+                topology,
+                indices: indices(file, source, topology, vertices.len())?,
                 influences: influences(file, source, vertices.len())?,
                 vertices,
                 material: source.material.unwrap_or(default_material),
             };
-            if !source.attributes.contains_key("NORMAL") {
+            if topology == Topology::Triangles && !source.attributes.contains_key("NORMAL") {
                 primitive.shade_flat();
             }
             if !primitive.indices.is_empty() {
@@ -142,7 +158,12 @@ fn vertices(
     Ok(out)
 }
 
-fn triangles(file: &File, source: &schema::Primitive, vertex_count: usize) -> Result<Vec<u32>, Problem> {
+fn indices(
+    file: &File,
+    source: &schema::Primitive,
+    topology: Topology,
+    vertex_count: usize,
+) -> Result<Vec<u32>, Problem> {
     let mut list = match source.indices {
         Some(index) => file.integers::<1>(index)?.into_flattened(),
         None => (0..vertex_count as u32).collect(),
@@ -151,10 +172,12 @@ fn triangles(file: &File, source: &schema::Primitive, vertex_count: usize) -> Re
     require!(largest < Some(vertex_count), "a mesh uses vertex {}, but has only {vertex_count}", largest.unwrap_or(0));
     let count = list.len().saturating_sub(2);
     Ok(match source.mode {
+        2 if list.len() > 1 => list.iter().zip(list.iter().cycle().skip(1)).flat_map(|(&a, &b)| [a, b]).collect(),
+        3 => list.windows(2).flatten().copied().collect(),
         5 => (0..count).flat_map(|i| [list[i], list[i + 1 + i % 2], list[i + 2 - i % 2]]).collect(),
         6 => (0..count).flat_map(|i| [list[i + 1], list[i + 2], list[0]]).collect(),
         _ => {
-            list.truncate(list.len() / 3 * 3);
+            list.truncate(list.len() - list.len() % topology as usize);
             list
         }
     })

@@ -102,7 +102,7 @@ impl Model {
         positions.zip(&primitive.influences).map(deform).collect()
     }
 
-    /// The box around every triangle in a pose, if there are any.
+    /// The box around every primitive in a pose, if there are any.
     pub fn bounds(&self, pose: &[Mat4]) -> Option<Bounds> {
         // Primitives may share one accessor, and each use only some of its vertices.
         let corners = self.instances().filter_map(|(node, primitive)| {

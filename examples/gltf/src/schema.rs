@@ -102,7 +102,9 @@ objects! {
     SpecularGlossiness {
         diffuse_factor: [f32; 4] = [1.0; 4],
         diffuse_texture: Option<TextureInfo>,
+        specular_factor: [f32; 3] = [1.0; 3],
         glossiness_factor: f32 = 1.0,
+        specular_glossiness_texture: Option<TextureInfo>,
     }
     TextureInfo {
         index: usize = ABSENT,
@@ -116,7 +118,12 @@ objects! {
         transform: TextureTransform,
     }
     TextureTransform { offset: [f32; 2], rotation: f32, scale: [f32; 2] = [1.0; 2], tex_coord: Option<u32>, }
-    Texture { source: Option<usize>, sampler: Option<usize>, }
+    Texture { source: Option<usize>, sampler: Option<usize>, extensions: OtherSources, }
+    OtherSources {
+        #[serde(rename = "EXT_texture_webp")]
+        webp: OtherSource,
+    }
+    OtherSource { source: Option<usize>, }
     Sampler { mag_filter: u32, min_filter: u32, wrap_s: u32, wrap_t: u32, }
     Image { uri: Option<String>, buffer_view: Option<usize>, }
     Accessor {

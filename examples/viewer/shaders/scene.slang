@@ -28,6 +28,9 @@ struct Material {
     float3 emissive;
     float metallic;
     float roughness;
+    // With `specularGlossiness`, this replaces `metallic`, and `metallicRoughnessMap` holds it and glossiness.
+    float3 specular;
+    uint specularGlossiness;
     float normalScale;
     float occlusionStrength;
     float alphaCutoff;
@@ -47,6 +50,8 @@ struct View {
     float3 eye;
     // The ray through clip-space (x, y) is `rays[0] * x + rays[1] * y + rays[2]`.
     float3 rays[3];
+    // The size of a pixel in clip space.
+    float2 pixel;
     float floorHeight;
     // The width of a texel of the shadow map, in the world and in the map.
     float2 shadowTexel;
@@ -57,6 +62,9 @@ struct View {
 struct Object {
     Span<Vertex> vertices;
     Span<Influence> influences;
+    // The indices of points or lines, and how many each has. Triangles have none here, and are drawn indexed.
+    Span<uint> ends;
+    uint endsEach;
     // The node's matrix, or one for each joint.
     Span<float4x4> matrices;
     Span<Material> materials;
@@ -70,6 +78,30 @@ struct Object {
         let pull = influences[vertex];
         return pull.weights.x * matrices[pull.joints.x] + pull.weights.y * matrices[pull.joints.y]
              + pull.weights.z * matrices[pull.joints.z] + pull.weights.w * matrices[pull.joints.w];
+    }
+
+    // Which end of a point or line, and which side of it, a corner of its two triangles is on. Each is 0 or 1.
+    static uint2 corner(uint id) { return uint2(0x32 >> id % 6 & 1, 0x2c >> id % 6 & 1); }
+
+    uint end(uint id, uint which) { return ends[id / 6 * endsEach + min(which, endsEach - 1)]; }
+
+    uint vertexOf(uint id) { return ends.len == 0 ? id : end(id, corner(id).x); }
+
+    float4 toClip(uint vertex, float4x4 worldToClip) {
+        return mul(worldToClip, mul(toWorld(vertex), float4(vertices[vertex].position, 1)));
+    }
+
+    // Where a corner is on the screen. Points and lines have a fixed width there.
+    float4 place(uint id, float4x4 worldToClip, float2 pixel) {
+        if (ends.len == 0) return toClip(id, worldToClip);
+        float4 a = toClip(end(id, 0), worldToClip), b = toClip(end(id, 1), worldToClip);
+        // This needs no division by w, so it holds when one end is behind the eye.
+        let line = (b.xy * a.w - a.xy * b.w) / pixel;
+        let along = dot(line, line) > 1e-12 ? normalize(line) : float2(1, 0);
+        let signs = float2(corner(id)) * 2 - 1;
+        let offset = (along * signs.x + float2(-along.y, along.x) * signs.y) * (endsEach == 1 ? 2.0 : 1.0);
+        let clip = signs.x < 0 ? a : b;
+        return clip + float4(offset * pixel * clip.w, 0, 0);
     }
 
     float4 baseColor(float4 uv, float4 color) {
@@ -88,9 +120,9 @@ struct Flat {
 
 [shader("vertex")]
 Flat flatVertex(uint id: SV_VertexID, uniform FlatArgs args) {
-    let vertex = args.object.vertices[id];
-    let world = mul(args.object.toWorld(id), float4(vertex.position, 1));
-    let clip = args.fromSun != 0 ? mul(args.view[0].worldToShadow, world) : mul(args.view[0].worldToClip, world);
+    let vertex = args.object.vertices[args.object.vertexOf(id)];
+    let view = args.view[0];
+    let clip = args.object.place(id, args.fromSun != 0 ? view.worldToShadow : view.worldToClip, view.pixel);
     return { clip, float4(vertex.uv[0], vertex.uv[1]), vertex.color };
 }
 
@@ -153,15 +185,15 @@ float3 unit(float3 v) { return v * rsqrt(max(dot(v, v), 1e-36)); }
 
 [shader("vertex")]
 Lit litVertex(uint id: SV_VertexID, uniform LitArgs args) {
-    let vertex = args.object.vertices[id];
-    let toWorld = args.object.toWorld(id);
+    let vertex = args.object.vertices[args.object.vertexOf(id)];
+    let toWorld = args.object.toWorld(args.object.vertexOf(id));
     let world = mul(toWorld, float4(vertex.position, 1));
     let axes = float3x3(toWorld);
     // The cofactors are the inverse transpose, times a determinant of which only the sign matters.
     let scaled = axes * rsqrt(max(dot(axes[0], axes[0]) + dot(axes[1], axes[1]) + dot(axes[2], axes[2]), 1e-36));
     let cofactors = float3x3(cross(scaled[1], scaled[2]), cross(scaled[2], scaled[0]), cross(scaled[0], scaled[1]));
     Lit output;
-    output.position = mul(args.shade.view[0].worldToClip, world);
+    output.position = args.object.place(id, args.shade.view[0].worldToClip, args.shade.view[0].pixel);
     output.world = world.xyz;
     output.normal = unit(mul(cofactors, vertex.normal)) * args.object.handedness;
     output.tangent = float4(unit(mul(scaled, vertex.tangent.xyz)), vertex.tangent.w * args.object.handedness);
@@ -196,7 +228,9 @@ float4 shaded(Lit input, bool counterClockwise: SV_IsFrontFace, uniform LitArgs 
     let finish = material.metallicRoughnessMap.sample(args.metallicRoughnessSampler, input.uv);
     let baked = material.occlusionMap.sample(args.occlusionSampler, input.uv).r;
     let emitted = material.emissive * material.emissiveMap.sample(args.emissiveSampler, input.uv).rgb;
-    let side = (counterClockwise ? 1 : -1) * args.object.handedness;
+    // A point or a line has no back, so its normal is turned to the eye.
+    let facing = dot(input.normal, view.eye - input.world) < 0 ? -1.0 : 1.0;
+    let side = args.object.ends.len != 0 ? facing : (counterClockwise ? 1 : -1) * args.object.handedness;
     let metallic = saturate(material.metallic * finish.b);
 
     Surface surface;
@@ -205,13 +239,20 @@ float4 shaded(Lit input, bool counterClockwise: SV_IsFrontFace, uniform LitArgs 
     surface.toEye = unit(view.eye - input.world);
     surface.diffuse = base.rgb * (1 - metallic);
     surface.specular = lerp(float3(0.04), base.rgb, metallic);
+    var roughness = material.roughness * finish.g;
+    if (material.specularGlossiness != 0) {
+        surface.specular = saturate(material.specular * finish.rgb);
+        surface.diffuse = base.rgb * (1 - max(surface.specular.r, max(surface.specular.g, surface.specular.b)));
+        roughness = 1 - (1 - material.roughness) * finish.a;
+    }
     // Where the normal turns quickly, a highlight would be narrower than a pixel and sparkle.
     let turn = fwidth(unit(input.normal));
-    surface.roughness = clamp(max(material.roughness * finish.g, sqrt(0.4 * length(turn))), 0.08, 1);
+    surface.roughness = clamp(max(roughness, sqrt(0.4 * length(turn))), 0.08, 1);
     if (MASKED && base.a < material.alphaCutoff) discard;
 
     let coverage = material.blended != 0 ? saturate(base.a) : 1;
     if (material.unlit != 0) return float4(base.rgb, 1) * coverage;
+    if (args.object.ends.len != 0 && all(input.normal == 0)) return float4(base.rgb + emitted, 1) * coverage;
     var openness = lerp(1, baked, material.occlusionStrength);
     // The depth buffer that occlusion came from holds opaque surfaces only.
     if (material.blended == 0 && material.transmission == 0)

@@ -1,6 +1,6 @@
 //! The orbit camera.
 
-use glam::{Mat4, Quat, Vec2, Vec3};
+use glam::{Mat3, Mat4, Quat, Vec2, Vec3};
 
 /// Half of the vertical field of view, which is 35°.
 const HALF_VIEW: f32 = 17.5f32.to_radians();
@@ -19,14 +19,15 @@ pub struct Camera {
 }
 
 impl Camera {
-    /// Fits the front of a box at the origin into a picture of this size.
-    pub fn framing(half_extent: Vec3, size: [u32; 2]) -> Self {
-        let fit = (half_extent.truncate() / tan_half_view(size)).max_element();
-        Self { target: Vec3::ZERO, distance: half_extent.z + (MARGIN * fit).max(0.1), yaw: 0.0, pitch: 0.0 }
+    /// Fits a box at the origin into a picture of this size, as seen from `[yaw, pitch]`.
+    pub fn framing(half_extent: Vec3, [yaw, pitch]: [f32; 2], size: [u32; 2]) -> Self {
+        let seen = Mat3::from_quat(orientation([yaw, pitch]).inverse()).abs() * half_extent;
+        let fit = (seen.truncate() / tan_half_view(size)).max_element();
+        Self { target: Vec3::ZERO, distance: seen.z + (MARGIN * fit).max(0.1), yaw, pitch }
     }
 
     fn orientation(&self) -> Quat {
-        Quat::from_rotation_y(self.yaw) * Quat::from_rotation_x(-self.pitch)
+        orientation([self.yaw, self.pitch])
     }
 
     pub fn eye(&self) -> Vec3 {
@@ -64,6 +65,11 @@ impl Camera {
     pub fn zoom(&mut self, steps: f32) {
         self.distance = (self.distance * 0.9f32.powf(steps)).clamp(0.01, 1000.0);
     }
+}
+
+/// Turns +Z towards the eye.
+pub fn orientation([yaw, pitch]: [f32; 2]) -> Quat {
+    Quat::from_rotation_y(yaw) * Quat::from_rotation_x(-pitch)
 }
 
 fn aspect([width, height]: [u32; 2]) -> f32 {

@@ -1,12 +1,16 @@
 //! A glTF viewer, in a window or as a picture.
 
 mod camera;
+#[path = "../../../tools/cli/src/files.rs"]
+mod files;
+#[path = "../../../tools/cli/src/memory.rs"]
+mod memory;
 mod options;
-mod output;
 mod render;
 mod screenshot;
 mod showcase;
 mod stage;
+mod viewpoint;
 mod window;
 
 use std::io::Write;

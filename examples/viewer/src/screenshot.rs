@@ -6,12 +6,17 @@ use std::path::Path;
 use halcyte::{Device, Format, TextureDesc};
 use image::{DynamicImage, ImageFormat, RgbaImage};
 
+use crate::Result;
+use crate::files::{self, Output};
 use crate::options::Options;
 use crate::render::{Renderer, Settings};
 use crate::stage::Stage;
-use crate::{Result, output};
 
 pub fn take(options: &Options, path: &Path) -> Result {
+    let (picture, explanation) = (Output::new(path)?, options.explain.as_deref().map(Output::new).transpose()?);
+    if explanation.as_ref().is_some_and(|explanation| explanation.target == picture.target) {
+        return Err(format!("the picture and the explanation both go to {}", path.display()).into());
+    }
     let stage = Stage::load(options.model.as_deref(), &|_| ())?;
     let device = Device::new()?;
     let ([width, height], largest) = (options.size, device.limits().max_texture_size);
@@ -28,6 +33,9 @@ pub fn take(options: &Options, path: &Path) -> Result {
 
     let mut file = Cursor::new(Vec::new());
     DynamicImage::from(pixels).into_rgb8().write_to(&mut file, ImageFormat::from_path(path)?)?;
-    options.explain.as_deref().map_or(Ok(()), |path| renderer.explain(path))?;
-    output::write(path, file.get_ref())
+    let mut outputs = vec![(picture, vec![file.into_inner()])];
+    if let Some((output, path)) = explanation.zip(options.explain.as_deref()) {
+        outputs.push((output, vec![renderer.explain(path)?]));
+    }
+    Ok(files::write(&outputs)?)
 }

@@ -26,8 +26,8 @@ pub struct Lights {
 }
 
 enum FirstView {
-    /// Frame a box of this half size.
-    Framing(Vec3),
+    /// Frame a box of this half size, from this yaw and pitch.
+    Framing(Vec3, [f32; 2]),
     Composed(Camera),
 }
 
@@ -47,12 +47,13 @@ impl Stage {
     pub fn load(path: Option<&Path>, progress: &(dyn Fn(f32) + Sync)) -> Result<Self, halcyte_gltf::Error> {
         let Some(path) = path else { return Ok(crate::showcase::stage()) };
         let model = halcyte_gltf::load_with_progress(path, progress)?;
-        let bounds = model.bounds(&model.rest_pose()).expect("a loaded model has triangles");
+        let bounds = model.bounds(&model.rest_pose()).expect("a loaded model is not empty");
         let scale = if bounds.radius() > 0.0 { bounds.radius().recip() } else { 1.0 };
         let half_extent = (bounds.max - bounds.min) * scale / 2.0;
+        let model_to_world = Mat4::from_scale(Vec3::splat(scale)) * Mat4::from_translation(-bounds.center());
         Ok(Self {
             name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            model_to_world: Mat4::from_scale(Vec3::splat(scale)) * Mat4::from_translation(-bounds.center()),
+            model_to_world,
             lights: Lights {
                 sun_direction: vec3(-0.45, 0.7, 0.55).normalize(),
                 sun_color: vec3(2.5, 2.4, 2.25),
@@ -67,7 +68,7 @@ impl Stage {
             // An animation may reach beyond the rest pose.
             shadow_radius: if model.animations.is_empty() { 1.05 } else { 1.6 },
             floor_height: -half_extent.y,
-            first_view: FirstView::Framing(half_extent),
+            first_view: FirstView::Framing(half_extent, crate::viewpoint::choose(&model, model_to_world, half_extent)),
             model,
         })
     }
@@ -81,7 +82,7 @@ impl Stage {
     /// Where the camera starts in a picture of this size.
     pub fn camera(&self, size: [u32; 2]) -> Camera {
         match self.first_view {
-            FirstView::Framing(half_extent) => Camera::framing(half_extent, size),
+            FirstView::Framing(half_extent, view) => Camera::framing(half_extent, view, size),
             FirstView::Composed(camera) => {
                 let tall = (size[1] as f32 / size[0].max(1) as f32).max(1.0);
                 Camera { distance: camera.distance * tall, ..camera }

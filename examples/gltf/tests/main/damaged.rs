@@ -31,7 +31,7 @@ fn a_missing_or_short_part_is_named() {
     draft.texture("skin.png");
     assert_says(&draft, &["skin.png", "cannot be read"]);
     draft.write("skin.png", &png(image::GrayImage::new(8, 8))[..40]);
-    assert_says(&draft, &["skin.png", "cannot be decoded", "PNG or JPEG"]);
+    assert_says(&draft, &["skin.png", "cannot be decoded", "PNG, JPEG or WebP"]);
 }
 
 #[test]
@@ -62,10 +62,21 @@ fn a_value_of_the_wrong_type_is_named() {
 }
 
 #[test]
-fn a_scene_of_points_alone_is_an_error() {
+fn a_scene_with_nothing_to_draw_is_an_error() {
     let mut draft = Draft::new();
-    draft.primitive()["mode"] = 0.into();
-    assert_says(&draft, &["no triangles"]);
+    draft.primitive()["indices"] = draft.accessor(&[0u8, 1], 5121, "SCALAR").into();
+    assert_says(&draft, &["no triangles, lines or points"]);
+}
+
+#[test]
+fn an_image_past_the_limit_is_refused_from_its_header() {
+    let mut jpeg = std::io::Cursor::new(Vec::new());
+    image::GrayImage::new(8, 8).write_to(&mut jpeg, image::ImageFormat::Jpeg).unwrap();
+    let (mut draft, mut jpeg) = (Draft::new(), jpeg.into_inner());
+    let frame = jpeg.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    jpeg[frame + 5..frame + 9].copy_from_slice([30_000_u16.to_be_bytes(); 2].as_flattened());
+    draft.texture(&data_uri(&jpeg));
+    assert_says(&draft, &["image 0, of 30000x30000 pixels", "Scale it down"]);
 }
 
 /// The JSON pointer of every value inside `value`.

@@ -181,3 +181,17 @@ fn each_interpolation_gives_its_curve_and_holds_at_the_ends() {
         assert_eq!([x(0.0), x(1.5), x(9.0)], [0.0, expected, 4.0], "{interpolation}");
     }
 }
+
+#[test]
+fn points_and_lines_of_every_mode_become_lists() {
+    use halcyte_gltf::Topology::{Lines, Points};
+    let lists: [(_, &[u32]); 4] =
+        [(Points, &[3, 0, 1]), (Lines, &[3, 0]), (Lines, &[3, 0, 0, 1, 1, 3]), (Lines, &[3, 0, 0, 1])];
+    for (mode, expected) in lists.into_iter().enumerate() {
+        let mut draft = Draft::new();
+        draft.primitive()["indices"] = draft.accessor(&[3u8, 0, 1], 5121, "SCALAR").into();
+        draft.primitive()["mode"] = mode.into();
+        let model = draft.load().unwrap();
+        assert_eq!((first(&model).topology, &first(&model).indices[..]), expected, "mode {mode}");
+    }
+}

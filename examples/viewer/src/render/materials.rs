@@ -31,11 +31,17 @@ impl Materials {
         };
         let (mut table, mut samplers) = (Vec::new(), Vec::new());
         for source in &model.materials {
+            let (finish, finish_format) = match source.specular_glossiness {
+                Some(glossy) => (glossy.texture, Format::Rgba8UnormSrgb),
+                None => (source.metallic_roughness_texture, Format::Rgba8Unorm),
+            };
             table.push(Material {
                 base_color: source.base_color,
                 emissive: source.emissive,
                 metallic: source.metallic,
                 roughness: source.roughness,
+                specular: source.specular_glossiness.map_or([0.0; 3], |glossy| glossy.specular),
+                specular_glossiness: source.specular_glossiness.is_some().into(),
                 normal_scale: source.normal_scale,
                 occlusion_strength: source.occlusion_strength,
                 alpha_cutoff: match source.alpha {
@@ -48,14 +54,14 @@ impl Materials {
                 blended: (source.alpha == AlphaMode::Blend).into(),
                 unlit: source.unlit.into(),
                 base_color_map: map(source.base_color_texture, Format::Rgba8UnormSrgb)?,
-                metallic_roughness_map: map(source.metallic_roughness_texture, Format::Rgba8Unorm)?,
+                metallic_roughness_map: map(finish, finish_format)?,
                 normal_map: map(source.normal_texture, Format::Rgba8Unorm)?,
                 occlusion_map: map(source.occlusion_texture, Format::Rgba8Unorm)?,
                 emissive_map: map(source.emissive_texture, Format::Rgba8UnormSrgb)?,
             });
             samplers.push([
                 sampler(device, source.base_color_texture)?,
-                sampler(device, source.metallic_roughness_texture)?,
+                sampler(device, finish)?,
                 sampler(device, source.normal_texture)?,
                 sampler(device, source.occlusion_texture)?,
                 sampler(device, source.emissive_texture)?,

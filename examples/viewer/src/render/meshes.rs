@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use glam::{Mat4, Vec3};
-use halcyte::{Buffer, BufferDesc, Device, RenderPass, Result, Span};
-use halcyte_gltf::{AlphaMode, Bounds, Influence, Vertex};
+use halcyte::{Args, Buffer, BufferDesc, Device, RenderPass, RenderPipeline, Result, Span};
+use halcyte_gltf::{AlphaMode, Bounds, Influence, Topology, Vertex};
 
 use super::args::{Flat, Lit, Object, Shade, View};
 use super::materials::Materials;
@@ -15,6 +15,7 @@ use crate::stage::Stage;
 /// A primitive's places in the shared buffers.
 #[derive(Clone)]
 struct Geometry {
+    topology: Topology,
     vertices: Range<usize>,
     influences: Range<usize>,
     indices: Range<u32>,
@@ -47,6 +48,7 @@ impl Instance {
     fn variants(&self) -> impl Iterator<Item = Variant> {
         let [front, back] = self.sides();
         let windings = match (self.double_sided, self.cover) {
+            _ if self.geometry.topology != Topology::Triangles => [None, Some(Winding::Both)],
             (false, _) => [None, Some(front)],
             (true, Cover::Blended) => [Some(back), Some(front)],
             (true, _) => [None, Some(Winding::Both)],
@@ -80,6 +82,7 @@ impl Meshes {
                 let range = append(&mut indices, &primitive.indices);
                 let bounds = Bounds::of(primitive.vertices.iter().map(|vertex| vertex.position.into()));
                 Geometry {
+                    topology: primitive.topology,
                     vertices: append(&mut vertices, &primitive.vertices),
                     influences: append(&mut influences, &primitive.influences),
                     indices: range.start as u32..range.end as u32,
@@ -99,7 +102,7 @@ impl Meshes {
                 material: primitive.material,
                 cover,
                 double_sided: material.double_sided,
-                casts_shadow: material.transmission < 0.5,
+                casts_shadow: material.transmission < 0.5 && primitive.topology == Topology::Triangles,
                 matrices: 0..0,
                 mirrored: false,
                 distance: 0.0,
@@ -142,15 +145,34 @@ impl Meshes {
 
     fn object(&self, instance: &Instance) -> Result<Object<'_>> {
         let influences = instance.skin.map_or(0..0, |_| instance.geometry.influences.clone());
+        let Geometry { topology, ref indices, .. } = instance.geometry;
+        let ends = if topology == Topology::Triangles { 0..0 } else { indices.start as usize..indices.end as usize };
         Ok(Object {
             vertices: self.vertices.slice(instance.geometry.vertices.clone())?,
             influences: self.influences.slice(influences)?,
+            ends: self.indices.slice(ends)?,
+            ends_each: topology as u32,
             matrices: self.matrices.slice(instance.matrices.clone())?,
             materials: self.materials.table.span(),
             material: instance.material as u32,
             handedness: if instance.mirrored { -1.0 } else { 1.0 },
             base_color_sampler: self.materials.samplers[instance.material][0],
         })
+    }
+
+    /// The vertex shader makes each point or line into two triangles, since the rasteriser's own are one pixel wide.
+    fn draw<A: Args>(
+        &self,
+        pass: &mut RenderPass,
+        pipeline: &RenderPipeline<A::Static>,
+        args: &A,
+        instance: &Instance,
+    ) -> Result<()> {
+        let indices = instance.geometry.indices.clone();
+        match instance.geometry.topology {
+            Topology::Triangles => pass.draw_indexed(pipeline, args, self.indices.span(), indices),
+            topology => pass.draw(pipeline, args, 0..(indices.len() as u32 / topology as u32).saturating_mul(6)),
+        }
     }
 
     /// Draws depth alone: both sides of whatever stops sunlight, or else what hides things from the camera.
@@ -168,8 +190,7 @@ impl Meshes {
             };
             let Some(variant) = variant else { continue };
             let args = Flat { object: self.object(instance)?, view, from_sun: from_sun.into() };
-            let indices = instance.geometry.indices.clone();
-            pass.draw_indexed(&pipelines.meshes[&variant].depth, &args, self.indices.span(), indices)?;
+            self.draw(pass, &pipelines.meshes[&variant].depth, &args, instance)?;
         }
         Ok(())
     }
@@ -178,8 +199,7 @@ impl Meshes {
         for instance in &self.instances {
             let args = Flat { object: self.object(instance)?, view, from_sun: 0 };
             for variant in instance.variants() {
-                let indices = instance.geometry.indices.clone();
-                pass.draw_indexed(&pipelines.meshes[&variant].unlit, &args, self.indices.span(), indices)?;
+                self.draw(pass, &pipelines.meshes[&variant].unlit, &args, instance)?;
             }
         }
         Ok(())
@@ -193,10 +213,9 @@ impl Meshes {
             let object = self.object(instance)?;
             let args =
                 Lit { object, shade, metallic_roughness_sampler, normal_sampler, occlusion_sampler, emissive_sampler };
-            instance.variants().try_for_each(|variant| {
-                let indices = instance.geometry.indices.clone();
-                pass.draw_indexed(&pipelines.meshes[&variant].lit, &args, self.indices.span(), indices)
-            })
+            instance
+                .variants()
+                .try_for_each(|variant| self.draw(pass, &pipelines.meshes[&variant].lit, &args, instance))
         };
         let (solid, blended) = self.instances.split_at(self.instances.partition_point(|it| it.cover != Cover::Blended));
         solid.iter().try_for_each(|instance| draw(pass, instance))?;

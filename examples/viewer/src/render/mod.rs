@@ -12,9 +12,9 @@ use std::time::Duration;
 use glam::{Mat4, Vec2};
 use halcyte::{Buffer, BufferDesc, Compare, ComparisonSampler, Device, Format, Sampler, SamplerDesc, Texture};
 
+use crate::Result;
 use crate::camera::{Camera, tan_half_view};
 use crate::stage::Stage;
-use crate::{Result, output};
 use args::View;
 use meshes::Meshes;
 use passes::{Passes, SHADOW_SIZE};
@@ -90,6 +90,7 @@ impl Renderer {
             world_to_shadow: stage.world_to_shadow().to_cols_array_2d(),
             eye: camera.eye(),
             rays: camera.rays(size),
+            pixel: 2.0 / Vec2::new(size[0] as f32, size[1] as f32),
             floor_height: stage.floor_height,
             shadow_texel: Vec2::new(2.0 * stage.shadow_radius, 1.0) / SHADOW_SIZE as f32,
             lights: stage.lights,
@@ -116,11 +117,11 @@ impl Renderer {
         self.passes.as_mut().map_or(Ok(Vec::new()), Passes::timings)
     }
 
-    /// Writes how the last frame was scheduled.
-    pub fn explain(&mut self, path: &Path) -> Result {
+    /// How the last frame was scheduled, in the format that the name `path` asks for.
+    pub fn explain(&mut self, path: &Path) -> Result<Vec<u8>> {
         self.device.wait_idle()?;
         let explanation = self.passes.as_mut().ok_or("no frame has been drawn")?.graph.explain()?;
         let picture = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
-        output::write(path, if picture { explanation.svg() } else { explanation.to_string() }.as_bytes())
+        Ok(if picture { explanation.svg() } else { explanation.to_string() }.into_bytes())
     }
 }

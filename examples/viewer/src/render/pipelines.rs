@@ -9,6 +9,7 @@ use halcyte::{
 };
 
 use super::args::{Blur, Encode, Flat, Lit, Occlusion, Shade, Tone};
+use crate::files::{self, Output};
 
 pub const LIGHT: Format = Format::Rgba16Float;
 pub const DEPTH: Format = Format::Depth32Float;
@@ -145,7 +146,7 @@ pub fn default_folder() -> crate::Result<PathBuf> {
     // If this fails so do the writes, with a better message.
     let _ = std::fs::create_dir_all(&folder);
     for (name, text) in embed!("lighting.slang", "occlusion.slang", "post.slang", "scene.slang", "screen.slang") {
-        crate::output::write(&folder.join(name), text.as_bytes())?;
+        files::write(&[(Output::new(&folder.join(name))?, vec![text.into()])])?;
     }
     Ok(folder)
 }

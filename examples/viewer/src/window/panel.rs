@@ -27,8 +27,9 @@ impl Panel<'_> {
     pub fn show(&mut self, context: &Context) {
         let window = egui::Window::new(&self.stage.name).default_pos([12.0, 12.0]).default_width(230.0);
         window.resizable(false).show(context, |ui| {
-            let triangles: usize = self.stage.model.instances().map(|(_, part)| part.indices.len() / 3).sum();
-            ui.label(format!("{triangles} triangles on {}", self.adapter));
+            let parts = self.stage.model.instances();
+            let count: usize = parts.map(|(_, part)| part.indices.len() / part.topology as usize).sum();
+            ui.label(format!("{count} primitives on {}", self.adapter));
             ui.separator();
             self.effects(ui);
             if !self.stage.model.animations.is_empty() {

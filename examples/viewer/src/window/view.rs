@@ -15,6 +15,7 @@ use super::input::Mouse;
 use super::panel::{self, Panel, Playback};
 use crate::Result;
 use crate::camera::Camera;
+use crate::files::{self, Output};
 use crate::options::Options;
 use crate::render::{Renderer, Settings};
 use crate::stage::Stage;
@@ -177,7 +178,9 @@ impl View {
             let camera = self.camera.unwrap_or_else(|| stage.camera([frame.width(), frame.height()]));
             let pose = stage.pose(self.playback.animation, self.playback.time);
             renderer.draw(stage, &pose, &camera, self.settings, &frame)?;
-            self.explain.take().map_or(Ok(()), |path| renderer.explain(&path))?;
+            if let Some(path) = self.explain.take() {
+                files::write(&[(Output::new(&path)?, vec![renderer.explain(&path)?])])?;
+            }
         }
         let mut encoder = self.device.encoder()?;
         self.painter

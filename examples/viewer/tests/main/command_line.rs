@@ -63,6 +63,15 @@ fn a_failure_names_its_cause_and_leaves_the_old_picture() {
     run(&[model, "--size", "4000000000x10"], 1, &["4000000000", "at most"]);
     run(&[model, "--shaders", "nowhere"], 1, &["nowhere"]);
     run(&[model, "--unlit", "--size", "8x8", "--explain", "nowhere/graph.txt"], 1, &["nowhere/graph.txt", "folder"]);
+    run(&[model, "--explain", "out.png"], 1, &["both go to"]);
+    if cfg!(target_os = "linux") {
+        run(&[model, "--unlit", "--size", "8x8", "--explain", "/dev/full"], 1, &["/dev/full"]);
+    }
+    assert_fails(
+        viewer(folder).args([model, "--screenshot", "nowhere/a.png", "--explain", "out.png"]),
+        1,
+        &["nowhere"],
+    );
     assert_fails(viewer(folder).args(["--screenshot", model]), 2, &[".png"]);
     assert_fails(viewer(folder).args([model, "--explain", model]), 1, &["is the model"]);
     assert_eq!(fs::read_to_string(folder.join("out.png")).unwrap(), "old");

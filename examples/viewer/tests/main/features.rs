@@ -277,3 +277,83 @@ fn a_bright_tile_blooms_over_its_neighbour() {
     let (near, far) = (shot.brightness(1, 0.06, 0.5), shot.brightness(1, 0.9, 0.5));
     assert!(shot.brightness(0, 0.5, 0.5) > 0.9 && near > 2.0 * far, "{near} {far}");
 }
+
+fn glossy(extension: Value) -> Value {
+    json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": extension}})
+}
+
+#[test]
+fn specular_glossiness_wins_over_its_fallback_and_shades_like_its_metallic_twin() {
+    let mut tiles = Tiles::new();
+    let red = tiles.texture(&RgbaImage::from_pixel(1, 1, Rgba([255, 0, 0, 255])), nearest());
+    let fallback = json!({"baseColorTexture": {"index": red}, "metallicRoughnessTexture": {"index": red}});
+    tiles.tile(with(glossy(json!({"diffuseFactor": [0, 1, 0, 1]})), "pbrMetallicRoughness", fallback), &[]);
+    assert_eq!(tiles.render(&["--unlit"]).at(0, 0.5, 0.5), G);
+
+    // A metal has no diffuse colour, and reflects its base colour.
+    let (gold, light) = (Rgba([255, 188, 64, 102]), [255, 188, 64].map(decode_srgb));
+    let metal = json!({"baseColorFactor": [light[0], light[1], light[2], 1], "roughnessFactor": 0.6});
+    let [twin, by_factors, by_texture] = [
+        json!({"pbrMetallicRoughness": metal}),
+        glossy(json!({"diffuseFactor": [0, 0, 0, 1], "specularFactor": light, "glossinessFactor": 0.4})),
+        glossy(json!({"diffuseFactor": [0, 0, 0, 1], "specularGlossinessTexture": {"index": 0}})),
+    ]
+    .map(|material| {
+        let mut tiles = Tiles::new();
+        tiles.texture(&RgbaImage::from_pixel(1, 1, gold), nearest());
+        tiles.tile(material, &[]);
+        tiles.render(&[]).at(0, 0.5, 0.5)
+    });
+    assert!(twin[0] > twin[2] + 50 && gap(twin, by_factors).max(gap(twin, by_texture)) <= 1, "{twin:?} {by_texture:?}");
+}
+
+#[test]
+fn a_webp_texture_is_shown_with_or_without_a_fallback() {
+    let mut tiles = Tiles::new();
+    quartered().save(tiles.folder.path().join("a.webp")).unwrap();
+    let webp = json!({"EXT_texture_webp": {"source": tiles.push("images", json!({"uri": "a.webp"}))}});
+    let both = tiles.texture(&RgbaImage::new(1, 1), nearest());
+    tiles.json["textures"][both]["extensions"] = webp.clone();
+    let alone = tiles.push("textures", json!({"sampler": 0, "extensions": webp}));
+    tiles.json["extensionsRequired"] = json!(["EXT_texture_webp"]);
+    for index in [both, alone] {
+        tiles.tile(textured(json!({"index": index})), &[]);
+    }
+    let shot = tiles.render(&["--unlit"]);
+    assert_eq!([shot.quarters(0), shot.quarters(1)], [[R, G, B, W]; 2]);
+}
+
+#[test]
+fn points_and_lines_are_drawn_between_their_vertices_in_every_mode() {
+    // The vertices are a tile's corners: bottom left, bottom right, top left and top right.
+    let places = [(0.0, 0.0), (1.0, 1.0), (0.5, 1.0), (0.5, 0.0), (0.25, 0.25), (0.25, 0.75), (0.0, 0.5)];
+    for (mode, expected) in ["xx.....", "xxxx...", "xxxxxx.", "xxxxx.."].into_iter().enumerate() {
+        let mut tiles = Tiles::new();
+        tiles.tile(painted([1.0, 0.0, 0.0, 1.0]), &[]);
+        let primitive = &mut tiles.json["meshes"][0]["primitives"][0];
+        primitive["mode"] = mode.into();
+        if mode % 2 == 0 {
+            primitive["attributes"] = json!({"POSITION": 0});
+        }
+        for options in [&["--unlit"][..], &[]] {
+            let shot = tiles.render(options);
+            let mark = |&(u, v)| if shot.at(0, u, v)[0] / 2 > shot.at(0, u, v)[2] { 'x' } else { '.' };
+            assert_eq!(places.iter().map(mark).collect::<String>(), expected, "mode {mode}, {options:?}");
+        }
+    }
+}
+
+#[test]
+fn a_flat_model_is_seen_from_its_front_whichever_way_it_faces() {
+    let half = std::f32::consts::FRAC_1_SQRT_2;
+    // A floor, a ceiling, two walls, a tile that faces away, and a slope that holds the Z axis.
+    let turns = [[-half, 0., 0., half], [half, 0., 0., half], [0., half, 0., half], [0., -half, 0., half]];
+    for rotation in turns.into_iter().chain([[0., 1., 0., 0.], [-0.5, 0.5, 0., half]]) {
+        let mut tiles = Tiles::new();
+        tiles.tile(painted([1.0, 0.0, 0.0, 1.0]), &[])["rotation"] = json!(rotation);
+        let picture = tiles.render(&["--unlit"]).0;
+        let red = || picture.enumerate_pixels().filter(|(.., pixel)| pixel.0 == R);
+        let inside = red().all(|(x, y, _)| [x, y].iter().all(|at| (1..SIDE as u32 - 1).contains(at)));
+        assert!(red().count() > SIDE * SIDE / 10 && inside, "{rotation:?}: {} pixels", red().count());
+    }
+}

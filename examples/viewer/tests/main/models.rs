@@ -42,3 +42,15 @@ fn the_cesium_man_in_his_rest_pose_matches_the_ray_caster_given_shared_files() {
     // His sampler takes the nearest texel of a mip, which frays his stripes.
     matches_the_ray_caster("CesiumMan.gltf", [200, 160], 8.0);
 }
+
+#[test]
+fn small_models_that_are_easy_to_miss_are_seen_given_shared_files() {
+    let count = |name, wanted: fn([u8; 3]) -> bool| {
+        let model = halcyte_testing::shared(&format!("faults/files/{name}.gltf"));
+        screenshot(&model, &["--unlit", "--size", "64x64"]).pixels().filter(|pixel| wanted(pixel.0)).count()
+    };
+    assert!(count("spec-gloss", |pixel| pixel == [0, 255, 0]) > 1500);
+    assert!(count("webp-texture", |pixel| pixel != crate::BACKGROUND && pixel != [255; 3]) > 2000);
+    assert!(count("flat-floor", |pixel| pixel == [255; 3]) > 400);
+    assert!((3 * 9..=3 * 16).contains(&count("points", |pixel| pixel == [255; 3])));
+}
