@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use halcyte_hal::*;
 
-use crate::recording::Deferred;
+use crate::deferred::Deferred;
 use crate::{Command, QUEUES, lock};
 
 macro_rules! closures {

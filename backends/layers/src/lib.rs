@@ -26,26 +26,22 @@
 //! # Ok::<(), halcyte_hal::Error>(())
 //! ```
 
-mod call;
 mod callback;
-mod command;
+mod deferred;
 mod faults;
 mod forward;
 mod null;
-mod recording;
 mod stats;
 mod validate;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use call::Call;
 pub use callback::Callback;
-pub use command::{Command, Recorder};
 pub use faults::Faults;
 pub use forward::Layer;
+pub use halcyte_hal::stream::{Call, Command, Recorder, Recording};
 use halcyte_hal::{Queue, TextureDesc, mip_size};
 pub use null::{Null, NullHandle, Submitted};
-pub use recording::Recording;
 pub use stats::{Counts, Live, Stats};
 pub use validate::Validate;
 

@@ -11,6 +11,7 @@ use objc2::rc::{Retained, autoreleasepool};
 use objc2::runtime::ProtocolObject;
 use objc2_metal::*;
 
+use crate::CommandList;
 use crate::handles::Handles;
 use crate::init::{Adapter, memory_heap};
 use crate::memory::Allocator;
@@ -18,7 +19,6 @@ use crate::pipeline::{Compiler, Pipeline};
 use crate::query::QuerySet;
 use crate::queue::Timeline;
 use crate::resource::{self, Sampler};
-use crate::{CommandList, command};
 
 /// An owned Metal object.
 pub type Id<P> = Retained<ProtocolObject<P>>;
@@ -227,14 +227,14 @@ unsafe impl hal::Device for Device {
 
     unsafe fn create_command_list(&self, _queue: Queue) -> Result<Box<dyn hal::CommandList>> {
         self.0.check()?;
-        Ok(Box::new(CommandList::new()))
+        Ok(stream::Recorder::into_list(CommandList::new()))
     }
 
     unsafe fn submit(&self, queue: Queue, submission: &Submission<'_>) -> Result<u64> {
         // SAFETY: the contract keeps the lists as they ended.
-        let streams = submission.commands.iter().map(|&id| unsafe { command::stream(id) });
+        let lists = submission.commands.iter().map(|&id| unsafe { CommandList::of(id) });
         // SAFETY: it also makes their commands valid.
-        self.0.run(|| unsafe { self.0.timeline(queue).submit(&self.0, streams, submission.waits, None) })
+        self.0.run(|| unsafe { self.0.timeline(queue).submit(&self.0, lists, submission.waits, None) })
     }
 
     unsafe fn reached(&self, queue: Queue) -> Result<u64> {

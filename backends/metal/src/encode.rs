@@ -19,8 +19,7 @@ use crate::device::{Id, Record, Shared};
 use crate::fences::{Before, FENCES};
 use crate::pipeline::{Compiler, Pipeline, Render};
 use crate::query::{QuerySet, RESULT_SIZE};
-use crate::replay::{Encoder, Target};
-use crate::stream::*;
+use crate::target::*;
 use crate::{blit, conv, memory, ranges, resource};
 
 type BlockPointer = NonNull<ProtocolObject<dyn MTLBuffer>>;
@@ -122,7 +121,7 @@ impl<'a> Encoding<'a> {
         }
     }
 
-    fn pass_descriptor(&self, pass: &Pass) -> Result<Retained<MTLRenderPassDescriptor>> {
+    fn pass_descriptor(&self, pass: &RenderPassDesc<'_>) -> Result<Retained<MTLRenderPassDescriptor>> {
         // SAFETY: the id is live.
         let attachment = |view: ViewId| unsafe { resource::View::get(view.0) }.attachment();
         let attach = |native: &MTLRenderPassAttachmentDescriptor, view: &resource::Attachment, load, store| {
@@ -133,8 +132,8 @@ impl<'a> Encoding<'a> {
             native.setStoreAction(store);
         };
         let descriptor = MTLRenderPassDescriptor::new();
-        for (index, color) in pass.colors.iter().flatten().enumerate() {
-            // SAFETY: Metal has 8 colour attachments, as `Pass` does.
+        for (index, color) in pass.colors.iter().enumerate() {
+            // SAFETY: Metal has 8 colour attachments, which is the limit that the caller keeps.
             let native = unsafe { descriptor.colorAttachments().objectAtIndexedSubscript(index) };
             let (load, [red, green, blue, alpha]) = conv::load(color.load);
             attach(&native, &attachment(color.view)?, load, conv::store(color.store, color.resolve.is_some()));

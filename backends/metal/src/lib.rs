@@ -3,8 +3,8 @@
 //! **It is type-checked and has never run on a GPU.** On a Mac, `cargo xtask test --gpu -p halcyte-metal`
 //! runs the conformance suite on it.
 //!
-//! A Metal command buffer can be submitted only once, and an encoder cannot span two of them. So a list records a
-//! compact stream of its own, and a submit encodes the streams of a batch into one command buffer. All that decides
+//! A Metal command buffer can be submitted only once, and an encoder cannot span two of them. So a list keeps a
+//! [`Recording`](halcyte_hal::stream::Recording), and a submit encodes the lists of a batch into one command buffer. All that decides
 //! which encoders, fences and bindings that takes is plain code, and is tested on every system.
 
 #![cfg(any(target_vendor = "apple", test))]
@@ -15,7 +15,7 @@ mod fences;
 mod format;
 mod ranges;
 mod replay;
-mod stream;
+mod target;
 #[cfg(test)]
 mod tests;
 

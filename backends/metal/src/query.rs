@@ -5,7 +5,7 @@ use objc2_metal::*;
 
 use crate::conv;
 use crate::device::{Id, Record};
-use crate::stream::OCCLUSION_BIT;
+use crate::target::OCCLUSION_BIT;
 
 /// The bytes in one result of either kind.
 pub const RESULT_SIZE: u64 = 8;

@@ -10,12 +10,12 @@ use objc2::runtime::ProtocolObject;
 use objc2_foundation::NSString;
 use objc2_metal::*;
 
+use crate::CommandList;
 use crate::device::{Id, Shared, lock};
 use crate::encode::{Encoding, Tools};
 use crate::fences::Fences;
 use crate::memory::Allocator;
 use crate::replay::replay;
-use crate::stream::Stream;
 
 /// Asking for a command buffer blocks while this many are unfinished. Metal's default is 64.
 const MAX_IN_FLIGHT: usize = 2048;
@@ -71,11 +71,11 @@ impl Timeline {
     ///
     /// # Safety
     ///
-    /// The streams keep the interface's contract.
+    /// The lists keep the interface's contract.
     pub unsafe fn submit<'a>(
         &self,
         device: &Shared,
-        streams: impl IntoIterator<Item = &'a Stream>,
+        lists: impl IntoIterator<Item = &'a CommandList>,
         waits: &[(Queue, u64)],
         drawable: Option<&ProtocolObject<dyn MTLDrawable>>,
     ) -> Result<u64> {
@@ -90,7 +90,7 @@ impl Timeline {
         // A command buffer that fails to encode is never committed, so its fences must not count.
         let mut fences = submitter.fences.clone();
         // SAFETY: passed on to the caller.
-        replay(streams, &mut fences, &mut unsafe { Encoding::new(device, &commands, &mut submitter.tools) })?;
+        replay(lists, &mut fences, &mut unsafe { Encoding::new(device, &commands, &mut submitter.tools) })?;
         submitter.fences = fences;
         submitter.submitted += 1;
 

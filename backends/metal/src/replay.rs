@@ -1,58 +1,27 @@
-//! Turns the streams of a batch into the calls of one command buffer: it switches encoders, places fences, joins the
+//! Turns the lists of a batch into the calls of one command buffer: it switches encoders, places fences, joins the
 //! parts of a pass, and leaves out bindings that would change nothing.
 
+use halcyte_hal::stream::Command;
 use halcyte_hal::*;
 
-use crate::NativeScope;
-use crate::fences::{Before, Fences};
-use crate::stream::*;
+use crate::fences::Fences;
+use crate::target::*;
+use crate::{CommandList, NativeScope};
 
-/// An encoder to open.
-#[derive(Clone, Copy, Debug)]
-pub enum Encoder<'a> {
-    Blit,
-    /// A blit encoder that samples the clock when it ends.
-    Timestamp(QuerySetId, u32),
-    Compute,
-    Render(&'a Pass),
-}
-
-/// A command buffer. Each method but `begin` acts on the open encoder, which is of the kind that it needs; groups and
-/// callbacks act on the command buffer when none is open.
-pub trait Target {
-    fn begin(&mut self, encoder: Encoder<'_>) -> Result<()>;
-    fn wait(&mut self, fence: usize, before: Before);
-    /// Updates a fence after all of the encoder's work, and ends it.
-    fn end(&mut self, fence: usize);
-    /// Orders the dispatches so far before later ones.
-    fn memory_barrier(&mut self);
-    /// With no encoder open: orders all so far before all that follows, including encoders that use no fence.
-    fn full_stop(&mut self);
-
-    fn blit(&mut self, blit: &Blit) -> Result<()>;
-    fn zero(&mut self, ranges: &[BufferRange]);
-    /// Copies with a kernel, which replaces the pipeline and the arguments.
-    fn copy_bytes(&mut self, copy: &ByteCopy) -> Result<()>;
-
-    fn bind_slot_table(&mut self);
-    fn bind_pipeline(&mut self, pipeline: PipelineId);
-    fn bind_args(&mut self, args: &[u8]);
-    fn bind_draw_number(&mut self, number: u32);
-    fn set(&mut self, state: PassState);
-
-    fn dispatch(&mut self, groups: Groups);
-    fn draw(&mut self, draw: Draw);
-    fn draw_indexed(&mut self, draw: DrawIndexed);
-    fn draw_indirect(&mut self, buffer: BufferId, offset: u64, indexed: bool);
-
-    fn push_group(&mut self, label: &str);
-    fn pop_group(&mut self);
-    fn call(&mut self, callback: &Callback);
-}
+/// Accesses that a pass does not make before its fragment stage.
+const NOT_VERTEX: Access = Access::FRAGMENT_READ
+    .union(Access::FRAGMENT_WRITE)
+    .union(Access::COLOR)
+    .union(Access::DEPTH)
+    .union(Access::COMPUTE_READ)
+    .union(Access::COMPUTE_WRITE)
+    .union(Access::COPY_READ)
+    .union(Access::COPY_WRITE)
+    .union(Access::HOST_READ);
 
 /// Encodes a batch. It makes at least one encoder, so that what the command buffer signals follows all earlier work.
 pub fn replay<'a>(
-    streams: impl IntoIterator<Item = &'a Stream>,
+    lists: impl IntoIterator<Item = &'a CommandList>,
     fences: &mut Fences,
     target: &mut impl Target,
 ) -> Result<()> {
@@ -63,18 +32,25 @@ pub fn replay<'a>(
         open: None,
         needs_filler: true,
         needs_memory_barrier: false,
-        bound: Bound::default(),
+        suspends: false,
+        depth_read_only: false,
+        bound: Bindings::default(),
         groups: Depths::default(),
     };
-    for stream in streams {
-        if !stream.continues {
+    for list in lists {
+        if !list.recording.desc().continues {
             replay.barrier(true);
         }
-        stream.commands.iter().try_for_each(|command| replay.command(stream, command))?;
+        let (mut commands, mut done) = (list.recording.commands(), 0);
+        for &(after, scope, ref callback) in &list.callbacks {
+            commands.by_ref().take(after - done).try_for_each(|command| replay.command(command))?;
+            replay.native(scope, callback)?;
+            done = after;
+        }
+        commands.try_for_each(|command| replay.command(command))?;
     }
     if replay.needs_filler {
-        replay.enter(Kind::Blit)?;
-        replay.target.blit(&Blit::Filler)?;
+        replay.blit(Blit::Filler)?;
     }
     replay.close();
     (0..replay.groups.outside).for_each(|_| replay.target.pop_group());
@@ -90,7 +66,7 @@ enum Kind {
 
 /// What the open encoder is known to hold.
 #[derive(Default)]
-struct Bound<'a> {
+struct Bindings<'a> {
     pipeline: Option<PipelineId>,
     args: &'a [u8],
     draw_number: Option<u32>,
@@ -112,80 +88,132 @@ struct Replay<'a, 't, T> {
     open: Option<(Kind, usize)>,
     needs_filler: bool,
     needs_memory_barrier: bool,
-    bound: Bound<'a>,
+    /// Of the open pass, or of its current part.
+    suspends: bool,
+    depth_read_only: bool,
+    bound: Bindings<'a>,
     groups: Depths,
 }
 
 impl<'a, T: Target> Replay<'a, '_, T> {
     #[inline]
-    fn command(&mut self, stream: &'a Stream, command: &Command) -> Result<()> {
-        match *command {
-            Command::Barrier { vertex } => self.barrier(vertex),
-            Command::Blit(index) => {
-                self.enter(Kind::Blit)?;
-                self.target.blit(&stream.blits[index])?;
-            }
-            Command::Zero(ref ranges) => {
-                self.enter(Kind::Blit)?;
-                self.target.zero(&stream.zeroed[ranges.clone()]);
-            }
-            Command::CopyBytes(index) => {
+    fn command(&mut self, command: Command<'a>) -> Result<()> {
+        match command {
+            // Metal's resources have no states, and the host sees shared memory once a command buffer completes.
+            Command::Barrier { barrier } if barrier.before.is_empty() || barrier.after == Access::HOST_READ => {}
+            Command::Barrier { barrier } => self.barrier(!NOT_VERTEX.contains(barrier.after)),
+            Command::CopyBuffer { source, target, target_offset } => {
+                let copy = ByteCopy { source, target, target_offset };
+                if (source.offset | source.size | target_offset).is_multiple_of(4) {
+                    return self.blit(Blit::Buffer(copy));
+                }
+                // macOS's blit encoder refuses a copy that is not made of aligned words.
                 self.enter(Kind::Compute)?;
-                self.target.copy_bytes(&stream.byte_copies[index])?;
-                self.bound = Bound::default();
+                self.target.copy_bytes(&copy)?;
+                self.bound = Bindings::default();
             }
-            Command::Dispatch(call, groups) => self.dispatch(stream, call, Groups::Direct(groups))?,
-            Command::DispatchIndirect(call, buffer, offset) => {
-                self.dispatch(stream, call, Groups::Indirect(buffer, offset))?;
+            Command::ZeroBuffers { ranges: [] } => {}
+            Command::ZeroBuffers { ranges } => {
+                self.enter(Kind::Blit)?;
+                self.target.zero(ranges);
             }
-            Command::BeginPass(index) => self.begin(Kind::Render, Encoder::Render(&stream.passes[index]))?,
-            Command::ResumePass([width, height]) => {
-                self.target.set(PassState::Viewport(Viewport::new(0.0, 0.0, width as f32, height as f32)));
-                self.target.set(PassState::Scissor(Rect::new(0, 0, width, height)));
-                self.target.set(PassState::StencilReference(0));
-                self.target.set(PassState::BlendConstant([0.0; 4]));
+            Command::CopyBufferToTexture { copy } => self.blit(Blit::BufferToTexture(copy))?,
+            Command::CopyTextureToBuffer { copy } => self.blit(Blit::TextureToBuffer(copy))?,
+            Command::CopyTexture { source, target } => self.blit(Blit::Texture(source, target))?,
+            Command::Dispatch { pipeline, args, groups } => self.dispatch(pipeline, args, Groups::Direct(groups))?,
+            Command::DispatchIndirect { pipeline, args, buffer, offset } => {
+                self.dispatch(pipeline, args, Groups::Indirect(buffer, offset))?;
             }
-            Command::EndPass => self.close(),
-            Command::Set(state) => self.target.set(state),
-            Command::Draw(call, draw) => {
-                self.bind(stream, call);
+            Command::BeginRenderPass { desc } => self.begin_pass(&desc)?,
+            Command::EndRenderPass {} if self.suspends => {}
+            Command::EndRenderPass {} if self.depth_read_only => self.barrier(true),
+            Command::EndRenderPass {} => self.close(),
+            Command::SetViewport { viewport } => self.target.set(PassState::Viewport(viewport)),
+            Command::SetScissor { scissor } => self.target.set(PassState::Scissor(scissor)),
+            Command::SetStencilReference { reference } => self.target.set(PassState::StencilReference(reference)),
+            Command::SetBlendConstant { color } => self.target.set(PassState::BlendConstant(color)),
+            Command::SetIndexBuffer { range, format } => {
+                self.target.set(PassState::Indices(range.buffer, range.offset, format));
+            }
+            Command::Draw { pipeline, args, draw } => {
+                self.bind(pipeline, args);
                 self.number_draw(0);
                 self.target.draw(draw);
             }
-            Command::DrawIndexed(call, draw) => {
-                self.bind(stream, call);
+            Command::DrawIndexed { pipeline, args, draw } => {
+                self.bind(pipeline, args);
                 self.number_draw(0);
                 self.target.draw_indexed(draw);
             }
-            Command::DrawIndirect { call, buffer, offset, count, stride, indexed } => {
-                self.bind(stream, call);
+            Command::DrawIndirect { pipeline, args, draws } => {
+                let IndirectDraws { buffer, offset, count, indexed, layout, .. } = draws;
+                let (first, stride) = (offset + u64::from(layout.record_offset()), u64::from(layout.stride(indexed)));
+                self.bind(pipeline, args);
                 for number in 0..count {
                     self.number_draw(number);
-                    self.target.draw_indirect(buffer, offset + u64::from(number) * u64::from(stride), indexed);
+                    self.target.draw_indirect(buffer, first + u64::from(number) * stride, indexed);
                 }
             }
-            Command::Timestamp(set, query) => {
+            Command::ResetQueries { set, .. } if set.0 & OCCLUSION_BIT == 0 => {}
+            // The caller's barriers do not know of the work on queries, so it has its own.
+            Command::ResetQueries { set, queries } => {
+                self.barrier(false);
+                self.blit(Blit::ResetOcclusion(set, queries))?;
+                self.barrier(false);
+            }
+            Command::WriteTimestamp { set, query } => {
                 // Apple's GPUs sample the clock only where an encoder starts or ends.
                 self.fences.barrier(false);
                 self.begin(Kind::Blit, Encoder::Timestamp(set, query))?;
                 self.target.blit(&Blit::Filler)?;
                 self.close();
             }
-            Command::FullStop => {
-                self.close();
-                self.target.full_stop();
+            Command::BeginOcclusionQuery { query, .. } => self.target.set(PassState::Occlusion(Some(query))),
+            Command::EndOcclusionQuery { .. } => self.target.set(PassState::Occlusion(None)),
+            Command::ResolveQueries { set, queries, buffer, offset } => {
+                self.barrier(false);
+                if set.0 & OCCLUSION_BIT == 0 {
+                    // The clock is sampled as its encoder ends, which may be after that has updated its fence.
+                    self.close();
+                    self.target.full_stop();
+                }
+                self.blit(Blit::ResolveQueries(set, queries, buffer, offset))?;
             }
-            Command::PushGroup(ref label) => self.push_group(&stream.labels[label.clone()]),
-            Command::PopGroup => self.pop_group(),
-            Command::Native(scope, index) => self.native(scope, &stream.callbacks[index])?,
+            Command::PushDebugGroup { label } => self.push_group(label),
+            Command::PopDebugGroup {} => self.pop_group(),
+            other => return Err(Error::Unsupported(format!("{:?} on Metal", other.call()))),
         }
         Ok(())
+    }
+
+    fn blit(&mut self, blit: Blit) -> Result<()> {
+        self.enter(Kind::Blit)?;
+        self.target.blit(&blit)
+    }
+
+    fn begin_pass(&mut self, desc: &RenderPassDesc<'_>) -> Result<()> {
+        (self.suspends, self.depth_read_only) = (desc.suspends, desc.depth.is_some_and(|depth| depth.read_only));
+        if desc.resumes {
+            // The open encoder goes on, with its state as at its beginning.
+            let [width, height] = desc.size;
+            self.target.set(PassState::Viewport(Viewport::new(0.0, 0.0, width as f32, height as f32)));
+            self.target.set(PassState::Scissor(Rect::new(0, 0, width, height)));
+            self.target.set(PassState::StencilReference(0));
+            self.target.set(PassState::BlendConstant([0.0; 4]));
+            return Ok(());
+        }
+        // Metal has no read-only attachment: it loads the depth and stores it again, which is a write.
+        if self.depth_read_only {
+            self.barrier(false);
+        }
+        self.begin(Kind::Render, Encoder::Render(desc))
     }
 
     fn is_in(&self, kind: Kind) -> bool {
         self.open.is_some_and(|(open, _)| open == kind)
     }
 
+    /// `vertex` says whether the vertex stage of later passes must wait too.
     fn barrier(&mut self, vertex: bool) {
         self.fences.barrier(vertex);
         if self.is_in(Kind::Compute) && self.fences.is_alone() {
@@ -224,24 +252,26 @@ impl<'a, T: Target> Replay<'a, '_, T> {
         self.target.end(fence);
         (0..std::mem::take(&mut self.groups.closed_early)).for_each(|_| self.target.pop_group());
         self.needs_memory_barrier = false;
-        self.bound = Bound::default();
+        self.bound = Bindings::default();
     }
 
-    fn dispatch(&mut self, stream: &'a Stream, call: Call, groups: Groups) -> Result<()> {
+    fn dispatch(&mut self, pipeline: PipelineId, args: &'a [u8], groups: Groups) -> Result<()> {
         self.enter(Kind::Compute)?;
-        self.bind(stream, call);
+        self.bind(pipeline, args);
         self.target.dispatch(groups);
         Ok(())
     }
 
     #[inline]
-    fn bind(&mut self, stream: &'a Stream, call: Call) {
-        if self.bound.pipeline.replace(call.pipeline) != Some(call.pipeline) {
-            self.target.bind_pipeline(call.pipeline);
+    fn bind(&mut self, pipeline: PipelineId, args: &'a [u8]) {
+        if self.bound.pipeline.replace(pipeline) != Some(pipeline) {
+            self.target.bind_pipeline(pipeline);
         }
-        let args = stream.args_of(call);
         if !args.is_empty() && std::mem::replace(&mut self.bound.args, args) != args {
-            self.target.bind_args(args);
+            // Metal wants a binding to cover the shader's whole struct, which is made of 16-byte rows.
+            let mut rows = [0; abi::INLINE_ARGS_SIZE];
+            rows[..args.len()].copy_from_slice(args);
+            self.target.bind_args(&rows[..args.len().next_multiple_of(16)]);
         }
     }
 
@@ -285,8 +315,7 @@ impl<'a, T: Target> Replay<'a, '_, T> {
             NativeScope::CommandBuffer => {
                 // The stop knows only this command buffer. An encoder in it brings in the earlier ones, by its fences.
                 if self.needs_filler {
-                    self.enter(Kind::Blit)?;
-                    self.target.blit(&Blit::Filler)?;
+                    self.blit(Blit::Filler)?;
                 }
                 self.close();
                 self.target.full_stop();
@@ -299,7 +328,7 @@ impl<'a, T: Target> Replay<'a, '_, T> {
             }
         }
         self.target.call(callback);
-        self.bound = Bound::default();
+        self.bound = Bindings::default();
         if scope != NativeScope::Blit {
             self.target.bind_slot_table();
         }

@@ -7,7 +7,7 @@
 use std::sync::{Arc, Mutex};
 
 use halcyte_hal::extension::{self, *};
-use halcyte_hal::{CommandList as _, *};
+use halcyte_hal::*;
 use objc2::rc::{Retained, autoreleasepool};
 use objc2::runtime::ProtocolObject;
 use objc2_core_foundation::CGSize;
@@ -162,8 +162,7 @@ unsafe impl extension::Surface for Surface {
             let mut finish = CommandList::new();
             if let Some(real) = real {
                 let all = |texture| TextureRegion::new(texture, [size[0], size[1], 1]);
-                // SAFETY: a new list is recording, and the two textures are alike.
-                unsafe { finish.copy_texture(&all(real), &all(proxy)) };
+                finish.recording.push(stream::Command::CopyTexture { source: all(real), target: all(proxy) });
             }
             self.chain = Some(Chain { size, proxy, real, finish });
             Ok(Some(Swapchain::new(size, vec![real.unwrap_or(proxy)])))
@@ -193,8 +192,7 @@ unsafe impl extension::Surface for Surface {
             if let (Ok(()), Some(chain), Some(drawable)) = (&result, &self.chain, &self.drawable) {
                 let (timeline, drawable) = (self.device.timeline(Queue::Main), ProtocolObject::from_ref(&**drawable));
                 // SAFETY: the list names only the chain's own textures.
-                result =
-                    unsafe { timeline.submit(&self.device, [&chain.finish.stream], &[], Some(drawable)) }.map(drop);
+                result = unsafe { timeline.submit(&self.device, [&chain.finish], &[], Some(drawable)) }.map(drop);
             }
             self.hold(None);
             result

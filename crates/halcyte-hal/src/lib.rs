@@ -39,6 +39,7 @@ mod id;
 mod pass;
 mod pipeline;
 mod resource;
+pub mod stream;
 pub mod util;
 mod validation;
 

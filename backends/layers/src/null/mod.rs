@@ -13,7 +13,7 @@ use halcyte_hal::*;
 
 use self::memory::{Bytes, Objects};
 use self::timeline::Timeline;
-use crate::recording::Deferred;
+use crate::deferred::Deferred;
 use crate::{Command, QUEUES, Recording, lock, texture_bytes};
 
 /// A buffer's address is its id, shifted past the largest offset, under bits that ordinary data is unlikely to have.

@@ -102,6 +102,37 @@ fn the_log_keeps_each_commands_own_slices_after_its_list_is_gone() {
 }
 
 #[test]
+fn every_kind_of_field_comes_back_from_a_clone_of_a_recording_that_is_gone() {
+    let (buffer, pipeline, set) = (BufferId(1), PipelineId(2), QuerySetId(3));
+    let colors = [4, 5, 6].map(|view| ColorAttachment::new(ViewId(view), Load::Clear([0.5, 1.5, 2.5, 3.5])));
+    let triangles = [7, 8].map(|count| Triangles::new((buffer, 0), count));
+    let builds = [Geometry::Triangles(&triangles), Geometry::Instances(buffer, 9, 10), Geometry::Triangles(&[])]
+        .map(|geometry| Build::new(StructureId(11), geometry, BuildFlags::empty(), (buffer, 12)));
+    let region = |texture| TextureRegion::new(TextureId(texture), [13, 14, 15]);
+    let mut commands = vec![
+        Command::BeginRenderPass { desc: RenderPassDesc::new([16, 17], &colors).suspends(true) },
+        Command::SetStencilReference { reference: 18 },
+        Command::EndRenderPass {},
+        Command::BuildStructures { builds: &builds },
+        Command::CopyTexture { source: region(19), target: region(20) },
+        Command::ResolveQueries { set, queries: 21..22, buffer, offset: 23 },
+    ];
+    for len in 0..=17 {
+        let label = &"abcdefghijklmnopq"[..len];
+        commands.push(Command::PushDebugGroup { label });
+        commands.push(Command::Draw { pipeline, args: label.as_bytes(), draw: (24..25).into() });
+    }
+    let mut recording = halcyte_layers::Recording::default();
+    commands.iter().cloned().for_each(|command| recording.push(command));
+    let clone = recording.clone();
+    recording.begin(&ListDesc::default());
+    assert_eq!(format!("{clone:?}"), format!("{commands:?}"));
+
+    recording.push(Command::Draw { pipeline, args: &[0; 16], draw: (0..3).into() });
+    assert_eq!(recording.size(), 40 + 16);
+}
+
+#[test]
 fn recording_and_submitting_allocate_nothing_once_warm() {
     let null = Null::new();
     let (a, b) = (buffer(&null, Memory::Device, 16), buffer(&null, Memory::Device, 16));

@@ -4,7 +4,7 @@
 use super::Call::*;
 use super::*;
 use crate::NativeScope;
-use crate::stream::Blit as Work;
+use crate::target::Blit as Work;
 
 /// The calls of a first submit that `keep` picks.
 fn calls(lists: &[List], keep: impl Fn(&Call) -> bool) -> Vec<Call> {
@@ -87,7 +87,7 @@ fn arguments_are_padded_with_zeros_to_whole_rows() {
 fn a_binding_is_repeated_only_in_a_new_encoder_or_after_foreign_code() {
     let dispatch = |list: List| list.dispatch(7, &[1; 16], 1);
     let bindings = |list| calls(&[dispatch(list)], |call| matches!(call, Pipeline(_) | Args(_))).len();
-    let native = |list: &mut CommandList| unsafe { list.encode_native(NativeScope::Compute, |_| {}) };
+    let native = |list: &mut Raw| unsafe { list.0.encode_native(NativeScope::Compute, |_| {}) };
     assert_eq!(bindings(dispatch(List::default())), 2);
     assert_eq!(bindings(dispatch(List::default()).copy(0, 4)), 4);
     assert_eq!(bindings(dispatch(List::default()).copy(0, 3)), 4);
@@ -154,7 +154,7 @@ fn an_empty_batch_still_follows_the_one_before() {
 
 #[test]
 fn foreign_encoders_are_fenced_in_on_both_sides() {
-    let list = List::default().with(|list| unsafe { list.encode_native(NativeScope::CommandBuffer, |_| {}) });
+    let list = List::default().with(|list| unsafe { list.0.encode_native(NativeScope::CommandBuffer, |_| {}) });
     assert_eq!(
         calls(&[list], |call| is_structure(call) || matches!(call, FullStop | Native)),
         [BeginBlit, End(0), FullStop, Native, FullStop, BeginBlit, Wait(0, Before::Start), End(1)]
@@ -163,8 +163,8 @@ fn foreign_encoders_are_fenced_in_on_both_sides() {
 
 #[test]
 fn each_debug_group_is_closed_on_the_object_that_opened_it() {
-    let push = |label| move |list: &mut CommandList| unsafe { list.push_debug_group(label) };
-    let pop = |list: &mut CommandList| unsafe { list.pop_debug_group() };
+    let push = |label| move |list: &mut Raw| unsafe { list.push_debug_group(label) };
+    let pop = |list: &mut Raw| unsafe { list.pop_debug_group() };
     let list = List::default().with(push("open")).with(push("outer")).begin_pass(|pass| pass);
     let list = list.with(push("inner")).with(pop).with(pop).end_pass().copy(0, 4);
     let [open, outer, inner] = ["open", "outer", "inner"].map(|label| Push(label.into()));
@@ -175,17 +175,15 @@ fn each_debug_group_is_closed_on_the_object_that_opened_it() {
 }
 
 #[test]
-fn a_list_replays_alike_each_time_and_keeps_its_memory_when_begun_again() {
-    let record = |list: List| (0..100).fold(list.copy(0, 4), |list, index| list.dispatch(1, &[index; 20], 1));
-    let lists = [record(List::default())];
-    let first = calls(&lists, |_| true);
-    assert_eq!(calls(&lists, |_| true), first);
-
+fn a_list_replays_alike_each_time_and_forgets_its_native_calls_when_begun_again() {
+    let native = |list: &mut Raw| unsafe { list.0.encode_native(NativeScope::Compute, |_| {}) };
+    let dispatch = |groups| Dispatch(Groups::Direct([groups, 1, 1]));
+    let is_work = |call: &Call| matches!(call, Native | Dispatch(_));
+    let lists = [List::default().with(native).dispatch(1, &[], 1).with(native).with(native).dispatch(1, &[], 2)];
+    for _ in 0..2 {
+        assert_eq!(calls(&lists, is_work), [Native, dispatch(1), Native, Native, dispatch(2)]);
+    }
     let [list] = lists;
-    let memory = |list: &List| (list.0.stream.commands.as_ptr(), list.0.stream.args.as_ptr());
-    let before = memory(&list);
-    let again = record(list.with(|list| unsafe { list.begin(&ListDesc::default()) }.unwrap()));
-    assert_eq!(memory(&again), before);
-    assert_eq!(calls(&[again], |_| true), first);
-    assert!(size_of::<Command>() <= 40);
+    let again = list.with(|list| unsafe { list.begin(&ListDesc::default()) }.unwrap()).dispatch(1, &[], 3);
+    assert_eq!(calls(&[again], is_work), [dispatch(3)]);
 }

@@ -9,8 +9,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::CommandList;
 use crate::fences::{Before, Fences};
-use crate::replay::{Encoder, Target, replay};
-use crate::stream::*;
+use crate::replay::replay;
+use crate::target::*;
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -113,12 +113,14 @@ impl Target for Vec<Call> {
     }
 }
 
+type Raw = stream::RecorderList<CommandList>;
+
 /// The safe face of a list. Recording follows no id, so any will do.
-struct List(CommandList);
+struct List(Raw);
 
 impl Default for List {
     fn default() -> Self {
-        Self(CommandList::new())
+        Self(stream::RecorderList(CommandList::new()))
     }
 }
 
@@ -132,7 +134,7 @@ impl List {
         list
     }
 
-    fn with(mut self, record: impl FnOnce(&mut CommandList)) -> Self {
+    fn with(mut self, record: impl FnOnce(&mut Raw)) -> Self {
         record(&mut self.0);
         self
     }
@@ -168,6 +170,6 @@ impl List {
 
 fn submit(fences: &mut Fences, lists: &[List]) -> Vec<Call> {
     let mut calls = Vec::new();
-    replay(lists.iter().map(|list| &list.0.stream), fences, &mut calls).unwrap();
+    replay(lists.iter().map(|list| &list.0.0), fences, &mut calls).unwrap();
     calls
 }

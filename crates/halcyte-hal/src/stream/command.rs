@@ -1,15 +1,16 @@
 //! Commands as values, so that a layer or a backend handles all of them in one method.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use halcyte_hal::extension::*;
-use halcyte_hal::*;
-
-use crate::Call;
+use super::recording::Field;
+use super::{Call, Recording};
+use crate::extension::*;
+use crate::*;
 
 /// The command-recording half of a layer or a backend: a [`CommandList`] whose commands arrive as [`Command`]s.
 ///
-/// A layer matches those that it cares about, and gives the rest to [`Command::record`]. See [`Layer`](crate::Layer).
+/// A layer matches those that it cares about, and gives the rest to [`Command::record`].
 /// The list always takes [`MeshCommands`] and [`RayCommands`]: it is the device that says whether they may be used.
 ///
 /// # Safety
@@ -31,11 +32,13 @@ pub unsafe trait Recorder: Send + Sized + 'static {
 
     /// Makes it a list.
     fn into_list(self) -> Box<dyn CommandList> {
-        Box::new(List(self))
+        Box::new(RecorderList(self))
     }
 }
 
-struct List<R>(R);
+/// A [`Recorder`] as a [`CommandList`].
+#[derive(Debug)]
+pub struct RecorderList<R>(pub R);
 
 fn core<T: ?Sized>(list: &mut T) -> Option<&mut T> {
     Some(list)
@@ -62,7 +65,7 @@ macro_rules! commands {
             $variant { $($arg: $field),* },
         )*)*}
 
-        impl Command<'_> {
+        impl<'a> Command<'a> {
             /// The method that it stands for.
             pub fn call(&self) -> Call {
                 match self { $($(Self::$variant { .. } => Call::$variant,)*)* }
@@ -82,11 +85,36 @@ macro_rules! commands {
                     }
                 )*)*}
             }
+
+            /// Inlined, so that a caller that knows the variant pays for no match.
+            #[inline(always)]
+            pub(super) fn store(self, recording: &mut Recording) {
+                match self {$($(
+                    Self::$variant { $($arg),* } => {
+                        Call::$variant.store(recording);
+                        $($arg.store(recording);)*
+                    }
+                )*)*}
+            }
+
+            /// # Safety
+            ///
+            /// `words` starts with what `store` added to a recording that lives through `'a`.
+            #[inline]
+            pub(super) unsafe fn load(words: &mut &'a [MaybeUninit<u64>]) -> Self {
+                // SAFETY: the fields are loaded as the types that they were stored as, in the same order.
+                unsafe {
+                    match Call::load(words) {
+                        $($(Call::$variant => Self::$variant { $($arg: Field::load(words)),* },)*)*
+                        call => unreachable!("{call:?} is not a command"),
+                    }
+                }
+            }
         }
 
         $(
             // SAFETY: every call goes to the recorder, which makes the same promises.
-            unsafe impl<R: Recorder> $interface for List<R> {
+            unsafe impl<R: Recorder> $interface for RecorderList<R> {
                 $($extra)*
                 $(
                     #[allow(clippy::extra_unused_lifetimes)]
