@@ -153,3 +153,99 @@ fn references_are_asked_for_at_creation_and_only_by_what_is_read() -> Outcome {
     refused!(device.encoder_on(Queue::Compute)?.dispatch(&target, &args, [1; 3]), WrongQueue, "stored references");
     Ok(())
 }
+
+const PEEK: &str = r#"
+    import halcyte;
+    struct Peek { SpanRef<uint> source; SpanMut<uint> target; }
+
+    [shader("compute"), numthreads(1, 1, 1)]
+    void peek(uniform Peek args) { args.target[0] = args.source.get()[0]; }
+
+    [shader("vertex")]
+    float4 cover(uint id: SV_VertexID): SV_Position { return float4(float2(id & 1, id >> 1) * 4 - 1, 0, 1); }
+
+    [shader("fragment")]
+    float4 peekOnce(uniform Peek args): SV_Target {
+        args.target[0] = args.source.get()[0];
+        return 0;
+    }
+"#;
+
+#[derive(Args)]
+struct Peek<'a> {
+    source: SpanRef<u32>,
+    target: SpanMut<'a, u32>,
+}
+
+/// Gives one buffer two addresses, as Direct3D 12 does to all. Its read address is four words on, so a value shows
+/// through which of the two it was read.
+struct TwoAddresses(Box<dyn hal::Device>);
+
+// SAFETY: the test reads only the first word at the moved address, which is inside the buffer.
+unsafe impl halcyte_layers::Layer for TwoAddresses {
+    fn inner(&self) -> &(dyn hal::Device + 'static) {
+        &*self.0
+    }
+
+    unsafe fn create_buffer(&self, desc: &hal::BufferDesc<'_>) -> hal::Result<hal::Buffer> {
+        // SAFETY: the caller's contract is the same.
+        let mut buffer = unsafe { self.0.create_buffer(desc) }?;
+        buffer.read_address += if desc.label == "shared with itself" { 16 } else { 0 };
+        Ok(buffer)
+    }
+}
+
+/// Reads a buffer's first word through a reference: in a command of each kind that writes that buffer, and after it in
+/// one that does not. It gives those pairs of values.
+fn peek_while_writing(device: &Device) -> Result<Vec<[u32; 2]>> {
+    let (shader, picture) = (compile(PEEK), target(device, 1, 1)?);
+    let compute = device.compute_pipeline::<Peek>(&shader, "peek")?;
+    let draw =
+        device.create_render_pipeline::<Peek>(&RenderPipelineDesc::new(&shader, "cover", "peekOnce").color(RGBA))?;
+    let buffer = device.create_buffer_from(&BufferDesc::new("shared with itself").refs(), &[10u32, 0, 0, 0, 20])?;
+    let (other, groups, source) = (device.buffer(1)?, device.buffer_from(&[[1u32; 3]])?, buffer.to_ref()?);
+    let (during, after) = (Peek { source, target: buffer.slice_mut(1..2)? }, Peek { source, target: other.span_mut() });
+    let (colors, writes) = ([ColorAttachment::new(&picture)], [during.target.into(), during.target.into()]);
+    let pass = RenderPassDesc::new(&colors).writes(&writes);
+    let recording = device.record(|encoder| encoder.dispatch(&compute, &during, [1; 3]))?;
+    let commands: [&dyn Fn(&mut Encoder) -> Outcome; 6] = [
+        &|encoder| encoder.dispatch(&compute, &during, [1; 3]),
+        &|encoder| encoder.dispatch_indirect(&compute, &during, groups.span()),
+        &|encoder| encoder.render_pass(&pass)?.draw(&draw, &during, 0..3),
+        &|encoder| encoder.split_render_pass(&pass, 2)?.try_for_each(|mut part| part.draw(&draw, &during, 0..3)),
+        &|_| recording.submit().map(drop),
+        &|_| recording.submit().map(drop),
+    ];
+    let outcome = |command: &dyn Fn(&mut Encoder) -> Outcome| {
+        buffer.write(1, &[0])?;
+        run(device, |encoder| command(encoder).and_then(|()| encoder.dispatch(&compute, &after, [1; 3])))?;
+        Ok([buffer.read()?[1], other.read()?[0]])
+    };
+    commands.into_iter().map(outcome).collect()
+}
+
+#[test]
+fn a_command_can_read_through_a_reference_the_buffer_that_it_writes() -> Outcome {
+    assert_eq!(peek_while_writing(&gpu())?, [[10, 10]; 6]);
+    Ok(())
+}
+
+#[test]
+fn a_reference_gives_the_write_address_just_while_its_buffer_is_written() -> Outcome {
+    let device = gpu_with(&DeviceDesc::default(), |device| halcyte_layers::Layer::into_device(TwoAddresses(device)));
+    assert_eq!(peek_while_writing(&device)?, [[10, 20]; 6]);
+    Ok(())
+}
+
+#[test]
+fn with_one_address_for_a_buffer_that_costs_no_command() -> Outcome {
+    let (device, _, stats) = null(Null::new(), &DeviceDesc::default());
+    let pipeline = device.compute_pipeline::<Peek>(&compile(PEEK), "peek")?;
+    let buffer = device.create_buffer(&BufferDesc::default().refs(), 2)?;
+    let args = Peek { source: buffer.to_ref()?, target: buffer.slice_mut(1..)? };
+    device.wait_idle()?;
+    stats.reset();
+    run(&device, |encoder| encoder.dispatch(&pipeline, &args, [1; 3]))?;
+    assert_eq!(stats.counts().calls(halcyte_layers::Call::CopyBuffer), 0);
+    Ok(())
+}
