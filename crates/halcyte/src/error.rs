@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-use crate::{Features, Queue, hal, shader};
+use crate::{Features, Queue, TextureUsage, hal, shader};
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -104,9 +104,9 @@ errors! {
     #[error("{subject} is for the {home:?} queue, and was used on the {used:?} queue. {fix}")]
     WrongQueue { subject: String, home: Queue, used: Queue, fix: &'static str },
 
-    /// A texture was not created for this use.
+    /// A resource does not allow this use. `missing` is the usage that a texture was created without, if any.
     #[error("{subject} cannot be {wanted}: {fix}")]
-    WrongUsage { subject: String, wanted: &'static str, fix: &'static str },
+    WrongUsage { subject: String, wanted: &'static str, fix: &'static str, missing: TextureUsage },
 
     /// A view's shape or type of number is not what the field takes.
     #[error("{subject} is a {found}, and the field takes a {expected}")]
@@ -117,12 +117,12 @@ errors! {
     IncompatiblePass { subject: String, pipeline: String, pass: String },
 
     /// One command or pass uses a resource in two ways that exclude each other.
-    #[error("{subject} is {first} and also {second}. Use a copy of it, or another pass")]
-    Conflict { subject: String, first: &'static str, second: &'static str },
+    #[error("{subject} is {first} and also {second}: {fix}")]
+    Conflict { subject: String, first: &'static str, second: &'static str, fix: &'static str },
 
     /// A pass uses a resource that it did not name when it began.
-    #[error("{subject} is {how}, and the pass does not name it for that")]
-    NotNamed { subject: String, how: &'static str },
+    #[error("{subject} is {how}, and the pass does not name it for that: {fix}")]
+    NotNamed { subject: String, how: &'static str, access: hal::Access, fix: &'static str },
 
     /// A file could not be written.
     #[error("cannot write {}: {error}", .path.display())]
@@ -172,12 +172,17 @@ impl Error {
 
     #[cold]
     pub(crate) fn usage(subject: impl Display, wanted: &'static str, fix: &'static str) -> Self {
-        WrongUsage { subject: subject.to_string(), wanted, fix }.into()
+        WrongUsage { subject: subject.to_string(), wanted, fix, missing: TextureUsage::empty() }.into()
     }
 
     #[cold]
-    pub(crate) fn conflict(subject: impl Display, first: &'static str, second: &'static str) -> Self {
-        Conflict { subject: subject.to_string(), first, second }.into()
+    pub(crate) fn conflict(
+        subject: impl Display,
+        first: &'static str,
+        second: &'static str,
+        fix: &'static str,
+    ) -> Self {
+        Conflict { subject: subject.to_string(), first, second, fix }.into()
     }
 }
 

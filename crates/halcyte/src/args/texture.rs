@@ -70,10 +70,9 @@ fn fits(view: &TextureView, dimension: ViewDimension, sample: SampleType, storag
 #[cold]
 fn misfit(view: &TextureView, dimension: ViewDimension, sample: SampleType, storage: bool) -> Error {
     if storage && !view.usage.contains(TextureUsage::STORAGE) {
-        let fix = "create it with `.storage()`, and pass a view of one mip that is no cube and not sRGB";
-        Error::usage(view.name(), "written by a shader", fix)
+        view.lacks(TextureUsage::STORAGE, "written by a shader")
     } else if !storage && !view.usage.contains(TextureUsage::SAMPLED) {
-        Error::usage(view.name(), "sampled", "it is transient, or a frame of a surface that does not allow it")
+        view.lacks(TextureUsage::SAMPLED, "sampled")
     } else {
         let found = Type::Texture { dimension: view.dimension(), sample: view.sample_type(), storage }.to_string();
         let expected = Type::Texture { dimension, sample, storage }.to_string();

@@ -1,7 +1,7 @@
 //! Scaled and converted copies, and mip generation. They are draws, since only Vulkan has a command for them.
 
 use super::words;
-use crate::args::{as_bytes, check_view};
+use crate::args::as_bytes;
 use crate::device::core::Core;
 use crate::error::{list, require};
 use crate::hal::{self, RenderState};
@@ -55,9 +55,12 @@ impl Encoder {
     /// Stretches the first mip of a 2D view over an attachment, and converts between their formats, which are not
     /// integer ones.
     pub fn blit(&mut self, source: &TextureView, target: &TextureView, filter: Filter) -> Result<()> {
-        if !target.usage.contains(TextureUsage::ATTACHMENT) || target.samples() > 1 {
-            let fix = "create it with `.attachment()` and one sample, and pass a view of one mip and one layer";
-            return Err(Error::usage(target.name(), "the target of a blit", fix));
+        const TARGET: &str = "the target of a blit";
+        if target.samples() > 1 {
+            return Err(Error::usage(target.name(), TARGET, "it is multisampled: blit to a texture with one sample"));
+        }
+        if !target.usage.contains(TextureUsage::ATTACHMENT) {
+            return Err(target.lacks(TextureUsage::ATTACHMENT, TARGET));
         }
         self.draw_texture(source, target, filter)
     }
@@ -92,7 +95,7 @@ impl Encoder {
 
     fn draw_texture(&mut self, source: &TextureView, target: &TextureView, filter: Filter) -> Result<()> {
         let pipeline = self.core.blit_pipeline(target)?;
-        check_view(source, ViewDimension::D2, SampleType::Float, false)?;
+        check_source(source)?;
         require(
             target.texture.native_usage.contains(TextureUsage::ATTACHMENT),
             target.name(),
@@ -105,4 +108,17 @@ impl Encoder {
         unsafe { pass.cmd.list.draw(pipeline, as_bytes(&args), Draw::new(0..3, 0..1)) };
         Ok(())
     }
+}
+
+fn check_source(source: &TextureView) -> Result<()> {
+    const SOURCE: &str = "the source of a blit";
+    let fix = match source.dimension() {
+        _ if !source.usage.contains(TextureUsage::SAMPLED) => return Err(source.lacks(TextureUsage::SAMPLED, SOURCE)),
+        _ if source.sample_type() != SampleType::Float => "it holds integers: convert them in a shader",
+        ViewDimension::D2 => return Ok(()),
+        ViewDimension::D1 | ViewDimension::D3 => "it is not 2D: sample it in a shader",
+        ViewDimension::D2Multisampled => "it is multisampled: resolve it, or load its samples in a shader",
+        _ => "the view is an array or a cube: choose one layer with `.layer(n)`",
+    };
+    Err(Error::usage(source.name(), SOURCE, fix))
 }

@@ -155,7 +155,8 @@ impl Encoder {
         let groups = single(groups, "the length of the span of workgroup counts")?;
         let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
         if recorder.accesses.writes_buffer(groups.buffer.id()) {
-            return Err(Error::conflict(groups.buffer.name(), "read for a dispatch's size", "written by it"));
+            let fix = "use `dispatch_indirect`, or keep the counts in a buffer of their own";
+            return Err(Error::conflict(groups.buffer.name(), "read for a dispatch's size", "written by it", fix));
         }
         let read = recorder.read_by(&groups, Access::INDIRECT)?;
         recorder.accesses.push(read);

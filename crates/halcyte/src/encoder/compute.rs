@@ -45,7 +45,8 @@ impl Binder for Gather<'_> {
         if view.writable {
             self.accesses.index();
             if self.accesses.overlap(&access.part, |other| other != state).is_some() {
-                return Err(Error::conflict(view.name(), "sampled by a dispatch", "written by it"));
+                let fix = "load it through its storage field, or sample another mip, layer or texture";
+                return Err(Error::conflict(view.name(), "sampled by a dispatch", "written by it", fix));
             }
         }
         self.accesses.push(access);

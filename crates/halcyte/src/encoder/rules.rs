@@ -15,6 +15,8 @@ use crate::{Error, Queue, Result, TextureView, UntypedSpan, error};
 /// Equals no resource's key, so every use takes the slow path.
 pub(crate) const NO_KEY: u64 = 0;
 
+const OTHER_ENCODER: &str = "Record the command in an encoder for that queue";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Mode {
     /// It is submitted once, and pins an epoch until then.
@@ -133,7 +135,12 @@ impl Rules {
                 ));
             }
             (Home::Queue(_) | Home::Frame(_), _) if resource.queue() != self.queue => {
-                let (subject, fix) = (resource.name().to_string(), "Create it for that queue, or as shared");
+                let subject = resource.name().to_string();
+                let fix = if matches!(resource.home, Home::Frame(_)) {
+                    OTHER_ENCODER
+                } else {
+                    "Record the command in an encoder for that queue, or, unless it has `.refs()`, create it as shared"
+                };
                 return Err(error::WrongQueue { subject, home: resource.queue(), used: self.queue, fix }.into());
             }
             _ => {}
@@ -150,18 +157,13 @@ impl Rules {
         if self.queue <= least {
             return Ok(());
         }
-        Err(error::WrongQueue {
-            subject: subject.to_string(),
-            home: least,
-            used: self.queue,
-            fix: "Record it in an encoder for that queue",
-        }
-        .into())
+        Err(error::WrongQueue { subject: subject.to_string(), home: least, used: self.queue, fix: OTHER_ENCODER }
+            .into())
     }
 
     /// Fails in a recording, which has no one submit to read back from.
     pub fn require_once(&self, what: &'static str) -> Result<()> {
-        let problem = "a recording cannot read back: submit an encoder that does in the same batch";
+        let problem = "a recording gives no results: record this in an encoder, which can share the recording's batch";
         crate::error::require(self.mode != Mode::Replay, what, problem)
     }
 }

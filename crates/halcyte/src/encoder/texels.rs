@@ -10,8 +10,8 @@ use crate::hal::{self, Access, BufferRange, State};
 use crate::resource::{Rows, Texels};
 use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{
-    Aspect, Data, Encoder, Error, Queue, Result, Span, SpanMut, Texture, TextureRegion, TextureUsage, TextureView,
-    UntypedSpan,
+    Aspect, Data, Encoder, Error, Queue, Result, SampleType, Span, SpanMut, Texture, TextureDimension, TextureRegion,
+    TextureUsage, TextureView, UntypedSpan,
 };
 
 /// Which way texels go between a texture and a buffer.
@@ -157,6 +157,9 @@ impl Encoder {
         target: impl Into<TextureRegion<'a>>,
     ) -> Result<()> {
         let (source, target) = (source.into(), target.into());
+        if !source.texture.format().can_view_as(target.texture.format()) {
+            return Err(self.cannot_convert(source.texture, target.texture));
+        }
         // Not every API can copy one aspect of a texture that has two.
         let whole =
             |region: &TextureRegion<'_>| region.aspect.is_none() || region.texture.format().aspects().len() == 1;
@@ -167,7 +170,7 @@ impl Encoder {
         )?;
         for &aspect in source.texture.format().aspects() {
             let end = |region: TextureRegion<'a>| {
-                let both = region.texture.format().aspects().len() > 1 && region.texture.format().has(aspect);
+                let both = region.texture.format().aspects().len() > 1;
                 if both { region.aspect(aspect) } else { region }.resolve(self.queue())
             };
             self.copy_aspect(end(source)?, end(target)?)?;
@@ -175,14 +178,26 @@ impl Encoder {
         Ok(())
     }
 
+    #[cold]
+    fn cannot_convert(&self, source: &TextureView, target: &TextureView) -> Error {
+        let (from, to) = (source.format(), target.format());
+        let is_float_2d = |view: &TextureView| {
+            view.sample_type() == SampleType::Float && view.texture.desc.dimension == TextureDimension::D2
+        };
+        let drawn =
+            to.has(Aspect::Color) && self.core.hal().format_support(to).usage.contains(TextureUsage::ATTACHMENT);
+        let fix = if drawn && is_float_2d(source) && is_float_2d(target) {
+            "use `blit`, which converts"
+        } else if to.is_compressed() {
+            "no command compresses, so make the blocks on the host or in a buffer, and copy them to it"
+        } else {
+            "convert it in a shader"
+        };
+        Error::invalid(target.name(), format!("{from:?} cannot be copied to {to:?}: {fix}"))
+    }
+
     fn copy_aspect(&mut self, source: Texels<'_>, target: Texels<'_>) -> Result<()> {
         let (from, to, name) = (&source.texture.texture.desc, &target.texture.texture.desc, target.texture.name());
-        if !from.format.can_view_as(to.format) {
-            return Err(Error::invalid(
-                name,
-                format!("{:?} cannot be copied to {:?}: use `blit`, which converts", from.format, to.format),
-            ));
-        }
         let alike = from.dimension == to.dimension && source.region.aspect == target.region.aspect;
         require(alike, name, "a copy joins textures of one dimension, and one aspect of each")?;
         let extent = |texels: &Texels<'_>| (texels.region.size, texels.layers);
@@ -198,7 +213,8 @@ impl Encoder {
         let (_, recorder) = self.parts();
         let accesses = [recorder.texel_end(&source, false)?, recorder.texel_end(&target, true)?];
         if accesses[0].part.overlaps(&accesses[1].part) {
-            return Err(Error::conflict(name, "the source of a copy", "its target, in the same mip and layer"));
+            let fix = "copy through another texture";
+            return Err(Error::conflict(name, "the source of a copy", "its target, in the same mip and layer", fix));
         }
         if !source.is_empty() {
             let list = recorder.synchronize(&accesses, ImplicitReads::None);

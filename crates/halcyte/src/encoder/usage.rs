@@ -68,11 +68,10 @@ impl<'a> Use<'a> {
                 Usage::CopySource => Ok(span.access(access, State::Read)),
                 _ => Ok(span.access(access, state)),
             },
-            Target::Texture(view)
-                if !view.texture.desc.usage.contains(needs) || needs.is_empty() && !view.texture.copyable =>
-            {
-                Err(Error::usage(view.name(), "used as declared", "create it for that use"))
+            Target::Texture(view) if !view.texture.desc.usage.contains(needs) => {
+                Err(view.lacks(needs, describe(state)))
             }
+            Target::Texture(view) if needs.is_empty() && !view.texture.copyable => Err(view.not_copyable()),
             Target::Texture(view) if state == State::Attachment && !view.format().has(Aspect::Color) => {
                 Ok(view.access(Access::DEPTH, state))
             }
@@ -113,7 +112,8 @@ impl Recorder {
         self.accesses.index();
         let clashes = |other| other != access.state || other == State::Attachment;
         if let Some(other) = self.accesses.overlap(&access.part, clashes) {
-            return Err(Error::conflict(view.name(), describe(other), describe(access.state)));
+            let fix = "give each use its own mip, layer or texture";
+            return Err(Error::conflict(view.name(), describe(other), describe(access.state), fix));
         }
         self.accesses.push(access);
         Ok(())

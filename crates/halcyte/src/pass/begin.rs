@@ -6,7 +6,7 @@ use crate::encoder::command_buffer::Phase;
 use crate::error::{Name, require, within};
 use crate::hal::{Access, State};
 use crate::track::ImplicitReads;
-use crate::{Encoder, Error, RenderPassDesc, Result, TextureUsage, TextureView};
+use crate::{Encoder, RenderPassDesc, Result, TextureUsage, TextureView};
 
 /// Checks that the user may draw to each view.
 #[inline]
@@ -17,11 +17,7 @@ fn check_usage(desc: &RenderPassDesc<'_>) -> Result<()> {
         .flatten()
         .find(|view| !view.usage.contains(TextureUsage::ATTACHMENT))
     {
-        Some(view) => Err(Error::usage(
-            view.name(),
-            "an attachment",
-            "create it with `.attachment()`, and pass a view of one mip and one layer",
-        )),
+        Some(view) => Err(view.lacks(TextureUsage::ATTACHMENT, "an attachment")),
         None => Ok(()),
     }
 }

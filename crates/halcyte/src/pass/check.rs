@@ -5,7 +5,7 @@ use crate::encoder::rules::{ResourceSet, Rules};
 use crate::encoder::{PassInfo, describe};
 use crate::hal::{Access, State};
 use crate::track::{RENDER_READ, RENDER_WRITE, ResourceAccess, is_write};
-use crate::{Error, Result, TextureView, UntypedSpan, error};
+use crate::{Aspect, Error, Result, TextureView, UntypedSpan, error};
 
 pub(crate) struct Check<'a> {
     /// The key of the buffers that can be read with no further look.
@@ -26,7 +26,8 @@ impl Check<'_> {
         if self.pass.accesses.has_storage(&access.part) {
             return Ok(());
         }
-        Err(error::NotNamed { subject: subject.to_string(), how: "written by a shader" }.into())
+        let (subject, fix) = (subject.to_string(), "list all of what is written in `RenderPassDesc::writes`");
+        Err(error::NotNamed { subject, how: "written by a shader", access: access.mask, fix }.into())
     }
 
     #[inline(never)]
@@ -50,7 +51,7 @@ impl Check<'_> {
             return Ok(view.raw.storage);
         }
         match self.pass.accesses.overlap(&access.part, is_write) {
-            Some(state) => Err(Error::conflict(view.name(), "sampled in a pass", describe(state))),
+            Some(state) => Err(sampled_and_written(view, state)),
             None => Ok(view.raw.sampled),
         }
     }
@@ -69,10 +70,23 @@ impl Check<'_> {
                 span.buffer.name(),
                 "read for a pass's indices or indirect draws",
                 "written by its shaders",
+                "write it before the pass, or keep those in a buffer of their own",
             ));
         }
         Ok(())
     }
+}
+
+#[cold]
+fn sampled_and_written(view: &TextureView, state: State) -> Error {
+    let fix = match state {
+        State::Storage => "load it through its storage field, or sample it in a later pass",
+        _ if !view.format().has(Aspect::Color) => {
+            "only test it, as a read-only attachment, or sample it in a later pass"
+        }
+        _ => "sample a copy of it, or sample it in a later pass",
+    };
+    Error::conflict(view.name(), "sampled in a pass", describe(state), fix)
 }
 
 impl Binder for Check<'_> {

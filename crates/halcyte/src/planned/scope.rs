@@ -191,7 +191,8 @@ impl ExternalSync for Scope {
             Access::INDIRECT => "read for an indirect command",
             _ => describe(access.state),
         };
-        Err(error::NotNamed { subject: resource.name().to_string(), how }.into())
+        let (subject, fix) = (resource.name().to_string(), "add it to the uses of the `ScopeDesc`");
+        Err(error::NotNamed { subject, how, access: access.mask, fix }.into())
     }
 
     fn allows_static_reads(&self) -> bool {

@@ -63,11 +63,7 @@ impl<'a> TextureRegion<'a> {
         let (texture, name, mip) = (self.texture, self.texture.name(), self.mip);
         let desc = &texture.texture.desc;
         if !texture.texture.copyable {
-            return Err(Error::usage(
-                name,
-                "copied",
-                "resolve or blit it to a texture that is neither multisampled, transient nor a frame",
-            ));
+            return Err(texture.not_copyable());
         }
         let aspect = match (self.aspect, desc.format.aspects()) {
             (Some(aspect), aspects) if aspects.contains(&aspect) => aspect,

@@ -289,6 +289,67 @@ impl TextureView {
         self.texture.access(self.what.range, access, state)
     }
 
+    /// The error for a view that lacks `usage`. It names the first condition that fails, among those that no later
+    /// advice could mend.
+    #[cold]
+    pub(crate) fn lacks(&self, usage: TextureUsage, wanted: &'static str) -> Error {
+        let (texture, desc, format) = (&self.texture, &self.texture.desc, self.format());
+        let (missing, storage) = (usage - desc.usage, usage == TextureUsage::STORAGE);
+        let allows = |format| texture.resource.core.hal().format_support(format).usage.contains(usage);
+        let fix = if !missing.is_empty() && texture.parent.is_some() {
+            if storage {
+                "it is a surface's frame: configure the surface with `SurfaceDesc::storage`"
+            } else {
+                "this surface's frames do not allow that: draw to a texture, and blit that to each frame"
+            }
+        } else if storage && desc.samples > 1 {
+            "it is multisampled: draw to it, or write a texture with one sample"
+        } else if desc.transient {
+            "it is transient, and so only an attachment: create it without `.transient()`"
+        } else if !storage && desc.dimension != TextureDimension::D2 {
+            "it is not 2D: write it from a shader, or copy to it"
+        } else if format.is_compressed() {
+            "its format is compressed: make the blocks on the host or in a buffer, and copy them to it"
+        } else if !allows(format) && format != desc.format && allows(desc.format) {
+            "this view's format does not allow that: use a view in the texture's own format"
+        } else if !allows(format) && format.is_srgb() {
+            "its format is sRGB: create it in the linear format, with the sRGB one among its `view_formats`"
+        } else if !allows(format) {
+            "its format does not allow that on this device: choose one by `Device::format_support`"
+        } else if !missing.is_empty() && desc.refs {
+            "it gives stored references, and so is only sampled: write another texture, and `copy_texture` that to it"
+        } else if !missing.is_empty() {
+            if storage { "create it with `.storage()`" } else { "create it with `.attachment()`" }
+        } else if !storage && desc.mips > 1 && desc.layers > 1 && self.mips().len() * self.layers().len() > 1 {
+            "the view is not one mip of one layer: choose those with `ViewDesc::mips` and `ViewDesc::layers`"
+        } else if self.mips().len() > 1 {
+            "the view has several mips: choose one with `.mip(n)`"
+        } else if storage {
+            "the view is a cube: choose one face with `.layer(n)`, or view it with `ViewDimension::D2Array`"
+        } else if self.layers().len() > 1 {
+            "the view has several layers: choose one with `.layer(n)`"
+        } else {
+            "the view is an array: view it with `ViewDimension::D2`"
+        };
+        crate::error::WrongUsage { subject: self.name().to_string(), wanted, fix, missing }.into()
+    }
+
+    /// The error for a texture that cannot be either end of a copy.
+    #[cold]
+    pub(crate) fn not_copyable(&self) -> Error {
+        let resolves = self.format().has(Aspect::Color) && self.sample_type() == SampleType::Float;
+        let fix = if self.samples() > 1 && resolves {
+            "it is multisampled: draw to it, and copy from the target of `ColorAttachment::resolve`"
+        } else if self.samples() > 1 {
+            "it is multisampled, in a format that has no resolve: load its samples in a shader, as a `Texture2DMs`"
+        } else if self.texture.desc.transient {
+            "it is transient, and so only an attachment: create it without `.transient()`"
+        } else {
+            "this surface's frames do not allow that: copy a texture of your own, and blit that to each frame"
+        };
+        Error::usage(self.name(), "copied", fix)
+    }
+
     /// A view of one layer of one mip of the texture.
     pub(crate) fn cell(&self, mip: u32, layer: u32, format: Format) -> Result<Self> {
         Self::new(&self.texture, &ViewDesc::default().mips(mip..mip + 1).layers(layer..layer + 1).format(format))

@@ -1,5 +1,6 @@
 //! Tests of the safe API, on the machine's driver and on the null backend.
 
+mod advice;
 mod args;
 mod capabilities;
 mod common;
