@@ -1,8 +1,8 @@
-//! Named constants, whose values are chosen when a pipeline is created.
+//! Specialization constants, whose values are chosen when a pipeline is created.
 
 use std::fmt;
 
-/// The value of a named constant.
+/// The value of a specialization constant.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "named as in Rust")]
@@ -81,7 +81,8 @@ impl Value {
     }
 }
 
-/// A constant declared as `[SpecializationConstant] const uint NAME = 64;`.
+/// A specialization constant, which Slang declares as `[SpecializationConstant] const uint NAME = 64;`.
+#[doc(alias("SpecializationConstant", "override", "function_constant"))]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Constant {
@@ -91,4 +92,12 @@ pub struct Constant {
     pub default: Value,
     /// Its `SpecId` in SPIR-V.
     pub(crate) id: u32,
+}
+
+impl Constant {
+    /// A constant for a [`LibraryBuilder`](crate::LibraryBuilder). `id` is its `SpecId` in SPIR-V, and the index of its
+    /// function constant in MSL.
+    pub fn new(name: impl Into<String>, id: u32, default: impl Into<Value>) -> Self {
+        Self { name: name.into(), default: default.into(), id }
+    }
 }

@@ -5,7 +5,7 @@ use halcyte_hal::{Features, Stage};
 use crate::reflect::{Scalar, Type};
 use crate::{Error, Result};
 
-/// One function marked `[shader(...)]`.
+/// The reflection of one entry point. In Slang it is a function marked `[shader(...)]`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct EntryPoint {
@@ -57,7 +57,7 @@ pub struct ColorOutput {
     pub components: u32,
 }
 
-/// A value passed to the fragment stage.
+/// A varying, or inter-stage variable: a value that is interpolated and passed to the fragment stage.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Varying {
@@ -72,6 +72,56 @@ pub struct Varying {
 }
 
 impl EntryPoint {
+    /// An entry point for a [`LibraryBuilder`](crate::LibraryBuilder), with no arguments, varyings or outputs yet.
+    pub fn new(name: impl Into<String>, stage: Stage) -> Self {
+        Self {
+            name: name.into(),
+            stage,
+            args: None,
+            workgroup_size: [1; 3],
+            uses_refs: false,
+            uses_raw_pointers: false,
+            features: Features::empty(),
+            color_outputs: Vec::new(),
+            varyings: Vec::new(),
+            workgroup_constants: [None; 3],
+            signature: Signature::default(),
+        }
+    }
+
+    /// Sets the struct of its arguments.
+    #[must_use]
+    pub fn args(self, args: Type) -> Self {
+        Self { args: Some(args), ..self }
+    }
+
+    /// Sets the number of threads in a workgroup, along each axis.
+    #[must_use]
+    #[doc(alias("numthreads", "local_size"))]
+    pub fn workgroup_size(self, workgroup_size: [u32; 3]) -> Self {
+        Self { workgroup_size, ..self }
+    }
+
+    /// Sets what a device must support to run it.
+    #[must_use]
+    pub fn features(self, features: Features) -> Self {
+        Self { features, ..self }
+    }
+
+    /// Adds an output of a vertex or mesh entry point, or an input of a fragment one. It has no semantic.
+    #[must_use]
+    pub fn varying(mut self, name: impl Into<String>, location: u32, ty: Type) -> Self {
+        self.varyings.push(Varying { name: name.into(), semantic: String::new(), location, ty });
+        self
+    }
+
+    /// Adds a colour output of a fragment entry point, of this many numbers.
+    #[must_use]
+    pub fn color_output(mut self, location: u32, scalar: Scalar, components: u32) -> Self {
+        self.color_outputs.push(ColorOutput { location, scalar, components });
+        self
+    }
+
     /// The size of its `Args` in bytes.
     pub fn args_size(&self) -> u32 {
         self.args.as_ref().map_or(0, Type::size)
@@ -92,6 +142,10 @@ impl EntryPoint {
     /// Checks that the outputs of this vertex or mesh entry point feed every input of `fragment`.
     ///
     /// Vulkan pairs them by order, and Direct3D 12 and Metal by semantic, so both must agree.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::StageMismatch`], for the first input that is not fed.
     pub fn check_feeds(&self, fragment: &EntryPoint) -> Result<()> {
         let describe = |varying: &Varying| match varying.semantic.as_str() {
             "" => format!("`{} {}`", varying.ty, varying.name),

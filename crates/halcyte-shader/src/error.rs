@@ -97,6 +97,11 @@ pub enum Error {
     #[non_exhaustive]
     CodeUnavailable { library: String, entry: String, format: ShaderFormat, reason: String },
 
+    /// What was given to a [`LibraryBuilder`](crate::LibraryBuilder) does not make a shader module.
+    #[error("shader \"{library}\": {problem}")]
+    #[non_exhaustive]
+    InvalidModule { library: String, problem: String },
+
     /// The bytes are not a whole, valid bundle.
     #[error("not a usable shader bundle: {reason}. Make it again with `halcyte compile`")]
     #[non_exhaustive]

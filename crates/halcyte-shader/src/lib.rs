@@ -1,7 +1,8 @@
-//! Shaders for Halcyte: Slang source in, reflection and code for each backend out.
+//! Shader modules for Halcyte: reflection, and code for each backend.
 //!
-//! A [`Compiler`] turns a file or a string into a [`Library`] of entry points. A library describes each entry point's
-//! `Args` and gives its [`Code`] for one backend. It can be saved as a bundle, which loads with no compiler.
+//! A [`Library`] is a shader module. It describes each entry point's `Args` and gives its [`Code`] for one backend. A
+//! [`Compiler`] makes one from Slang source, and a [`LibraryBuilder`] from the output of any other compiler. It can be
+//! saved as a bundle, which loads with no compiler.
 //!
 //! ```
 //! use halcyte_shader::{CodeRequest, Compiler, ShaderFormat};
@@ -22,6 +23,7 @@
 
 mod analyze;
 mod bisect;
+mod builder;
 mod cache;
 mod code;
 mod compiler;
@@ -40,6 +42,7 @@ mod target;
 mod watch;
 mod worker;
 
+pub use builder::LibraryBuilder;
 pub use code::{Code, CodeRequest};
 pub use compiler::{Compiler, CompilerOptions};
 pub use constant::{Constant, Value};

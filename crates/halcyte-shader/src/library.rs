@@ -1,4 +1,4 @@
-//! A loaded shader: its entry points, and their code for each target.
+//! A shader module: its entry points, and their code for each target.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,10 +12,12 @@ use crate::source::{self, Sources};
 use crate::target::{self, Job, PIPELINE_CONSTANT};
 use crate::{Code, CodeRequest, Compiler, Constant, EntryPoint, Error, Result, Value};
 
-/// The entry points of one shader file, string or bundle. Clones share everything.
+/// A shader module: entry points, their reflection, and their code for each backend. Clones share everything.
 ///
+/// It comes from a [`Compiler`], a [bundle](Self::from_bundle) or a [`LibraryBuilder`](crate::LibraryBuilder).
 /// A library keeps the text of its files, so editing them does not change it. [`reload`](Self::reload) gives a new one.
 #[derive(Clone)]
+#[doc(alias("ShaderModule", "VkShaderModule", "MTLLibrary"))]
 pub struct Library(Arc<Shared>);
 
 struct Shared {
@@ -74,11 +76,19 @@ impl Library {
     ///
     /// The checksum catches damage, not forgery: a bundle's code goes to the driver unchecked, so load only one that you
     /// would trust as part of your program.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidBundle`] if it is damaged, and [`Error::BundleVersion`] if a later release made it.
     pub fn from_bundle(bytes: &[u8]) -> Result<Self> {
         Self::read_bundle(bytes, None)
     }
 
     /// Compiles every entry point for each of `formats`, and packs the code with the reflection.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`code`](Self::code), for any entry point in any of the formats.
     pub fn to_bundle(&self, formats: &[ShaderFormat]) -> Result<Vec<u8>> {
         // A shipped program has no use for the folders of the machine that built it.
         let mut contents = Contents { name: source::file_name(self.name()).into(), ..self.0.contents.clone() };
@@ -114,6 +124,10 @@ impl Library {
     }
 
     /// The entry point called `name`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownEntryPoint`], which lists those that it has.
     pub fn entry(&self, name: &str) -> Result<&EntryPoint> {
         Ok(&self.entries()[self.entry_index(name)?])
     }
@@ -139,6 +153,10 @@ impl Library {
     }
 
     /// Loads it again, with its file and imports as they are now. A bundle in memory gives itself.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Compiler::load`].
     pub fn reload(&self) -> Result<Self> {
         match &self.0.origin {
             Some(Origin { compiler, path: Some(path), .. }) => compiler.load(path),
@@ -147,7 +165,12 @@ impl Library {
         }
     }
 
-    /// The code of one entry point. This may run the compiler, unless the library is a bundle.
+    /// The code of one entry point. For a library made from source, this may block while a compiler runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownEntryPoint`], [`Error::UnknownConstant`] or [`Error::InvalidConstant`] for a fault in the request,
+    /// [`Error::CodeUnavailable`] if it has no such code and cannot make it, and those of [`Compiler::compile`].
     pub fn code(&self, request: &CodeRequest<'_>) -> Result<Code> {
         let index = self.entry_index(request.entry)?;
         let entry = &self.entries()[index];
@@ -201,10 +224,10 @@ impl Library {
                     constant.name
                 ),
             )),
-            _ => {
-                Err(self
-                    .unavailable(variant, "the bundle was made without it. Add it to `--target` of `halcyte compile`"))
-            }
+            _ => Err(self.unavailable(
+                variant,
+                "it was made without it. For a bundle, add it to `--target` of `halcyte compile`",
+            )),
         }
     }
 

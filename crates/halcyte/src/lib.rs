@@ -47,6 +47,7 @@ mod args;
 mod backends;
 mod builtin;
 mod device;
+mod dynamic;
 mod encoder;
 pub mod error;
 mod instance;

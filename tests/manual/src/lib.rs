@@ -1,8 +1,9 @@
 //! Each Rust block of these pages is a doctest.
 
 macro_rules! pages {
-    ($($name:ident = $path:literal;)*) => {$(
+    ($($(#[$condition:meta])? $name:ident = $path:literal;)*) => {$(
         #[cfg(doctest)]
+        $(#[$condition])?
         #[doc = include_str!(concat!("../../../", $path))]
         pub struct $name;
     )*};
@@ -15,4 +16,7 @@ pages! {
     Graph = "docs/using/graph.md";
     Layers = "docs/extending/layers.md";
     MeshAndRays = "docs/using/mesh-and-rays.md";
+    // Its example has only SPIR-V.
+    #[cfg(target_os = "linux")]
+    ShaderModules = "docs/extending/shader-modules.md";
 }

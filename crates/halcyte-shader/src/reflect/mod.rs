@@ -3,12 +3,14 @@
 //! Every type is laid out as `#[repr(C)]` lays it out.
 
 mod check;
+mod layout;
 mod names;
 
 use std::fmt;
 
 pub use check::{Mismatch, check};
 pub use halcyte_hal::{SampleType, ViewDimension};
+pub use layout::{ArgsLayout, Argument};
 
 /// A number type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -196,6 +198,11 @@ impl Type {
             Self::Struct { fields, .. } => fields,
             _ => &[],
         }
+    }
+
+    /// Whether it is a span, a texture, a sampler or an acceleration structure: something that a command binds and tracks.
+    pub fn is_resource(&self) -> bool {
+        matches!(self, Self::Span { .. } | Self::Texture { .. } | Self::Sampler { .. } | Self::AccelerationStructure)
     }
 
     /// Whether `test` holds for this type or one stored inside it. The elements of spans are stored elsewhere.

@@ -1,18 +1,19 @@
 //! Arguments built from a shader's reflection, for kernels that are only known at run time.
 
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-use halcyte_shader::reflect::{self, Type};
+use halcyte_shader::reflect::{self, ArgsLayout, Argument, Type};
 
 use super::binding::{Binder, bind_span};
 use super::{as_bytes, check_view};
 use crate::error::list;
-use crate::{AnySampler, Args, Data, Error, Field, Result, TextureView, TopLevel, UntypedBuffer, UntypedSpan, error};
+use crate::{AnySampler, Args, Data, Error, Result, TextureView, UntypedBuffer, UntypedSpan, error};
 
-/// Arguments whose fields are set by name, and checked and tracked like any others. It keeps what it is given alive.
+/// Arguments that are set at run time, and checked and tracked like any others. It keeps what it is given alive.
 ///
-/// A path names a field, a field of a field, or an element: `lights[2].color`. Plain data starts as zero. Every span,
-/// texture and sampler must be set.
+/// Each setter takes a [path or an index](ArgKey). By index it parses nothing and allocates nothing once warm. Plain
+/// data starts as zero. Every span, texture and sampler must be set, and stays set from one command to the next.
 ///
 /// ```
 /// use halcyte::{Device, DynArgs};
@@ -28,144 +29,236 @@ use crate::{AnySampler, Args, Data, Error, Field, Result, TextureView, TopLevel,
 /// let values = device.buffer_from(&[1.0f32, 2.0])?;
 ///
 /// let mut args = pipeline.args();
-/// args.set_span("values", values.span())?.set("factor", 3.0f32)?;
-/// let mut encoder = device.encoder()?;
-/// encoder.dispatch_threads(&pipeline, &args, [2, 1, 1])?;
+/// args.set_span("values", values.span())?;
+/// let (factor, mut encoder) = (args.index_of("factor")?, device.encoder()?);
+/// for value in [2.0f32, 3.0] {
+///     encoder.dispatch_threads(&pipeline, args.set(factor, value)?, [2, 1, 1])?;
+/// }
 /// encoder.submit()?;
-/// assert_eq!(values.read()?, [3.0, 6.0]);
+/// assert_eq!(values.read()?, [6.0, 12.0]);
 /// # Ok::<(), halcyte::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias("BindGroup", "DescriptorSet", "ShaderCursor"))]
 pub struct DynArgs {
-    layout: Option<Arc<Type>>,
+    layout: Option<Arc<ArgsLayout>>,
     bytes: Vec<u8>,
-    /// Every field that is not plain data, in order of offset.
-    bindings: Vec<Binding>,
-}
-
-#[derive(Clone, Debug)]
-struct Binding {
-    path: String,
-    offset: usize,
-    value: Option<Value>,
+    /// One for each argument of the layout.
+    values: Vec<Value>,
 }
 
 #[derive(Clone, Debug)]
 enum Value {
-    Span { buffer: UntypedBuffer, offset: u64, size: u64, element: u64, write: bool },
-    Texture { view: TextureView, storage: bool },
+    /// Plain data, with the Rust type that was last found to match it.
+    Data(Option<TypeId>),
+    Unset,
+    Span {
+        buffer: UntypedBuffer,
+        offset: u64,
+        size: u64,
+        element: u64,
+        write: bool,
+    },
+    Texture {
+        view: TextureView,
+        storage: bool,
+    },
     Sampler(AnySampler),
-    TopLevel(TopLevel),
+    AccelerationStructure {
+        memory: UntypedBuffer,
+        handle: u64,
+        _owner: Arc<dyn Any + Send + Sync>,
+    },
 }
+
+/// Names one of [`DynArgs`]: a `usize` from [`DynArgs::index_of`], or a path such as `"lights[2].color"`.
+///
+/// A path may also lead into plain data, whose parts have no index.
+pub trait ArgKey: sealed::Sealed {}
+
+impl ArgKey for usize {}
+impl<T: AsRef<str> + ?Sized> ArgKey for &T {}
+
+mod sealed {
+    pub enum Key<'a> {
+        Index(usize),
+        Path(&'a str),
+    }
+
+    pub trait Sealed {
+        fn key(&self) -> Key<'_>;
+    }
+
+    impl Sealed for usize {
+        #[inline]
+        fn key(&self) -> Key<'_> {
+            Key::Index(*self)
+        }
+    }
+
+    impl<T: AsRef<str> + ?Sized> Sealed for &T {
+        fn key(&self) -> Key<'_> {
+            Key::Path((**self).as_ref())
+        }
+    }
+}
+use sealed::Key;
+
+/// A type of plain data, and how to get its layout.
+type RustType = (TypeId, fn() -> Type);
 
 const SUBJECT: &str = "the arguments";
 
-fn is_resource(ty: &Type) -> bool {
-    matches!(ty, Type::Span { .. } | Type::Texture { .. } | Type::Sampler { .. } | Type::AccelerationStructure)
+fn layout_error(problem: String) -> Error {
+    error::Layout { subject: SUBJECT.into(), problem }.into()
 }
 
-fn find_bindings(ty: &Type, path: String, offset: usize, bindings: &mut Vec<Binding>) {
-    match ty {
-        _ if is_resource(ty) => bindings.push(Binding { path, offset, value: None }),
-        Type::Array(element, count) if element.contains(is_resource) => {
-            for index in 0..*count as usize {
-                find_bindings(element, format!("{path}[{index}]"), offset + index * element.size() as usize, bindings);
-            }
-        }
-        _ => {
-            let dot = if path.is_empty() { "" } else { "." };
-            for field in ty.fields() {
-                find_bindings(
-                    &field.ty,
-                    format!("{path}{dot}{}", field.name),
-                    offset + field.offset as usize,
-                    bindings,
-                );
-            }
+fn arguments(layout: Option<&ArgsLayout>) -> &[Argument] {
+    layout.map_or(&[], ArgsLayout::arguments)
+}
+
+/// What a key names.
+struct Target<'a> {
+    path: &'a str,
+    ty: &'a Type,
+    offset: usize,
+    /// Its index, if it is exactly one argument.
+    index: Option<usize>,
+}
+
+impl<'a> Target<'a> {
+    #[inline]
+    fn find(layout: Option<&'a ArgsLayout>, key: Key<'a>) -> Result<Self> {
+        match key {
+            Key::Path(path) => Self::at_path(layout, path),
+            Key::Index(index) => match arguments(layout).get(index) {
+                Some(Argument { path, offset, ty, .. }) => {
+                    Ok(Self { path, ty, offset: *offset as usize, index: Some(index) })
+                }
+                None => Err(layout_error(format!("there is no index {index}: there are {}", arguments(layout).len()))),
+            },
         }
     }
-}
 
-/// The type and offset of the field at `path`.
-fn locate<'a>(root: Option<&'a Type>, path: &str) -> Result<(&'a Type, usize)> {
-    let missing = |has: String| {
-        Error::from(error::Layout { subject: SUBJECT.into(), problem: format!("there is no `{path}`: {has}") })
-    };
-    let (mut ty, mut offset) = (root.ok_or_else(|| missing("the shader takes none".into()))?, 0);
-    for step in path.split(['.', '[']) {
-        (ty, offset) = if let Type::Array(element, count) = ty {
-            let index =
-                step.strip_suffix(']').and_then(|index| index.parse::<u32>().ok()).filter(|index| index < count);
-            let index = index.ok_or_else(|| missing(format!("the array has {count} elements")))?;
-            (&**element, offset + index as usize * element.size() as usize)
-        } else {
-            let names =
-                || missing(format!("the fields of {ty} are: {}", list(ty.fields().iter().map(|field| &field.name))));
-            let field = ty.fields().iter().find(|field| field.name == step).ok_or_else(names)?;
-            (&field.ty, offset + field.offset as usize)
-        };
+    fn at_path(layout: Option<&'a ArgsLayout>, path: &'a str) -> Result<Self> {
+        let missing = |has: String| layout_error(format!("there is no `{path}`: {has}"));
+        let layout = layout.ok_or_else(|| missing("the shader takes none".into()))?;
+        let (mut ty, mut offset) = (layout.ty(), 0);
+        for step in path.split(['.', '[']) {
+            (ty, offset) = if let Type::Array(element, count) = ty {
+                let index = step.strip_suffix(']').and_then(|index| index.parse::<u32>().ok());
+                let index = index.filter(|index| index < count);
+                let index = index.ok_or_else(|| missing(format!("the array has {count} elements")))?;
+                (&**element, offset + index * element.size())
+            } else {
+                let names = || list(ty.fields().iter().map(|field| &field.name));
+                let field = ty.fields().iter().find(|field| field.name == step);
+                let field = field.ok_or_else(|| missing(format!("the fields of {ty} are: {}", names())))?;
+                (&field.ty, offset + field.offset)
+            };
+        }
+        let index = layout.arguments().binary_search_by_key(&offset, |argument| argument.offset).ok();
+        let index = index.filter(|&index| layout.arguments()[index].ty == *ty);
+        Ok(Self { path, ty, offset: offset as usize, index })
     }
-    Ok((ty, offset))
-}
 
-fn wrong_type(path: &str, ty: &Type, given: &str) -> Error {
-    error::Layout { subject: SUBJECT.into(), problem: format!("`{path}` is a {ty}, and was given {given}") }.into()
+    #[cold]
+    fn wrong_type(&self, given: &str) -> Error {
+        layout_error(format!("`{}` is a {}, and was given {given}", self.path, self.ty))
+    }
 }
 
 impl DynArgs {
-    pub(crate) fn new(layout: Option<Arc<Type>>) -> Self {
-        let mut bindings = Vec::new();
-        if let Some(layout) = &layout {
-            find_bindings(layout, String::new(), 0, &mut bindings);
-        }
-        Self { bytes: vec![0; layout.as_ref().map_or(0, |layout| layout.size() as usize)], layout, bindings }
+    pub(crate) fn new(layout: Option<Arc<ArgsLayout>>) -> Self {
+        let initial = |argument: &Argument| if argument.ty.is_resource() { Value::Unset } else { Value::Data(None) };
+        let values = arguments(layout.as_deref()).iter().map(initial).collect();
+        Self { bytes: vec![0; layout.as_ref().map_or(0, |layout| layout.ty().size() as usize)], layout, values }
     }
 
     /// The shader's struct, unless it has none.
     pub fn layout(&self) -> Option<&Type> {
-        self.layout.as_deref()
+        self.layout.as_deref().map(ArgsLayout::ty)
     }
 
-    /// Sets plain data, whose type must match the field's.
-    pub fn set<T: Data>(&mut self, path: &str, value: T) -> Result<&mut Self> {
-        let (ty, _) = locate(self.layout(), path)?;
-        reflect::check(&T::layout(), ty).map_err(|_| wrong_type(path, ty, &format!("a {}", T::layout())))?;
-        self.set_bytes(path, as_bytes(&[value]))
+    /// The path and type of each argument, by its index.
+    pub fn arguments(&self) -> &[Argument] {
+        arguments(self.layout.as_deref())
     }
 
-    /// Sets plain data from its bytes, which must be as many as the field has.
-    pub fn set_bytes(&mut self, path: &str, bytes: &[u8]) -> Result<&mut Self> {
-        let (ty, offset) = locate(self.layout(), path)?;
-        if ty.contains(is_resource) || ty.size() as usize != bytes.len() {
-            return Err(wrong_type(path, ty, &format!("{} bytes of plain data", bytes.len())));
+    /// The index of the argument at a path. It holds for all arguments with this layout.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Layout`] if there is nothing at the path, or it is not one of [`arguments`](Self::arguments).
+    pub fn index_of(&self, path: &str) -> Result<usize> {
+        Target::at_path(self.layout.as_deref(), path)?.index.ok_or_else(|| {
+            let paths = list(self.arguments().iter().map(|argument| &argument.path));
+            layout_error(format!("`{path}` has no index of its own. These have: {paths}"))
+        })
+    }
+
+    /// Sets plain data.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Layout`], here and from every other setter, if there is no such argument or it has another type.
+    #[inline]
+    pub fn set<T: Data>(&mut self, key: impl ArgKey, value: T) -> Result<&mut Self> {
+        self.set_data(key.key(), as_bytes(&[value]), Some((TypeId::of::<T>(), T::layout)))
+    }
+
+    /// Sets plain data from its bytes, which must be as many as the argument has.
+    #[inline]
+    pub fn set_bytes(&mut self, key: impl ArgKey, bytes: &[u8]) -> Result<&mut Self> {
+        self.set_data(key.key(), bytes, None)
+    }
+
+    fn set_data(&mut self, key: Key<'_>, bytes: &[u8], rust: Option<RustType>) -> Result<&mut Self> {
+        let target = Target::find(self.layout.as_deref(), key)?;
+        let mut unchecked = None;
+        let checked = match target.index.map(|index| &mut self.values[index]) {
+            Some(Value::Data(checked)) => checked,
+            _ => &mut unchecked,
+        };
+        match rust {
+            Some((id, _)) if *checked == Some(id) => {}
+            Some((id, layout)) => {
+                reflect::check(&layout(), target.ty).map_err(|_| target.wrong_type(&format!("a {}", layout())))?;
+                *checked = Some(id);
+            }
+            None if !target.ty.contains(Type::is_resource) && target.ty.size() as usize == bytes.len() => {}
+            None => return Err(target.wrong_type(&format!("{} bytes of plain data", bytes.len()))),
         }
-        self.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
+        self.bytes[target.offset..][..bytes.len()].copy_from_slice(bytes);
         Ok(self)
     }
 
-    /// Sets a `Span` or a `SpanMut`. The shader says which it is and what its elements are; the bytes must suit those
-    /// as they would for [`UntypedSpan::typed`].
-    pub fn set_span<'a>(&mut self, path: &str, span: impl Into<UntypedSpan<'a>>) -> Result<&mut Self> {
-        let span = span.into();
-        self.set_binding(path, |ty| {
-            let Type::Span { element, writable } = ty else { return Err(wrong_type(path, ty, "a span")) };
+    /// Sets a `Span` or a `SpanMut`. The shader says which it is, and what its elements are.
+    ///
+    /// # Errors
+    ///
+    /// Also [`Error::Invalid`] if the bytes do not suit those elements, as for [`UntypedSpan::typed`].
+    #[inline]
+    pub fn set_span<'a>(&mut self, key: impl ArgKey, span: impl Into<UntypedSpan<'a>>) -> Result<&mut Self> {
+        let span @ UntypedSpan { buffer, offset, size } = span.into();
+        self.set_resource(key.key(), |target| {
+            let Type::Span { element, writable } = target.ty else { return Err(target.wrong_type("a span")) };
             let element = element.size().max(1).into();
             span.check_elements(element)?;
-            Ok(Value::Span {
-                buffer: span.buffer.clone(),
-                offset: span.offset,
-                size: span.size,
-                element,
-                write: *writable,
-            })
+            Ok(Value::Span { buffer: buffer.clone(), offset, size, element, write: *writable })
         })
     }
 
     /// Sets a texture. The shader says whether it is sampled or written.
-    pub fn set_texture(&mut self, path: &str, view: &TextureView) -> Result<&mut Self> {
-        self.set_binding(path, |ty| {
-            let &Type::Texture { dimension, sample, storage } = ty else {
-                return Err(wrong_type(path, ty, "a texture"));
+    ///
+    /// # Errors
+    ///
+    /// Also [`Error::WrongTextureType`] or [`Error::WrongUsage`] if the view does not suit the shader.
+    #[inline]
+    pub fn set_texture(&mut self, key: impl ArgKey, view: &TextureView) -> Result<&mut Self> {
+        self.set_resource(key.key(), |target| {
+            let &Type::Texture { dimension, sample, storage } = target.ty else {
+                return Err(target.wrong_type("a texture"));
             };
             check_view(view, dimension, sample, storage)?;
             Ok(Value::Texture { view: view.clone(), storage })
@@ -173,27 +266,34 @@ impl DynArgs {
     }
 
     /// Sets a sampler or a comparison sampler.
-    pub fn set_sampler(&mut self, path: &str, sampler: impl Into<AnySampler>) -> Result<&mut Self> {
+    #[inline]
+    pub fn set_sampler(&mut self, key: impl ArgKey, sampler: impl Into<AnySampler>) -> Result<&mut Self> {
         let sampler = sampler.into();
-        self.set_binding(path, |ty| match ty {
+        self.set_resource(key.key(), |target| match target.ty {
             Type::Sampler { comparison } if *comparison == sampler.comparison => Ok(Value::Sampler(sampler)),
-            _ => Err(wrong_type(path, ty, if sampler.comparison { "a comparison sampler" } else { "a sampler" })),
+            _ => Err(target.wrong_type(if sampler.comparison { "a comparison sampler" } else { "a sampler" })),
         })
     }
 
-    /// Sets an acceleration structure.
-    pub fn set_top_level(&mut self, path: &str, top: &TopLevel) -> Result<&mut Self> {
-        self.set_binding(path, |ty| match ty {
-            Type::AccelerationStructure => Ok(Value::TopLevel(top.clone())),
-            _ => Err(wrong_type(path, ty, "a top level")),
+    /// `memory` is what a shader reads through `handle`, and `owner` keeps that valid.
+    pub(crate) fn set_acceleration_structure(
+        &mut self,
+        key: impl ArgKey,
+        memory: UntypedBuffer,
+        handle: u64,
+        owner: Arc<dyn Any + Send + Sync>,
+    ) -> Result<&mut Self> {
+        self.set_resource(key.key(), |target| match target.ty {
+            Type::AccelerationStructure => Ok(Value::AccelerationStructure { memory, handle, _owner: owner }),
+            _ => Err(target.wrong_type("an acceleration structure")),
         })
     }
 
-    fn set_binding(&mut self, path: &str, value: impl FnOnce(&Type) -> Result<Value>) -> Result<&mut Self> {
-        let (ty, offset) = locate(self.layout(), path)?;
-        let value = value(ty)?;
-        let index = self.bindings.partition_point(|binding| binding.offset < offset);
-        self.bindings[index].value = Some(value);
+    #[inline]
+    fn set_resource(&mut self, key: Key<'_>, value: impl FnOnce(&Target<'_>) -> Result<Value>) -> Result<&mut Self> {
+        let target = Target::find(self.layout.as_deref(), key)?;
+        let value = value(&target)?;
+        self.values[target.index.expect("each resource is an argument")] = value;
         Ok(self)
     }
 }
@@ -207,29 +307,32 @@ unsafe impl Args for DynArgs {
     }
 
     #[inline]
-    fn size(&self, shader: Option<&Arc<Type>>) -> Result<usize> {
-        // Equal `Arc`s compare by address first, so arguments from this very pipeline cost nothing.
-        if self.layout.as_ref() == shader {
+    fn size(&self, shader: Option<&Arc<ArgsLayout>>) -> Result<usize> {
+        let is_own = self.layout.as_ref().map(Arc::as_ptr) == shader.map(Arc::as_ptr);
+        if is_own || self.layout() == shader.map(|layout| layout.ty()) {
             return Ok(self.bytes.len());
         }
-        let problem = "they were made for a pipeline with another struct: get them from this one's `args`".into();
-        Err(error::Layout { subject: SUBJECT.into(), problem }.into())
+        Err(layout_error("they were made for a pipeline with another struct: get them from this one's `args`".into()))
     }
 
     fn encode<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
         out.copy_from_slice(&self.bytes);
-        for Binding { path, offset, value } in &self.bindings {
-            let out = &mut out[*offset..];
+        for (argument, value) in self.arguments().iter().zip(&self.values) {
+            let out = &mut out[argument.offset as usize..];
             match value {
-                &Some(Value::Span { ref buffer, offset, size, element, write }) => {
+                Value::Data(_) => {}
+                Value::Unset => return Err(Error::invalid(SUBJECT, format!("`{}` has not been set", argument.path))),
+                &Value::Span { ref buffer, offset, size, element, write } => {
                     bind_span(&UntypedSpan { buffer, offset, size }, element, write, out, binder)?;
                 }
-                Some(Value::Texture { view, storage }) => {
-                    out[..8].copy_from_slice(&binder.texture(view, *storage)?.to_le_bytes());
+                Value::Texture { view, storage } => {
+                    out[..8].copy_from_slice(&binder.texture(view, *storage)?.to_le_bytes())
                 }
-                Some(Value::Sampler(sampler)) => sampler.bind(&mut out[..8], binder)?,
-                Some(Value::TopLevel(top)) => top.bind(&mut out[..8], binder)?,
-                None => return Err(Error::invalid(SUBJECT, format!("`{path}` has not been set"))),
+                Value::Sampler(sampler) => sampler.bind(&mut out[..8], binder)?,
+                Value::AccelerationStructure { memory, handle, .. } => {
+                    binder.span(&memory.span(), false)?;
+                    out[..8].copy_from_slice(&handle.to_le_bytes());
+                }
             }
         }
         Ok(())

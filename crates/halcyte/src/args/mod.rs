@@ -7,13 +7,15 @@ mod refs;
 mod span;
 mod texture;
 
-use halcyte_shader::reflect::Type;
+use std::sync::Arc;
+
+use halcyte_shader::reflect::{ArgsLayout, Type};
 
 use crate::Result;
 use binding::{Binder, Struct};
 pub use data::Data;
 pub(crate) use data::{as_bytes, as_uninit_bytes, element_size, fill_vec};
-pub use dynamic::DynArgs;
+pub use dynamic::{ArgKey, DynArgs};
 pub use refs::{SpanRef, TextureRef};
 pub use span::{Index, Span, SpanMut, UntypedSpan};
 pub use texture::*;
@@ -57,7 +59,7 @@ pub unsafe trait Args {
 
     /// Gives the value's size, having checked it against the shader's layout if that was not done beforehand.
     #[doc(hidden)]
-    fn size(&self, shader: Option<&std::sync::Arc<Type>>) -> Result<usize>;
+    fn size(&self, shader: Option<&Arc<ArgsLayout>>) -> Result<usize>;
 
     /// Writes the value to `out`, which is `size` long.
     #[doc(hidden)]
@@ -100,7 +102,7 @@ unsafe impl<T: Struct> Args for T {
     }
 
     #[inline(always)]
-    fn size(&self, _: Option<&std::sync::Arc<Type>>) -> Result<usize> {
+    fn size(&self, _: Option<&Arc<ArgsLayout>>) -> Result<usize> {
         Ok(T::SIZE)
     }
 
@@ -119,7 +121,7 @@ unsafe impl Args for () {
     }
 
     #[inline(always)]
-    fn size(&self, _: Option<&std::sync::Arc<Type>>) -> Result<usize> {
+    fn size(&self, _: Option<&Arc<ArgsLayout>>) -> Result<usize> {
         Ok(0)
     }
 

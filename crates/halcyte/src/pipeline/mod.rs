@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use compute::{ComputePipeline, ComputePipelineDesc};
-use halcyte_shader::reflect::Type;
+use halcyte_shader::reflect::{ArgsLayout, Type};
 pub use reload::Reloading;
 pub use render::RenderPipeline;
 pub use render_desc::RenderPipelineDesc;
@@ -30,7 +30,7 @@ pub(crate) struct Pipeline {
     /// Tells it from every other pipeline, of any device and at any time.
     pub serial: u64,
     pub device: u64,
-    pub layout: Option<Arc<Type>>,
+    pub layout: Option<Arc<ArgsLayout>>,
     pub uses_refs: bool,
     pub workgroup_size: [u32; 3],
     pub targets: Targets,
@@ -49,7 +49,7 @@ impl Pipeline {
             id,
             serial: unique(),
             device: device.core.id,
-            layout: layout.map(Arc::new),
+            layout: layout.map(|ty| Arc::new(ArgsLayout::new(ty))),
             uses_refs: false,
             workgroup_size: [1; 3],
             targets: Targets::default(),
@@ -106,7 +106,7 @@ macro_rules! handle {
                 self.inner.id
             }
 
-            /// The same pipeline, taking arguments that are set by name.
+            /// The same pipeline, taking [arguments that are set at run time](crate::DynArgs).
             pub fn untyped(&self) -> $name<$crate::DynArgs> {
                 $name::new(self.inner.clone())
             }
@@ -119,8 +119,13 @@ macro_rules! handle {
             }
 
             /// The same pipeline, taking a struct whose layout must match the shader's.
+            ///
+            /// # Errors
+            ///
+            /// [`Error::Layout`](crate::Error::Layout), which names the first field that differs.
             pub fn typed<A: $crate::Args>(&self) -> $crate::Result<$name<A::Static>> {
-                $crate::pipeline::check_layout::<A>(self.inner.name(), self.inner.layout.as_deref())?;
+                let layout = self.inner.layout.as_ref().map(|layout| layout.ty());
+                $crate::pipeline::check_layout::<A>(self.inner.name(), layout)?;
                 Ok($name::new(self.inner.clone()))
             }
         }
@@ -142,12 +147,27 @@ pub(crate) use handle;
 pub(crate) use stage::{LayoutCheck, check_layout};
 
 impl Device {
-    /// Loads a Slang source file, or a bundle from `halcyte compile`.
+    /// Loads a shader module: a Slang source file, or a bundle from `halcyte compile`.
+    ///
+    /// Source that is not in the disk cache blocks this thread while a [worker process](halcyte_shader::Compiler)
+    /// compiles it. The first such call starts that process, which takes about half a second.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shader`](crate::Error::Shader), with any error of [`Compiler::load`](halcyte_shader::Compiler::load).
+    #[doc(alias("create_shader_module", "vkCreateShaderModule"))]
     pub fn load_shader(&self, path: impl AsRef<Path>) -> Result<Shader> {
         Ok(self.core.compiler.load(path)?)
     }
 
     /// Compiles Slang source. `name` stands for it in messages, and its imports are found as if it were that file.
+    ///
+    /// It blocks as [`load_shader`](Self::load_shader) does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shader`](crate::Error::Shader), with any error of [`Compiler::compile`](halcyte_shader::Compiler::compile).
+    #[doc(alias = "create_shader_module")]
     pub fn compile_shader(&self, name: &str, source: &str) -> Result<Shader> {
         Ok(self.core.compiler.compile(name, source)?)
     }

@@ -15,7 +15,7 @@ use crate::hal::{Access, State};
 use crate::resource::{BufferInner, Home, LastUses};
 use crate::sync::Mutex;
 use crate::track::{ImplicitReads, ResourceAccess};
-use crate::{Device, Encoder, Error, Field, Result, UntypedBuffer, lock};
+use crate::{ArgKey, Device, DynArgs, Encoder, Error, Field, Result, UntypedBuffer, lock};
 
 const NOUN: &str = "top level";
 
@@ -232,6 +232,13 @@ unsafe impl Field for &TopLevel {
         binder.span(&self.0.buffer.span(), false)?;
         out.copy_from_slice(&self.hal().handle.to_le_bytes());
         Ok(())
+    }
+}
+
+impl DynArgs {
+    /// Sets a top-level acceleration structure.
+    pub fn set_top_level(&mut self, key: impl ArgKey, top: &TopLevel) -> Result<&mut Self> {
+        self.set_acceleration_structure(key, top.0.buffer.clone(), top.hal().handle, top.0.state.clone())
     }
 }
 

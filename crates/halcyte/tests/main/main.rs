@@ -14,6 +14,7 @@ mod lifetimes;
 mod memory;
 mod mesh;
 mod misuse;
+mod modules;
 mod present;
 mod queries;
 mod queues;
