@@ -7,13 +7,19 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Error, Field, Fields, GenericParam, Result, parse_macro_input, parse_quote};
 
-/// Makes a struct the arguments of a shader. See the trait `halcyte::Args`.
+/// Makes a struct the arguments of a shader: what bind groups and push constants are elsewhere.
+///
+/// The struct needs named fields, each of a type that the trait `halcyte::Args` lists. The shader sees them end to end,
+/// whatever Rust's own layout is, so a field that would need padding before it, or a `bool`, is a compile error.
 #[proc_macro_derive(Args)]
 pub fn derive_args(input: TokenStream) -> TokenStream {
     expand(parse_macro_input!(input), false).unwrap_or_else(Error::into_compile_error).into()
 }
 
-/// Makes a `#[repr(C)]` struct plain data, which can be stored in buffers. See the trait `halcyte::Data`.
+/// Makes a struct plain data, like `bytemuck::Pod`, which can be stored in buffers or be a shader's arguments.
+///
+/// The struct must be `#[repr(C)]` and `Copy`, with named fields that implement the trait `halcyte::Data`. Padding, a
+/// `bool` or an alignment over 16 is a compile error.
 #[proc_macro_derive(Data)]
 pub fn derive_data(input: TokenStream) -> TokenStream {
     expand(parse_macro_input!(input), true).unwrap_or_else(Error::into_compile_error).into()
