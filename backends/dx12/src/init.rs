@@ -31,6 +31,10 @@ pub struct Instance {
 
 impl Instance {
     /// Loads Direct3D 12. Its debug layer belongs to the whole process, so the first instance decides whether it is on.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unavailable`] before Windows 10, or if a debug layer that was asked for is not installed.
     pub fn new(desc: &InstanceDesc) -> Result<Self> {
         debug::choose_layer(desc.validation.is_some())?;
         // SAFETY: it takes no pointers.
@@ -42,6 +46,10 @@ impl Instance {
 
     /// The adapter with this `LUID`, by which OpenXR and other APIs name the GPU that they use. The high part is the
     /// upper 32 bits.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Native`] if DXGI cannot describe it.
     pub fn adapter_with_luid(&self, luid: u64) -> Result<Option<Box<dyn hal::Adapter>>> {
         // SAFETY: the result has the type of the interface that is asked for.
         let raw =

@@ -170,6 +170,11 @@ impl Device {
 
     /// Makes a buffer in device memory of a native resource, and holds a reference to it until it is destroyed.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Native`](halcyte_hal::Error::Native) if it is not an `ID3D12Resource`, and
+    /// [`Error::Exhausted`](halcyte_hal::Error::Exhausted) if the descriptor heap is full.
+    ///
     /// # Safety
     ///
     /// It is a buffer of this device that allows unordered access. `size` is a multiple of 16, and no more than it has.
@@ -181,6 +186,10 @@ impl Device {
     /// Makes a texture of a native resource, and holds a reference to it until it is destroyed. Its first transition
     /// is from [`State::Undefined`](hal::State::Undefined), which here keeps the contents.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Native`](halcyte_hal::Error::Native) if it is not an `ID3D12Resource`.
+    ///
     /// # Safety
     ///
     /// It is a texture of this device, in the state `COMMON`, that allows all that `desc` describes.
@@ -190,6 +199,10 @@ impl Device {
     }
 
     /// Creates a buffer, and a shared handle to it.
+    ///
+    /// # Errors
+    ///
+    /// Those of creating a buffer and of `CreateSharedHandle`.
     ///
     /// # Safety
     ///
@@ -206,6 +219,10 @@ impl Device {
     /// Creates a texture, and a shared handle to it. It is [`shared`](TextureDesc::shared) whatever `desc` says, and so
     /// rests in `COMMON`, where others expect it.
     ///
+    /// # Errors
+    ///
+    /// Those of creating a texture and of `CreateSharedHandle`.
+    ///
     /// # Safety
     ///
     /// As for [`hal::Device::create_texture`].
@@ -219,11 +236,19 @@ impl Device {
     }
 
     /// A shared handle to the fence that is a queue's timeline, for others to wait on.
+    ///
+    /// # Errors
+    ///
+    /// Those of `CreateSharedHandle`.
     pub fn export_timeline(&self, queue: Queue) -> Result<OwnedHandle> {
         self.share(&self.0.queue(queue).fence)
     }
 
     /// Opens a shared buffer.
+    ///
+    /// # Errors
+    ///
+    /// Those of `OpenSharedHandle` and of [`adopt_buffer`](Self::adopt_buffer).
     ///
     /// # Safety
     ///
@@ -235,6 +260,10 @@ impl Device {
 
     /// Opens a shared texture. Like an exported one, it rests in `COMMON`.
     ///
+    /// # Errors
+    ///
+    /// Those of `OpenSharedHandle`.
+    ///
     /// # Safety
     ///
     /// As for [`adopt_texture`](Self::adopt_texture), of the resource behind the handle.
@@ -243,11 +272,19 @@ impl Device {
     }
 
     /// Opens a shared fence.
+    ///
+    /// # Errors
+    ///
+    /// Those of `OpenSharedHandle`.
     pub fn import_fence(&self, handle: BorrowedHandle<'_>) -> Result<ExternalFence> {
         self.open(handle).map(ExternalFence)
     }
 
     /// Makes all that is submitted to `queue` from now on wait until `fence` reaches `value`.
+    ///
+    /// # Errors
+    ///
+    /// Those of `ID3D12CommandQueue::Wait`, such as a lost device.
     ///
     /// # Safety
     ///
@@ -258,6 +295,10 @@ impl Device {
     }
 
     /// Sets `fence` to `value` once all that has been submitted to `queue` is done.
+    ///
+    /// # Errors
+    ///
+    /// Those of `ID3D12CommandQueue::Signal`, such as a lost device.
     ///
     /// # Safety
     ///

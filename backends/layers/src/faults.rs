@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use halcyte_hal::extension::{Presentation, Surface, Window};
 use halcyte_hal::*;
 
-use crate::forward::{Admitted, offered};
+use crate::forward::{HookedSurface, offered};
 use crate::{Call, Command, Layer, QUEUES, Recorder, lock};
 
 /// A layer that runs out of memory, or loses its device, when told to. Clones steer the same device.
@@ -154,7 +154,7 @@ struct Shared {
 }
 
 impl Shared {
-    fn admit(&self, call: Call) -> Result<()> {
+    fn before_call(&self, call: Call) -> Result<()> {
         let Some(fault) = lock(&self.faults.0).fault(call) else { return Ok(()) };
         if matches!(fault, Error::DeviceLost(_)) {
             let submitted = *lock(&self.submitted);
@@ -176,8 +176,8 @@ unsafe impl Layer for FaultsLayer {
         &*self.0.inner
     }
 
-    fn admit(&self, call: Call) -> Result<()> {
-        self.0.admit(call)
+    fn before_call(&self, call: Call) -> Result<()> {
+        self.0.before_call(call)
     }
 
     unsafe fn submit(&self, queue: Queue, submission: &Submission<'_>) -> Result<u64> {
@@ -185,7 +185,7 @@ unsafe impl Layer for FaultsLayer {
         // Another thread may have lost the device since this call was admitted, and would not have waited for it.
         if lock(&self.0.faults.0).lost {
             drop(submitted);
-            return self.0.admit(Call::Submit).and(Err(lost()));
+            return self.0.before_call(Call::Submit).and(Err(lost()));
         }
         self.0.inner.submit(queue, submission).inspect(|&value| submitted[queue as usize] = value)
     }
@@ -196,7 +196,7 @@ unsafe impl Layer for FaultsLayer {
 
     unsafe fn create_surface(&self, window: Window) -> Result<Box<dyn Surface>> {
         let (inner, shared) = (offered::<dyn Presentation>(self.inner()).create_surface(window)?, self.0.clone());
-        Ok(Box::new(Admitted { inner, admit: move |call| shared.admit(call) }))
+        Ok(Box::new(HookedSurface { inner, before_call: move |call| shared.before_call(call) }))
     }
 }
 
@@ -210,8 +210,8 @@ struct FaultsList {
 unsafe impl Recorder for FaultsList {
     unsafe fn begin(&mut self, desc: &ListDesc) -> Result<()> {
         // The inner list begins in any case: commands may still be recorded after a loss, and must do no harm.
-        let admitted = self.shared.admit(Call::Begin);
-        self.inner.begin(desc).and(admitted)
+        let allowed = self.shared.before_call(Call::Begin);
+        self.inner.begin(desc).and(allowed)
     }
 
     #[inline]
@@ -220,7 +220,7 @@ unsafe impl Recorder for FaultsList {
     }
 
     unsafe fn end(&mut self) -> Result<CommandsId> {
-        self.shared.admit(Call::End)?;
+        self.shared.before_call(Call::End)?;
         self.inner.end()
     }
 }

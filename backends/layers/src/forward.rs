@@ -8,7 +8,7 @@ use halcyte_hal::*;
 
 use crate::Call;
 
-/// What a method returns when [`Layer::admit`] refuses it.
+/// What a method returns when [`Layer::before_call`] refuses it.
 trait Refusal: Sized {
     /// `None` for a method that cannot fail, and so goes ahead. `count` is the number of results in a batch.
     fn refusal(_error: Error, _count: usize) -> Option<Self> {
@@ -62,7 +62,7 @@ macro_rules! layer {
 
             /// Runs before each of the methods below. If it fails, a method that can fail returns that error, and any
             /// other goes ahead.
-            fn admit(&self, _call: Call) -> Result<()> {
+            fn before_call(&self, _call: Call) -> Result<()> {
                 Ok(())
             }
 
@@ -96,7 +96,7 @@ macro_rules! layer {
                 $($extra)*
                 $(
                     $($unsafe)? fn $method(&self, $($arg: $ty),*) $(-> $result)? {
-                        if let Err(error) = self.0.admit(Call::$call)
+                        if let Err(error) = self.0.before_call(Call::$call)
                             && let Some(result) = Refusal::refusal(error, 0 $(+ $batch.len())?)
                         {
                             return result;
@@ -220,32 +220,32 @@ impl<L: Layer> Forward<L> {
     }
 }
 
-/// A surface that runs a layer's [`admit`](Layer::admit) before each method.
-pub(crate) struct Admitted<F> {
+/// A surface that runs a layer's [`before_call`](Layer::before_call) before each method.
+pub(crate) struct HookedSurface<F> {
     pub(crate) inner: Box<dyn Surface>,
-    pub(crate) admit: F,
+    pub(crate) before_call: F,
 }
 
 // SAFETY: a call either fails or is passed on unchanged.
 #[allow(unsafe_op_in_unsafe_fn, reason = "each method calls its twin, whose contract is the same")]
-unsafe impl<F: Fn(Call) -> Result<()> + Send> Surface for Admitted<F> {
+unsafe impl<F: Fn(Call) -> Result<()> + Send> Surface for HookedSurface<F> {
     fn capabilities(&self) -> Result<SurfaceCapabilities> {
-        (self.admit)(Call::Capabilities)?;
+        (self.before_call)(Call::Capabilities)?;
         self.inner.capabilities()
     }
 
     unsafe fn configure(&mut self, config: &SurfaceConfig) -> Result<Option<Swapchain>> {
-        (self.admit)(Call::Configure)?;
+        (self.before_call)(Call::Configure)?;
         self.inner.configure(config)
     }
 
     unsafe fn acquire(&mut self) -> Result<Acquired> {
-        (self.admit)(Call::Acquire)?;
+        (self.before_call)(Call::Acquire)?;
         self.inner.acquire()
     }
 
     unsafe fn present(&mut self) -> Result<()> {
-        (self.admit)(Call::Present)?;
+        (self.before_call)(Call::Present)?;
         self.inner.present()
     }
 }

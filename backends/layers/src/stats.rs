@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use halcyte_hal::extension::*;
 use halcyte_hal::*;
 
-use crate::forward::{Admitted, offered};
+use crate::forward::{HookedSurface, offered};
 use crate::{Call, Command, Layer, Recorder, lock, texture_bytes};
 
 /// One counter for each [`Call`], and then one for barriers that order something.
@@ -223,7 +223,7 @@ unsafe impl Layer for StatsLayer {
         &*self.inner
     }
 
-    fn admit(&self, call: Call) -> Result<()> {
+    fn before_call(&self, call: Call) -> Result<()> {
         self.stats.count(call)
     }
 
@@ -336,7 +336,7 @@ unsafe impl Layer for StatsLayer {
 
     unsafe fn create_surface(&self, window: Window) -> Result<Box<dyn Surface>> {
         let (inner, stats) = (offered::<dyn Presentation>(self.inner()).create_surface(window)?, self.stats.clone());
-        Ok(Box::new(Admitted { inner, admit: move |call| stats.count(call) }))
+        Ok(Box::new(HookedSurface { inner, before_call: move |call| stats.count(call) }))
     }
 }
 

@@ -25,23 +25,23 @@ use crate::{blit, conv, memory, ranges, resource};
 type BlockPointer = NonNull<ProtocolObject<dyn MTLBuffer>>;
 
 /// What a queue keeps from one submit to the next.
-pub struct Tools {
+pub struct QueueResources {
     fences: Vec<Id<dyn MTLFence>>,
     /// The target of [`Blit::Filler`].
     filler: Id<dyn MTLBuffer>,
-    stop: Id<dyn MTLSharedEvent>,
-    stops: u64,
+    barrier_event: Id<dyn MTLSharedEvent>,
+    barrier_count: u64,
     zeroed: Vec<(BlockPointer, Range<u64>)>,
 }
 
-impl Tools {
+impl QueueResources {
     pub fn new(device: &Id<dyn MTLDevice>) -> Option<Self> {
         let options = MTLResourceOptions::StorageModePrivate | MTLResourceOptions::HazardTrackingModeUntracked;
         Some(Self {
             fences: (0..FENCES).map(|_| device.newFence()).collect::<Option<_>>()?,
             filler: device.newBufferWithLength_options(4, options)?,
-            stop: device.newSharedEvent()?,
-            stops: 0,
+            barrier_event: device.newSharedEvent()?,
+            barrier_count: 0,
             zeroed: Vec::new(),
         })
     }
@@ -69,7 +69,7 @@ impl Open {
 pub struct Encoding<'a> {
     device: &'a Shared,
     commands: &'a ProtocolObject<dyn MTLCommandBuffer>,
-    tools: &'a mut Tools,
+    resources: &'a mut QueueResources,
     open: Open,
     pipeline: Option<&'a Pipeline>,
     indices: Option<(&'a memory::Buffer, u64, IndexFormat)>,
@@ -82,9 +82,9 @@ impl<'a> Encoding<'a> {
     pub unsafe fn new(
         device: &'a Shared,
         commands: &'a ProtocolObject<dyn MTLCommandBuffer>,
-        tools: &'a mut Tools,
+        resources: &'a mut QueueResources,
     ) -> Self {
-        Self { device, commands, tools, open: Open::None, pipeline: None, indices: None }
+        Self { device, commands, resources, open: Open::None, pipeline: None, indices: None }
     }
 
     fn buffer(&self, id: BufferId) -> &'a memory::Buffer {
@@ -222,7 +222,7 @@ impl Target for Encoding<'_> {
     }
 
     fn wait(&mut self, fence: usize, before: Before) {
-        let fence = &self.tools.fences[fence];
+        let fence = &self.resources.fences[fence];
         match &self.open {
             Open::None => {}
             Open::Blit(encoder) => encoder.waitForFence(fence),
@@ -235,7 +235,7 @@ impl Target for Encoding<'_> {
     }
 
     fn end(&mut self, fence: usize) {
-        let fence = &self.tools.fences[fence];
+        let fence = &self.resources.fences[fence];
         let open = std::mem::replace(&mut self.open, Open::None);
         match &open {
             Open::None => {}
@@ -254,11 +254,11 @@ impl Target for Encoding<'_> {
         }
     }
 
-    fn full_stop(&mut self) {
-        self.tools.stops += 1;
-        let event = ProtocolObject::from_ref(&*self.tools.stop);
-        self.commands.encodeSignalEvent_value(event, self.tools.stops);
-        self.commands.encodeWaitForEvent_value(event, self.tools.stops);
+    fn full_barrier(&mut self) {
+        self.resources.barrier_count += 1;
+        let event = ProtocolObject::from_ref(&*self.resources.barrier_event);
+        self.commands.encodeSignalEvent_value(event, self.resources.barrier_count);
+        self.commands.encodeWaitForEvent_value(event, self.resources.barrier_count);
     }
 
     fn blit(&mut self, blit: &Blit) -> Result<()> {
@@ -294,7 +294,7 @@ impl Target for Encoding<'_> {
                         }
                     }
                 }
-                Blit::Filler => encoder.fillBuffer_range_value(&self.tools.filler, NSRange::new(0, 4), 0),
+                Blit::Filler => encoder.fillBuffer_range_value(&self.resources.filler, NSRange::new(0, 4), 0),
             }
         }
         Ok(())
@@ -305,10 +305,10 @@ impl Target for Encoding<'_> {
         for range in ranges {
             let buffer = self.buffer(range.buffer);
             let bytes = buffer.offset + range.offset..buffer.zeroable_end(range.offset + range.size);
-            self.tools.zeroed.push((NonNull::from(&*buffer.block.raw), bytes));
+            self.resources.zeroed.push((NonNull::from(&*buffer.block.raw), bytes));
         }
-        ranges::join_neighbours(&mut self.tools.zeroed);
-        for (block, bytes) in self.tools.zeroed.drain(..) {
+        ranges::join_neighbours(&mut self.resources.zeroed);
+        for (block, bytes) in self.resources.zeroed.drain(..) {
             // SAFETY: a live buffer holds the block.
             encoder.fillBuffer_range_value(unsafe { block.as_ref() }, conv::range(bytes), 0);
         }

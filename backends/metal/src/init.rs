@@ -18,6 +18,10 @@ pub struct Instance {
 impl Instance {
     /// Metal's validation layer cannot be turned on from inside a process: start it with `MTL_DEBUG_LAYER=1`. The layer
     /// then ends the process at the first misuse, and [`InstanceDesc::validation`] receives the faults of the GPU.
+    ///
+    /// # Errors
+    ///
+    /// None: Metal is part of the system. It returns a `Result` as the other backends' instances do.
     pub fn new(desc: &InstanceDesc) -> Result<Self> {
         if desc.validation.is_some() && std::env::var_os("MTL_DEBUG_LAYER").is_none() {
             log::warn!("Metal's validation layer is off: start the program with MTL_DEBUG_LAYER=1");

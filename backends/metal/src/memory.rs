@@ -170,7 +170,7 @@ impl Allocator {
     }
 
     /// Refuses to pass the budget. Metal would hand out the memory, but every command buffer needs all of it resident.
-    pub fn admit(&self, bytes: u64) -> Result<()> {
+    pub fn check_budget(&self, bytes: u64) -> Result<()> {
         let fits = || {
             (self.device.currentAllocatedSize() as u64).saturating_add(bytes)
                 <= self.device.recommendedMaxWorkingSetSize()
@@ -182,7 +182,7 @@ impl Allocator {
     }
 
     fn block(&self, size: u64, memory: Memory, label: &str) -> Result<Block> {
-        self.admit(size)?;
+        self.check_budget(size)?;
         let raw = self.device.newBufferWithLength_options(size as usize, options(memory)).ok_or(Error::OutOfMemory)?;
         set_label(ProtocolObject::from_ref(&*raw), label);
         self.add(ProtocolObject::from_ref(&*raw));
@@ -237,7 +237,7 @@ unsafe impl Aliasing for Device {
 
     unsafe fn create_heap(&self, requirements: Requirements) -> Result<HeapId> {
         self.0.run(|| {
-            self.0.allocator.admit(requirements.size)?;
+            self.0.allocator.check_budget(requirements.size)?;
             let descriptor = MTLHeapDescriptor::new();
             descriptor.setType(MTLHeapType::Placement);
             descriptor.setResourceOptions(options(Memory::Device));

@@ -33,6 +33,10 @@ unsafe fn retain<T: Message>(object: NonNull<c_void>) -> Retained<T> {
 impl Device {
     /// Opens a device on an `id<MTLDevice>` that the program already has, and retains that.
     ///
+    /// # Errors
+    ///
+    /// Those of [`Adapter::open`](halcyte_hal::Adapter::open).
+    ///
     /// # Safety
     ///
     /// The pointer is a live `id<MTLDevice>`.

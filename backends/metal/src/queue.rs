@@ -12,7 +12,7 @@ use objc2_metal::*;
 
 use crate::CommandList;
 use crate::device::{Id, Shared, lock};
-use crate::encode::{Encoding, Tools};
+use crate::encode::{Encoding, QueueResources};
 use crate::fences::Fences;
 use crate::memory::Allocator;
 use crate::replay::replay;
@@ -34,7 +34,7 @@ pub struct Timeline {
 struct Submitter {
     submitted: u64,
     fences: Fences,
-    tools: Tools,
+    resources: QueueResources,
 }
 
 #[derive(Default)]
@@ -58,11 +58,11 @@ impl Timeline {
         let raw = device.newCommandQueueWithMaxCommandBufferCount(MAX_IN_FLIGHT).ok_or(Error::OutOfMemory)?;
         raw.setLabel(Some(&NSString::from_str(label)));
         allocator.serve(&raw);
-        let tools = Tools::new(device).ok_or(Error::OutOfMemory)?;
+        let resources = QueueResources::new(device).ok_or(Error::OutOfMemory)?;
         Ok(Self {
             raw,
             event: device.newSharedEvent().ok_or(Error::OutOfMemory)?,
-            submitter: Mutex::new(Submitter { submitted: 0, fences: Fences::default(), tools }),
+            submitter: Mutex::new(Submitter { submitted: 0, fences: Fences::default(), resources }),
             progress: Mutex::default(),
         })
     }
@@ -90,7 +90,7 @@ impl Timeline {
         // A command buffer that fails to encode is never committed, so its fences must not count.
         let mut fences = submitter.fences.clone();
         // SAFETY: passed on to the caller.
-        replay(lists, &mut fences, &mut unsafe { Encoding::new(device, &commands, &mut submitter.tools) })?;
+        replay(lists, &mut fences, &mut unsafe { Encoding::new(device, &commands, &mut submitter.resources) })?;
         submitter.fences = fences;
         submitter.submitted += 1;
 

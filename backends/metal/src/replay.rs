@@ -175,7 +175,7 @@ impl<'a, T: Target> Replay<'a, '_, T> {
                 if set.0 & OCCLUSION_BIT == 0 {
                     // The clock is sampled as its encoder ends, which may be after that has updated its fence.
                     self.close();
-                    self.target.full_stop();
+                    self.target.full_barrier();
                 }
                 self.blit(Blit::ResolveQueries(set, queries, buffer, offset))?;
             }
@@ -313,14 +313,14 @@ impl<'a, T: Target> Replay<'a, '_, T> {
             NativeScope::Compute => self.enter(Kind::Compute)?,
             NativeScope::Render => {}
             NativeScope::CommandBuffer => {
-                // The stop knows only this command buffer. An encoder in it brings in the earlier ones, by its fences.
+                // The full barrier knows only this command buffer. An encoder in it brings in the earlier ones, by its fences.
                 if self.needs_filler {
                     self.blit(Blit::Filler)?;
                 }
                 self.close();
-                self.target.full_stop();
+                self.target.full_barrier();
                 self.target.call(callback);
-                self.target.full_stop();
+                self.target.full_barrier();
                 // Later command buffers know only fences, so one must be updated after this.
                 self.fences.barrier(true);
                 self.needs_filler = true;

@@ -68,7 +68,7 @@ impl Texture {
         let tracking = if is_attachment { MTLHazardTrackingMode::Tracked } else { MTLHazardTrackingMode::Untracked };
         // SAFETY: passed on to the caller.
         let descriptor = unsafe { texture_descriptor(desc, tracking) }?;
-        device.allocator.admit(device.raw().heapTextureSizeAndAlignWithDescriptor(&descriptor).size as u64)?;
+        device.allocator.check_budget(device.raw().heapTextureSizeAndAlignWithDescriptor(&descriptor).size as u64)?;
         let raw = device.raw().newTextureWithDescriptor(&descriptor).ok_or(Error::OutOfMemory)?;
         set_label(ProtocolObject::from_ref(&*raw), desc.label);
         Ok(Self::whole(device, raw, desc.format))

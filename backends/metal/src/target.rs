@@ -28,7 +28,7 @@ pub trait Target {
     /// Orders the dispatches so far before later ones.
     fn memory_barrier(&mut self);
     /// With no encoder open: orders all so far before all that follows, including encoders that use no fence.
-    fn full_stop(&mut self);
+    fn full_barrier(&mut self);
 
     fn blit(&mut self, blit: &Blit) -> Result<()>;
     fn zero(&mut self, ranges: &[BufferRange]);

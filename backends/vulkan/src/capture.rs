@@ -33,8 +33,13 @@ pub struct Capture {
 debug_as_handle!(Capture, |this| this.instance);
 
 impl Instance {
-    /// Starts a capture, which will be saved under a name that begins with `prefix`. RenderDoc must have launched the
-    /// program, or be loaded by `ENABLE_VULKAN_RENDERDOC_CAPTURE=1`: [`Error::Unavailable`] says so otherwise.
+    /// Starts a RenderDoc capture, which will be saved under a name that begins with `prefix`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unavailable`] unless RenderDoc launched the program or was loaded by
+    /// `ENABLE_VULKAN_RENDERDOC_CAPTURE=1`. [`Error::Unsupported`] during another capture, or if `prefix` is not UTF-8.
+    /// [`Error::Native`] if no device is open.
     pub fn begin_capture(&self, prefix: impl AsRef<Path>) -> Result<Capture> {
         let absent = || {
             Error::Unavailable(
@@ -70,6 +75,10 @@ impl Instance {
 
 impl Capture {
     /// Saves the capture, and returns its file.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Native`] if RenderDoc cannot save it.
     pub fn end(mut self) -> Result<PathBuf> {
         let (api, key, _turn) = (self.api, self.key.take().unwrap_or(null_mut()), lock(&TURN));
         // SAFETY: as in `begin_capture`. The name is written to a buffer of the length that RenderDoc gives for it.

@@ -345,6 +345,10 @@ unsafe impl hal::Device for Device {
 impl Device {
     /// [`create_command_list`](hal::Device::create_command_list) without the box, for static dispatch.
     ///
+    /// # Errors
+    ///
+    /// Those of that method.
+    ///
     /// # Safety
     ///
     /// The same.

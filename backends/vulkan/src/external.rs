@@ -75,6 +75,10 @@ impl ExternalSemaphore {
 
     /// A new handle to it. `None` stands for a sync file that has signalled already.
     ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`], or [`Error::Native`] if the process has no more handles.
+    ///
     /// # Safety
     ///
     /// For a sync file, a signal has been submitted and not yet waited for or exported. On Windows this is called once.
@@ -84,6 +88,10 @@ impl ExternalSemaphore {
     }
 
     /// Makes it the semaphore that was exported as `handle`: for good, or with a sync file until it is waited for.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Native`] if the driver refuses the handle.
     ///
     /// # Safety
     ///
@@ -103,12 +111,12 @@ impl Drop for ExternalSemaphore {
 }
 
 /// The way that memory goes, with what comes in or goes out.
-enum Crossing {
+enum Sharing {
     Export(MemoryKind),
     Import(ExternalMemory),
 }
 
-impl Crossing {
+impl Sharing {
     fn kind(&self) -> MemoryKind {
         match self {
             Self::Export(kind) | Self::Import(ExternalMemory { kind, .. }) => *kind,
@@ -147,21 +155,21 @@ impl Shared {
     /// Allocates or imports the memory of the one resource that `owner` names.
     unsafe fn cross(
         &self,
-        crossing: Crossing,
+        direction: Sharing,
         needs: vk::MemoryRequirements,
         mut owner: vk::MemoryDedicatedAllocateInfo<'_>,
         exported: &mut Option<ExternalMemory>,
     ) -> Result<(vk::DeviceMemory, u64, Backing)> {
-        let ty = self.memory_handle_type(crossing.kind())?;
+        let ty = self.memory_handle_type(direction.kind())?;
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let mut info = vk::MemoryAllocateInfo::default().push_next(&mut flags);
-        if !matches!(crossing, Crossing::Import(ExternalMemory { dedicated: false, .. })) {
+        if !matches!(direction, Sharing::Import(ExternalMemory { dedicated: false, .. })) {
             info = info.push_next(&mut owner);
         }
         // SAFETY: the caller vouches for the resource and for an imported handle, whose size and type are checked.
         let memory = unsafe {
-            match crossing {
-                Crossing::Export(kind) => {
+            match direction {
+                Sharing::Export(kind) => {
                     let index = self.memories.device_type(needs.memory_type_bits)?;
                     let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(ty);
                     let info = info.allocation_size(needs.size).memory_type_index(index).push_next(&mut export);
@@ -171,7 +179,7 @@ impl Shared {
                     *exported = Some(ExternalMemory::new(handle?, kind, needs.size, index));
                     memory
                 }
-                Crossing::Import(ExternalMemory { handle, kind, size, memory_type, .. }) => {
+                Sharing::Import(ExternalMemory { handle, kind, size, memory_type, .. }) => {
                     if size < needs.size {
                         let what = format!("importing {size} bytes for a resource that needs {}", needs.size);
                         return Err(Error::Unsupported(what));
@@ -188,15 +196,15 @@ impl Shared {
         Ok((memory, 0, Backing::External(memory)))
     }
 
-    unsafe fn cross_buffer(
+    unsafe fn external_buffer(
         &self,
         desc: &BufferDesc<'_>,
-        crossing: Crossing,
+        direction: Sharing,
     ) -> Result<(Buffer, Option<ExternalMemory>)> {
         if desc.memory != Memory::Device {
             return Err(Error::Unsupported("sharing a buffer that is not in device memory".into()));
         }
-        let ty = self.memory_handle_type(crossing.kind())?;
+        let ty = self.memory_handle_type(direction.kind())?;
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(ty);
         let info = self.buffer_info(desc).push_next(&mut external);
         let question = vk::PhysicalDeviceExternalBufferInfo::default().usage(info.usage).handle_type(ty);
@@ -205,31 +213,31 @@ impl Shared {
         let buffer = unsafe {
             let instance = &self.adapter.instance.0.raw;
             instance.get_physical_device_external_buffer_properties(self.adapter.raw, &question, &mut answer);
-            crossing.allowed(answer.external_memory_properties, "buffer")?;
+            direction.allowed(answer.external_memory_properties, "buffer")?;
             self.build_buffer(desc, &info, |raw| {
                 let owner = vk::MemoryDedicatedAllocateInfo::default().buffer(raw);
-                self.cross(crossing, self.raw.get_buffer_memory_requirements(raw), owner, &mut exported)
+                self.cross(direction, self.raw.get_buffer_memory_requirements(raw), owner, &mut exported)
             })?
         };
         Ok((buffer, exported))
     }
 
-    unsafe fn cross_texture(
+    unsafe fn external_texture(
         &self,
         desc: &TextureDesc<'_>,
-        crossing: Crossing,
+        direction: Sharing,
     ) -> Result<(TextureId, Option<ExternalMemory>)> {
-        if crossing.kind() == MemoryKind::DmaBuf {
+        if direction.kind() == MemoryKind::DmaBuf {
             return Err(Error::Unsupported("a texture in a dma-buf, whose layout needs a DRM format modifier,".into()));
         }
-        let (ty, mut exported) = (self.memory_handle_type(crossing.kind())?, None);
+        let (ty, mut exported) = (self.memory_handle_type(direction.kind())?, None);
         let create = |info: vk::ImageCreateInfo<'_>, sharing| {
-            crossing.allowed(sharing, "texture")?;
-            // SAFETY: as in `cross_buffer`.
+            direction.allowed(sharing, "texture")?;
+            // SAFETY: as in `external_buffer`.
             unsafe {
                 self.build_texture(desc, &info, true, |raw| {
                     let owner = vk::MemoryDedicatedAllocateInfo::default().image(raw);
-                    self.cross(crossing, self.raw.get_image_memory_requirements(raw), owner, &mut exported)
+                    self.cross(direction, self.raw.get_image_memory_requirements(raw), owner, &mut exported)
                 })
             }
         };
@@ -248,15 +256,24 @@ fn exported<T>((resource, memory): (T, Option<ExternalMemory>)) -> (T, ExternalM
 impl Device {
     /// Creates a buffer in device memory of its own, and exports that.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if the driver cannot share such a buffer, and [`Error::OutOfMemory`].
+    ///
     /// # Safety
     ///
     /// As for [`create_buffer`](halcyte_hal::Device::create_buffer).
     pub unsafe fn export_buffer(&self, desc: &BufferDesc<'_>, kind: MemoryKind) -> Result<(Buffer, ExternalMemory)> {
         // SAFETY: the contract is the same.
-        unsafe { self.0.cross_buffer(desc, Crossing::Export(kind)) }.map(exported)
+        unsafe { self.0.external_buffer(desc, Sharing::Export(kind)) }.map(exported)
     }
 
     /// Creates a buffer in memory that was exported elsewhere.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if the driver cannot share such a buffer or the memory is too small, and
+    /// [`Error::Native`] if it refuses the handle.
     ///
     /// # Safety
     ///
@@ -264,20 +281,28 @@ impl Device {
     /// is from a device with the same [UUIDs](crate::Adapter::device_uuid), and if also dedicated, from a buffer created alike.
     pub unsafe fn import_buffer(&self, desc: &BufferDesc<'_>, memory: ExternalMemory) -> Result<Buffer> {
         // SAFETY: the contract is the same.
-        Ok(unsafe { self.0.cross_buffer(desc, Crossing::Import(memory)) }?.0)
+        Ok(unsafe { self.0.external_buffer(desc, Sharing::Import(memory)) }?.0)
     }
 
     /// Creates a texture in opaque memory of its own, and exports that.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if the driver cannot share such a texture, and [`Error::OutOfMemory`].
     ///
     /// # Safety
     ///
     /// As for [`create_texture`](halcyte_hal::Device::create_texture).
     pub unsafe fn export_texture(&self, desc: &TextureDesc<'_>) -> Result<(TextureId, ExternalMemory)> {
         // SAFETY: the contract is the same.
-        unsafe { self.0.cross_texture(desc, Crossing::Export(MemoryKind::Opaque)) }.map(exported)
+        unsafe { self.0.external_texture(desc, Sharing::Export(MemoryKind::Opaque)) }.map(exported)
     }
 
     /// Creates a texture in opaque memory that was exported elsewhere.
+    ///
+    /// # Errors
+    ///
+    /// As for [`import_buffer`](Self::import_buffer). A dma-buf is not supported.
     ///
     /// # Safety
     ///
@@ -285,10 +310,14 @@ impl Device {
     /// image created alike on a device with the same [UUIDs](crate::Adapter::device_uuid).
     pub unsafe fn import_texture(&self, desc: &TextureDesc<'_>, memory: ExternalMemory) -> Result<TextureId> {
         // SAFETY: the contract is the same.
-        Ok(unsafe { self.0.cross_texture(desc, Crossing::Import(memory)) }?.0)
+        Ok(unsafe { self.0.external_texture(desc, Sharing::Import(memory)) }?.0)
     }
 
     /// Creates a semaphore to export or to import into. A timeline starts at 0.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if the driver cannot share such a semaphore, and [`Error::OutOfMemory`].
     ///
     /// # Safety
     ///
@@ -381,7 +410,7 @@ mod tests {
         let allowed = |dedicated, external_memory_features| {
             let memory = ExternalMemory::new(tempfile::tempfile().unwrap().into(), MemoryKind::Opaque, 16, 0);
             let properties = vk::ExternalMemoryProperties { external_memory_features, ..Default::default() };
-            Crossing::Import(memory.dedicated(dedicated)).allowed(properties, "buffer").is_ok()
+            Sharing::Import(memory.dedicated(dedicated)).allowed(properties, "buffer").is_ok()
         };
         let strict = Can::IMPORTABLE | Can::DEDICATED_ONLY;
         assert!(allowed(true, strict) && allowed(false, Can::IMPORTABLE));

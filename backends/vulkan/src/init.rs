@@ -131,14 +131,22 @@ fn no_driver() -> Error {
 }
 
 impl Instance {
-    /// Loads Vulkan. [`Error::Unavailable`] says what to install if the loader, a driver, or a validation layer that
-    /// was asked for is missing.
+    /// Loads Vulkan, and creates a `VkInstance`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unavailable`] says what to install if the loader, a driver, or a validation layer that was asked for is
+    /// missing.
     pub fn new(desc: &InstanceDesc) -> Result<Self> {
         // SAFETY: there are no extra extensions.
         unsafe { Self::with_options(desc, &InstanceOptions::default()) }
     }
 
-    /// Loads Vulkan with more extensions. [`Error::Unsupported`] names one that is not offered.
+    /// Loads Vulkan with more instance extensions.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`new`](Self::new). [`Error::Unsupported`] names an extension that is not offered.
     ///
     /// # Safety
     ///
@@ -230,7 +238,11 @@ impl Instance {
         Self(Arc::new(Loaded { entry, raw, extensions, messenger: Default::default(), validation: None, owned: false }))
     }
 
-    /// Every adapter, as this backend's own type.
+    /// Every physical device, as this backend's own type.
+    ///
+    /// # Errors
+    ///
+    /// Those of `vkEnumeratePhysicalDevices`.
     pub fn enumerate_adapters(&self) -> Result<Vec<Adapter>> {
         // SAFETY: the instance is alive.
         match unsafe { self.0.raw.enumerate_physical_devices() } {

@@ -191,6 +191,10 @@ impl Device {
     /// [`submit`](halcyte_hal::Device::submit), with semaphores and a fence of the host program's. An empty batch is
     /// enough to make later work wait, or to signal the end of earlier work.
     ///
+    /// # Errors
+    ///
+    /// Those of `submit`.
+    ///
     /// # Safety
     ///
     /// As for `submit`, and `external` is valid in a `vkQueueSubmit2`.
@@ -286,6 +290,10 @@ impl Device {
     }
 
     /// The `VkSampler` for a description.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`sampler`](halcyte_hal::Device::sampler).
     ///
     /// # Safety
     ///

@@ -59,7 +59,11 @@ impl Adapter {
         Err(Error::Unsupported(format!("{:?}, which {},", self.info.name, self.info.lacks.join(" and "))))
     }
 
-    /// Opens a device with more extensions and features. [`Error::Unsupported`] names an extension that is not offered.
+    /// Opens a device with more extensions and features.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] names an extension that is not offered, or what the adapter lacks.
     ///
     /// # Safety
     ///
@@ -105,7 +109,10 @@ impl Adapter {
     }
 
     /// Works inside a device that the host program owns, and never destroys it. It offers only what the host enabled.
-    /// [`Error::Unsupported`] names each needed feature that the host did not.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] names each needed feature that the host did not enable.
     ///
     /// # Safety
     ///

@@ -89,12 +89,21 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    /// For a pass with only a colour attachment, of this format. See [`RendererDesc::new`].
+    /// A renderer for a pass with only a colour attachment, of this format. See [`RendererDesc::new`].
+    ///
+    /// # Errors
+    ///
+    /// Those of [`with_desc`](Self::with_desc).
     pub fn new(device: &Device, format: Format) -> Result<Self> {
         Self::with_desc(device, &RendererDesc::new(format))
     }
 
-    /// For the pass that `desc` describes.
+    /// A renderer for the pass that `desc` describes. It blocks while its pipeline compiles.
+    ///
+    /// # Errors
+    ///
+    /// If there is neither a shader compiler nor a [compiled shader](RendererDesc::shader), or the device cannot draw
+    /// to these formats.
     pub fn with_desc(device: &Device, desc: &RendererDesc<'_>) -> Result<Self> {
         let shader = desc.shader.cloned().map_or_else(|| device.compile_shader("egui.slang", SHADER_SOURCE), Ok)?;
         let target = ColorTarget::new(desc.color).blend(Blend::PREMULTIPLIED_ALPHA);
@@ -115,6 +124,10 @@ impl Renderer {
     }
 
     /// Lets egui show a 2D texture, whose alpha is premultiplied. It is kept alive until it is unregistered.
+    ///
+    /// # Errors
+    ///
+    /// If the device has no sampler left.
     pub fn register_texture(&mut self, view: &TextureView, options: TextureOptions) -> Result<TextureId> {
         Ok(self.textures.register(Image { view: view.clone(), sampler: textures::sampler(&self.device, options)? }))
     }
@@ -126,6 +139,10 @@ impl Renderer {
 
     /// Uploads a frame. Call it for every frame that egui makes, drawn or not, and submit the encoder: egui sends each
     /// change to a texture only once.
+    ///
+    /// # Errors
+    ///
+    /// If memory runs out, or an image is past the device's limits.
     pub fn prepare(
         &mut self,
         encoder: &mut Encoder,
@@ -168,6 +185,11 @@ impl Renderer {
     }
 
     /// Draws the frame that was last prepared. It leaves the viewport and the scissor as the whole of the pass.
+    ///
+    /// # Errors
+    ///
+    /// If the pass is not the one that the renderer was made for, a registered view is not 2D and sampled, or a paint
+    /// callback fails.
     pub fn draw(&self, pass: &mut RenderPass<'_>) -> Result<()> {
         let ([width, height], pixels_per_point) = (pass.size(), self.pixels_per_point);
         let whole = Viewport::new(0.0, 0.0, width as f32, height as f32);

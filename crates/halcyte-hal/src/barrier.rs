@@ -3,7 +3,8 @@
 use crate::{BufferId, Subresources, TextureId};
 
 bitflags::bitflags! {
-    /// Ways in which commands touch memory.
+    /// Pipeline stages and memory accesses in one mask: Vulkan's `VkPipelineStageFlags2` and `VkAccessFlags2` together.
+    #[doc(alias = "VkAccessFlags2", alias = "VkPipelineStageFlags2")]
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Access: u32 {
         /// The arguments of an indirect command are read.
@@ -41,10 +42,12 @@ bitflags::bitflags! {
     }
 }
 
-/// What a whole buffer, or one mip of one layer of a texture, is ready for.
+/// The resource state of a whole buffer or of a texture subresource: an image layout in Vulkan, and
+/// `D3D12_RESOURCE_STATES` in Direct3D.
 ///
 /// Resources *rest* in [`Read`](Self::Read): they are in it whenever a list that is no continuation begins. Upload and
 /// readback buffers have no state, and appear in no transition.
+#[doc(alias("VkImageLayout", "D3D12_RESOURCE_STATES", "TextureUses"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum State {
@@ -66,7 +69,8 @@ pub enum State {
     Present,
 }
 
-/// A buffer changes state.
+/// A transition barrier on a buffer.
+#[doc(alias = "VkBufferMemoryBarrier2", alias = "BufferBarrier")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BufferTransition {
@@ -86,7 +90,8 @@ impl BufferTransition {
     }
 }
 
-/// Part of a texture changes state, in all its aspects.
+/// A transition barrier, or image layout transition, on all aspects of some subresources.
+#[doc(alias = "VkImageMemoryBarrier2", alias = "TextureBarrier")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TextureTransition {
@@ -112,7 +117,7 @@ impl TextureTransition {
     setters!(discard: bool);
 }
 
-/// Orders earlier commands before later ones, and changes the state of resources.
+/// A pipeline barrier: a global memory barrier, and the state transitions that go with it.
 ///
 /// The two masks cover all memory, listed or not: each earlier access in `before` is finished and visible before any
 /// later access in `after` starts. With `before` empty there is no hazard, and a backend to which the listed changes
@@ -120,6 +125,7 @@ impl TextureTransition {
 ///
 /// A texture's transition counts as a write made by an access in `after`. So whatever last touched that part is either
 /// in `before`, or was ordered before such an access by an earlier barrier or by the start of the list.
+#[doc(alias = "VkDependencyInfo")]
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Barrier<'a> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::extension::RequestMut;
 use crate::*;
 
-/// Records commands for one queue. It takes no lock, and allocates nothing once warm.
+/// A command buffer: records commands for one queue. It takes no lock, and allocates nothing once warm.
 ///
 /// Recording cannot fail: a backend keeps a failure for [`end`](Self::end). Commands that are given a pipeline bind it
 /// only if it is not bound already. Their `args` are the [inline bytes](abi): a multiple of 4, at most
@@ -16,42 +16,61 @@ use crate::*;
 /// As for [`Device`]. For its part, the caller upholds the [common contract](crate) in every method, records only
 /// between `begin` and `end`, and records only what the list's [`Queue`] can do. Methods marked *in a pass* are called
 /// between `begin_render_pass` and `end_render_pass`, those marked *anywhere* in or out of one, and the rest outside.
+#[doc(alias("CommandBuffer", "CommandEncoder", "VkCommandBuffer", "ID3D12GraphicsCommandList"))]
 #[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
 pub unsafe trait CommandList: Send + 'static {
-    /// Forgets what the list held, which must not be running, and starts anew. The list may have been left unended.
+    /// Resets the list, which must not be running, and starts recording. The list may have been left unended.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] or [`Error::DeviceLost`].
+    #[doc(alias = "vkBeginCommandBuffer")]
     unsafe fn begin(&mut self, desc: &ListDesc) -> Result<()>;
 
     /// Finishes recording.
+    ///
+    /// # Errors
+    ///
+    /// The first failure of a command since `begin`, such as [`Error::OutOfMemory`]. The list cannot be submitted.
+    #[doc(alias = "vkEndCommandBuffer")]
     unsafe fn end(&mut self) -> Result<CommandsId>;
 
-    /// Orders commands and changes states. At most one native barrier.
+    /// Records a pipeline barrier. At most one native barrier.
+    #[doc(alias = "vkCmdPipelineBarrier2", alias = "ResourceBarrier")]
     unsafe fn barrier(&mut self, barrier: &Barrier<'_>);
 
     /// Copies bytes from one buffer to a different one, at any alignment.
+    #[doc(alias = "copy_buffer_to_buffer", alias = "vkCmdCopyBuffer")]
     unsafe fn copy_buffer(&mut self, source: BufferRange, target: BufferId, target_offset: u64);
 
     /// Zeroes ranges that do not overlap, whose offsets and sizes are multiples of 4. It counts as a copy.
     /// Neighbours in native memory should be zeroed by one native command.
+    #[doc(alias = "clear_buffer", alias = "vkCmdFillBuffer")]
     unsafe fn zero_buffers(&mut self, ranges: &[BufferRange]);
 
     /// Copies texels from a buffer to a texture.
+    #[doc(alias = "vkCmdCopyBufferToImage")]
     unsafe fn copy_buffer_to_texture(&mut self, copy: &BufferTextureCopy);
 
     /// Copies texels from a texture to a buffer. Bytes between rows are left as they were.
+    #[doc(alias = "vkCmdCopyImageToBuffer")]
     unsafe fn copy_texture_to_buffer(&mut self, copy: &BufferTextureCopy);
 
     /// Copies texels between different subresources whose formats are [compatible](Format::can_view_as), and whose
     /// regions have one size, aspect and dimension.
+    #[doc(alias = "copy_texture_to_texture", alias = "vkCmdCopyImage")]
     unsafe fn copy_texture(&mut self, source: &TextureRegion, target: &TextureRegion);
 
-    /// Runs workgroups. No count is 0.
+    /// Dispatches compute workgroups, with `args` as push constants (root constants in Direct3D). No count is 0.
+    #[doc(alias = "dispatch_workgroups", alias = "vkCmdDispatch")]
     unsafe fn dispatch(&mut self, pipeline: PipelineId, args: &[u8], groups: [u32; 3]);
 
-    /// Runs as many workgroups as three `u32`s in a buffer say. The offset is a multiple of 4.
+    /// Dispatches as many workgroups as three `u32`s in a buffer say. The offset is a multiple of 4.
     unsafe fn dispatch_indirect(&mut self, pipeline: PipelineId, args: &[u8], buffer: BufferId, offset: u64);
 
-    /// Begins a pass. The viewport and scissor cover it, the stencil reference and blend constant are 0, and no index
-    /// buffer is set.
+    /// Begins a render pass, as dynamic rendering does. The viewport and scissor cover it, the stencil reference and
+    /// blend constant are 0, and no index buffer is set.
+    #[doc(alias = "vkCmdBeginRendering")]
     unsafe fn begin_render_pass(&mut self, desc: &RenderPassDesc<'_>);
 
     /// Ends the pass.
@@ -60,16 +79,19 @@ pub unsafe trait CommandList: Send + 'static {
     /// In a pass: sets the viewport. No edge is further from 0 than [`Limits::max_texture_size`], nor any side longer.
     unsafe fn set_viewport(&mut self, viewport: &Viewport);
 
-    /// In a pass: sets the rectangle outside which nothing is drawn. It lies in the attachments, and may be empty.
+    /// In a pass: sets the scissor rectangle, outside which nothing is drawn. It lies in the attachments, and may be
+    /// empty.
+    #[doc(alias = "set_scissor_rect")]
     unsafe fn set_scissor(&mut self, scissor: Rect);
 
-    /// In a pass: sets the value that the stencil test compares and writes.
+    /// In a pass: sets the stencil reference, which the stencil test compares and writes.
     unsafe fn set_stencil_reference(&mut self, reference: u8);
 
     /// In a pass: sets the colour of [`BlendFactor::Constant`].
     unsafe fn set_blend_constant(&mut self, color: [f32; 4]);
 
-    /// In a pass: sets the indices for indexed draws. The range is whole, aligned indices, and under 4 GiB.
+    /// In a pass: binds the index buffer. The range is whole, aligned indices, and under 4 GiB.
+    #[doc(alias = "vkCmdBindIndexBuffer")]
     unsafe fn set_index_buffer(&mut self, range: BufferRange, format: IndexFormat);
 
     /// In a pass: draws. No count is 0.
@@ -78,10 +100,13 @@ pub unsafe trait CommandList: Send + 'static {
     /// In a pass: draws indices, which lie in the range that was set. No count is 0.
     unsafe fn draw_indexed(&mut self, pipeline: PipelineId, args: &[u8], draw: DrawIndexed);
 
-    /// In a pass: draws what records in a buffer say, in order. Each is a valid draw, or has a count of 0.
+    /// In a pass: a multi-draw indirect, with or without a count buffer. It draws the records in order. Each is a valid
+    /// draw, or has a count of 0.
+    #[doc(alias("multi_draw_indirect", "vkCmdDrawIndirectCount", "ExecuteIndirect"))]
     unsafe fn draw_indirect(&mut self, pipeline: PipelineId, args: &[u8], draws: &IndirectDraws);
 
-    /// Makes queries ready to be written, once each. It is ordered after their earlier uses.
+    /// Resets queries, so that each can be written once. It is ordered after their earlier uses.
+    #[doc(alias = "vkCmdResetQueryPool")]
     unsafe fn reset_queries(&mut self, _set: QuerySetId, _queries: Range<u32>) {}
 
     /// Writes the time at which all earlier commands have finished.
@@ -95,10 +120,13 @@ pub unsafe trait CommandList: Send + 'static {
 
     /// Writes the results of queries as `u64`s, at an offset that is a multiple of 256. Each was written earlier in this
     /// list or those that it continues. It counts as a copy, and needs no barrier after the queries themselves.
+    #[doc(alias = "resolve_query_set", alias = "vkCmdCopyQueryPoolResults")]
     unsafe fn resolve_queries(&mut self, _set: QuerySetId, _queries: Range<u32>, _buffer: BufferId, _offset: u64) {}
 
-    /// Anywhere: opens a group of commands for tools to show. The label is any text. The group closes in the same list
-    /// or, outside passes, in a continuation; one opened in a pass closes in the same part of it.
+    /// Anywhere: opens a debug group (a label or marker), which tools such as RenderDoc show. The label is any text.
+    /// The group closes in the same list or, outside passes, in a continuation; one opened in a pass closes in the same
+    /// part of it.
+    #[doc(alias = "vkCmdBeginDebugUtilsLabelEXT")]
     unsafe fn push_debug_group(&mut self, _label: &str) {}
 
     /// Anywhere: closes the innermost group.
@@ -108,7 +136,8 @@ pub unsafe trait CommandList: Send + 'static {
     fn extensions<'a>(&'a mut self, _request: &mut RequestMut<'a>) {}
 }
 
-/// How a recording will be used.
+/// How a command list will be used.
+#[doc(alias = "VkCommandBufferUsageFlags")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ListDesc {
@@ -123,7 +152,8 @@ impl ListDesc {
     setters!(reusable: bool, continues: bool);
 }
 
-/// Some bytes of a buffer.
+/// A range of bytes in a buffer.
+#[doc(alias = "BufferSlice")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BufferRange {
     /// The buffer.
@@ -142,10 +172,11 @@ impl BufferRange {
     }
 }
 
-/// A box of texels in one mip of one layer of a texture that has one sample.
+/// A box of texels in one subresource (a mip level of an array layer) of a texture that has one sample.
 ///
 /// It starts on a block, and ends on one or at the mip's edge. For depth or stencil, and on the transfer queue, it is
 /// the whole mip.
+#[doc(alias = "TexelCopyTextureInfo")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TextureRegion {
@@ -178,6 +209,7 @@ impl TextureRegion {
 /// In the buffer, rows of blocks are `row_pitch` apart, and slices follow each other with no further gap. The buffer
 /// holds every row at its full pitch. The offset and the pitch are multiples of the block's size and of the device's
 /// alignments, and the offset also of 4.
+#[doc(alias = "VkBufferImageCopy", alias = "TexelCopyBufferLayout")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BufferTextureCopy {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::extension::Request;
 use crate::*;
 
-/// An open GPU. Any thread may call any method at any time, and a wait blocks no other call.
+/// A logical device, with its queues. Any thread may call any method at any time, and a wait blocks no other call.
 ///
 /// Before it is dropped, its work is finished and all that was made from it is destroyed, samplers aside.
 ///
@@ -14,14 +14,21 @@ use crate::*;
 ///
 /// Safe frontends rely on an implementation to do as documented here: for example, mapped pointers are valid for the
 /// whole buffer, and a point is reported reached only when its work has stopped touching memory.
+#[doc(alias = "VkDevice", alias = "ID3D12Device", alias = "MTLDevice")]
 pub unsafe trait Device: Send + Sync + 'static {
     /// What the device is and offers. It never changes.
     fn info(&self) -> &AdapterInfo;
 
-    /// What can be done with a format.
+    /// The usages, filtering, blending and sample counts that a format supports.
+    #[doc(alias = "vkGetPhysicalDeviceFormatProperties")]
     fn format_support(&self, format: Format) -> FormatSupport;
 
-    /// Creates a buffer, in [`State::Read`]. Small ones should be [cut from larger ones](util::Suballocator).
+    /// Creates a buffer, in [`State::Read`], and binds memory to it. Small ones should be
+    /// [suballocated](util::Suballocator).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out, and [`Error::Exhausted`] if descriptors or memory objects have.
     ///
     /// # Safety
     ///
@@ -35,29 +42,47 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// The [common contract](crate).
     unsafe fn destroy_buffer(&self, buffer: BufferId);
 
-    /// Makes the host's writes to an upload buffer visible to later submissions. Free on coherent memory.
+    /// Flushes a mapped range: makes the host's writes to an upload buffer visible to later submissions. Free on
+    /// coherent memory.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out.
     ///
     /// # Safety
     ///
     /// The [common contract](crate).
+    #[doc(alias = "vkFlushMappedMemoryRanges")]
     unsafe fn flush(&self, _buffer: BufferId, _range: Range<u64>) -> Result<()> {
         Ok(())
     }
 
-    /// Makes finished writes to a readback buffer visible to the host. Free on coherent memory.
+    /// Invalidates a mapped range: makes finished writes to a readback buffer visible to the host. Free on coherent
+    /// memory.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out.
     ///
     /// # Safety
     ///
     /// The [common contract](crate), and a barrier with [`Access::HOST_READ`] followed the writes.
+    #[doc(alias = "vkInvalidateMappedMemoryRanges")]
     unsafe fn invalidate(&self, _buffer: BufferId, _range: Range<u64>) -> Result<()> {
         Ok(())
     }
 
-    /// Creates a texture, in [`State::Undefined`].
+    /// Creates a texture (an image in Vulkan), in [`State::Undefined`], and binds memory to it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out, [`Error::Exhausted`] if memory objects have, and
+    /// [`Error::Unsupported`] if the driver refuses this size with this format and usage.
     ///
     /// # Safety
     ///
     /// The [common contract](crate), and the rules on [`TextureDesc`].
+    #[doc(alias = "vkCreateImage")]
     unsafe fn create_texture(&self, desc: &TextureDesc<'_>) -> Result<TextureId>;
 
     /// Destroys a texture.
@@ -67,11 +92,16 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// The [common contract](crate), and its views are destroyed.
     unsafe fn destroy_texture(&self, texture: TextureId);
 
-    /// Creates a view, and an entry in the descriptor heap for each way that shaders may use it.
+    /// Creates a texture view, and a bindless descriptor for each way that shaders may use it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out, and [`Error::Exhausted`] if the descriptor heap is full.
     ///
     /// # Safety
     ///
     /// The [common contract](crate), and the rules on [`ViewDesc`].
+    #[doc(alias = "vkCreateImageView", alias = "create_texture_view")]
     unsafe fn create_view(&self, desc: &ViewDesc) -> Result<View>;
 
     /// Destroys a view. Its handles may be given out again at once.
@@ -81,12 +111,17 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// The [common contract](crate).
     unsafe fn destroy_view(&self, view: ViewId);
 
-    /// Returns the handle by which shaders reach a sampler. Equal descriptions share one native sampler, which lives
-    /// until each call has been matched by [`release_sampler`](Self::release_sampler), or as long as the device.
+    /// Creates or finds a sampler, and returns its bindless handle. Equal descriptions share one native sampler, which
+    /// lives until each call has been matched by [`release_sampler`](Self::release_sampler), or as long as the device.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out, and [`Error::Exhausted`] past [`Limits::max_samplers`].
     ///
     /// # Safety
     ///
     /// The rules on [`SamplerDesc`].
+    #[doc(alias = "create_sampler", alias = "vkCreateSampler")]
     unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<u64>;
 
     /// Undoes one call of [`sampler`](Self::sampler). After the last, the handle may be given out again at once.
@@ -104,18 +139,29 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// [`abi::SLOT_COUNT`] entries, and outlives all work that resolves references. Until this is called, no shader may.
     unsafe fn set_slot_table(&self, buffer: BufferId);
 
-    /// Compiles compute pipelines, and gives one result for each, in order. This is slow.
+    /// Compiles compute pipelines, and gives one result for each, in order. It blocks while the driver compiles.
+    ///
+    /// # Errors
+    ///
+    /// Each may be [`Error::Native`] with the driver's message, [`Error::Unsupported`] if its code needs what the
+    /// device lacks, or [`Error::OutOfMemory`].
     ///
     /// # Safety
     ///
     /// The [common contract](crate), and the rules on [`ShaderCode`].
     unsafe fn create_compute_pipelines(&self, descs: &[ComputePipelineDesc<'_>]) -> Vec<Result<PipelineId>>;
 
-    /// Compiles render pipelines, and gives one result for each, in order. This is slow.
+    /// Compiles render (graphics) pipelines, and gives one result for each, in order. It blocks while the driver
+    /// compiles.
+    ///
+    /// # Errors
+    ///
+    /// As for [`create_compute_pipelines`](Self::create_compute_pipelines).
     ///
     /// # Safety
     ///
     /// The [common contract](crate), and the rules on [`ShaderCode`] and [`RenderState`].
+    #[doc(alias = "vkCreateGraphicsPipelines")]
     unsafe fn create_render_pipelines(&self, descs: &[RenderPipelineDesc<'_>]) -> Vec<Result<PipelineId>>;
 
     /// Destroys a pipeline of any kind.
@@ -125,16 +171,26 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// The [common contract](crate).
     unsafe fn destroy_pipeline(&self, pipeline: PipelineId);
 
-    /// The pipelines compiled so far, for [`DeviceDesc::pipeline_cache`]. Empty if the backend keeps none.
+    /// The pipeline cache's data, for [`DeviceDesc::pipeline_cache`]. Empty if the backend keeps none.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out, or [`Error::Native`] if the driver cannot save it.
+    #[doc(alias = "vkGetPipelineCacheData")]
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
         Ok(Vec::new())
     }
 
-    /// Creates `count` queries.
+    /// Creates a query pool (a query heap in Direct3D) of `count` queries.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out, and [`Error::Unsupported`] from a backend with no queries.
     ///
     /// # Safety
     ///
     /// The device has the feature for this kind, and `count` is from 1 to [`MAX_QUERIES`].
+    #[doc(alias = "vkCreateQueryPool")]
     unsafe fn create_query_set(&self, _kind: QueryKind, _count: u32) -> Result<QuerySetId> {
         Err(Error::Unsupported("a query set".into()))
     }
@@ -146,35 +202,56 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// The [common contract](crate).
     unsafe fn destroy_query_set(&self, _set: QuerySetId) {}
 
-    /// Creates a list for one queue. It keeps its memory from one recording to the next, so pool and reuse it.
+    /// Creates a command buffer for one queue, with its own command pool or allocator. It keeps its memory from one
+    /// recording to the next, so pool and reuse it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out.
     ///
     /// # Safety
     ///
     /// The queue exists. The list is dropped before the device, and not while its commands run.
+    #[doc(alias = "create_command_encoder", alias = "vkAllocateCommandBuffers")]
     unsafe fn create_command_list(&self, queue: Queue) -> Result<Box<dyn CommandList>>;
 
-    /// Submits commands, and returns the value that the queue's timeline reaches when they and all before them are
-    /// done. Values start above 0 and grow. On failure nothing was submitted. It allocates nothing once warm.
+    /// Submits command lists, and returns the value that the queue's timeline semaphore (a fence in Direct3D) reaches
+    /// when they and all before them are done. Values start above 0 and grow. It allocates nothing once warm.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] or [`Error::DeviceLost`]. Nothing was submitted.
     ///
     /// # Safety
     ///
     /// The [common contract](crate). The lists were made for this queue. The first is not a
     /// [continuation](ListDesc::continues). Only a [reusable](ListDesc::reusable) one is submitted twice. Each value
     /// waited for was returned by an earlier submit.
+    #[doc(alias = "vkQueueSubmit2", alias = "ExecuteCommandLists")]
     unsafe fn submit(&self, queue: Queue, submission: &Submission<'_>) -> Result<u64>;
 
-    /// The value that a queue's timeline has reached. It does not block.
+    /// The current value of a queue's timeline semaphore. It does not block.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DeviceLost`].
     ///
     /// # Safety
     ///
     /// The queue exists.
+    #[doc(alias = "vkGetSemaphoreCounterValue", alias = "GetCompletedValue")]
     unsafe fn reached(&self, queue: Queue) -> Result<u64>;
 
-    /// Blocks until a queue's timeline reaches `value` or the time is up, and says whether it did.
+    /// Blocks until a queue's timeline semaphore reaches `value` or the time is up, and says whether it did.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DeviceLost`].
     ///
     /// # Safety
     ///
     /// `value` is no greater than one that a submit to this queue returned.
+    #[doc(alias = "vkWaitSemaphores")]
     unsafe fn wait(&self, queue: Queue, value: u64, timeout: Option<Duration>) -> Result<bool>;
 
     /// The present use and budget of each memory heap. It costs a driver call.
@@ -192,20 +269,23 @@ pub unsafe trait Device: Send + Sync + 'static {
     fn extensions<'a>(&'a self, _request: &mut Request<'a>) {}
 }
 
-/// One of a device's queues. Each runs beside the others, and has a timeline of its own.
+/// One of a device's queues. Each runs beside the others, and has a timeline semaphore of its own.
+#[doc(alias = "VkQueue")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Queue {
-    /// Does everything, and always exists.
+    /// The graphics (direct) queue. It does everything, and always exists.
     #[default]
     Main,
-    /// Dispatches and copies, but no copies of depth or stencil. It needs [`Features::COMPUTE_QUEUE`].
+    /// The async compute queue: dispatches and copies, but no copies of depth or stencil. It needs
+    /// [`Features::COMPUTE_QUEUE`].
     Compute,
-    /// The same copies alone. It needs [`Features::TRANSFER_QUEUE`].
+    /// The transfer (copy) queue: the same copies alone. It needs [`Features::TRANSFER_QUEUE`].
     Transfer,
 }
 
-/// A batch of commands.
+/// A batch of command lists, and the semaphore values that it waits for.
+#[doc(alias = "VkSubmitInfo2")]
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Submission<'a> {
@@ -225,6 +305,7 @@ impl<'a> Submission<'a> {
 }
 
 /// What a query measures. Each result is a `u64`.
+#[doc(alias = "QueryType", alias = "VkQueryType")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum QueryKind {

@@ -15,6 +15,7 @@ macro_rules! formats {
     ($($name:ident: $family:ident, $bytes:literal, $w:literal x $h:literal, $channels:literal, $sample:ident;)*) => {
         /// The layout of a texel. Names list the channels from the lowest bits up, then say how they are read:
         /// `Unorm` from 0 to 1, `Snorm` from −1 to 1, `Srgb` decoded to linear light, and the rest as they are.
+        #[doc(alias("TextureFormat", "VkFormat", "DXGI_FORMAT", "MTLPixelFormat"))]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
         #[allow(missing_docs, reason = "the names follow one scheme")]
@@ -214,6 +215,7 @@ impl Format {
 }
 
 /// One plane of a texture.
+#[doc(alias = "TextureAspect", alias = "VkImageAspectFlags")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Aspect {
@@ -226,6 +228,7 @@ pub enum Aspect {
 }
 
 /// The type of number that a shader reads from a texture.
+#[doc(alias = "TextureSampleType")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SampleType {
     /// `float`, for normalised, floating-point and depth formats.
@@ -237,6 +240,7 @@ pub enum SampleType {
 }
 
 /// What a device can do with a format. The default is nothing.
+#[doc(alias = "TextureFormatFeatures", alias = "VkFormatProperties")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FormatSupport {

@@ -11,18 +11,25 @@ macro_rules! ids {
 }
 
 ids! {
-    /// Names a buffer.
+    /// Identifies a buffer.
+    #[doc(alias = "VkBuffer")]
     BufferId
-    /// Names a texture.
+    /// Identifies a texture.
+    #[doc(alias = "VkImage")]
     TextureId
-    /// Names a view of a texture.
+    /// Identifies a texture view.
+    #[doc(alias = "VkImageView")]
     ViewId
-    /// Names a pipeline of any kind.
+    /// Identifies a pipeline of any kind.
+    #[doc(alias = "VkPipeline")]
     PipelineId
-    /// Names a set of queries.
+    /// Identifies a query pool.
+    #[doc(alias = "VkQueryPool")]
     QuerySetId
-    /// Names the commands of an ended [`CommandList`](crate::CommandList), until the list is begun again or dropped.
+    /// Identifies the commands of an ended [`CommandList`](crate::CommandList), until the list is begun again or
+    /// dropped.
     CommandsId
-    /// Names a block of memory in which resources are placed.
+    /// Identifies a block of device memory in which resources are placed.
+    #[doc(alias = "VkDeviceMemory", alias = "ID3D12Heap")]
     HeapId
 }

@@ -1,4 +1,4 @@
-//! The backend interface of Halcyte: unsafe, untracked, and close to the native APIs.
+//! The backend interface, or hardware abstraction layer (HAL), of Halcyte: unsafe, untracked, and close to the native APIs.
 //!
 //! A backend implements four traits: [`Instance`], [`Adapter`], [`Device`] and [`CommandList`]. Anything optional is
 //! an [extension]. A frontend, such as the safe `halcyte` crate, calls them and upholds their contracts.

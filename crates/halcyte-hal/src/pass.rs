@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::{BufferId, QuerySetId, ViewId};
 
-/// What an attachment holds when a pass begins.
+/// The load operation: what an attachment holds when a pass begins.
+#[doc(alias = "LoadOp", alias = "VkAttachmentLoadOp")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Load<T> {
@@ -14,7 +15,8 @@ pub enum Load<T> {
     Clear(T),
 }
 
-/// What an attachment holds when a pass ends.
+/// The store operation: what an attachment holds when a pass ends.
+#[doc(alias = "StoreOp", alias = "VkAttachmentStoreOp")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Store {
@@ -25,17 +27,18 @@ pub enum Store {
     Discard,
 }
 
-/// A colour attachment, in [`State::Attachment`](crate::State::Attachment).
+/// A colour attachment (render target), in [`State::Attachment`](crate::State::Attachment).
+#[doc(alias = "RenderTarget", alias = "VkRenderingAttachmentInfo")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ColorAttachment {
     /// What is drawn to.
     pub view: ViewId,
-    /// A view of the same format and size with one sample, which receives the mean of the samples at the end.
+    /// The multisample resolve target: a view of the same format and size with one sample.
     pub resolve: Option<ViewId>,
-    /// How it starts. A clear colour is linear, and is converted to integers for an integer format.
+    /// The load operation. A clear colour is linear, and is converted to integers for an integer format.
     pub load: Load<[f64; 4]>,
-    /// How it ends.
+    /// The store operation.
     pub store: Store,
 }
 
@@ -50,6 +53,7 @@ impl ColorAttachment {
 }
 
 /// A depth and stencil attachment.
+#[doc(alias = "DepthStencilAttachment")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct DepthAttachment {
@@ -80,6 +84,7 @@ impl DepthAttachment {
 ///
 /// One pass may span lists that follow each other in a submission, so that several threads can record it. Every part
 /// is given the same attachments. Loading belongs to the first part; storing and resolving belong to the last.
+#[doc(alias = "RenderPassDescriptor", alias = "VkRenderingInfo")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RenderPassDesc<'a> {
@@ -107,7 +112,8 @@ impl<'a> RenderPassDesc<'a> {
     setters!(depth: Option<DepthAttachment>, occlusion: Option<QuerySetId>, resumes: bool, suspends: bool);
 }
 
-/// Where clip space lands, in pixels from the top left.
+/// A viewport: the rectangle and depth range that clip space maps to, in pixels from the top left.
+#[doc(alias = "VkViewport")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Viewport {
     /// The left edge.
@@ -131,7 +137,8 @@ impl Viewport {
     }
 }
 
-/// A rectangle of pixels, from the top left.
+/// A rectangle of pixels from the top left, such as a scissor rectangle.
+#[doc(alias = "VkRect2D")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rect {
     /// The left edge.
@@ -151,7 +158,9 @@ impl Rect {
     }
 }
 
-/// What a draw covers, laid out as indirect draws read it. A range of vertices converts to one instance of them.
+/// The vertices and instances of a draw, laid out as indirect draws read them. A range of vertices converts to one
+/// instance of them.
+#[doc(alias = "DrawIndirectArgs", alias = "VkDrawIndirectCommand")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Draw {
@@ -185,7 +194,9 @@ impl From<Range<u32>> for Draw {
     }
 }
 
-/// What an indexed draw covers, laid out as indirect draws read it. A range of indices converts to one instance.
+/// The indices and instances of an indexed draw, laid out as indirect draws read them. A range of indices converts to
+/// one instance.
+#[doc(alias = "DrawIndexedIndirectArgs", alias = "VkDrawIndexedIndirectCommand")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct DrawIndexed {
@@ -254,7 +265,7 @@ impl IndirectLayout {
     }
 }
 
-/// Draws whose records the GPU reads. Offsets are multiples of 4.
+/// The arguments of a multi-draw indirect: where the GPU finds the draws. Offsets are multiples of 4.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct IndirectDraws {

@@ -14,7 +14,8 @@ pub enum ShaderFormat {
     Msl,
 }
 
-/// A stage of a pipeline.
+/// A shader stage.
+#[doc(alias = "ShaderStage", alias = "VkShaderStageFlagBits")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stage {
@@ -22,9 +23,9 @@ pub enum Stage {
     Compute,
     /// Runs for each vertex.
     Vertex,
-    /// Runs for each covered pixel.
+    /// A fragment (pixel) shader.
     Fragment,
-    /// Launches mesh workgroups.
+    /// A task shader (an amplification shader in Direct3D), which launches mesh workgroups.
     Task,
     /// Makes vertices and primitives in workgroups.
     Mesh,
@@ -32,6 +33,7 @@ pub enum Stage {
 
 /// One compiled entry point. The code is valid, is in the device's format, follows the [`abi`](crate::abi), and needs
 /// no feature that the device lacks.
+#[doc(alias = "ShaderModule", alias = "VkShaderModule")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ShaderCode<'a> {
@@ -39,7 +41,7 @@ pub struct ShaderCode<'a> {
     pub bytes: &'a [u8],
     /// The entry point's name in the code.
     pub entry: &'a str,
-    /// The id and the 32 bits of each constant that the driver is to fill in. DXIL has none.
+    /// The id and the 32 bits of each specialization constant. DXIL has none.
     pub constants: &'a [(u32, u32)],
     /// The size of a workgroup, with the constants applied. Metal's code does not hold it.
     pub workgroup_size: [u32; 3],
@@ -75,7 +77,8 @@ impl<'a> ComputePipelineDesc<'a> {
     setters!(label: &'a str, subgroup_size: Option<u32>);
 }
 
-/// A render pipeline to create. It has no vertex inputs: shaders read vertices from spans.
+/// A render (graphics) pipeline to create. It has no vertex inputs: shaders read vertices from spans.
+#[doc(alias = "VkGraphicsPipelineCreateInfo")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RenderPipelineDesc<'a> {
@@ -98,7 +101,7 @@ impl<'a> RenderPipelineDesc<'a> {
     setters!(label: &'a str);
 }
 
-/// The fixed state of a render pipeline. Its formats and sample count are those of the passes that use it.
+/// The fixed-function state of a render pipeline. Its formats and sample count are those of the passes that use it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct RenderState {
@@ -108,7 +111,7 @@ pub struct RenderState {
     pub depth_stencil: Option<DepthStencil>,
     /// How vertices become pixels.
     pub primitive: Primitive,
-    /// Samples in a pixel.
+    /// The multisample (MSAA) count.
     pub samples: u32,
     /// Whether the first colour's alpha decides how many samples are covered. It needs several samples.
     pub alpha_to_coverage: bool,
@@ -144,21 +147,23 @@ impl RenderState {
     }
 }
 
-/// How vertices become pixels. The default is a list of filled triangles, none culled.
+/// The input assembly and rasterization state. The default is a list of filled triangles, none culled.
+#[doc(alias = "PrimitiveState", alias = "RasterizationState")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Primitive {
     /// How vertices are joined.
     pub topology: Topology,
-    /// Which triangles are left out.
+    /// The cull mode: which face is left out, if any.
     pub cull: Option<Face>,
     /// Which triangles face the front.
     pub front_face: FrontFace,
-    /// Whether triangles are drawn as their edges.
+    /// Whether triangles are drawn as their edges: the polygon mode `LINE`.
     pub wireframe: bool,
     /// Whether depth outside the viewport's range is clamped, not clipped.
     pub depth_clamp: bool,
-    /// For strips, the format of the indices, whose largest value then starts a new strip. An indexed strip needs it.
+    /// For strips, the format of the indices, whose largest value is then the primitive restart index. An indexed strip
+    /// needs it.
     pub strip_index_format: Option<IndexFormat>,
 }
 
@@ -173,7 +178,8 @@ impl Primitive {
     );
 }
 
-/// How vertices are joined.
+/// The primitive topology: how vertices are joined.
+#[doc(alias = "PrimitiveTopology", alias = "VkPrimitiveTopology")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Topology {
@@ -197,7 +203,8 @@ impl Topology {
     }
 }
 
-/// A side of a triangle.
+/// A side of a triangle, as a cull mode names it.
+#[doc(alias = "CullMode")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Face {
     /// The side from which it winds as [`FrontFace`] says.
@@ -206,7 +213,8 @@ pub enum Face {
     Back,
 }
 
-/// The winding of triangles that face the front, as the picture is seen.
+/// The winding order of front faces, as the picture is seen.
+#[doc(alias = "VkFrontFace")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FrontFace {
     /// Counter-clockwise, as in glTF.
@@ -217,6 +225,7 @@ pub enum FrontFace {
 }
 
 /// The type of an index.
+#[doc(alias = "IndexType", alias = "VkIndexType")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum IndexFormat {
@@ -237,7 +246,9 @@ impl IndexFormat {
     }
 }
 
-/// One colour output. A bare [`Format`] converts to one that is overwritten.
+/// The format, blend state and write mask of one colour attachment. A bare [`Format`] converts to one that is
+/// overwritten.
+#[doc(alias = "ColorTargetState")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ColorTarget {
@@ -265,7 +276,8 @@ impl ColorTarget {
 }
 
 bitflags::bitflags! {
-    /// Channels of a colour.
+    /// A colour write mask.
+    #[doc(alias = "ColorWrites", alias = "VkColorComponentFlags")]
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct ColorMask: u8 {
         /// Red.
@@ -279,7 +291,8 @@ bitflags::bitflags! {
     }
 }
 
-/// How a shader's output, the source, is mixed with the attachment, the destination.
+/// The blend state: how a shader's output, the source, is mixed with the attachment, the destination.
+#[doc(alias = "BlendState")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Blend {
     /// For red, green and blue.
@@ -307,6 +320,7 @@ impl Blend {
 }
 
 /// `op(source × src, destination × dst)`.
+#[doc(alias = "BlendComponent")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BlendEquation {
     /// The source's factor.
@@ -349,6 +363,7 @@ pub enum BlendFactor {
 }
 
 /// How the two terms of a [`BlendEquation`] are combined.
+#[doc(alias = "BlendOperation")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BlendOp {
@@ -364,7 +379,8 @@ pub enum BlendOp {
     Max,
 }
 
-/// A test of a new value, on the left, against a stored one.
+/// A comparison function, for depth, stencil and comparison samplers. The new value is on the left.
+#[doc(alias = "CompareFunction", alias = "VkCompareOp")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each name is its formula")]
 pub enum Compare {
@@ -380,6 +396,7 @@ pub enum Compare {
 
 /// The depth and stencil tests. A bare [`Format`] converts to one that keeps the nearest, smallest depth.
 /// Tests of an aspect that the format lacks are ignored.
+#[doc(alias = "DepthStencilState")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct DepthStencil {
@@ -410,7 +427,8 @@ impl DepthStencil {
     setters!(compare: Compare, write: bool, bias: DepthBias, stencil: Stencil);
 }
 
-/// What is added to a triangle's depth, usually against shadow acne.
+/// A depth bias (polygon offset), usually against shadow acne.
+#[doc(alias = "DepthBiasState", alias = "PolygonOffset")]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DepthBias {
     /// A number of the format's smallest steps.
@@ -422,6 +440,7 @@ pub struct DepthBias {
 }
 
 /// The stencil test, against the pass's reference value.
+#[doc(alias = "StencilState")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stencil {
@@ -445,6 +464,7 @@ impl Stencil {
 }
 
 /// The stencil test for one side of a triangle.
+#[doc(alias = "StencilFaceState", alias = "VkStencilOpState")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StencilFace {
     /// The test.
@@ -464,7 +484,8 @@ impl StencilFace {
     }
 }
 
-/// A change to a stencil value. `Replace` writes the reference value.
+/// A stencil operation. `Replace` writes the reference value.
+#[doc(alias = "StencilOperation")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each name is its formula")]
 pub enum StencilOp {

@@ -5,20 +5,22 @@ use std::ptr::NonNull;
 
 use crate::{Aspect, BufferId, Compare, Format, TextureId, ViewId};
 
-/// Where a buffer lives.
+/// The memory type (a heap type in Direct3D) of a buffer.
+#[doc(alias = "MemoryLocation", alias = "D3D12_HEAP_TYPE")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Memory {
-    /// Fast for the GPU, which may use it in every way. The host cannot see it.
+    /// Device-local: fast for the GPU, which may use it in every way. The host cannot see it.
     #[default]
     Device,
-    /// Written by the host. The GPU may read it in every way.
+    /// Host-visible, and written by the host. The GPU may read it in every way.
     Upload,
-    /// Written by copies, and read by the host through its cache.
+    /// Host-visible and cached: written by copies, and read by the host.
     Readback,
 }
 
 /// A buffer to create. It works on any queue.
+#[doc(alias = "BufferDescriptor", alias = "VkBufferCreateInfo")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct BufferDesc<'a> {
@@ -39,7 +41,8 @@ impl<'a> BufferDesc<'a> {
     setters!(label: &'a str, memory: Memory);
 }
 
-/// A buffer, and the ways to reach it. Its start is aligned to at least 16 bytes, for the GPU and for the host.
+/// A buffer, with its device addresses and its persistent mapping. Its start is aligned to at least 16 bytes, for the
+/// GPU and for the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Buffer {
@@ -68,6 +71,7 @@ impl Buffer {
 }
 
 /// How many axes a texture has.
+#[doc(alias = "VkImageType")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TextureDimension {
@@ -79,7 +83,8 @@ pub enum TextureDimension {
     D3,
 }
 
-/// The shape in which a shader sees a texture.
+/// The type of a texture view, as a shader declares it.
+#[doc(alias = "TextureViewDimension", alias = "VkImageViewType")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ViewDimension {
@@ -107,6 +112,7 @@ impl ViewDimension {
 
 bitflags::bitflags! {
     /// What a texture or a view is used for. Any texture with one sample can also be copied to and from.
+    #[doc(alias = "TextureUsages", alias = "VkImageUsageFlags")]
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct TextureUsage: u32 {
         /// Shaders sample or load it.
@@ -123,6 +129,7 @@ bitflags::bitflags! {
 /// Only 2D textures have layers, several samples, attachment usage, or a depth or compressed format. A 1D texture has
 /// one mip. A compressed texture's size is whole blocks. One with several samples has one mip, one layer, attachment
 /// usage and no storage usage. A cube is square, with layers in sixes.
+#[doc(alias = "TextureDescriptor", alias = "VkImageCreateInfo")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct TextureDesc<'a> {
@@ -146,7 +153,7 @@ pub struct TextureDesc<'a> {
     pub usage: TextureUsage,
     /// Other [compatible](Format::can_view_as) formats that its views may have.
     pub view_formats: &'a [Format],
-    /// Whether more than one queue uses it. Otherwise only the first to use it does.
+    /// Whether more than one queue uses it: the concurrent sharing mode. Otherwise only the first to use it does.
     pub shared: bool,
 }
 
@@ -192,7 +199,8 @@ pub fn mip_size(size: [u32; 3], mip: u32) -> [u32; 3] {
     size.map(|side| side.checked_shr(mip).unwrap_or(0).max(1))
 }
 
-/// Some mips of some layers of a texture. A 3D texture has one layer.
+/// A subresource range: some mip levels of some array layers. A 3D texture has one layer.
+#[doc(alias = "ImageSubresourceRange", alias = "VkImageSubresourceRange")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Subresources {
     /// The first mip.
@@ -244,10 +252,11 @@ impl Subresources {
     }
 }
 
-/// A view to create.
+/// A texture view to create.
 ///
 /// Its usage is not empty, and is offered by both the texture and the view's format. A storage view has one mip and is
 /// no cube. An attachment view has one mip and one layer, and as an attachment it has all of the format's aspects.
+#[doc(alias = "TextureViewDescriptor")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ViewDesc {
@@ -281,7 +290,8 @@ impl ViewDesc {
     setters!(dimension: ViewDimension, aspect: Aspect, range: Subresources, usage: TextureUsage);
 }
 
-/// A view, and the handles by which shaders reach it. A handle for a usage that it lacks means nothing.
+/// A texture view, and its bindless handles. A handle for a usage that it lacks means nothing.
+#[doc(alias = "TextureView")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct View {
@@ -301,6 +311,7 @@ impl View {
 }
 
 /// How a sampler combines neighbouring texels or mips.
+#[doc(alias = "FilterMode", alias = "VkFilter")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Filter {
@@ -311,7 +322,8 @@ pub enum Filter {
     Linear,
 }
 
-/// What a sampler gives outside the texture.
+/// The address (wrap) mode: what a sampler gives outside the texture.
+#[doc(alias = "WrapMode", alias = "VkSamplerAddressMode")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AddressMode {
@@ -326,7 +338,8 @@ pub enum AddressMode {
     ClampToBorder,
 }
 
-/// The colour outside a texture, for [`AddressMode::ClampToBorder`].
+/// The border colour, for [`AddressMode::ClampToBorder`].
+#[doc(alias = "SamplerBorderColor", alias = "VkBorderColor")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Border {
@@ -342,6 +355,7 @@ pub enum Border {
 /// A sampler. The default is linear and clamped to the edge.
 ///
 /// `0 <= min_lod <= max_lod`. Anisotropy is from 1 to the device's limit, and above 1 all three filters are linear.
+#[doc(alias = "SamplerDescriptor", alias = "VkSamplerCreateInfo")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SamplerDesc {
@@ -355,11 +369,11 @@ pub struct SamplerDesc {
     pub address_modes: [AddressMode; 3],
     /// The colour outside.
     pub border: Border,
-    /// The finest mip used.
+    /// The lowest level of detail: the finest mip used.
     pub min_lod: f32,
-    /// The coarsest mip used.
+    /// The highest level of detail: the coarsest mip used.
     pub max_lod: f32,
-    /// The most samples taken along a slanted footprint.
+    /// The maximum anisotropy: the most samples taken along a slanted footprint.
     pub anisotropy: u32,
     /// Makes it a comparison sampler, which gives the share of texels for which `reference compare texel` holds.
     pub compare: Option<Compare>,

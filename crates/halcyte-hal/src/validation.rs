@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// Collects validation messages, so that a test can fail on them. Clones share one list.
+/// Collects the messages of Vulkan's validation layer or Direct3D's debug layer, so that a test can fail on them.
+/// Clones share one list.
+#[doc(alias = "VkDebugUtilsMessengerEXT")]
 #[derive(Clone, Debug, Default)]
 pub struct Validation {
     messages: Arc<Mutex<Vec<String>>>,

@@ -19,10 +19,10 @@
 mod cases;
 mod context;
 mod data;
+mod drawing;
 mod recorder;
 mod report;
 mod shaders;
-mod stage;
 mod suite;
 
 pub use report::{CaseResult, Outcome, Report};

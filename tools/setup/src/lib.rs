@@ -85,6 +85,11 @@ pub fn slang_dir() -> Option<PathBuf> {
 /// Installs the Slang compiler unless it is there already, and returns its folder.
 ///
 /// While it downloads, it shows its progress on standard error.
+///
+/// # Errors
+///
+/// If Python or `pip` is missing, no compiler is published for this system, the download fails, or the cache cannot be
+/// written.
 pub fn install_slang() -> Result<PathBuf> {
     cache::install(&slang_name(), "the Slang compiler", |dir| python::slang_files(dir, None))
 }

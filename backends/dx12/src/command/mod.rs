@@ -35,7 +35,7 @@ pub struct CommandList {
     /// Whether the last recording ended well. Only then can the native list be reset.
     closed: bool,
     failure: Option<Error>,
-    bound: Bound,
+    bound: Bindings,
     pass_end: PassEnd,
     scratch: Scratch,
     barriers: Vec<D3D12_RESOURCE_BARRIER>,
@@ -45,7 +45,7 @@ pub struct CommandList {
 
 /// What need not be set again.
 #[derive(Default)]
-struct Bound {
+struct Bindings {
     heaps: bool,
     compute_root: bool,
     graphics_root: bool,
@@ -68,7 +68,7 @@ impl CommandList {
             queue,
             closed: true,
             failure: None,
-            bound: Bound::default(),
+            bound: Bindings::default(),
             pass_end: PassEnd::default(),
             scratch: Scratch::default(),
             barriers: Vec::new(),
@@ -233,7 +233,7 @@ unsafe impl hal::CommandList for CommandList {
             let (raw, allocator) = open_list(device, self.queue)?;
             (commands.raw, self.raw, self.allocator) = (raw.clone(), raw, allocator);
         }
-        (*commands.done_at.get_mut(), self.failure, self.bound) = (0, None, Bound::default());
+        (*commands.done_at.get_mut(), self.failure, self.bound) = (0, None, Bindings::default());
         self.scratch.rewind();
         Ok(())
     }
@@ -449,7 +449,7 @@ unsafe impl hal::CommandList for CommandList {
     fn extensions<'a>(&'a mut self, request: &mut RequestMut<'a>) {
         if request.wants::<Self>() {
             // Native commands may bind anything.
-            self.bound = Bound::default();
+            self.bound = Bindings::default();
             request.offer(self);
         }
     }

@@ -1,4 +1,4 @@
-//! What is known to have happened before what, among the queues and the host.
+//! A vector clock: what is known to have happened before what, among the queues and the host.
 
 use std::collections::VecDeque;
 
@@ -8,21 +8,21 @@ use super::Check;
 use crate::QUEUES;
 
 /// A value on each queue's timeline.
-pub(super) type Points = [u64; QUEUES.len()];
+pub(super) type TimelineValues = [u64; QUEUES.len()];
 
-fn merge(into: &mut Points, other: Points) {
+fn merge(into: &mut TimelineValues, other: TimelineValues) {
     into.iter_mut().zip(other).for_each(|(into, other)| *into = other.max(*into));
 }
 
 #[derive(Default)]
 pub(super) struct Clock {
-    pub(super) submitted: Points,
+    pub(super) submitted: TimelineValues,
     /// The highest values that the backend has shown. Presenting may use up some.
-    shown: Points,
+    shown: TimelineValues,
     /// What the frontend has been told is done.
-    done: Points,
+    done: TimelineValues,
     /// For each queue, what each submit that is not known to be done runs after, itself included.
-    running: [VecDeque<Points>; QUEUES.len()],
+    running: [VecDeque<TimelineValues>; QUEUES.len()],
     pub(super) lost: bool,
 }
 
@@ -32,7 +32,7 @@ impl Clock {
     }
 
     /// What is done once a queue reaches a value.
-    fn implied_by(&self, queue: Queue, value: u64) -> Points {
+    fn implied_by(&self, queue: Queue, value: u64) -> TimelineValues {
         let earlier = self.running[queue as usize].iter().rev().find(|points| points[queue as usize] <= value);
         earlier.copied().unwrap_or(self.done)
     }
@@ -47,7 +47,7 @@ impl Clock {
     }
 
     /// What the next submit to a queue would run after.
-    pub(super) fn before(&self, queue: Queue, waits: &[(Queue, u64)]) -> Points {
+    pub(super) fn before(&self, queue: Queue, waits: &[(Queue, u64)]) -> TimelineValues {
         let mut points = self.done;
         for &(queue, value) in waits.iter().chain([&(queue, u64::MAX)]) {
             merge(&mut points, self.implied_by(queue, value));
@@ -55,7 +55,7 @@ impl Clock {
         points
     }
 
-    pub(super) fn submit(&mut self, queue: Queue, value: u64, mut before: Points) {
+    pub(super) fn submit(&mut self, queue: Queue, value: u64, mut before: TimelineValues) {
         before[queue as usize] = value;
         self.submitted[queue as usize] = value;
         self.running[queue as usize].push_back(before);
@@ -68,7 +68,7 @@ impl Clock {
     }
 
     /// Checks that the work at `points`, which uses `what`, is known to be done.
-    pub(super) fn is_done(&self, what: &str, points: Points) -> Check {
+    pub(super) fn is_done(&self, what: &str, points: TimelineValues) -> Check {
         for ((queue, value), done) in QUEUES.into_iter().zip(points).zip(self.done) {
             ensure!(
                 value <= done || self.lost,

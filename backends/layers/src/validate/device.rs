@@ -26,7 +26,7 @@ impl ValidateLayer {
 
     fn destroy(&self, call: Call, id: Id, destroy: impl FnOnce()) {
         let check = self.0.registry().remove(id);
-        if self.0.judge(call, check).is_ok() {
+        if self.0.report(call, check).is_ok() {
             destroy();
         }
     }
@@ -38,12 +38,12 @@ impl ValidateLayer {
         if call != Call::CreateBuffer && desc.memory != Memory::Device {
             check = Err("only device memory can be placed".into());
         }
-        self.0.judge(call, of(&name, check)).map(|()| name)
+        self.0.report(call, of(&name, check)).map(|()| name)
     }
 
     fn texture_desc(&self, call: Call, desc: &TextureDesc<'_>) -> Result<String> {
         let name = name("texture", desc.label);
-        self.0.judge(call, of(&name, descs::texture(self.inner(), desc))).map(|()| name)
+        self.0.report(call, of(&name, descs::texture(self.inner(), desc))).map(|()| name)
     }
 
     fn mapped(&self, buffer: BufferId, range: &Range<u64>, wanted: Memory) -> Check {
@@ -78,16 +78,16 @@ impl ValidateLayer {
         describe: impl Fn(&D) -> (String, Kind, Check),
         create: impl FnOnce(&[D]) -> Vec<Result<PipelineId>>,
     ) -> Vec<Result<PipelineId>> {
-        let judge =
-            |(name, kind, check): (String, Kind, Check)| self.0.judge(call, of(&name, check)).map(|()| (name, kind));
-        let judged: Vec<_> = descs.iter().map(describe).map(judge).collect();
+        let report =
+            |(name, kind, check): (String, Kind, Check)| self.0.report(call, of(&name, check)).map(|()| (name, kind));
+        let judged: Vec<_> = descs.iter().map(describe).map(report).collect();
         let good: Vec<D> =
             descs.iter().zip(&judged).filter(|(_, judged)| judged.is_ok()).map(|(desc, _)| *desc).collect();
         let mut created = create(&good).into_iter();
         let register = |judged: Result<(String, Kind)>| {
             let (name, kind) = judged?;
             let pipeline = created.next().ok_or_else(|| "the backend gave too few results".into());
-            let pipeline = self.0.watch(self.0.judge(call, pipeline)?)?;
+            let pipeline = self.0.watch(self.0.report(call, pipeline)?)?;
             self.0.registry().insert(Id::Pipeline(pipeline), name, kind, None);
             Ok(pipeline)
         };
@@ -150,12 +150,12 @@ unsafe impl Layer for ValidateLayer {
     }
 
     unsafe fn flush(&self, buffer: BufferId, range: Range<u64>) -> Result<()> {
-        self.0.judge(Call::Flush, self.mapped(buffer, &range, Memory::Upload))?;
+        self.0.report(Call::Flush, self.mapped(buffer, &range, Memory::Upload))?;
         self.0.watch(self.inner().flush(buffer, range))
     }
 
     unsafe fn invalidate(&self, buffer: BufferId, range: Range<u64>) -> Result<()> {
-        self.0.judge(Call::Invalidate, self.mapped(buffer, &range, Memory::Readback))?;
+        self.0.report(Call::Invalidate, self.mapped(buffer, &range, Memory::Readback))?;
         self.0.watch(self.inner().invalidate(buffer, range))
     }
 
@@ -168,7 +168,7 @@ unsafe impl Layer for ValidateLayer {
 
     unsafe fn destroy_texture(&self, texture: TextureId) {
         if self.0.registry().texture(texture).is_ok_and(|(_, _, texture)| texture.of_surface) {
-            let _ = self.0.judge::<()>(Call::DestroyTexture, Err("a surface destroys its own textures".into()));
+            let _ = self.0.report::<()>(Call::DestroyTexture, Err("a surface destroys its own textures".into()));
             return;
         }
         self.destroy(Call::DestroyTexture, Id::Texture(texture), || self.inner().destroy_texture(texture));
@@ -178,7 +178,7 @@ unsafe impl Layer for ValidateLayer {
         let check = self.0.registry().texture(desc.texture).and_then(|(serial, name, texture)| {
             of(name, descs::view(self.inner(), texture, desc)).map(|()| (serial, format!("a view of {name}")))
         });
-        let (texture, name) = self.0.judge(Call::CreateView, check)?;
+        let (texture, name) = self.0.report(Call::CreateView, check)?;
         let view = self.0.watch(self.inner().create_view(desc))?;
         self.0.registry().insert(Id::View(view.id), name, Kind::View(*desc), Some(texture));
         Ok(view)
@@ -189,12 +189,12 @@ unsafe impl Layer for ValidateLayer {
     }
 
     unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<u64> {
-        self.0.judge(Call::Sampler, descs::sampler(self.info(), desc))?;
+        self.0.report(Call::Sampler, descs::sampler(self.info(), desc))?;
         self.0.watch(self.inner().sampler(desc))
     }
 
     unsafe fn set_slot_table(&self, buffer: BufferId) {
-        if self.0.judge(Call::SetSlotTable, self.can_set_slot_table(buffer)).is_ok() {
+        if self.0.report(Call::SetSlotTable, self.can_set_slot_table(buffer)).is_ok() {
             self.0.registry().slot_tables += 1;
             self.inner().set_slot_table(buffer);
         }
@@ -226,7 +226,7 @@ unsafe impl Layer for ValidateLayer {
     }
 
     unsafe fn create_query_set(&self, kind: QueryKind, count: u32) -> Result<QuerySetId> {
-        self.0.judge(Call::CreateQuerySet, descs::query_set(self.info(), kind, count))?;
+        self.0.report(Call::CreateQuerySet, descs::query_set(self.info(), kind, count))?;
         let set = self.0.watch(self.inner().create_query_set(kind, count))?;
         let name = format!("a set of {count} {kind:?} queries");
         self.0.registry().insert(Id::QuerySet(set), name, Kind::QuerySet(kind, count), None);
@@ -238,21 +238,21 @@ unsafe impl Layer for ValidateLayer {
     }
 
     unsafe fn create_command_list(&self, queue: Queue) -> Result<Box<dyn CommandList>> {
-        self.0.judge(Call::CreateCommandList, descs::queue(self.info(), queue))?;
+        self.0.report(Call::CreateCommandList, descs::queue(self.info(), queue))?;
         let inner = self.0.watch(self.inner().create_command_list(queue))?;
         Ok(ValidateList::new(inner, self.0.clone(), queue).into_list())
     }
 
     unsafe fn submit(&self, queue: Queue, submission: &Submission<'_>) -> Result<u64> {
         let mut queues = submission.waits.iter().map(|wait| wait.0).chain([queue]);
-        self.0.judge(Call::Submit, queues.try_for_each(|queue| descs::queue(self.info(), queue)))?;
+        self.0.report(Call::Submit, queues.try_for_each(|queue| descs::queue(self.info(), queue)))?;
         // The lock is held throughout, so that submits are replayed in the order in which they run.
         let mut registry = self.0.registry();
         if registry.clock.lost {
             // What the frontend believes of states has parted from the truth, so there is nothing left to check.
             return self.inner().submit(queue, &Submission::default());
         }
-        let outcome = self.0.judge(Call::Submit, replay(&registry, queue, submission))?;
+        let outcome = self.0.report(Call::Submit, replay(&registry, queue, submission))?;
         let commands: Vec<_> = submission.commands.iter().map(|id| registry.ended[id].inner).collect();
         let result = self.inner().submit(queue, &Submission::new(&commands).waits(submission.waits));
         if let Ok(value) = result {
@@ -263,13 +263,13 @@ unsafe impl Layer for ValidateLayer {
     }
 
     unsafe fn reached(&self, queue: Queue) -> Result<u64> {
-        self.0.judge(Call::Reached, descs::queue(self.info(), queue))?;
+        self.0.report(Call::Reached, descs::queue(self.info(), queue))?;
         self.0.watch(self.inner().reached(queue)).inspect(|&value| self.0.registry().clock.observe(queue, value))
     }
 
     unsafe fn wait(&self, queue: Queue, value: u64, timeout: Option<Duration>) -> Result<bool> {
         let check = descs::queue(self.info(), queue).and(self.0.registry().clock.was_submitted(queue, value));
-        self.0.judge(Call::Wait, check)?;
+        self.0.report(Call::Wait, check)?;
         let reached = self.0.watch(self.inner().wait(queue, value, timeout))?;
         if reached {
             self.0.registry().clock.observe(queue, value);
@@ -290,7 +290,7 @@ unsafe impl Layer for ValidateLayer {
     unsafe fn create_heap(&self, requirements: Requirements) -> Result<HeapId> {
         let valid = requirements.size > 0 && requirements.alignment.is_power_of_two();
         let rule = || "a heap is not empty, and its alignment is a power of two".into();
-        self.0.judge(Call::CreateHeap, valid.then_some(()).ok_or_else(rule))?;
+        self.0.report(Call::CreateHeap, valid.then_some(()).ok_or_else(rule))?;
         let heap = self.0.watch(self.aliasing().create_heap(requirements))?;
         let name = format!("a heap of {} bytes", requirements.size);
         self.0.registry().insert(Id::Heap(heap), name, Kind::Heap(requirements), None);
@@ -304,7 +304,7 @@ unsafe impl Layer for ValidateLayer {
     unsafe fn place_buffer(&self, desc: &BufferDesc<'_>, heap: HeapId, offset: u64) -> Result<Buffer> {
         let name = self.buffer_desc(Call::PlaceBuffer, desc)?;
         let needs = self.0.watch(self.aliasing().buffer_requirements(desc))?;
-        let (parent, bytes) = self.0.judge(Call::PlaceBuffer, of(&name, self.placement(needs, heap, offset)))?;
+        let (parent, bytes) = self.0.report(Call::PlaceBuffer, of(&name, self.placement(needs, heap, offset)))?;
         let buffer = self.0.watch(self.aliasing().place_buffer(desc, heap, offset))?;
         let kind = Kind::Buffer { size: desc.size, memory: desc.memory, address: buffer.read_address };
         self.0.registry().insert(Id::Buffer(buffer.id), name, kind, Some(parent)).placed = Some(bytes);
@@ -314,7 +314,7 @@ unsafe impl Layer for ValidateLayer {
     unsafe fn place_texture(&self, desc: &TextureDesc<'_>, heap: HeapId, offset: u64) -> Result<TextureId> {
         let name = self.texture_desc(Call::PlaceTexture, desc)?;
         let needs = self.0.watch(self.aliasing().texture_requirements(desc))?;
-        let (parent, bytes) = self.0.judge(Call::PlaceTexture, of(&name, self.placement(needs, heap, offset)))?;
+        let (parent, bytes) = self.0.report(Call::PlaceTexture, of(&name, self.placement(needs, heap, offset)))?;
         let texture = self.0.watch(self.aliasing().place_texture(desc, heap, offset))?;
         let kind = Kind::Texture(Texture::new(desc));
         self.0.registry().insert(Id::Texture(texture), name, kind, Some(parent)).placed = Some(bytes);
@@ -334,13 +334,13 @@ unsafe impl Layer for ValidateLayer {
 
     unsafe fn structure_sizes(&self, geometry: &Geometry<'_>, flags: BuildFlags) -> StructureSizes {
         let sizes = ray::sizes(self.inner(), geometry, flags);
-        self.0.judge(Call::StructureSizes, sizes).unwrap_or(StructureSizes::new(1, 1, 1))
+        self.0.report(Call::StructureSizes, sizes).unwrap_or(StructureSizes::new(1, 1, 1))
     }
 
     unsafe fn create_structure(&self, label: &str, level: Level, buffer: BufferId) -> Result<Structure> {
         let name = name("acceleration structure", label);
-        let home = ray::home(&self.0.registry(), buffer);
-        let (parent, range) = self.0.judge(Call::CreateStructure, of(&name, home))?;
+        let backing_range = ray::backing_range(&self.0.registry(), buffer);
+        let (parent, range) = self.0.report(Call::CreateStructure, of(&name, backing_range))?;
         let structure = self.0.watch(offered::<dyn RayQueries>(self.inner()).create_structure(label, level, buffer))?;
         self.0.registry().insert(Id::Structure(structure.id), name, Kind::Structure(level, range), Some(parent));
         Ok(structure)

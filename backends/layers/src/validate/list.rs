@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use halcyte_hal::*;
 
-use super::clock::Points;
+use super::clock::TimelineValues;
 use super::descs::{self, aligned, of};
 use super::objects::{Id, Kind, Object, Registry, Serial};
 use super::pass::{Attachments, Pass};
@@ -36,9 +36,9 @@ impl Part {
     }
 }
 
-/// A way in which a command touches a resource.
+/// How a command accesses a resource.
 #[derive(Clone, Copy)]
-pub(super) struct Way {
+pub(super) struct Use {
     /// The states that allow it.
     pub(super) states: &'static [State],
     /// It is at least one of these.
@@ -46,7 +46,7 @@ pub(super) struct Way {
     pub(super) writes: bool,
 }
 
-impl Way {
+impl Use {
     pub(super) const fn read(access: Access) -> Self {
         Self { states: &[State::Read], access, writes: false }
     }
@@ -68,7 +68,7 @@ pub(super) struct Transition {
 }
 
 pub(super) enum Step {
-    Use(Serial, Part, Way),
+    Use(Serial, Part, Use),
     Barrier(Access, Access, Vec<Transition>),
     ResetQueries(Serial, Range<u32>),
     WriteQuery(Serial, u32),
@@ -81,11 +81,11 @@ pub(super) enum Step {
 
 /// What a submit needs to know of a list.
 #[derive(Default)]
-pub(super) struct Script {
+pub(super) struct ListState {
     pub(super) desc: ListDesc,
     pub(super) queue: Queue,
     pub(super) steps: Vec<(Call, Step)>,
-    pub(super) named: HashMap<Serial, Arc<str>>,
+    pub(super) referenced: HashMap<Serial, Arc<str>>,
     pub(super) resumes: Option<Attachments>,
     pub(super) suspends: Option<Attachments>,
     pub(super) slot_tables: u64,
@@ -93,8 +93,8 @@ pub(super) struct Script {
 
 pub(super) struct Ended {
     pub(super) inner: CommandsId,
-    pub(super) script: Script,
-    pub(super) used: Points,
+    pub(super) recorded: ListState,
+    pub(super) used: TimelineValues,
 }
 
 /// The checks on one command.
@@ -102,35 +102,35 @@ pub(super) struct Checker<'a> {
     pub(super) device: &'a (dyn Device + 'static),
     pub(super) info: &'a AdapterInfo,
     pub(super) registry: &'a Registry,
-    pub(super) script: &'a mut Script,
+    pub(super) recorded: &'a mut ListState,
     pub(super) call: Call,
 }
 
 impl<'a> Checker<'a> {
     pub(super) fn step(&mut self, step: Step) -> Check {
-        self.script.steps.push((self.call, step));
+        self.recorded.steps.push((self.call, step));
         Ok(())
     }
 
-    /// Finds an object, and notes that the list names it.
+    /// Finds an object, and notes that the list references it.
     pub(super) fn object(&mut self, id: Id) -> Check<(Serial, &'a Object)> {
         let (serial, object) = self.registry.get(id)?;
-        self.script.named.entry(serial).or_insert_with(|| object.name.clone());
+        self.recorded.referenced.entry(serial).or_insert_with(|| object.name.clone());
         Ok((serial, object))
     }
 
-    pub(super) fn buffer(&mut self, range: BufferRange, way: Way) -> Check {
+    pub(super) fn buffer(&mut self, range: BufferRange, how: Use) -> Check {
         let (serial, name, memory) = self.registry.range(range)?;
-        let forbidden = if way.writes { Memory::Upload } else { Memory::Readback };
-        ensure!(memory != forbidden, "{name} is in {memory:?} memory, which does not allow {:?}", way.access);
+        let forbidden = if how.writes { Memory::Upload } else { Memory::Readback };
+        ensure!(memory != forbidden, "{name} is in {memory:?} memory, which does not allow {:?}", how.access);
         self.object(Id::Buffer(range.buffer))?;
-        self.step(Step::Use(serial, Part::Bytes(range.offset..range.offset + range.size), way))
+        self.step(Step::Use(serial, Part::Bytes(range.offset..range.offset + range.size), how))
     }
 
     /// A read of words that the GPU interprets.
     pub(super) fn indirect(&mut self, buffer: BufferId, offset: u64, size: u64) -> Check {
         aligned("the offset", offset, 4)?;
-        self.buffer(BufferRange::new(buffer, offset, size), Way::read(Access::INDIRECT))
+        self.buffer(BufferRange::new(buffer, offset, size), Use::read(Access::INDIRECT))
     }
 
     /// Checks inline bytes, and notes a use of the first byte of whatever looks like a span.
@@ -151,21 +151,21 @@ impl<'a> Checker<'a> {
                 && (1..=u32::MAX.into()).contains(&length)
                 && let Some(byte) = self.registry.byte_at(address)
             {
-                self.buffer(byte, Way { states: &[State::Read, State::Storage], access, writes: false })?;
+                self.buffer(byte, Use { states: &[State::Read, State::Storage], access, writes: false })?;
             }
         }
         Ok(())
     }
 
-    fn region(&mut self, region: &TextureRegion, way: Way) -> Check<(TextureDesc<'static>, [u32; 2])> {
+    fn region(&mut self, region: &TextureRegion, how: Use) -> Check<(TextureDesc<'static>, [u32; 2])> {
         let (serial, name, texture) = self.registry.texture(region.texture)?;
-        let blocks = of(name, descs::region(texture, region, self.script.queue))?;
+        let blocks = of(name, descs::region(texture, region, self.recorded.queue))?;
         self.object(Id::Texture(region.texture))?;
-        self.step(Step::Use(serial, Part::Texels(descs::subresource(region.mip, region.layer), Some(*region)), way))?;
+        self.step(Step::Use(serial, Part::Texels(descs::subresource(region.mip, region.layer), Some(*region)), how))?;
         Ok((texture.desc, blocks))
     }
 
-    fn buffer_and_texture(&mut self, copy: &BufferTextureCopy, buffer: Way, texture: Way) -> Check {
+    fn buffer_and_texture(&mut self, copy: &BufferTextureCopy, buffer: Use, texture: Use) -> Check {
         let (desc, [width, height]) = self.region(&copy.region, texture)?;
         let (limits, block) = (&self.info.limits, desc.format.block_bytes(copy.region.aspect));
         let pitch = u64::from(copy.row_pitch);
@@ -177,8 +177,8 @@ impl<'a> Checker<'a> {
     }
 
     fn copy_texture(&mut self, source: &TextureRegion, target: &TextureRegion) -> Check {
-        let (from, _) = self.region(source, Way::TEXTURE_SOURCE)?;
-        let (to, _) = self.region(target, Way::COPY_TARGET)?;
+        let (from, _) = self.region(source, Use::TEXTURE_SOURCE)?;
+        let (to, _) = self.region(target, Use::COPY_TARGET)?;
         ensure!(from.format.can_view_as(to.format), "{:?} and {:?} are not compatible", from.format, to.format);
         ensure!(
             (source.size, source.aspect, from.dimension) == (target.size, target.aspect, to.dimension),
@@ -218,13 +218,13 @@ impl<'a> Checker<'a> {
         transitions.sort_by_key(|transition| transition.object);
         for same in transitions.chunk_by(|a, b| a.object == b.object) {
             let twice = (1..same.len()).any(|i| same[..i].iter().any(|earlier| earlier.part.overlaps(&same[i].part)));
-            ensure!(!twice, "part of {} changes state twice", self.script.named[&same[0].object]);
+            ensure!(!twice, "part of {} changes state twice", self.recorded.referenced[&same[0].object]);
         }
         self.step(Step::Barrier(barrier.before, barrier.after, transitions))
     }
 
     fn compute(&mut self, pipeline: PipelineId, args: &[u8]) -> Check {
-        ensure!(self.script.queue != Queue::Transfer, "the transfer queue does not dispatch");
+        ensure!(self.recorded.queue != Queue::Transfer, "the transfer queue does not dispatch");
         let (_, object) = self.object(Id::Pipeline(pipeline))?;
         ensure!(matches!(object.kind, Kind::Compute), "{} is no compute pipeline", object.name);
         self.args(args, Access::COMPUTE_READ | Access::COMPUTE_WRITE)
@@ -236,7 +236,7 @@ impl<'a> Checker<'a> {
         queries: &Range<u32>,
         wanted: Option<QueryKind>,
     ) -> Check<Serial> {
-        ensure!(self.script.queue != Queue::Transfer, "the transfer queue has no queries");
+        ensure!(self.recorded.queue != Queue::Transfer, "the transfer queue has no queries");
         let (serial, Object { name, kind: Kind::QuerySet(kind, count), .. }) = self.object(Id::QuerySet(set))? else {
             return Err(format!("{set:?} is no query set"));
         };
@@ -250,19 +250,19 @@ impl<'a> Checker<'a> {
             Command::Barrier { ref barrier } => self.barrier(barrier),
             Command::CopyBuffer { source, target, target_offset } => {
                 ensure!(source.buffer != target, "the source and the target are one buffer");
-                self.buffer(source, Way::read(Access::COPY_READ))?;
-                self.buffer(BufferRange::new(target, target_offset, source.size), Way::COPY_TARGET)
+                self.buffer(source, Use::read(Access::COPY_READ))?;
+                self.buffer(BufferRange::new(target, target_offset, source.size), Use::COPY_TARGET)
             }
             Command::ZeroBuffers { ranges } => ranges.iter().try_for_each(|&range| {
                 aligned("an offset", range.offset, 4)?;
                 aligned("a size", range.size, 4)?;
-                self.buffer(range, Way::COPY_TARGET)
+                self.buffer(range, Use::COPY_TARGET)
             }),
             Command::CopyBufferToTexture { ref copy } => {
-                self.buffer_and_texture(copy, Way::read(Access::COPY_READ), Way::COPY_TARGET)
+                self.buffer_and_texture(copy, Use::read(Access::COPY_READ), Use::COPY_TARGET)
             }
             Command::CopyTextureToBuffer { ref copy } => {
-                self.buffer_and_texture(copy, Way::COPY_TARGET, Way::TEXTURE_SOURCE)
+                self.buffer_and_texture(copy, Use::COPY_TARGET, Use::TEXTURE_SOURCE)
             }
             Command::CopyTexture { ref source, ref target } => self.copy_texture(source, target),
             Command::Dispatch { pipeline, args, groups } => {
@@ -286,7 +286,7 @@ impl<'a> Checker<'a> {
             Command::ResolveQueries { set, ref queries, buffer, offset } => {
                 let set = self.queries(set, queries, None)?;
                 aligned("the offset", offset, 256)?;
-                self.buffer(BufferRange::new(buffer, offset, 8 * queries.len() as u64), Way::COPY_TARGET)?;
+                self.buffer(BufferRange::new(buffer, offset, 8 * queries.len() as u64), Use::COPY_TARGET)?;
                 self.step(Step::ResolveQueries(set, queries.clone()))
             }
             Command::BuildStructures { builds } => builds.iter().try_for_each(|build| self.build(build)),
@@ -316,13 +316,13 @@ pub(super) struct ValidateList {
     inner: ManuallyDrop<Box<dyn CommandList>>,
     shared: Arc<Shared>,
     phase: Phase,
-    script: Script,
+    recorded: ListState,
 }
 
 impl ValidateList {
     pub(super) fn new(inner: Box<dyn CommandList>, shared: Arc<Shared>, queue: Queue) -> Self {
-        let script = Script { queue, ..Script::default() };
-        Self { inner: ManuallyDrop::new(inner), shared, phase: Phase::Idle, script }
+        let recorded = ListState { queue, ..ListState::default() };
+        Self { inner: ManuallyDrop::new(inner), shared, phase: Phase::Idle, recorded }
     }
 
     /// Gives up the ended commands, unless they are running.
@@ -344,10 +344,10 @@ impl ValidateList {
             device: &*self.shared.inner,
             info: self.shared.info(),
             registry: &registry,
-            script: &mut self.script,
+            recorded: &mut self.recorded,
             call: command.call(),
         };
-        ensure!(checker.script.suspends.is_none(), "it follows a suspended pass");
+        ensure!(checker.recorded.suspends.is_none(), "it follows a suspended pass");
         match (command, pass.as_mut()) {
             (Command::BeginRenderPass { desc }, None) => *pass = Some(Pass::begin(&mut checker, desc, is_first)?),
             (Command::EndRenderPass {}, Some(open)) => {
@@ -378,9 +378,9 @@ impl Drop for ValidateList {
 unsafe impl Recorder for ValidateList {
     unsafe fn begin(&mut self, desc: &ListDesc) -> Result<()> {
         let check = self.forget();
-        self.shared.judge(Call::Begin, check)?;
+        self.shared.report(Call::Begin, check)?;
         let slot_tables = self.shared.registry().slot_tables;
-        self.script = Script { desc: *desc, queue: self.script.queue, slot_tables, ..Script::default() };
+        self.recorded = ListState { desc: *desc, queue: self.recorded.queue, slot_tables, ..ListState::default() };
         let result = self.shared.watch(self.inner.begin(desc));
         self.phase = match &result {
             Ok(()) => Phase::Recording { pass: None, is_empty: true },
@@ -395,7 +395,7 @@ unsafe impl Recorder for ValidateList {
             return;
         }
         let check = self.check(&command);
-        match self.shared.judge(command.call(), check) {
+        match self.shared.report(command.call(), check) {
             Ok(()) => command.record(&mut **self.inner),
             Err(error) if matches!(self.phase, Phase::Recording { .. }) => self.phase = Phase::Failed(error),
             Err(_) => {}
@@ -409,15 +409,15 @@ unsafe impl Recorder for ValidateList {
             Phase::Recording { .. } => Err("a pass is not ended".into()),
             _ => Err("the list is not begun".into()),
         };
-        self.shared.judge(Call::End, check)?;
+        self.shared.report(Call::End, check)?;
         self.phase = Phase::Idle;
         let inner = self.shared.watch(self.inner.end())?;
         let mut registry = self.shared.registry();
         // An id of the layer's own is never given twice, so a stale one is always noticed.
         let id = CommandsId(registry.next_serial());
-        let next = Script { queue: self.script.queue, ..Script::default() };
-        let script = std::mem::replace(&mut self.script, next);
-        registry.ended.insert(id, Ended { inner, script, used: Points::default() });
+        let next = ListState { queue: self.recorded.queue, ..ListState::default() };
+        let recorded = std::mem::replace(&mut self.recorded, next);
+        registry.ended.insert(id, Ended { inner, recorded, used: TimelineValues::default() });
         self.phase = Phase::Ended(id);
         Ok(id)
     }

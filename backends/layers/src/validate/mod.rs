@@ -55,6 +55,7 @@ type Check<T = ()> = Result<T, String>;
 /// assert!(unsafe { device.create_buffer(&BufferDesc::new(10).label("odd")) }.is_err());
 /// assert_eq!(messages.take(), [r#"CreateBuffer: buffer "odd": its size, 10, is not a multiple of 16"#]);
 /// ```
+#[doc(alias = "ValidationLayer")]
 #[derive(Clone, Debug)]
 pub struct Validate(Validation);
 
@@ -87,7 +88,7 @@ impl Shared {
     }
 
     /// Reports a failed check.
-    fn judge<T>(&self, call: Call, check: Check<T>) -> Result<T> {
+    fn report<T>(&self, call: Call, check: Check<T>) -> Result<T> {
         check.map_err(|rule| {
             let message = format!("{call:?}: {rule}");
             self.validation.report(&message);

@@ -8,7 +8,7 @@ use halcyte_hal::extension::{GroupLimits, Level, Requirements, StructureId};
 use halcyte_hal::*;
 
 use super::Check;
-use super::clock::{Clock, Points};
+use super::clock::{Clock, TimelineValues};
 use super::list::Ended;
 
 /// Names an object for good. A backend may give its id to another once it is destroyed.
@@ -44,8 +44,8 @@ impl Texture {
         }
     }
 
-    /// The numbers of the cells of a part.
-    pub(super) fn cells(&self, range: Subresources) -> impl Iterator<Item = usize> + use<> {
+    /// The indices of the subresources in a range.
+    pub(super) fn subresources(&self, range: Subresources) -> impl Iterator<Item = usize> + use<> {
         let mips = self.desc.mips;
         range.layers().flat_map(move |layer| range.mips().map(move |mip| (layer * mips + mip) as usize))
     }
@@ -70,16 +70,16 @@ pub(super) enum Kind {
 
 /// What has a state of its own: a buffer in device memory, or one mip of one layer of a texture.
 #[derive(Clone, Copy)]
-pub(super) struct Cell {
+pub(super) struct Subresource {
     pub(super) state: State,
-    pub(super) written: Points,
-    pub(super) used: Points,
+    pub(super) written: TimelineValues,
+    pub(super) used: TimelineValues,
 }
 
 /// What submits change.
 #[derive(Clone, Default)]
 pub(super) struct Status {
-    pub(super) cells: Vec<Cell>,
+    pub(super) subresources: Vec<Subresource>,
     /// For each query, whether it has been reset and not written since.
     pub(super) ready: Vec<bool>,
     /// Whether it is an acceleration structure that has been built.
@@ -92,7 +92,7 @@ pub(super) struct Object {
     pub(super) name: Arc<str>,
     pub(super) kind: Kind,
     pub(super) status: Status,
-    pub(super) used: Points,
+    pub(super) used: TimelineValues,
     /// The texture of a view, the buffer of a structure, or the heap of a placed resource.
     pub(super) parent: Option<Serial>,
     pub(super) children: Vec<Serial>,
@@ -131,16 +131,19 @@ impl Registry {
     }
 
     pub(super) fn insert(&mut self, id: Id, name: String, kind: Kind, parent: Option<Serial>) -> &mut Object {
-        let cells = |count, state| vec![Cell { state, written: Points::default(), used: Points::default() }; count];
+        let subresources = |count, state| {
+            vec![Subresource { state, written: TimelineValues::default(), used: TimelineValues::default() }; count]
+        };
         let mut status = Status::default();
         match (&kind, id) {
             (&Kind::Buffer { memory, address, .. }, Id::Buffer(buffer)) => {
                 self.addresses.insert(address, buffer);
                 let state = if parent.is_some() { State::Undefined } else { State::Read };
-                status.cells = cells(usize::from(memory == Memory::Device), state);
+                status.subresources = subresources(usize::from(memory == Memory::Device), state);
             }
             (Kind::Texture(texture), _) => {
-                status.cells = cells((texture.desc.mips * texture.desc.layers) as usize, State::Undefined);
+                status.subresources =
+                    subresources((texture.desc.mips * texture.desc.layers) as usize, State::Undefined);
             }
             (&Kind::QuerySet(_, count), _) => status.ready = vec![false; count as usize],
             _ => {}
@@ -150,7 +153,7 @@ impl Registry {
             parent.children.push(serial);
         }
         self.ids.insert(id, serial);
-        let (name, used) = (name.into(), Points::default());
+        let (name, used) = (name.into(), TimelineValues::default());
         let object = Object { name, kind, status, used, parent, children: Vec::new(), placed: None, withheld: false };
         self.objects.entry(serial).or_insert(object)
     }

@@ -5,7 +5,7 @@ use halcyte_hal::*;
 
 use super::Check;
 use super::descs::{self, aligned};
-use super::list::{Checker, Part, Step, Way};
+use super::list::{Checker, Part, Step, Use};
 use super::objects::{Id, Kind, Object};
 use crate::Command;
 
@@ -40,7 +40,7 @@ pub(super) struct Pass {
 }
 
 /// Checks an attachment's view, and gives its format and sample count.
-fn attachment(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, id: ViewId, way: Way) -> Check<(Format, u32)> {
+fn attachment(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, id: ViewId, how: Use) -> Check<(Format, u32)> {
     let (_, Object { name, kind: Kind::View(view), .. }) = checker.object(Id::View(id))? else {
         return Err(format!("{id:?} is no view"));
     };
@@ -48,15 +48,15 @@ fn attachment(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, id: ViewId, 
     checker.object(Id::Texture(view.texture))?;
     ensure!(view.usage.contains(TextureUsage::ATTACHMENT), "{name} has no attachment usage");
     ensure!(
-        view.format.has(Aspect::Color) == (way.access == Access::COLOR),
+        view.format.has(Aspect::Color) == (how.access == Access::COLOR),
         "{name} is no {:?} attachment",
-        way.access
+        how.access
     );
     let [width, height, _] = mip_size(texture.desc.size, view.range.base_mip);
     ensure!([width, height] == desc.size, "{name} is {width}×{height}, and the pass is {:?}", desc.size);
     // The first part stands for the whole pass.
     if !desc.resumes {
-        checker.step(Step::Use(serial, Part::Texels(view.range, None), way))?;
+        checker.step(Step::Use(serial, Part::Texels(view.range, None), how))?;
     }
     Ok((view.format, texture.desc.samples))
 }
@@ -85,14 +85,14 @@ fn records(
 
 impl Pass {
     pub(super) fn begin(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, is_first: bool) -> Check<Self> {
-        ensure!(checker.script.queue == Queue::Main, "only the main queue has passes");
+        ensure!(checker.recorded.queue == Queue::Main, "only the main queue has passes");
         let most = checker.info.limits.max_color_attachments as usize;
         ensure!(desc.colors.len() <= most, "it has {} colour attachments, and may have {most}", desc.colors.len());
         let (mut colors, mut depth, mut counts) = (Vec::new(), None, Vec::new());
         for color in desc.colors {
-            let (format, samples) = attachment(checker, desc, color.view, Way::attachment(Access::COLOR))?;
+            let (format, samples) = attachment(checker, desc, color.view, Use::attachment(Access::COLOR))?;
             if let Some(resolve) = color.resolve {
-                let target = attachment(checker, desc, resolve, Way::attachment(Access::COLOR))?;
+                let target = attachment(checker, desc, resolve, Use::attachment(Access::COLOR))?;
                 ensure!(
                     samples > 1 && target == (format, 1),
                     "a resolve is from several samples to one, in one format"
@@ -102,8 +102,8 @@ impl Pass {
             counts.push(samples);
         }
         if let Some(target) = desc.depth {
-            let way = if target.read_only { Way::read(Access::DEPTH) } else { Way::attachment(Access::DEPTH) };
-            let (format, samples) = attachment(checker, desc, target.view, way)?;
+            let how = if target.read_only { Use::read(Access::DEPTH) } else { Use::attachment(Access::DEPTH) };
+            let (format, samples) = attachment(checker, desc, target.view, how)?;
             let kept = (target.depth, target.stencil, target.store) == (Load::Keep, Load::Keep, Store::Keep);
             ensure!(kept || !target.read_only, "a read-only attachment is neither cleared nor discarded");
             if let Load::Clear(value) = target.depth {
@@ -125,8 +125,11 @@ impl Pass {
             depth: desc.depth.map(|depth| (depth.view, depth.read_only)),
         };
         if desc.resumes {
-            ensure!(is_first && checker.script.desc.continues, "a pass resumes as the first command of a continuation");
-            checker.script.resumes = Some(attachments.clone());
+            ensure!(
+                is_first && checker.recorded.desc.continues,
+                "a pass resumes as the first command of a continuation"
+            );
+            checker.recorded.resumes = Some(attachments.clone());
         }
         let RenderPassDesc { suspends, occlusion, .. } = *desc;
         Ok(Self { attachments, colors, depth, samples, suspends, occlusion, counting: None, indices: None, groups: 0 })
@@ -135,7 +138,7 @@ impl Pass {
     pub(super) fn end(&self, checker: &mut Checker<'_>) -> Check {
         ensure!(self.counting.is_none(), "an occlusion query is still counting");
         ensure!(self.groups == 0, "a debug group that was opened in the pass is still open");
-        checker.script.suspends = self.suspends.then(|| self.attachments.clone());
+        checker.recorded.suspends = self.suspends.then(|| self.attachments.clone());
         Ok(())
     }
 
@@ -202,7 +205,7 @@ impl Pass {
                 aligned("the offset", range.offset, index)?;
                 aligned("the size", range.size, index)?;
                 ensure!(range.size < 1 << 32, "the range is not under 4 GiB");
-                checker.buffer(range, Way::read(Access::INDEX))?;
+                checker.buffer(range, Use::read(Access::INDEX))?;
                 self.indices = Some((format, range.size / index));
             }
             Command::Draw { pipeline, args, draw } => {

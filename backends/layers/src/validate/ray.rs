@@ -5,14 +5,14 @@ use halcyte_hal::*;
 
 use super::Check;
 use super::descs::{aligned, has};
-use super::list::{Checker, Step, Way};
+use super::list::{Checker, Step, Use};
 use super::objects::{Id, Kind, Object, Registry, Serial};
 
-const READ: Way = Way::read(Access::BUILD_READ);
-const WRITE: Way = Way { states: &[State::Storage], access: Access::BUILD_WRITE, writes: true };
+const READ: Use = Use::read(Access::BUILD_READ);
+const WRITE: Use = Use { states: &[State::Storage], access: Access::BUILD_WRITE, writes: true };
 
 /// Checks that a buffer can hold a structure, and gives all of it.
-pub(super) fn home(registry: &Registry, buffer: BufferId) -> Check<(Serial, BufferRange)> {
+pub(super) fn backing_range(registry: &Registry, buffer: BufferId) -> Check<(Serial, BufferRange)> {
     let (serial, Object { name, kind, children, .. }) = registry.get(Id::Buffer(buffer))?;
     let &Kind::Buffer { size, memory: Memory::Device, .. } = kind else {
         return Err(format!("{name} is not in device memory"));
@@ -52,13 +52,13 @@ pub(super) fn sizes(
 }
 
 impl Checker<'_> {
-    fn structure(&mut self, id: StructureId, way: Way, needs_contents: bool) -> Check<(Level, u64)> {
+    fn structure(&mut self, id: StructureId, how: Use, needs_contents: bool) -> Check<(Level, u64)> {
         has(self.info, Features::RAY_QUERIES)?;
-        ensure!(self.script.queue != Queue::Transfer, "the transfer queue does not build");
+        ensure!(self.recorded.queue != Queue::Transfer, "the transfer queue does not build");
         let (serial, &Object { kind: Kind::Structure(level, range), .. }) = self.object(Id::Structure(id))? else {
             return Err(format!("{id:?} is no structure"));
         };
-        self.buffer(range, way)?;
+        self.buffer(range, how)?;
         self.step(if needs_contents { Step::ReadStructure(serial) } else { Step::WriteStructure(serial) })?;
         Ok((level, range.size))
     }
@@ -99,7 +99,7 @@ impl Checker<'_> {
     pub(super) fn compacted_sizes(&mut self, structures: &[StructureId], buffer: BufferId, offset: u64) -> Check {
         structures.iter().try_for_each(|&structure| self.structure(structure, READ, true).map(drop))?;
         aligned("the offset", offset, 8)?;
-        self.buffer(BufferRange::new(buffer, offset, 8 * structures.len() as u64), Way::COPY_TARGET)
+        self.buffer(BufferRange::new(buffer, offset, 8 * structures.len() as u64), Use::COPY_TARGET)
     }
 
     pub(super) fn compact(&mut self, source: StructureId, target: StructureId) -> Check {

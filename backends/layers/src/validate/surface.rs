@@ -46,7 +46,7 @@ impl ValidateSurface {
     fn presentable(&self) -> Check<TextureId> {
         let texture = self.acquired.ok_or("no frame is acquired")?;
         let registry = self.shared.registry();
-        let state = registry.get(Id::Texture(texture))?.1.status.cells[0].state;
+        let state = registry.get(Id::Texture(texture))?.1.status.subresources[0].state;
         ensure!(state == State::Present || registry.clock.lost, "submitted work leaves the frame in {state:?}");
         Ok(texture)
     }
@@ -70,9 +70,9 @@ unsafe impl Surface for ValidateSurface {
 
     unsafe fn configure(&mut self, config: &SurfaceConfig) -> Result<Option<Swapchain>> {
         let released = self.release_textures();
-        self.shared.judge(Call::Configure, released)?;
+        self.shared.report(Call::Configure, released)?;
         let capabilities = self.capabilities()?;
-        self.shared.judge(Call::Configure, offers(&capabilities, config))?;
+        self.shared.report(Call::Configure, offers(&capabilities, config))?;
         let Some(swapchain) = self.shared.watch(self.inner.configure(config))? else { return Ok(None) };
         let desc = TextureDesc::new(config.format, swapchain.size[0], swapchain.size[1]).usage(config.usage);
         let texture = Texture { of_surface: true, can_copy: capabilities.copy, ..Texture::new(&desc) };
@@ -90,20 +90,20 @@ unsafe impl Surface for ValidateSurface {
             ensure!(self.acquired.is_none(), "a frame is acquired already");
             Ok(())
         };
-        self.shared.judge(Call::Acquire, check())?;
+        self.shared.report(Call::Acquire, check())?;
         let acquired = self.shared.watch(self.inner.acquire())?;
         if let Acquired::Frame(index) = acquired {
             self.acquired = Some(self.textures[index]);
             self.change(self.textures[index], |object| {
                 object.withheld = false;
-                object.status.cells[0].state = State::Undefined;
+                object.status.subresources[0].state = State::Undefined;
             });
         }
         Ok(acquired)
     }
 
     unsafe fn present(&mut self) -> Result<()> {
-        let texture = self.shared.judge(Call::Present, self.presentable())?;
+        let texture = self.shared.report(Call::Present, self.presentable())?;
         self.acquired = None;
         self.change(texture, |object| object.withheld = true);
         self.shared.watch(self.inner.present())

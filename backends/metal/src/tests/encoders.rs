@@ -128,8 +128,8 @@ fn a_timestamp_follows_all_earlier_work_and_is_resolved_after_it_is_taken() {
     });
     let (first, second) = (Wait(0, Before::Start), Wait(1, Before::Start));
     assert_eq!(
-        calls(&[list], |call| is_structure(call) || *call == FullStop),
-        [BeginCompute, End(0), BeginTimestamp(3), first, End(1), FullStop, BeginBlit, second, End(2)]
+        calls(&[list], |call| is_structure(call) || *call == FullBarrier),
+        [BeginCompute, End(0), BeginTimestamp(3), first, End(1), FullBarrier, BeginBlit, second, End(2)]
     );
 }
 
@@ -156,8 +156,8 @@ fn an_empty_batch_still_follows_the_one_before() {
 fn foreign_encoders_are_fenced_in_on_both_sides() {
     let list = List::default().with(|list| unsafe { list.0.encode_native(NativeScope::CommandBuffer, |_| {}) });
     assert_eq!(
-        calls(&[list], |call| is_structure(call) || matches!(call, FullStop | Native)),
-        [BeginBlit, End(0), FullStop, Native, FullStop, BeginBlit, Wait(0, Before::Start), End(1)]
+        calls(&[list], |call| is_structure(call) || matches!(call, FullBarrier | Native)),
+        [BeginBlit, End(0), FullBarrier, Native, FullBarrier, BeginBlit, Wait(0, Before::Start), End(1)]
     );
 }
 

@@ -25,7 +25,7 @@ enum Call {
     Wait(usize, Before),
     End(usize),
     MemoryBarrier,
-    FullStop,
+    FullBarrier,
     Blit(Blit),
     Zero(usize),
     CopyBytes(ByteCopy),
@@ -61,8 +61,8 @@ impl Target for Vec<Call> {
     fn memory_barrier(&mut self) {
         self.push(Call::MemoryBarrier);
     }
-    fn full_stop(&mut self) {
-        self.push(Call::FullStop);
+    fn full_barrier(&mut self) {
+        self.push(Call::FullBarrier);
     }
     fn blit(&mut self, blit: &Blit) -> Result<()> {
         self.push(Call::Blit(blit.clone()));

@@ -36,6 +36,7 @@ struct Array {
 }
 
 /// A descriptor set with the bindings of [`halcyte_hal::abi::spirv`], whose entries change while it is bound.
+#[doc(alias = "bindless", alias = "VkDescriptorSet")]
 pub struct DescriptorHeap {
     functions: Functions,
     layout: vk::DescriptorSetLayout,
@@ -49,7 +50,11 @@ pub struct DescriptorHeap {
 debug_as_handle!(DescriptorHeap, |this| this.set);
 
 impl DescriptorHeap {
-    /// Creates an empty heap. [`Error::Unsupported`] says that the driver takes no set of this size.
+    /// Creates an empty heap.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if the driver takes no descriptor set of this size, and [`Error::OutOfMemory`].
     ///
     /// # Safety
     ///
@@ -134,6 +139,10 @@ impl DescriptorHeap {
 
     /// Adds a `VkSampler`, and returns its index.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Exhausted`] if that array is full.
+    ///
     /// # Safety
     ///
     /// The sampler is this device's.
@@ -143,6 +152,10 @@ impl DescriptorHeap {
     }
 
     /// Adds a `VkImageView` that is sampled in a `VkImageLayout`, and returns its index.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Exhausted`] if that array is full.
     ///
     /// # Safety
     ///
@@ -154,6 +167,10 @@ impl DescriptorHeap {
     }
 
     /// Adds a `VkImageView` for storage in the `GENERAL` layout, and returns its index.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Exhausted`] if that array is full.
     ///
     /// # Safety
     ///

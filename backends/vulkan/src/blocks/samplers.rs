@@ -23,7 +23,11 @@ impl<T: Copy> SamplerCache<T> {
         Self { functions, samplers: Mutex::default() }
     }
 
-    /// The `VkSampler` for a description, and what `register` returned when it was new. If that fails, nothing is kept.
+    /// The `VkSampler` for a description, and what `register` returned when it was new.
+    ///
+    /// # Errors
+    ///
+    /// Those of `vkCreateSampler` and of `register`. Nothing is kept then.
     ///
     /// # Safety
     ///

@@ -24,7 +24,7 @@ use crate::resource::BufferRecord;
 
 /// What the command buffer has bound, so that nothing is set twice. All of it outlasts a render pass.
 #[derive(Default)]
-pub(crate) struct Bound {
+pub(crate) struct Bindings {
     /// For graphics and compute: the pipeline, or 0 while neither it nor the heap is bound.
     pipelines: [u64; 2],
     pushed: Pushed,
@@ -42,7 +42,7 @@ const COMPUTE: usize = 1;
 /// recorded: `list.extension::<halcyte_vulkan::CommandList>()`.
 pub struct CommandList {
     pub(crate) raw: vk::CommandBuffer,
-    pub(crate) bound: Bound,
+    pub(crate) bound: Bindings,
     layouts: [Layout; 2],
     // The entry points of every draw and dispatch, one load away.
     push_constants: vk::PFN_vkCmdPushConstants,
@@ -87,7 +87,7 @@ impl CommandList {
         let functions = device.fp_v1_0();
         Ok(Self {
             raw,
-            bound: Bound::default(),
+            bound: Bindings::default(),
             layouts: [shared.graphics, shared.compute],
             push_constants: functions.cmd_push_constants,
             draw: functions.cmd_draw,
@@ -210,7 +210,7 @@ unsafe impl hal::CommandList for CommandList {
     unsafe fn begin(&mut self, desc: &ListDesc) -> Result<()> {
         use vk::CommandBufferUsageFlags as Usage;
         let shared = &self.shared;
-        (self.bound, self.builds.queries, self.failure) = (Bound::default(), 0, None);
+        (self.bound, self.builds.queries, self.failure) = (Bindings::default(), 0, None);
         (self.continues, self.endless_count) = (desc.continues, None);
         let usage = if desc.reusable { Usage::SIMULTANEOUS_USE } else { Usage::ONE_TIME_SUBMIT };
         unsafe {
@@ -414,7 +414,7 @@ unsafe impl hal::CommandList for CommandList {
         } else if request.wants::<dyn RayCommands>() && self.shared.rays.is_some() {
             request.offer::<dyn RayCommands>(self);
         } else if request.wants::<Self>() {
-            self.bound = Bound::default();
+            self.bound = Bindings::default();
             request.offer::<Self>(self);
         }
     }

@@ -1,8 +1,9 @@
-//! Resources that take turns in the same memory.
+//! Memory aliasing: placed resources that take turns in the same memory.
 
 use crate::{Buffer, BufferDesc, HeapId, Result, TextureDesc, TextureId};
 
-/// The room that a resource needs in a heap.
+/// The memory requirements of a placed resource.
+#[doc(alias = "VkMemoryRequirements")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Requirements {
@@ -21,7 +22,7 @@ impl Requirements {
     }
 }
 
-/// An extension of a device: resources placed in heaps of device memory, where they may overlap.
+/// An extension of a device, for memory aliasing: resources placed in heaps of device memory, where they may overlap.
 ///
 /// A placed resource takes over its memory by a transition from [`State::Undefined`](crate::State::Undefined), in a
 /// barrier that orders it after the last user of that memory. Its contents are then unspecified, and an attachment is
@@ -32,23 +33,47 @@ impl Requirements {
 ///
 /// As for [`Device`](crate::Device). The caller upholds the contracts of its `create_buffer` and `create_texture`, asks
 /// only for device memory, and places each resource inside a heap of its class, at a multiple of its alignment.
+#[doc(alias = "PlacedResource")]
 #[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
 pub unsafe trait Aliasing: Send + Sync {
-    /// The room that a buffer would need.
+    /// A buffer's memory requirements.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::create_buffer`](crate::Device::create_buffer).
     unsafe fn buffer_requirements(&self, desc: &BufferDesc<'_>) -> Result<Requirements>;
 
-    /// The room that a texture would need.
+    /// A texture's memory requirements.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::create_texture`](crate::Device::create_texture).
     unsafe fn texture_requirements(&self, desc: &TextureDesc<'_>) -> Result<Requirements>;
 
     /// Allocates a heap of this size and class, for resources of at most this alignment.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or [`Error::Exhausted`](crate::Error::Exhausted) if memory
+    /// objects have run out.
+    #[doc(alias = "vkAllocateMemory")]
     unsafe fn create_heap(&self, requirements: Requirements) -> Result<HeapId>;
 
     /// Frees a heap.
     unsafe fn destroy_heap(&self, heap: HeapId);
 
     /// Creates a buffer in a heap.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::create_buffer`](crate::Device::create_buffer).
     unsafe fn place_buffer(&self, desc: &BufferDesc<'_>, heap: HeapId, offset: u64) -> Result<Buffer>;
 
     /// Creates a texture in a heap.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::create_texture`](crate::Device::create_texture).
+    #[doc(alias = "CreatePlacedResource")]
     unsafe fn place_texture(&self, desc: &TextureDesc<'_>, heap: HeapId, offset: u64) -> Result<TextureId>;
 }

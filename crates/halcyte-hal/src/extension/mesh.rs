@@ -122,6 +122,10 @@ pub unsafe trait MeshShading: Send + Sync {
 
     /// Compiles pipelines, and gives one result for each, in order. They are destroyed like any others.
     ///
+    /// # Errors
+    ///
+    /// As for [`create_render_pipelines`](crate::Device::create_render_pipelines).
+    ///
     /// # Safety
     ///
     /// As for [`create_render_pipelines`](crate::Device::create_render_pipelines), and the shaders are within the limits.
@@ -137,7 +141,8 @@ pub unsafe trait MeshShading: Send + Sync {
 /// pipeline's first stage.
 #[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
 pub unsafe trait MeshCommands {
-    /// Runs workgroups. No count is 0.
+    /// Draws task or mesh workgroups. No count is 0.
+    #[doc(alias = "vkCmdDrawMeshTasksEXT", alias = "DispatchMesh")]
     unsafe fn draw_mesh(&mut self, pipeline: PipelineId, args: &[u8], groups: [u32; 3]);
 
     /// Runs the workgroups that records in a buffer say, in order.

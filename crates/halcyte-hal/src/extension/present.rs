@@ -5,7 +5,8 @@ use std::ptr::NonNull;
 
 use crate::{Format, Result, TextureId, TextureUsage};
 
-/// A window, as its system names it.
+/// A native window handle.
+#[doc(alias = "RawWindowHandle")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields have their systems' names")]
@@ -35,7 +36,11 @@ pub enum Window {
 ///
 /// As for [`Device`](crate::Device).
 pub unsafe trait Presentation: Send + Sync {
-    /// Creates a surface. [`Error::Unsupported`](crate::Error::Unsupported) names a window system that is not offered.
+    /// Creates a surface.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`](crate::Error::Unsupported) names a window system that is not offered.
     ///
     /// # Safety
     ///
@@ -44,38 +49,60 @@ pub unsafe trait Presentation: Send + Sync {
     unsafe fn create_surface(&self, window: Window) -> Result<Box<dyn Surface>>;
 }
 
-/// A window's swapchain. It waits for and signals the native semaphores itself.
+/// A window's surface and swapchain. It waits for and signals the native semaphores itself.
 ///
 /// # Safety
 ///
 /// As for [`Device`](crate::Device).
+#[doc(alias = "VkSurfaceKHR", alias = "VkSwapchainKHR", alias = "IDXGISwapChain")]
 pub unsafe trait Surface: Send {
-    /// What the surface offers now.
+    /// The formats, present modes and usages that the surface offers now.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::SurfaceLost`](crate::Error::SurfaceLost) if the window is gone.
     fn capabilities(&self) -> Result<SurfaceCapabilities>;
 
-    /// Builds the swapchain anew. With no room to draw in, as when the window is minimised, it returns `None`, and the
-    /// surface has no swapchain. The same holds after an error.
+    /// Creates the swapchain, or recreates it. With no room to draw in, as when the window is minimised, it returns
+    /// `None`, and the surface has no swapchain.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::SurfaceLost`](crate::Error::SurfaceLost), [`Error::OutOfMemory`](crate::Error::OutOfMemory) or
+    /// [`Error::DeviceLost`](crate::Error::DeviceLost). The surface then has no swapchain.
     ///
     /// # Safety
     ///
     /// The configuration is among the capabilities, and its size is not 0. The views of the old textures are destroyed
     /// and the work that uses them is done. A frame may still be acquired, and is then given up.
+    #[doc(alias = "vkCreateSwapchainKHR")]
     unsafe fn configure(&mut self, config: &SurfaceConfig) -> Result<Option<Swapchain>>;
 
-    /// Takes the next texture, in [`State::Undefined`](crate::State::Undefined). Whatever is submitted to the main queue
-    /// from now on may use it. It blocks for a second at most.
+    /// Acquires the next swapchain image, in [`State::Undefined`](crate::State::Undefined). Whatever is submitted to
+    /// the main queue from now on may use it. It blocks for a second at most.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::SurfaceLost`](crate::Error::SurfaceLost) or [`Error::DeviceLost`](crate::Error::DeviceLost).
     ///
     /// # Safety
     ///
     /// There is a swapchain, and no frame is acquired.
+    #[doc(alias = "vkAcquireNextImageKHR", alias = "get_current_texture")]
     unsafe fn acquire(&mut self) -> Result<Acquired>;
 
     /// Shows the acquired texture once the work submitted to the main queue so far is done. If the swapchain turns out
     /// not to suit the window, the next [`acquire`](Self::acquire) says so.
     ///
+    /// # Errors
+    ///
+    /// [`Error::SurfaceLost`](crate::Error::SurfaceLost), [`Error::OutOfMemory`](crate::Error::OutOfMemory) or
+    /// [`Error::DeviceLost`](crate::Error::DeviceLost).
+    ///
     /// # Safety
     ///
     /// A frame is acquired, and submitted work leaves it in [`State::Present`](crate::State::Present).
+    #[doc(alias = "vkQueuePresentKHR")]
     unsafe fn present(&mut self) -> Result<()>;
 }
 
@@ -85,13 +112,14 @@ pub unsafe trait Surface: Send {
 pub enum Acquired {
     /// The frame is this one of [`Swapchain::textures`].
     Frame(usize),
-    /// The swapchain must be configured again.
+    /// The swapchain is out of date, and must be configured again.
     Outdated,
     /// None came in time.
     Timeout,
 }
 
-/// The textures of a surface. They are 2D, have one mip, and belong to the surface, which destroys them.
+/// The swapchain images (back buffers) of a surface. They are 2D, have one mip, and belong to the surface, which
+/// destroys them.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Swapchain {
@@ -125,6 +153,7 @@ pub struct SurfaceCapabilities {
 }
 
 /// How to build a swapchain.
+#[doc(alias = "SurfaceConfiguration")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SurfaceConfig {
@@ -158,11 +187,12 @@ impl SurfaceConfig {
     setters!(color_space: ColorSpace, present_mode: PresentMode, usage: TextureUsage, images: u32);
 }
 
-/// When a frame is shown.
+/// The present mode: when a frame is shown, with or without vertical sync.
+#[doc(alias = "vsync", alias = "VkPresentModeKHR")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PresentMode {
-    /// In turn, one at each refresh.
+    /// In turn, one at each refresh: vertical sync.
     #[default]
     Fifo,
     /// The same, but a late frame is shown at once, and may tear.
@@ -173,7 +203,8 @@ pub enum PresentMode {
     Immediate,
 }
 
-/// How a display reads the stored values.
+/// The colour space in which a display reads the stored values.
+#[doc(alias = "VkColorSpaceKHR")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ColorSpace {

@@ -17,7 +17,8 @@ pub const STRUCTURE_ALIGNMENT: u64 = 256;
 #[repr(transparent)]
 pub struct StructureId(pub u64);
 
-/// An acceleration structure, and the way to reach it.
+/// An acceleration structure, and its handle.
+#[doc(alias = "AccelerationStructure", alias = "VkAccelerationStructureKHR")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Structure {
@@ -34,12 +35,14 @@ impl Structure {
     }
 }
 
-/// What a structure holds.
+/// The type of an acceleration structure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
-    /// Triangles.
+    /// A bottom-level acceleration structure (BLAS), of triangles.
+    #[doc(alias = "BLAS")]
     Bottom,
-    /// Instances of bottom levels.
+    /// A top-level acceleration structure (TLAS), of instances of bottom levels.
+    #[doc(alias = "TLAS")]
     Top,
 }
 
@@ -65,7 +68,8 @@ impl RayLimits {
     setters!(max_geometries: u32, max_triangles: u32, max_instances: u32);
 }
 
-/// A list of triangles. Each vertex starts with three finite `f32`s, and each index is below `vertex_count`.
+/// A triangle geometry of a bottom-level acceleration structure. Each vertex starts with three finite `f32`s, and each
+/// index is below `vertex_count`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Triangles {
@@ -109,7 +113,8 @@ bitflags::bitflags! {
     }
 }
 
-/// One instance of a bottom level.
+/// An instance of a bottom-level acceleration structure in a top-level one.
+#[doc(alias = "VkAccelerationStructureInstanceKHR")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct InstanceRecord {
@@ -117,7 +122,7 @@ pub struct InstanceRecord {
     pub transform: [[f32; 4]; 3],
     /// The bottom level's [`Structure::handle`], or 0 for an instance that no ray hits and no refit may change.
     pub bottom: u64,
-    /// A number of 24 bits that shaders can read.
+    /// The custom index (instance id in Direct3D): 24 bits that shaders can read.
     pub id: u32,
     /// A ray hits it only if the ray's mask shares a bit with this.
     pub mask: u8,
@@ -160,6 +165,7 @@ pub enum Geometry<'a> {
 
 bitflags::bitflags! {
     /// What a structure is built for.
+    #[doc(alias = "VkBuildAccelerationStructureFlagsKHR")]
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct BuildFlags: u32 {
         /// It can be refitted.
@@ -204,8 +210,9 @@ pub struct Build<'a> {
     pub flags: BuildFlags,
     /// A buffer in device memory and an offset, written as the structure is.
     pub scratch: (BufferId, u64),
-    /// Whether it keeps its tree and moves only its bounds. The flags include [`BuildFlags::REFIT`], and all is as in
-    /// its last build but the buffers, the positions, and the fields of instances.
+    /// Whether it is an update, which keeps the tree and moves only its bounds. The flags include
+    /// [`BuildFlags::REFIT`], and all is as in its last build but the buffers, the positions, and the fields of
+    /// instances.
     pub refit: bool,
 }
 
@@ -228,10 +235,16 @@ pub unsafe trait RayQueries: Send + Sync {
     /// The limits. They never change.
     fn ray_limits(&self) -> RayLimits;
 
-    /// The room that a structure would need. The geometry's buffers and offsets are ignored, and need not be valid.
+    /// The sizes of a structure and of its scratch memory. The geometry's buffers and offsets are ignored, and need not
+    /// be valid.
+    #[doc(alias = "vkGetAccelerationStructureBuildSizesKHR")]
     unsafe fn structure_sizes(&self, geometry: &Geometry<'_>, flags: BuildFlags) -> StructureSizes;
 
     /// Creates an unbuilt structure in all of a buffer of device memory, which has no other use and outlives it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory).
     unsafe fn create_structure(&self, label: &str, level: Level, buffer: BufferId) -> Result<Structure>;
 
     /// Destroys a structure.
@@ -247,6 +260,7 @@ pub unsafe trait RayQueries: Send + Sync {
 #[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
 pub unsafe trait RayCommands {
     /// Builds structures side by side. None holds another, and no two share a target or scratch memory.
+    #[doc(alias = "vkCmdBuildAccelerationStructuresKHR")]
     unsafe fn build_structures(&mut self, builds: &[Build<'_>]);
 
     /// Writes, as `u64`s at an offset that is a multiple of 8, the bytes that structures built with

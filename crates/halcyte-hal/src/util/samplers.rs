@@ -25,6 +25,10 @@ impl<T> Default for SamplerTable<T> {
 
 impl<T> SamplerTable<T> {
     /// Adds a reference to a description's value. If there is none, `create` makes it, given how many others there are.
+    ///
+    /// # Errors
+    ///
+    /// What `create` returns. Nothing is added then.
     pub fn acquire(&mut self, desc: &SamplerDesc, create: impl FnOnce(usize) -> Result<T>) -> Result<&T> {
         let count = self.0.len();
         let (value, references) = match self.0.entry(key(desc)) {

@@ -54,7 +54,7 @@ unsafe fn a_shader_reaches_a_placed_buffer(cx: &Context<'_>) -> Verdict {
 unsafe fn attachments_take_turns_in_memory_within_a_list(cx: &Context<'_>) -> Verdict {
     let aliasing = cx.extension::<dyn Aliasing>("Aliasing")?;
     let (result, pipeline) = (Target::new(cx)?, cx.render_pipeline("textured", one_target())?);
-    let (desc, brush) = (Target::desc(Format::Rgba8Unorm), Brush::new(cx, &columns(0..SIDE))?);
+    let (desc, uniforms) = (Target::desc(Format::Rgba8Unorm), Uniforms::new(cx, &columns(0..SIDE))?);
     let (heap, half) = heap(cx, aliasing, &[aliasing.texture_requirements(&desc)?])?;
     let place = |offset| -> Verdict<Target> {
         let texture = Texture::new(aliasing.place_texture(&desc, heap, offset)?, &desc);
@@ -67,7 +67,7 @@ unsafe fn attachments_take_turns_in_memory_within_a_list(cx: &Context<'_>) -> Ve
             target.begin(list, clear_to(color));
             list.end_render_pass();
             result.begin(list, if column == 0 { clear_to(CLEAR) } else { Load::Keep });
-            list.draw(pipeline, &Brush { picture: target.view.sampled, ..brush }.args(), nth_quad(column));
+            list.draw(pipeline, &Uniforms { picture: target.view.sampled, ..uniforms }.args(), nth_quad(column));
             list.end_render_pass();
         }
     })?;

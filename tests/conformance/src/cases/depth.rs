@@ -13,7 +13,7 @@ unsafe fn each_depth_test_puts_the_new_value_on_the_left(cx: &Context<'_>) -> Ve
     let fill = cx.render_pipeline("plain", state(Always, true))?;
     // Column `x` has test `x`, and its first three rows are nearer than, level with and further than the stored depth.
     let cells = (0..SIDE).flat_map(|x| (0..3).flat_map(move |y| quad(x..x + 1, y..y + 1, 0.25 * (y + 1) as f32)));
-    let (full, cells) = (Brush::full(cx)?, Brush::new(cx, &cells.collect::<Vec<_>>())?);
+    let (full, cells) = (Uniforms::full(cx)?, Uniforms::new(cx, &cells.collect::<Vec<_>>())?);
     target.draw_with(depth, cx, |list| {
         list.draw(fill, &full.paint(BLUE), nth_quad(0));
         (0..).zip(tests).for_each(|(x, test)| list.draw(test, &cells.paint(RED), (18 * x..18 * x + 18).into()));
@@ -27,13 +27,13 @@ unsafe fn each_depth_test_puts_the_new_value_on_the_left(cx: &Context<'_>) -> Ve
 unsafe fn depths(cx: &Context<'_>, state: RenderState, viewport: Viewport, quads: &[f32]) -> Verdict<Vec<f32>> {
     let (depth, pipeline) = (Target::of(cx, DEPTH)?, cx.render_pipeline("", state)?);
     let vertices: Vec<_> = (0..).zip(quads).flat_map(|(x, &z)| quad(x..x + 1, 0..SIDE, z)).collect();
-    let brush = Brush::new(cx, &vertices)?;
+    let uniforms = Uniforms::new(cx, &vertices)?;
     cx.run(|list| {
         list.next(PASS, &[depth.attached()]);
         let attachment = DepthAttachment::new(depth.view.id, Load::Clear(0.875), Load::Keep);
         list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[]).depth(Some(attachment)));
         list.set_viewport(&viewport);
-        list.draw(pipeline, &brush.args(), (0..vertices.len() as u32).into());
+        list.draw(pipeline, &uniforms.args(), (0..vertices.len() as u32).into());
         list.end_render_pass();
     })?;
     Ok(cx.read_texture(depth.texture, depth.texture.mip(0))?[..quads.len()].to_vec())
@@ -71,13 +71,13 @@ unsafe fn read_only_depth_is_tested_and_sampled_at_once(cx: &Context<'_>) -> Ver
     cx.write_texture(depth.texture, depth.texture.mip(0), &stored)?;
     let red = ColorTarget::new(Format::Rgba8Unorm).write_mask(ColorMask::R);
     let state = RenderState::default().color(red).depth_stencil(DepthStencil::new(DEPTH).write(false));
-    let (pipeline, brush) =
-        (cx.render_pipeline("textured", state)?, Brush { picture: depth.view.sampled, ..Brush::full(cx)? });
+    let (pipeline, uniforms) =
+        (cx.render_pipeline("textured", state)?, Uniforms { picture: depth.view.sampled, ..Uniforms::full(cx)? });
     cx.run(|list| {
         list.next(PASS, &[target.attached()]);
         let tested = DepthAttachment::new(depth.view.id, Load::Keep, Load::Keep).read_only(true);
         list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[target.color(clear_to(CLEAR))]).depth(Some(tested)));
-        list.draw(pipeline, &brush.args(), nth_quad(0));
+        list.draw(pipeline, &uniforms.args(), nth_quad(0));
         list.end_render_pass();
     })?;
     target.expect(cx, |x, _| if x < 3 { CLEAR } else { [204, 0, 0, 0] })?;
@@ -87,7 +87,7 @@ unsafe fn read_only_depth_is_tested_and_sampled_at_once(cx: &Context<'_>) -> Ver
 /// Draws a column with each test and a reference of `0x35`, over a depth of 1 and this stencil. Gives the first row.
 unsafe fn stencils(cx: &Context<'_>, start: u8, tests: &[(Compare, Stencil)], flip: bool) -> Verdict<Vec<u8>> {
     let format = cx.depth_stencil_format();
-    let (depth, brush) = (Target::of(cx, format)?, Brush::new(cx, &columns(0..SIDE))?);
+    let (depth, uniforms) = (Target::of(cx, format)?, Uniforms::new(cx, &columns(0..SIDE))?);
     let primitive = Primitive::default().front_face(if flip { FrontFace::Cw } else { FrontFace::Ccw });
     let state = |&(compare, stencil): &(Compare, Stencil)| {
         RenderState::default()
@@ -100,7 +100,7 @@ unsafe fn stencils(cx: &Context<'_>, start: u8, tests: &[(Compare, Stencil)], fl
         let attachment = DepthAttachment::new(depth.view.id, Load::Clear(1.0), Load::Clear(start));
         list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[]).depth(Some(attachment)));
         list.set_stencil_reference(0x35);
-        (0..).zip(pipelines).for_each(|(x, pipeline)| list.draw(pipeline, &brush.args(), nth_quad(x)));
+        (0..).zip(pipelines).for_each(|(x, pipeline)| list.draw(pipeline, &uniforms.args(), nth_quad(x)));
         list.end_render_pass();
     })?;
     Ok(cx.read_texture(depth.texture, depth.texture.mip(0).aspect(Aspect::Stencil))?[..tests.len()].to_vec())

@@ -12,11 +12,11 @@ struct Ids {
 
 impl Ids {
     unsafe fn new(cx: &Context<'_>) -> Verdict<Self> {
-        let brush = Brush { second: [0.0, -2.0 / SIDE as f32, 0.0, 0.0], ..Brush::new(cx, &columns(0..1))? };
+        let uniforms = Uniforms { second: [0.0, -2.0 / SIDE as f32, 0.0, 0.0], ..Uniforms::new(cx, &columns(0..1))? };
         Ok(Self {
             target: Target::new(cx)?,
             pipeline: cx.render_pipeline("showIds", one_target())?,
-            args: brush.args(),
+            args: uniforms.args(),
         })
     }
 
@@ -114,7 +114,7 @@ unsafe fn each_draw_of_a_batch_reads_its_own_arguments(cx: &Context<'_>) -> Verd
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipelines("plain", &[one_target()], true)?[0]);
     let mut table = Vec::new();
     for (x, color) in (0..).zip([RED, GREEN, BLUE]) {
-        let args = Brush::new(cx, &quad(x..x + 1, 0..SIDE, 0.5))?.paint(color);
+        let args = Uniforms::new(cx, &quad(x..x + 1, 0..SIDE, 0.5))?.paint(color);
         table.extend_from_slice(&args);
         table.resize((x as usize + 1) * abi::batch_stride(args.len() as u32) as usize, 0);
     }
@@ -130,13 +130,13 @@ unsafe fn one_buffer_gives_both_indices_and_vertices(cx: &Context<'_>) -> Verdic
     let buffer = cx.buffer(&[&vertices[..], &[0, 1, 2, 2, 1, 5]].concat())?;
     target.draw(cx, |list| {
         list.set_index_buffer(BufferRange::new(buffer.id, 96, 24), IndexFormat::U32);
-        list.draw_indexed(pipeline, &Brush::at(buffer, 6).paint(RED), (0..6).into());
+        list.draw_indexed(pipeline, &Uniforms::at(buffer, 6).paint(RED), (0..6).into());
     })?;
     target.expect(cx, |x, y| if matches!((x, y), (2..5, 1..3)) { RED } else { CLEAR })
 }
 
 unsafe fn the_largest_index_restarts_a_strip(cx: &Context<'_>) -> Verdict {
-    let (target, brush) = (Target::new(cx)?, Brush::new(cx, &columns(0..SIDE))?);
+    let (target, uniforms) = (Target::new(cx)?, Uniforms::new(cx, &columns(0..SIDE))?);
     let indices = [0, 1, 2, 5, u32::MAX, 30, 31, 32, 35];
     for (format, bytes) in [(IndexFormat::U16, cast(&indices.map(|it| it as u16))), (IndexFormat::U32, cast(&indices))]
     {
@@ -145,7 +145,7 @@ unsafe fn the_largest_index_restarts_a_strip(cx: &Context<'_>) -> Verdict {
             (cx.render_pipeline("plain", one_target().primitive(primitive))?, cx.buffer::<u8>(&bytes)?);
         target.draw(cx, |list| {
             list.set_index_buffer(BufferRange::new(buffer.id, 0, bytes.len() as u64), format);
-            list.draw_indexed(pipeline, &brush.paint(RED), (0..9).into());
+            list.draw_indexed(pipeline, &uniforms.paint(RED), (0..9).into());
         })?;
         target.expect(cx, |x, _| if x == 0 || x == 5 { RED } else { CLEAR })?;
     }
@@ -159,7 +159,7 @@ unsafe fn arguments_that_are_all_fractions_reach_the_fragment_shader(cx: &Contex
     let (vertex, fragment) = (code("cover")?, code("plain")?);
     let desc = RenderPipelineDesc::new(vertex.as_hal(), Some(fragment.as_hal()), &state);
     let pipeline = cx.pipelines(cx.device.create_render_pipelines(&[desc]), 1)?[0];
-    target.draw(cx, |list| list.draw(pipeline, &Brush::default().paint([10, 20, 30, 40]), nth_quad(0)))?;
+    target.draw(cx, |list| list.draw(pipeline, &Uniforms::default().paint([10, 20, 30, 40]), nth_quad(0)))?;
     target.expect(cx, |_, _| [10, 20, 30, 40])
 }
 

@@ -5,8 +5,8 @@ use halcyte::*;
 
 use crate::context::{Context, Verdict};
 use crate::data::{cast, check, noise, same};
+use crate::drawing::{BLUE, CLEAR, GREEN, Pixel, RED, SIDE, columns, nth_quad, unit};
 use crate::shaders;
-use crate::stage::{BLUE, CLEAR, GREEN, Pixel, RED, SIDE, columns, nth_quad, unit};
 
 fn open(cx: &Context<'_>, needs: Features) -> Verdict<Device> {
     cx.needs(needs | Features::COPY)?;
@@ -28,14 +28,14 @@ struct Flat<'a> {
 }
 
 /// A target, and a pipeline that paints its columns.
-struct Easel {
+struct ColumnPainter {
     device: Device,
     target: Texture,
     pipeline: RenderPipeline<Flat<'static>>,
     columns: Buffer<[f32; 4]>,
 }
 
-impl Easel {
+impl ColumnPainter {
     fn new(cx: &Context<'_>) -> Verdict<Self> {
         let device = open(cx, Features::RENDER)?;
         let desc = RenderPipelineDesc::new(shaders::library(&shaders::DRAW)?, "flatVertex", "flatFragment");
@@ -109,29 +109,29 @@ unsafe fn a_recording_is_replayed_on_what_its_last_run_left(cx: &Context<'_>) ->
 }
 
 unsafe fn a_batch_draws_in_order_with_each_draws_arguments(cx: &Context<'_>) -> Verdict {
-    let easel = Easel::new(cx)?;
-    let indices = easel.device.buffer_from(&[0_u16, 1, 2, 3, 4, 5])?;
-    let mut encoder = easel.device.encoder()?;
-    let mut pass = encoder.render_pass(&RenderPassDesc::new(&[ColorAttachment::new(&easel.target)]))?;
-    let args = [RED, GREEN, BLUE].map(|color| easel.args(color));
-    pass.draw_batch(&easel.pipeline, &args, &[(0..18).into(), nth_quad(1), nth_quad(2)])?;
+    let painter = ColumnPainter::new(cx)?;
+    let indices = painter.device.buffer_from(&[0_u16, 1, 2, 3, 4, 5])?;
+    let mut encoder = painter.device.encoder()?;
+    let mut pass = encoder.render_pass(&RenderPassDesc::new(&[ColorAttachment::new(&painter.target)]))?;
+    let args = [RED, GREEN, BLUE].map(|color| painter.args(color));
+    pass.draw_batch(&painter.pipeline, &args, &[(0..18).into(), nth_quad(1), nth_quad(2)])?;
     let draws = [24, 18].map(|base| DrawIndexed::new(0..6, base, 0..1));
-    pass.draw_indexed_batch(&easel.pipeline, &args[..2], indices.span(), &draws)?;
-    pass.draw(&easel.pipeline, &args[2], nth_quad(5))?;
+    pass.draw_indexed_batch(&painter.pipeline, &args[..2], indices.span(), &draws)?;
+    pass.draw(&painter.pipeline, &args[2], nth_quad(5))?;
     drop(pass);
     encoder.submit()?;
-    easel.expect(&[RED, GREEN, BLUE, GREEN, RED, BLUE])
+    painter.expect(&[RED, GREEN, BLUE, GREEN, RED, BLUE])
 }
 
 unsafe fn a_split_pass_is_drawn_in_the_order_of_its_parts(cx: &Context<'_>) -> Verdict {
-    let easel = &Easel::new(cx)?;
-    easel.target.write(&[u32::MAX; (SIDE * SIDE) as usize])?;
-    let mut encoder = easel.device.encoder()?;
-    let colors = [ColorAttachment::new(&easel.target).clear([0.0; 4])];
+    let painter = &ColumnPainter::new(cx)?;
+    painter.target.write(&[u32::MAX; (SIDE * SIDE) as usize])?;
+    let mut encoder = painter.device.encoder()?;
+    let colors = [ColorAttachment::new(&painter.target).clear([0.0; 4])];
     let parts = encoder.split_render_pass(&RenderPassDesc::new(&colors), 3)?;
     std::thread::scope(|scope| {
         let draw = |(mut part, (color, vertices)): (RenderPass<'_>, _)| {
-            part.draw(&easel.pipeline, &easel.args(color), 0..vertices)
+            part.draw(&painter.pipeline, &painter.args(color), 0..vertices)
         };
         let threads: Vec<_> =
             parts.zip([(RED, 18), (GREEN, 12), (BLUE, 6)]).map(|part| scope.spawn(move || draw(part))).collect();
@@ -140,30 +140,30 @@ unsafe fn a_split_pass_is_drawn_in_the_order_of_its_parts(cx: &Context<'_>) -> V
             .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
     encoder.submit()?;
-    easel.expect(&[BLUE, GREEN, RED])
+    painter.expect(&[BLUE, GREEN, RED])
 }
 
 unsafe fn a_recorded_pass_draws_what_its_buffers_hold_when_it_runs(cx: &Context<'_>) -> Verdict {
-    let easel = Easel::new(cx)?;
-    let frame = easel.device.record(|encoder| {
-        let colors = [ColorAttachment::new(&easel.target).clear([0.0; 4])];
+    let painter = ColumnPainter::new(cx)?;
+    let frame = painter.device.record(|encoder| {
+        let colors = [ColorAttachment::new(&painter.target).clear([0.0; 4])];
         encoder.render_pass(&RenderPassDesc::new(&colors))?.draw_batch(
-            &easel.pipeline,
-            &[easel.args(RED)],
+            &painter.pipeline,
+            &[painter.args(RED)],
             &[nth_quad(0)],
         )
     })?;
     frame.submit()?;
-    easel.expect(&[RED])?;
-    easel.columns.write(0, &columns(0..SIDE)[12..18])?;
+    painter.expect(&[RED])?;
+    painter.columns.write(0, &columns(0..SIDE)[12..18])?;
     frame.submit()?;
-    easel.expect(&[CLEAR, CLEAR, RED])
+    painter.expect(&[CLEAR, CLEAR, RED])
 }
 
 unsafe fn indirect_arguments_past_every_limit_are_clamped(cx: &Context<'_>) -> Verdict {
     cx.needs(Features::COMPUTE)?;
-    let easel = Easel::new(cx)?;
-    let indices = easel.device.buffer_from(&[6_u32, 7, 8, 9, 10, 11])?;
+    let painter = ColumnPainter::new(cx)?;
+    let indices = painter.device.buffer_from(&[6_u32, 7, 8, 9, 10, 11])?;
     let wild = DrawIndexed {
         index_count: u32::MAX,
         instance_count: 1,
@@ -171,13 +171,13 @@ unsafe fn indirect_arguments_past_every_limit_are_clamped(cx: &Context<'_>) -> V
         base_vertex: 0,
         first_instance: 0,
     };
-    let records = easel.device.buffer_from(&[wild, DrawIndexed::new(0..6, 6, 0..1)])?;
-    let mut encoder = easel.device.encoder()?;
+    let records = painter.device.buffer_from(&[wild, DrawIndexed::new(0..6, 6, 0..1)])?;
+    let mut encoder = painter.device.encoder()?;
     let draws = encoder.prepare_indexed_draws(records.span(), None, indices.span())?;
-    let colors = [ColorAttachment::new(&easel.target)];
-    encoder.render_pass(&RenderPassDesc::new(&colors))?.draw_indirect(&easel.pipeline, &easel.args(RED), &draws)?;
+    let colors = [ColorAttachment::new(&painter.target)];
+    encoder.render_pass(&RenderPassDesc::new(&colors))?.draw_indirect(&painter.pipeline, &painter.args(RED), &draws)?;
     encoder.submit()?;
-    easel.expect(&[CLEAR, CLEAR, RED])
+    painter.expect(&[CLEAR, CLEAR, RED])
 }
 
 unsafe fn a_timestamp_that_was_never_written_is_none(cx: &Context<'_>) -> Verdict {

@@ -42,14 +42,14 @@ unsafe fn indirect_commands_use_what_a_shader_just_wrote(cx: &Context<'_>) -> Ve
     // A dispatch, an indexed draw, and its indices.
     let words = [2_u32, 1, 3, 6, 1, 0, 0, 0, 18, 19, 20, 21, 22, 23];
     let (source, records, counts) = (cx.upload(&words)?, cx.buffer(&[0_u32; 14])?, cx.buffer(&[0_u32; 4096])?);
-    let brush = Brush::new(cx, &columns(0..SIDE))?;
+    let uniforms = Uniforms::new(cx, &columns(0..SIDE))?;
     cx.run(|list| {
         list.compute(write, &affine(source, records, 14, 1, 0), [1; 3], records);
         list.next(COMPUTE | Access::INDIRECT, &[(counts.into(), State::Storage)]);
         list.dispatch_indirect(grid, &Args::new().span(counts.write_address, 4096), records.id, 0);
         target.begin(list, clear_to(CLEAR));
         list.set_index_buffer(BufferRange::new(records.id, 32, 24), IndexFormat::U32);
-        list.draw_indirect(pipeline, &brush.paint(RED), &IndirectDraws::new(records.id, 12, 1).indexed(true));
+        list.draw_indirect(pipeline, &uniforms.paint(RED), &IndirectDraws::new(records.id, 12, 1).indexed(true));
         list.end_render_pass();
     })?;
     same("the dispatch", &cx.read(counts, 4096)?, &grid_counts([2, 1, 3]))?;
@@ -59,11 +59,11 @@ unsafe fn indirect_commands_use_what_a_shader_just_wrote(cx: &Context<'_>) -> Ve
 unsafe fn a_dispatch_reads_what_a_fragment_shader_wrote(cx: &Context<'_>) -> Verdict {
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipeline("counting", one_target())?);
     let (double, counter, result) = (cx.compute_pipeline("affine")?, cx.buffer(&[0_u32])?, cx.buffer(&[0_u32])?);
-    let brush = Brush { counter: Some(counter), ..Brush::new(cx, &quad(1..6, 2..5, 0.5))? };
+    let uniforms = Uniforms { counter: Some(counter), ..Uniforms::new(cx, &quad(1..6, 2..5, 0.5))? };
     cx.run(|list| {
         list.next(PASS, &[target.attached(), (counter.into(), State::Storage)]);
         list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[target.color(clear_to(CLEAR))]));
-        list.draw(pipeline, &brush.paint(RED), nth_quad(0));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
         list.end_render_pass();
         list.compute(double, &affine(counter, result, 1, 2, 0), [1; 3], result);
     })?;
@@ -72,12 +72,12 @@ unsafe fn a_dispatch_reads_what_a_fragment_shader_wrote(cx: &Context<'_>) -> Ver
 
 unsafe fn a_pass_overwrites_what_the_pass_before_it_sampled(cx: &Context<'_>) -> Verdict {
     let (first, second) = (Target::new(cx)?, Target::new(cx)?);
-    let (pipeline, brush) = (cx.render_pipeline("textured", one_target())?, Brush::full(cx)?);
+    let (pipeline, uniforms) = (cx.render_pipeline("textured", one_target())?, Uniforms::full(cx)?);
     cx.run(|list| {
         first.begin(list, clear_to(RED));
         list.end_render_pass();
         second.begin(list, clear_to(CLEAR));
-        list.draw(pipeline, &Brush { picture: first.view.sampled, ..brush }.args(), nth_quad(0));
+        list.draw(pipeline, &Uniforms { picture: first.view.sampled, ..uniforms }.args(), nth_quad(0));
         list.end_render_pass();
         first.begin(list, clear_to(GREEN));
         list.end_render_pass();
@@ -91,12 +91,12 @@ unsafe fn the_last_draw_of_a_pass_samples_what_a_dispatch_wrote(cx: &Context<'_>
     let picture =
         Target::with(cx, &Target::desc(Format::Rgba8Unorm).usage(TextureUsage::SAMPLED | TextureUsage::STORAGE))?;
     let (plain, textured) = (cx.render_pipeline("plain", one_target())?, cx.render_pipeline("textured", one_target())?);
-    let brush = Brush { picture: picture.view.sampled, ..Brush::full(cx)? };
+    let uniforms = Uniforms { picture: picture.view.sampled, ..Uniforms::full(cx)? };
     cx.run(|list| {
         list.compute(paint, &Args::new().with(picture.view.storage), [1; 3], picture.texture);
         target.begin(list, clear_to(CLEAR));
-        (0..10).for_each(|_| list.draw(plain, &brush.paint(RED), nth_quad(0)));
-        list.draw(textured, &brush.args(), nth_quad(0));
+        (0..10).for_each(|_| list.draw(plain, &uniforms.paint(RED), nth_quad(0)));
+        list.draw(textured, &uniforms.args(), nth_quad(0));
         list.end_render_pass();
     })?;
     target.expect(cx, painted)
@@ -104,12 +104,13 @@ unsafe fn the_last_draw_of_a_pass_samples_what_a_dispatch_wrote(cx: &Context<'_>
 
 unsafe fn a_dispatch_repeats_exactly_after_a_pass_and_a_copy(cx: &Context<'_>) -> Verdict {
     let (grid, counts) = (cx.compute_pipeline("grid")?, cx.buffer(&[0_u32; 4])?);
-    let (target, pipeline, brush) = (Target::new(cx)?, cx.render_pipeline("plain", one_target())?, Brush::full(cx)?);
+    let (target, pipeline, uniforms) =
+        (Target::new(cx)?, cx.render_pipeline("plain", one_target())?, Uniforms::full(cx)?);
     let (args, spare) = (Args::new().span(counts.write_address, 1), cx.buffer(&[0_u32; 4])?);
     cx.run(|list| {
         list.compute(grid, &args, [1; 3], counts);
         target.begin(list, clear_to(CLEAR));
-        list.draw(pipeline, &brush.paint(RED), nth_quad(0));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
         list.end_render_pass();
         list.compute(grid, &args, [1; 3], counts);
         list.copy(counts, spare, 16);

@@ -30,10 +30,10 @@ fn args(color: Pixel, shift: [u32; 2]) -> Args {
 
 unsafe fn mesh_draws_mix_with_ordinary_ones(cx: &Context<'_>) -> Verdict {
     let (mesh, target) = (pipeline(cx, None, "pixels")?, Target::new(cx)?);
-    let (ordinary, brush) = (cx.render_pipeline("plain", one_target())?, Brush::new(cx, &columns(0..SIDE))?);
+    let (ordinary, uniforms) = (cx.render_pipeline("plain", one_target())?, Uniforms::new(cx, &columns(0..SIDE))?);
     target.draw(cx, |list| {
         commands(list).draw_mesh(mesh, &args(RED, [1, 2]), [3, 2, 1]);
-        list.draw(ordinary, &brush.paint(BLUE), nth_quad(2));
+        list.draw(ordinary, &uniforms.paint(BLUE), nth_quad(2));
         commands(list).draw_mesh(mesh, &args(GREEN, [2, 7]), [1, 1, 1]);
     })?;
     target.expect(cx, |x, y| match (x, y) {

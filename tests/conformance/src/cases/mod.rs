@@ -46,8 +46,8 @@ mod prelude {
 
     pub(super) use crate::context::{Context, Owned, Stop, Texture, Verdict};
     pub(super) use crate::data::*;
+    pub(super) use crate::drawing::*;
     pub(super) use crate::recorder::*;
-    pub(super) use crate::stage::*;
 }
 
 pub(crate) struct Case {

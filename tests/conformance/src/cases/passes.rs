@@ -23,13 +23,13 @@ unsafe fn a_clear_colour_is_converted_to_each_format(cx: &Context<'_>) -> Verdic
 
 unsafe fn a_pass_that_keeps_draws_over_what_was_there(cx: &Context<'_>) -> Verdict {
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipeline("plain", one_target())?);
-    let brush = Brush::new(cx, &columns(0..SIDE))?;
+    let uniforms = Uniforms::new(cx, &columns(0..SIDE))?;
     cx.write_texture(target.texture, target.texture.mip(0), &[BLUE; PIXELS])?;
     cx.run(|list| {
         for (column, color) in [(1, RED), (5, GREEN)] {
             target.begin(list, Load::Keep);
             list.push_debug_group("in a pass");
-            list.draw(pipeline, &brush.paint(color), nth_quad(column));
+            list.draw(pipeline, &uniforms.paint(color), nth_quad(column));
             list.pop_debug_group();
             list.end_render_pass();
         }
@@ -75,12 +75,12 @@ unsafe fn each_output_goes_to_its_own_attachment(cx: &Context<'_>) -> Verdict {
     let (first, second) = (Target::new(cx)?, Target::of(cx, Format::Bgra8Unorm)?);
     let masked = ColorTarget::new(Format::Bgra8Unorm).write_mask(ColorMask::R | ColorMask::A);
     let pipeline = cx.render_pipeline("twoTargets", one_target().color(masked))?;
-    let brush = Brush { second: unit([10, 20, 30, 40]), ..Brush::full(cx)? };
+    let uniforms = Uniforms { second: unit([10, 20, 30, 40]), ..Uniforms::full(cx)? };
     cx.run(|list| {
         list.next(PASS, &[first.attached(), second.attached()]);
         let colors = [first.color(clear_to(CLEAR)), second.color(clear_to(GREEN))];
         list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors));
-        list.draw(pipeline, &brush.paint(RED), nth_quad(0));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
         list.end_render_pass();
     })?;
     first.expect(cx, |_, _| RED)?;
@@ -99,16 +99,16 @@ fn columns_and_a_half() -> Vec<[f32; 4]> {
 
 unsafe fn samples_are_kept_between_passes_and_then_resolved(cx: &Context<'_>) -> Verdict {
     let (samples, target) = (multisampled(cx)?, Target::new(cx)?);
-    let (pipeline, brush) =
-        (cx.render_pipeline("plain", one_target().samples(4))?, Brush::new(cx, &columns_and_a_half())?);
+    let (pipeline, uniforms) =
+        (cx.render_pipeline("plain", one_target().samples(4))?, Uniforms::new(cx, &columns_and_a_half())?);
     cx.run(|list| {
         samples.begin(list, clear_to(CLEAR));
-        list.draw(pipeline, &brush.paint(RED), nth_quad(SIDE));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(SIDE));
         list.end_render_pass();
         list.next(PASS, &[samples.attached(), target.attached()]);
         let color = samples.color(Load::Keep).resolve(Some(target.view.id)).store(Store::Discard);
         list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[color]));
-        list.draw(pipeline, &brush.paint(GREEN), nth_quad(1));
+        list.draw(pipeline, &uniforms.paint(GREEN), nth_quad(1));
         list.end_render_pass();
     })?;
     target.expect_within(cx, 1, |x, _| *[[128, 0, 0, 128], GREEN].get(x as usize).unwrap_or(&CLEAR))
@@ -116,9 +116,9 @@ unsafe fn samples_are_kept_between_passes_and_then_resolved(cx: &Context<'_>) ->
 
 unsafe fn a_shader_reads_each_sample(cx: &Context<'_>) -> Verdict {
     let (samples, load) = (multisampled(cx)?, cx.compute_pipeline("loadSamples")?);
-    let (pipeline, brush) =
-        (cx.render_pipeline("plain", one_target().samples(4))?, Brush::new(cx, &columns_and_a_half())?);
-    samples.draw(cx, |list| list.draw(pipeline, &brush.paint(RED), nth_quad(SIDE)))?;
+    let (pipeline, uniforms) =
+        (cx.render_pipeline("plain", one_target().samples(4))?, Uniforms::new(cx, &columns_and_a_half())?);
+    samples.draw(cx, |list| list.draw(pipeline, &uniforms.paint(RED), nth_quad(SIDE)))?;
     let reds = cx.buffer(&[9.0_f32; 4])?;
     cx.run(|list| {
         list.compute(load, &Args::new().span(reds.write_address, 4).with(samples.view.sampled), [1; 3], reds)
@@ -129,7 +129,7 @@ unsafe fn a_shader_reads_each_sample(cx: &Context<'_>) -> Verdict {
 }
 
 unsafe fn alpha_decides_coverage_when_asked(cx: &Context<'_>) -> Verdict {
-    let (samples, brush) = (multisampled(cx)?, Brush::new(cx, &columns(0..SIDE))?);
+    let (samples, uniforms) = (multisampled(cx)?, Uniforms::new(cx, &columns(0..SIDE))?);
     let (pipeline, target) =
         (cx.render_pipeline("plain", one_target().samples(4).alpha_to_coverage(true))?, Target::new(cx)?);
     cx.run(|list| {
@@ -138,8 +138,8 @@ unsafe fn alpha_decides_coverage_when_asked(cx: &Context<'_>) -> Verdict {
             [SIDE; 2],
             &[samples.color(clear_to(BLUE)).resolve(Some(target.view.id))],
         ));
-        list.draw(pipeline, &brush.paint(RED), nth_quad(0));
-        list.draw(pipeline, &brush.paint([0, 255, 0, 0]), nth_quad(1));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
+        list.draw(pipeline, &uniforms.paint([0, 255, 0, 0]), nth_quad(1));
         list.end_render_pass();
     })?;
     target.expect(cx, |x, _| if x == 0 { RED } else { BLUE })
@@ -150,7 +150,8 @@ unsafe fn a_pass_in_parts_loads_once_and_resolves_once(cx: &Context<'_>) -> Verd
     let depth = Target::with(cx, &Target::desc(Format::Depth32Float).samples(4))?;
     let pipeline = cx.render_pipeline("plain", one_target().samples(4).depth_stencil(Format::Depth32Float))?;
     // Each part reaches further right than the last, and lies behind it.
-    let brush = Brush::new(cx, &[quad(0..2, 0..8, 0.25), quad(0..4, 0..8, 0.5), quad(0..6, 0..8, 0.75)].concat())?;
+    let uniforms =
+        Uniforms::new(cx, &[quad(0..2, 0..8, 0.25), quad(0..4, 0..8, 0.5), quad(0..6, 0..8, 0.75)].concat())?;
     // Nothing is stored, so the parts must hand over what they drew in another way.
     let colors = [samples.color(clear_to([9; 4])).resolve(Some(target.view.id)).store(Store::Discard)];
     let tested = DepthAttachment::new(depth.view.id, Load::Clear(1.0), Load::Keep).store(Store::Discard);
@@ -159,7 +160,7 @@ unsafe fn a_pass_in_parts_loads_once_and_resolves_once(cx: &Context<'_>) -> Verd
     list.next(PASS, &[samples.attached(), target.attached(), depth.attached()]);
     for (part, color) in (0..).zip([RED, GREEN, BLUE]) {
         list.begin_render_pass(&pass.resumes(part > 0).suspends(part < 2));
-        list.draw(pipeline, &brush.paint(color), nth_quad(part));
+        list.draw(pipeline, &uniforms.paint(color), nth_quad(part));
         list.end_render_pass();
         list.split()?;
     }

@@ -5,13 +5,13 @@ use halcyte_hal::extension::*;
 use super::prelude::*;
 
 /// The case's surface, which the context keeps until its work is done.
-struct Screen<'a> {
+struct TestSurface<'a> {
     cx: &'a Context<'a>,
     capabilities: SurfaceCapabilities,
     frames: Vec<Target>,
 }
 
-impl<'a> Screen<'a> {
+impl<'a> TestSurface<'a> {
     unsafe fn new(cx: &'a Context<'a>) -> Verdict<Self> {
         let surface = match cx.extension::<dyn Presentation>("Presentation")?.create_surface(cx.window) {
             Err(Error::Unsupported(what)) => return Err(Stop::Lacks(what)),
@@ -79,11 +79,11 @@ impl<'a> Screen<'a> {
 
 /// Checks that the case's window can have a surface, and leaves it with none.
 pub(super) unsafe fn needs_surface(cx: &Context<'_>) -> Verdict {
-    Screen::new(cx).map(|_| drop(cx.surface.take()))
+    TestSurface::new(cx).map(|_| drop(cx.surface.take()))
 }
 
 unsafe fn frames_are_presented_with_more_images_than_are_in_flight(cx: &Context<'_>) -> Verdict {
-    let mut screen = Screen::new(cx)?;
+    let mut screen = TestSurface::new(cx)?;
     screen.configure([16, 16])?;
     let mut in_flight = [0; 2];
     // Where every frame waits for the display, a thousand would take too long.
@@ -101,7 +101,7 @@ unsafe fn frames_are_presented_with_more_images_than_are_in_flight(cx: &Context<
 
 unsafe fn a_frame_holds_what_was_drawn_to_it(cx: &Context<'_>) -> Verdict {
     cx.needs(Features::RENDER)?;
-    let mut screen = Screen::new(cx)?;
+    let mut screen = TestSurface::new(cx)?;
     screen.configure([16, 16])?;
     let format = screen.capabilities.formats[0].0;
     if !screen.capabilities.copy || !(format.can_view_as(Format::Bgra8Unorm) || format.can_view_as(Format::Rgba8Unorm))
@@ -123,13 +123,13 @@ unsafe fn a_frame_holds_what_was_drawn_to_it(cx: &Context<'_>) -> Verdict {
 }
 
 unsafe fn a_frame_can_be_presented_untouched(cx: &Context<'_>) -> Verdict {
-    let mut screen = Screen::new(cx)?;
+    let mut screen = TestSurface::new(cx)?;
     screen.configure([16, 16])?;
     (0..10).try_for_each(|_| screen.present(cx.recorder()?, screen.acquire()?).map(drop))
 }
 
 unsafe fn configuring_gives_up_an_acquired_frame_and_takes_the_new_size(cx: &Context<'_>) -> Verdict {
-    let mut screen = Screen::new(cx)?;
+    let mut screen = TestSurface::new(cx)?;
     for round in 0..20 {
         screen.configure([16 + round, 40 - round])?;
         let frame = screen.acquire()?;

@@ -28,7 +28,8 @@ unsafe fn occlusion_queries_count_the_samples_that_pass(cx: &Context<'_>) -> Ver
     cx.needs(Features::OCCLUSION_QUERIES)?;
     let (target, depth) = (Target::new(cx)?, Target::of(cx, Format::Depth32Float)?);
     let pipeline = cx.render_pipeline("plain", one_target().depth_stencil(Format::Depth32Float))?;
-    let brush = Brush::new(cx, &[quad(0..3, 0..8, 0.25), quad(0..8, 0..2, 0.5), quad(0..2, 0..8, 0.75)].concat())?;
+    let uniforms =
+        Uniforms::new(cx, &[quad(0..3, 0..8, 0.25), quad(0..8, 0..2, 0.5), quad(0..2, 0..8, 0.75)].concat())?;
     let (set, results) = (cx.query_set(QueryKind::Occlusion, 5)?, cx.buffer(&[9_u64; 37])?);
     // The second round shows that a reset query starts from nothing.
     for _ in 0..2 {
@@ -41,7 +42,7 @@ unsafe fn occlusion_queries_count_the_samples_that_pass(cx: &Context<'_>) -> Ver
             for query in 1..5 {
                 list.begin_occlusion_query(set, query);
                 if query < 4 {
-                    list.draw(pipeline, &brush.paint(RED), nth_quad(query - 1));
+                    list.draw(pipeline, &uniforms.paint(RED), nth_quad(query - 1));
                 }
                 list.end_occlusion_query(set, query);
             }

@@ -5,31 +5,32 @@ use super::prelude::*;
 unsafe fn y_is_up_in_clip_space_and_down_in_pixels(cx: &Context<'_>) -> Verdict {
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipeline("plain", one_target())?);
     let corners = [[0.0, 1.0], [0.0, 0.5], [1.0, 1.0], [1.0, 1.0], [0.0, 0.5], [1.0, 0.5]];
-    let brush = Brush::new(cx, &corners.map(|[x, y]| [x, y, 0.0, 1.0]))?;
-    target.draw(cx, |list| list.draw(pipeline, &brush.paint([10, 20, 30, 40]), nth_quad(0)))?;
+    let uniforms = Uniforms::new(cx, &corners.map(|[x, y]| [x, y, 0.0, 1.0]))?;
+    target.draw(cx, |list| list.draw(pipeline, &uniforms.paint([10, 20, 30, 40]), nth_quad(0)))?;
     target.expect(cx, |x, y| if x >= 4 && y < 2 { [10, 20, 30, 40] } else { CLEAR })
 }
 
 unsafe fn winding_is_judged_as_the_picture_is_seen(cx: &Context<'_>) -> Verdict {
-    let (target, brush) = (Target::new(cx)?, Brush::new(cx, &columns(0..SIDE))?);
+    let (target, uniforms) = (Target::new(cx)?, Uniforms::new(cx, &columns(0..SIDE))?);
     let culls = [Face::Back, Face::Front].map(|face| [FrontFace::Ccw, FrontFace::Cw].map(|front| (face, front)));
     let state = |&(face, front): &(Face, _)| one_target().primitive(Primitive::default().cull(face).front_face(front));
     let pipelines = cx.render_pipelines("plain", &culls.as_flattened().iter().map(state).collect::<Vec<_>>(), false)?;
-    target.draw(cx, |list| (0..).zip(pipelines).for_each(|(x, it)| list.draw(it, &brush.paint(RED), nth_quad(x))))?;
+    target
+        .draw(cx, |list| (0..).zip(pipelines).for_each(|(x, it)| list.draw(it, &uniforms.paint(RED), nth_quad(x))))?;
     target.expect(cx, |x, _| if x == 0 || x == 3 { RED } else { CLEAR })
 }
 
 unsafe fn the_viewport_moves_the_picture_and_the_scissor_cuts_it(cx: &Context<'_>) -> Verdict {
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipeline("plain", one_target())?);
-    let brush = Brush::new(cx, &[quad(0..8, 0..8, 0.5), quad(0..8, 0..4, 0.5)].concat())?;
+    let uniforms = Uniforms::new(cx, &[quad(0..8, 0..8, 0.5), quad(0..8, 0..4, 0.5)].concat())?;
     target.draw(cx, |list| {
         list.set_scissor(Rect::new(5, 1, 2, 3));
-        list.draw(pipeline, &brush.paint(GREEN), nth_quad(0));
+        list.draw(pipeline, &uniforms.paint(GREEN), nth_quad(0));
         list.set_scissor(Rect::new(1, 1, 0, 0));
-        list.draw(pipeline, &brush.paint(BLUE), nth_quad(0));
+        list.draw(pipeline, &uniforms.paint(BLUE), nth_quad(0));
         list.set_scissor(Rect::new(0, 0, SIDE, SIDE));
         list.set_viewport(&Viewport::new(-1.0, 2.0, 4.0, 6.0));
-        list.draw(pipeline, &brush.paint(RED), nth_quad(1));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(1));
     })?;
     target.expect(cx, |x, y| match (x, y) {
         (5..7, 1..4) => GREEN,
@@ -43,7 +44,7 @@ fn blended(blend: Blend) -> RenderState {
 }
 
 unsafe fn a_pass_starts_with_its_own_viewport_scissor_and_constant(cx: &Context<'_>) -> Verdict {
-    let (target, brush) = (Target::new(cx)?, Brush::full(cx)?);
+    let (target, uniforms) = (Target::new(cx)?, Uniforms::full(cx)?);
     let equation = BlendEquation::add(BlendFactor::OneMinusConstant, BlendFactor::Zero);
     let pipeline = cx.render_pipeline("plain", blended(Blend::both(equation)))?;
     cx.run(|list| {
@@ -51,11 +52,11 @@ unsafe fn a_pass_starts_with_its_own_viewport_scissor_and_constant(cx: &Context<
         list.set_viewport(&Viewport::new(0.0, 0.0, 2.0, 2.0));
         list.set_scissor(Rect::new(0, 0, 1, 1));
         list.set_blend_constant([0.5; 4]);
-        list.draw(pipeline, &brush.paint(RED), nth_quad(0));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
         list.end_render_pass();
         // The pipeline and the arguments are the same, so a backend that skips binding them must know of the new pass.
         target.begin(list, clear_to(CLEAR));
-        list.draw(pipeline, &brush.paint(RED), nth_quad(0));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
         list.end_render_pass();
     })?;
     target.expect(cx, |_, _| RED)
@@ -63,8 +64,8 @@ unsafe fn a_pass_starts_with_its_own_viewport_scissor_and_constant(cx: &Context<
 
 unsafe fn draw_as(cx: &Context<'_>, primitive: Primitive, points: &[(f32, f32)]) -> Verdict<Target> {
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipeline("plain", one_target().primitive(primitive))?);
-    let brush = Brush::new(cx, &points.iter().map(|&(x, y)| point(x, y, 0.5)).collect::<Vec<_>>())?;
-    target.draw(cx, |list| list.draw(pipeline, &brush.paint(RED), (0..points.len() as u32).into()))?;
+    let uniforms = Uniforms::new(cx, &points.iter().map(|&(x, y)| point(x, y, 0.5)).collect::<Vec<_>>())?;
+    target.draw(cx, |list| list.draw(pipeline, &uniforms.paint(RED), (0..points.len() as u32).into()))?;
     Ok(target)
 }
 
@@ -135,12 +136,12 @@ fn mix(blend: Blend) -> Pixel {
 
 /// Draws a column with each blend.
 unsafe fn expect_blends(cx: &Context<'_>, fragment: &str, blends: &[Blend]) -> Verdict {
-    let (target, brush) = (Target::new(cx)?, Brush { second: SECOND, ..Brush::new(cx, &columns(0..SIDE))? });
+    let (target, uniforms) = (Target::new(cx)?, Uniforms { second: SECOND, ..Uniforms::new(cx, &columns(0..SIDE))? });
     let pipelines = cx.render_pipelines(fragment, &blends.iter().copied().map(blended).collect::<Vec<_>>(), false)?;
     cx.run(|list| {
         target.begin(list, clear_to(DESTINATION));
         list.set_blend_constant(CONSTANT);
-        (0..).zip(pipelines).for_each(|(x, pipeline)| list.draw(pipeline, &brush.paint(SOURCE), nth_quad(x)));
+        (0..).zip(pipelines).for_each(|(x, pipeline)| list.draw(pipeline, &uniforms.paint(SOURCE), nth_quad(x)));
         list.end_render_pass();
     })?;
     target.expect_within(cx, 2, |x, _| blends.get(x as usize).map_or(DESTINATION, |&blend| mix(blend)))

@@ -61,17 +61,17 @@ pub fn run(args: &[OsString]) -> Result {
     match args {
         [] => {
             let rust = Rust::install()?;
-            let (stand_in, checked) = check(&rust)?;
-            checked.and(timed("the tests under Wine", || test(&rust, &stand_in)))
+            let (runner, checked) = check(&rust)?;
+            checked.and(timed("the tests under Wine", || test(&rust, &runner)))
         }
         [flag] if flag == "--check" => check(&Rust::install()?)?.1,
         [word, subcommand, args @ ..] if word == "cargo" => {
-            let (rust, stand_in) = (Rust::install()?, StandIn::start()?);
-            execute(stand_in.cargo(&rust, &subcommand.to_string_lossy()).args(args))
+            let (rust, runner) = (Rust::install()?, Runner::start()?);
+            execute(runner.cargo(&rust, &subcommand.to_string_lossy()).args(args))
         }
         [word, program, args @ ..] if word == "exec" => {
-            let stand_in = StandIn::start()?;
-            execute(stand_in.apply(Command::new(program).args(args)))
+            let runner = Runner::start()?;
+            execute(runner.apply(Command::new(program).args(args)))
         }
         [flag] if flag == "--help" || flag == "-h" => {
             println!("{USAGE}");
@@ -82,26 +82,26 @@ pub fn run(args: &[OsString]) -> Result {
 }
 
 /// Runs every check, even after one has failed. Gives the stand-in that it started, and their outcome.
-fn check(rust: &Rust) -> Result<(StandIn, Result)> {
+fn check(rust: &Rust) -> Result<(Runner, Result)> {
     // Installing waits on the network and on one core, so clippy runs meanwhile.
-    let (stand_in, clippy) = thread::scope(|scope| {
+    let (runner, clippy) = thread::scope(|scope| {
         let clippy = || timed("clippy", || clippy::check(rust)).map_err(|_| "clippy failed");
         let clippy = scope.spawn(clippy);
-        (StandIn::start(), clippy.join().expect("running a program cannot panic"))
+        (Runner::start(), clippy.join().expect("running a program cannot panic"))
     });
-    let stand_in = stand_in?;
+    let runner = runner?;
     // Built as `cargo xtask test` builds it, so that nothing is compiled twice.
     let mut test = cargo("test", root());
     test.args(["--workspace", "--test", "main", "--no-fail-fast", "--", "--ignored"]);
     // Every ignored test runs here, but for those that need RenderDoc.
     test.arg("--skip=capture::");
-    let shaders = timed("the shaders", || execute(stand_in.apply(&mut test)));
-    Ok((stand_in, clippy.map_err(Into::into).and(shaders)))
+    let shaders = timed("the shaders", || execute(runner.apply(&mut test)));
+    Ok((runner, clippy.map_err(Into::into).and(shaders)))
 }
 
 /// Runs the backend's tests, and those of the Slang module and the safe API on it.
-fn test(rust: &Rust, stand_in: &StandIn) -> Result {
-    let mut test = stand_in.cargo(rust, "test");
+fn test(rust: &Rust, runner: &Runner) -> Result {
+    let mut test = runner.cargo(rust, "test");
     test.args(["--package", "halcyte-dx12", "--package", "halcyte-shader", "--package", "halcyte"]);
     test.args(["--test", "main", "--no-fail-fast", "--"]);
     let outcome = execute(leave_out(&mut test, LACKING).args(SKIPPED.iter().flat_map(|name| ["--skip", name])));
@@ -117,13 +117,13 @@ fn timed(what: &str, run: impl FnOnce() -> Result) -> Result {
 }
 
 /// Wine over the software Vulkan driver.
-struct StandIn {
+struct Runner {
     environment: Environment,
     mingw: Mingw,
     wine: Wine,
 }
 
-impl StandIn {
+impl Runner {
     fn start() -> Result<Self> {
         let mingw = Mingw::install()?;
         Ok(Self { environment: Environment::for_tests(Driver::Software)?, wine: Wine::start(&mingw)?, mingw })

@@ -60,7 +60,7 @@ pub(crate) fn nth_quad(n: u32) -> Draw {
 
 /// The fields of `Args` in `draw.slang`.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Brush {
+pub(crate) struct Uniforms {
     pub(crate) positions: (u64, usize),
     pub(crate) color: [f32; 4],
     pub(crate) second: [f32; 4],
@@ -68,7 +68,7 @@ pub(crate) struct Brush {
     pub(crate) picture: u64,
 }
 
-impl Brush {
+impl Uniforms {
     pub(crate) fn at(positions: Buffer, count: usize) -> Self {
         Self { positions: (positions.read_address, count), ..Self::default() }
     }
