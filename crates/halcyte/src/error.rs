@@ -101,8 +101,8 @@ errors! {
     WrongDevice { subject: String },
 
     /// A resource, a pipeline or a command was used on a queue that it is not for.
-    #[error("{subject} is for the {home:?} queue, and was used on the {used:?} queue. {fix}")]
-    WrongQueue { subject: String, home: Queue, used: Queue, fix: &'static str },
+    #[error("{subject} is for the {expected:?} queue, and was used on the {used:?} queue. {fix}")]
+    WrongQueue { subject: String, expected: Queue, used: Queue, fix: &'static str },
 
     /// A resource does not allow this use. `missing` is the usage that a texture was created without, if any.
     #[error("{subject} cannot be {wanted}: {fix}")]

@@ -63,6 +63,11 @@ impl Instance {
     }
 
     /// The first usable adapter that `HALCYTE_ADAPTER` allows.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoAdapter`](crate::Error::NoAdapter), with the reason for each adapter or backend that was passed over.
+    #[doc(alias = "request_adapter")]
     pub fn default_adapter(&self) -> Result<&Adapter> {
         let wanted = variable("HALCYTE_ADAPTER");
         let chosen = |(index, adapter): &(usize, &Adapter)| {
@@ -106,8 +111,9 @@ impl fmt::Debug for Instance {
     }
 }
 
-/// A GPU that can be opened as a [`Device`], unless its [`AdapterInfo::lacks`] says why not.
+/// A physical device: a GPU that can be opened as a [`Device`], unless its [`AdapterInfo::lacks`] says why not.
 #[derive(Clone)]
+#[doc(alias("PhysicalDevice", "VkPhysicalDevice"))]
 pub struct Adapter(Arc<dyn hal::Adapter>);
 
 impl Adapter {
@@ -132,6 +138,13 @@ impl Adapter {
     }
 
     /// Opens a device.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoAdapter`](crate::Error::NoAdapter) if it [lacks](AdapterInfo::lacks) something, and
+    /// [`Error::Backend`](crate::Error::Backend) or [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the driver
+    /// refuses.
+    #[doc(alias = "request_device")]
     pub fn open(&self, desc: &DeviceDesc) -> Result<Device> {
         if let Some(reasons) = self.unusable() {
             return Err(error::NoAdapter { reasons }.into());
@@ -144,10 +157,31 @@ impl Adapter {
             .pipeline_cache(&cache);
         // SAFETY: `load` gives only data that this adapter and driver wrote, and that is undamaged.
         let device = unsafe { self.0.open(&hal_desc) };
-        Device::from_hal(
+        Device::open(
             device.map_err(|error| error::Backend { subject: format!("{:?}", self.info().name), error })?,
             desc,
+            true,
         )
+    }
+}
+
+impl Device {
+    /// Opens the [default adapter](Instance::default_adapter).
+    ///
+    /// # Errors
+    ///
+    /// As for [`Instance::default_adapter`] and [`Adapter::open`].
+    pub fn new() -> Result<Self> {
+        Self::with_desc(&DeviceDesc::default())
+    }
+
+    /// Opens the default adapter, as `desc` says.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new).
+    pub fn with_desc(desc: &DeviceDesc) -> Result<Self> {
+        Instance::default().default_adapter()?.open(desc)
     }
 }
 

@@ -45,21 +45,27 @@ macro_rules! setters {
 
 mod args;
 mod backends;
+mod buffer;
 mod builtin;
 mod device;
 mod dynamic;
 mod encoder;
 pub mod error;
 mod instance;
+#[cfg(test)]
+mod interleavings;
 mod mesh;
+mod open;
 mod pass;
 mod pipeline;
 pub mod planned;
+mod queue;
 mod ray;
 mod resource;
 mod surface;
 mod sync;
 mod track;
+mod transfer;
 
 pub use halcyte_derive::{Args, Data};
 pub use halcyte_hal as hal;
@@ -74,19 +80,31 @@ pub use halcyte_hal::{
 pub use halcyte_shader as shader;
 pub use halcyte_shader::Library as Shader;
 
-pub use args::*;
+pub use args::{
+    ArgKey, Args, Channel, Data, DynArgs, Field, Index, RwTexture1D, RwTexture2D, RwTexture2DArray, RwTexture3D,
+    Sampled, Shape, Span, SpanMut, SpanRef, Storage, Texture1D, Texture2D, Texture2DArray, Texture2DMs, Texture3D,
+    TextureCube, TextureCubeArray, TextureRef, shape,
+};
+pub use buffer::Buffer;
 pub use builtin::IndirectDraws;
-pub use device::*;
-pub use encoder::*;
+pub use device::{Device, DeviceDesc, FaultKind, FaultReport, LabelUsage, MemoryReport, Point, Reached, ShaderFault};
+pub use encoder::{ColorAttachment, DepthAttachment, Encoder, QueryResults, Readback, RenderPassDesc, Usage, Use};
 pub use error::{Error, Result};
 pub use instance::{Adapter, Instance};
-pub use mesh::*;
-pub use pass::*;
-pub use pipeline::*;
-pub use ray::*;
-pub use resource::*;
+pub use mesh::{GroupLimits, MeshDraws, MeshLimits, MeshPipeline};
+pub use pass::RenderPass;
+pub use pipeline::{ComputePipeline, ComputePipelineDesc, Reloading, RenderPipeline, RenderPipelineDesc};
+pub use queue::{Recording, Work};
+pub use ray::{
+    BottomLevel, BottomLevelDesc, InstanceFlags, RayInstance, RayLimits, TopLevel, TopLevelDesc, Triangles, Update,
+};
+pub use resource::{
+    AnySampler, BufferDesc, ComparisonSampler, Sampler, Texture, TextureDesc, TextureRegion, TextureView,
+    UntypedBuffer, UntypedSpan, ViewDesc,
+};
 pub use surface::{Frame, Surface, SurfaceDesc};
 use sync::lock;
+pub use transfer::Pending;
 
 /// What the derive macros expand to. It is not part of the API.
 #[doc(hidden)]

@@ -323,6 +323,8 @@ impl Notes {
                 let moves = textures.iter().flat_map(|change| {
                     cells(known.texture(change.texture, change.range)).into_iter().map(|cell| (cell, change.after))
                 });
+                let [before, after] =
+                    [before, after].map(|mask| if mask.contains(Access::ANY) { Access::all() } else { mask });
                 return Some(Step::Barrier { before, after, moves: moves.collect() });
             }
             Command::CopyBuffer { target, .. } => known.overwritten(target).into_iter().collect(),

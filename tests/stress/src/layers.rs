@@ -1,5 +1,6 @@
 //! Layers that make a backend harder to please, and that break it on purpose.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -40,6 +41,16 @@ pub fn with_direct3d_limits(inner: Box<dyn Device>) -> Box<dyn Device> {
     Pose { inner, info }.into_device()
 }
 
+thread_local!(static SQUEEZED: Cell<bool> = const { Cell::new(false) });
+
+/// Runs `create` while this thread finds no memory for resources. So what it gives has reused an encoder's.
+pub fn squeezed<T>(create: impl FnOnce() -> halcyte::Result<T>) -> halcyte::Result<Option<T>> {
+    SQUEEZED.set(true);
+    let created = create();
+    SQUEEZED.set(false);
+    if let Err(halcyte::Error::OutOfMemory(_)) = created { Ok(None) } else { created.map(Some) }
+}
+
 struct Tamper {
     inner: Box<dyn Device>,
     sabotage: Option<Sabotage>,
@@ -56,6 +67,17 @@ pub fn tamper(inner: Box<dyn Device>, sabotage: Option<Sabotage>) -> Box<dyn Dev
 unsafe impl Layer for Tamper {
     fn inner(&self) -> &(dyn Device + 'static) {
         &*self.inner
+    }
+
+    unsafe fn create_buffer(&self, desc: &BufferDesc<'_>) -> Result<Buffer> {
+        let refused = SQUEEZED.get() && desc.label != "staging";
+        // SAFETY: the contract is the same.
+        if refused { Err(Error::OutOfMemory) } else { unsafe { self.inner.create_buffer(desc) } }
+    }
+
+    unsafe fn create_texture(&self, desc: &TextureDesc<'_>) -> Result<TextureId> {
+        // SAFETY: the contract is the same.
+        if SQUEEZED.get() { Err(Error::OutOfMemory) } else { unsafe { self.inner.create_texture(desc) } }
     }
 
     unsafe fn reached(&self, queue: Queue) -> Result<u64> {

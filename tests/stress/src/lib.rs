@@ -1,7 +1,9 @@
 //! Random programs against Halcyte's safe API, and a soak.
 //!
-//! A seed makes one program: some dozens of calls, valid and invalid, on all three queues. Threads run their programs
-//! side by side on one device. A program fails if it panics, if a valid call fails or an invalid one does not, if a byte
+//! A seed makes one program: some dozens of calls, valid and invalid, on all three queues, with encoders that
+//! stay open for long and resources that reuse their memory. Threads run their programs side by side on one device.
+//!
+//! A program fails if it panics, if a valid call fails or an invalid one does not, if a byte
 //! that it reads back differs from a model on the CPU, or if one of these checkers has anything to say:
 //!
 //! | Checker | Sees |
@@ -73,6 +75,8 @@ pub struct Report {
     pub commands: u64,
     /// The invalid calls that were refused as they should be.
     pub refusals: u64,
+    /// The resources that were made to reuse the memory of an open encoder's earlier commands.
+    pub reuses: u64,
     /// The bytes that were read back and compared with the model.
     pub bytes: u64,
     /// What went wrong. With several threads, a checker's message may be about a neighbour of the seed that it names.
@@ -102,6 +106,7 @@ pub fn run(setup: &Setup, seeds: Range<u64>, threads: usize) -> Result<Report, F
                 Ok(counts) => {
                     report.commands += counts.commands;
                     report.refusals += counts.refusals;
+                    report.reuses += counts.reuses;
                     report.bytes += counts.bytes;
                 }
                 Err(failure) => report.failures.push(format!("seed {seed}: {failure}")),

@@ -40,11 +40,12 @@ fn failures(options: Options) -> Result<Vec<String>, Failure> {
     }
     let report = stress::run(&options.setup, options.seeds, options.threads)?;
     println!(
-        "{} programs on {}: {} commands, {} refusals, {} bytes compared, {} failures",
+        "{} programs on {}: {} commands, {} refusals, {} reuses, {} bytes compared, {} failures",
         report.programs,
         report.adapter,
         report.commands,
         report.refusals,
+        report.reuses,
         report.bytes,
         report.failures.len()
     );

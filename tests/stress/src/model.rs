@@ -135,13 +135,13 @@ impl Picture {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Model {
     /// Whether shaders run and textures have texels.
     real: bool,
     pub buffers: Vec<Vec<Byte>>,
     /// The mips of each texture.
-    textures: Vec<Vec<Vec<Byte>>>,
+    pub textures: Vec<Vec<Vec<Byte>>>,
     /// What each readback should give, once it has been submitted.
     pub readbacks: Vec<Vec<Byte>>,
     /// The step of the program at which each buffer and texture was dropped.

@@ -1,5 +1,6 @@
 //! What all programs share: one device under its checkers, and its pipelines.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use halcyte::*;
@@ -77,6 +78,8 @@ pub struct Rig {
     pub foreign: (Buffer<u32>, Texture),
     /// A shared word that every thread adds to, without atomics, and what they have added.
     tally: (Buffer<u32>, AtomicU32),
+    /// Encoders that are open from first to last, and must keep nothing of the programs' alive.
+    _idle: Mutex<Vec<Encoder>>,
 }
 
 fn open(backend: Backend, validation: &Validation) -> Outcome<Box<dyn hal::Device>> {
@@ -108,7 +111,9 @@ impl Rig {
             device.create_render_pipeline::<Points>(&points.color(Format::R32Uint).topology(Topology::PointList))?;
         points.prepare_batches()?;
         let other = Device::from_hal(Box::new(Null::new()), &desc)?;
+        let idle = [Queue::Main, Queue::Compute, Queue::Transfer].map(|queue| device.encoder_on(queue));
         Ok(Self {
+            _idle: Mutex::new(idle.into_iter().collect::<Result<_>>()?),
             mix: device.compute_pipeline::<Mix>(&shader, "mix")?,
             spilled: device.compute_pipeline::<Spilled>(&shader, "spilled")?,
             gather: device.compute_pipeline::<Gather>(&shader, "gather")?,
@@ -144,7 +149,7 @@ impl Rig {
         }
         self.device.wait_idle()?;
         let report = self.device.memory_report();
-        if report.garbage > 0 || report.unlabeled > 0 || report.labels.len() > 1 {
+        if report.garbage_objects > 0 || report.unlabeled > 0 || report.labels.len() > 1 {
             return Err(format!("memory is left after every program has ended:\n{report}").into());
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! How fields hand their resources to whatever is recording the command.
 
-use crate::{Error, Field, Result, TextureView, UntypedSpan, error};
+use crate::device::lifetimes::TrackerIndex;
+use crate::{AnySampler, Error, Field, Result, TextureView, UntypedSpan, error};
 
 /// Checks and tracks the resources of one command. A dispatch and a draw each have their own.
 pub trait Binder {
@@ -11,13 +12,14 @@ pub trait Binder {
     fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64>;
 
     /// Whether sampling a view with this key, which nothing can write, needs no call to [`texture`](Self::texture).
+    /// If so, this has noted the use.
     #[inline(always)]
-    fn is_plain_texture(&self, _key: u64) -> bool {
+    fn plain_texture(&self, _key: u64, _index: TrackerIndex) -> bool {
         false
     }
 
-    /// The id of the device that is recording.
-    fn device(&self) -> u64;
+    /// Gives the handle of a sampler, which is valid for this command alone.
+    fn sampler(&mut self, sampler: &AnySampler) -> Result<u64>;
 }
 
 /// A struct that derives `Args` or `Data`.

@@ -270,8 +270,14 @@ impl DynArgs {
     pub fn set_sampler(&mut self, key: impl ArgKey, sampler: impl Into<AnySampler>) -> Result<&mut Self> {
         let sampler = sampler.into();
         self.set_resource(key.key(), |target| match target.ty {
-            Type::Sampler { comparison } if *comparison == sampler.comparison => Ok(Value::Sampler(sampler)),
-            _ => Err(target.wrong_type(if sampler.comparison { "a comparison sampler" } else { "a sampler" })),
+            Type::Sampler { comparison } if *comparison == sampler.desc.compare.is_some() => {
+                Ok(Value::Sampler(sampler))
+            }
+            _ => Err(target.wrong_type(if sampler.desc.compare.is_some() {
+                "a comparison sampler"
+            } else {
+                "a sampler"
+            })),
         })
     }
 
@@ -328,7 +334,7 @@ unsafe impl Args for DynArgs {
                 Value::Texture { view, storage } => {
                     out[..8].copy_from_slice(&binder.texture(view, *storage)?.to_le_bytes())
                 }
-                Value::Sampler(sampler) => sampler.bind(&mut out[..8], binder)?,
+                Value::Sampler(sampler) => out[..8].copy_from_slice(&binder.sampler(sampler)?.to_le_bytes()),
                 Value::AccelerationStructure { memory, handle, .. } => {
                     binder.span(&memory.span(), false)?;
                     out[..8].copy_from_slice(&handle.to_le_bytes());

@@ -4,6 +4,7 @@ pub(crate) mod binding;
 mod data;
 mod dynamic;
 mod refs;
+mod sampler;
 mod span;
 mod texture;
 
@@ -17,7 +18,7 @@ pub use data::Data;
 pub(crate) use data::{as_bytes, as_uninit_bytes, element_size, fill_vec};
 pub use dynamic::{ArgKey, DynArgs};
 pub use refs::{SpanRef, TextureRef};
-pub use span::{Index, Span, SpanMut, UntypedSpan};
+pub use span::{Index, Span, SpanMut};
 pub use texture::*;
 
 /// The arguments of a shader. Derive it, for a struct whose fields match the shader's in name, order and type.

@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 use halcyte_shader::reflect::Type;
 
 use super::binding::Binder;
-use super::{Channel, Shape, as_bytes, shape};
-use crate::{Data, Field, Result};
+use super::{Channel, Shape, as_bytes, check_view, shape};
+use crate::{Aspect, Data, Field, Result, Texture, TextureUsage};
 
 /// A reference to a whole buffer, which can be stored in GPU memory. From [`Buffer::to_ref`](crate::Buffer::to_ref).
 ///
@@ -23,6 +23,24 @@ pub struct SpanRef<T>(pub(crate) [u32; 2], pub(crate) PhantomData<fn() -> T>);
 /// and so does the default. In Slang it is `TextureRef<Texture2D<float4>>`, or the like for its shape and channel.
 #[repr(transparent)]
 pub struct TextureRef<S = shape::D2, T = f32>(pub(crate) [u32; 2], pub(crate) PhantomData<(S, T)>);
+
+impl Texture {
+    /// A bindless reference, which can be stored in GPU memory.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongUsage`](crate::Error::WrongUsage) unless the texture was created with [`TextureDesc::refs`](crate::TextureDesc::refs), and
+    /// [`Error::WrongTextureType`](crate::Error::WrongTextureType) unless it has this shape and channel.
+    #[doc(alias = "bindless")]
+    pub fn to_ref<S: Shape, T: Channel>(&self) -> Result<TextureRef<S, T>> {
+        let inner = &self.texture;
+        let only_sampled = inner.desc.usage == TextureUsage::SAMPLED && self.format().has(Aspect::Color);
+        let missing = || inner.resource.gives_no_refs(only_sampled);
+        let reference = self.texture.reference.ok_or_else(missing)?;
+        check_view(self, S::DIMENSION, T::SAMPLE_TYPE, false)?;
+        Ok(TextureRef(reference, PhantomData))
+    }
+}
 
 macro_rules! reference {
     ($name:ident<$($parameter:ident: $bound:ident),*>, $layout:expr) => {

@@ -1,100 +1,24 @@
 //! Spans: ranges of a buffer, as shaders and copies take them.
 
 use std::marker::PhantomData;
-use std::ops::{Bound as Edge, RangeBounds};
+use std::ops::RangeBounds;
 
 use halcyte_shader::reflect::Type;
 
 use super::binding::{Binder, bind_span};
 use super::element_size;
-use crate::{Data, Error, Field, IndexFormat, Result, UntypedBuffer};
-
-/// Some bytes of a buffer.
-#[derive(Clone, Copy, Debug)]
-pub struct UntypedSpan<'a> {
-    pub(crate) buffer: &'a UntypedBuffer,
-    pub(crate) offset: u64,
-    pub(crate) size: u64,
-}
+use crate::{Data, Field, IndexFormat, Result, UntypedSpan};
 
 impl<'a> UntypedSpan<'a> {
-    /// The buffer.
-    pub fn buffer(&self) -> &'a UntypedBuffer {
-        self.buffer
-    }
-
-    /// The position of its first byte in the buffer.
-    pub fn offset(&self) -> u64 {
-        self.offset
-    }
-
-    /// Its size in bytes.
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
     /// The same bytes as elements of `T`. They must be whole elements, and start at a multiple of the largest power of
     /// two, up to 16, that divides the size of one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`](crate::Error::Invalid) if they are not.
     pub fn typed<T: Data>(self) -> Result<SpanMut<'a, T>> {
         self.check_elements(element_size::<T>())?;
         Ok(SpanMut::new(self))
-    }
-
-    #[inline]
-    pub(crate) fn check_elements(&self, element: u64) -> Result<()> {
-        let alignment = 1 << element.trailing_zeros().min(4);
-        if self.size.is_multiple_of(element) && self.offset.is_multiple_of(alignment) {
-            return Ok(());
-        }
-        self.refuse_elements(element, alignment)
-    }
-
-    #[cold]
-    fn refuse_elements(&self, element: u64, alignment: u64) -> Result<()> {
-        let Self { offset, size, .. } = self;
-        let rule = format!("they must be whole elements, and start at a multiple of {alignment}");
-        Err(Error::invalid(
-            self.buffer.name(),
-            format!("{size} bytes at {offset} cannot be elements of {element} bytes: {rule}"),
-        ))
-    }
-
-    /// Bytes that are known to lie inside.
-    #[inline]
-    pub(crate) fn part(self, offset: u64, size: u64) -> Self {
-        debug_assert!(offset + size <= self.size);
-        Self { offset: self.offset + offset, size, ..self }
-    }
-
-    #[inline]
-    pub(crate) fn elements(self, what: &str, range: impl RangeBounds<usize>, element: u64) -> Result<Self> {
-        let len = self.size / element;
-        let start = match range.start_bound() {
-            Edge::Included(&start) => start as u64,
-            Edge::Excluded(&start) => (start as u64).saturating_add(1),
-            Edge::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Edge::Included(&end) => (end as u64).saturating_add(1),
-            Edge::Excluded(&end) => end as u64,
-            Edge::Unbounded => len.max(start),
-        };
-        if start <= end && end <= len {
-            Ok(self.part(start * element, (end - start) * element))
-        } else {
-            Err(self.bad_range(what, start, end, len))
-        }
-    }
-
-    #[cold]
-    fn bad_range(self, what: &str, start: u64, end: u64, len: u64) -> Error {
-        let name = self.buffer.name();
-        match end.checked_sub(start) {
-            Some(count) => {
-                Error::out_of_range(name, format!("{what} of {count} elements at {start}"), format!("{len} elements"))
-            }
-            None => Error::invalid(name, format!("the range {start}..{end} ends before it starts")),
-        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use halcyte_shader::reflect::Type;
 
 use super::binding::Binder;
+use crate::device::lifetimes::TrackerIndex;
 use crate::hal::abi;
 use crate::{Error, Field, Result, SampleType, TextureUsage, TextureView, ViewDimension, error};
 
@@ -89,6 +90,7 @@ macro_rules! field {
             /// The view's key if it fits the field and needs no other look, and otherwise one that nothing has. With the
             /// handle beside it, a draw from an array of arguments does not wait for each view to reach the cache.
             plain_key: u64,
+            index: TrackerIndex,
             handle: u64,
             kind: PhantomData<(S, T)>,
         }
@@ -99,7 +101,7 @@ macro_rules! field {
             pub fn $method<S: Shape, T: Channel>(&self) -> $name<'_, S, T> {
                 let plain = !$storage && !self.writable && fits(self, S::DIMENSION, T::SAMPLE_TYPE, false);
                 let plain_key = if plain { self.key } else { u64::MAX };
-                $name { view: self, plain_key, handle: self.raw.sampled, kind: PhantomData }
+                $name { view: self, plain_key, index: self.index, handle: self.raw.sampled, kind: PhantomData }
             }
         }
 
@@ -114,7 +116,7 @@ macro_rules! field {
 
             #[inline(always)]
             fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
-                let handle = if binder.is_plain_texture(self.plain_key) {
+                let handle = if binder.plain_texture(self.plain_key, self.index) {
                     self.handle
                 } else {
                     check_view(self.view, S::DIMENSION, T::SAMPLE_TYPE, $storage)?;

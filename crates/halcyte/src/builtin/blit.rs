@@ -79,13 +79,13 @@ impl Encoder {
         let filter =
             if self.core.hal().format_support(view.format()).filter { Filter::Linear } else { Filter::Nearest };
         if mips.len() > 1 {
-            view.create_cells(view.format())?;
+            view.create_subresources(view.format())?;
         }
         for mip in mips.skip(1) {
             for layer in view.layers() {
                 self.draw_texture(
-                    &view.cell(mip - 1, layer, view.format())?,
-                    &view.cell(mip, layer, view.format())?,
+                    &view.subresource(mip - 1, layer, view.format())?,
+                    &view.subresource(mip, layer, view.format())?,
                     filter,
                 )?;
             }

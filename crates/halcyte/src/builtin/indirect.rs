@@ -3,8 +3,8 @@
 use super::words;
 use crate::args::as_bytes;
 use crate::device::core::Core;
+use crate::device::staging::StagingSlice;
 use crate::encoder::Recorder;
-use crate::encoder::staging::Piece;
 use crate::error::{require, within};
 use crate::hal::{self, Access, IndirectLayout, State};
 use crate::track::{COMPUTE_WRITE, ImplicitReads, ResourceAccess};
@@ -43,7 +43,7 @@ impl Recorder {
         groups: Span<'_, [u32; 3]>,
         most: [u32; 3],
         most_in_all: u32,
-    ) -> Result<Piece> {
+    ) -> Result<StagingSlice> {
         let source = single(groups, "the length of the span of workgroup counts")?;
         let read = self.read_by(&source, Access::COMPUTE_READ)?;
         let pipeline = core.builtin_compute(&core.builtins.clamp_groups, "clampGroups")?;
@@ -70,7 +70,7 @@ enum Source<'a> {
     /// A clamped copy, in the scratch memory of the encoder with this serial.
     Clamped {
         encoder: u64,
-        piece: Piece,
+        piece: StagingSlice,
         counted: bool,
     },
     Unchecked {
@@ -251,13 +251,6 @@ impl Encoder {
             draws,
             indices,
         })
-    }
-}
-
-impl Core {
-    /// The layout in which records must be for shaders to see the right ids.
-    pub(crate) fn indirect_layout(&self) -> IndirectLayout {
-        if self.info.limits.indirect_needs_ids { IndirectLayout::WithIds } else { IndirectLayout::Plain }
     }
 }
 

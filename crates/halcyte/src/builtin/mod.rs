@@ -13,38 +13,10 @@ pub use indirect::IndirectDraws;
 pub(crate) use indirect::{COUNT, MOST_DRAWS, single, source_words, span_words};
 
 use crate::device::core::Core;
-use crate::device::reclaim::Native;
-use crate::{DeviceDesc, Format, Result, Shader, hal, lock};
+use crate::device::lifetimes::Native;
+use crate::{Result, Shader, hal, lock};
 
 const BUNDLE: &[u8] = include_bytes!("builtin.hcb");
-
-pub(crate) struct Builtins {
-    pub most_groups: u32,
-    most_vertices: u32,
-    clamp_groups: OnceLock<hal::PipelineId>,
-    clamp_draws: OnceLock<hal::PipelineId>,
-    pub clamp_mesh_draws: OnceLock<hal::PipelineId>,
-    pub gather_triangles: OnceLock<hal::PipelineId>,
-    /// One for each format of target.
-    blits: Box<[OnceLock<hal::PipelineId>]>,
-    /// Nearest, then linear.
-    samplers: [OnceLock<u64>; 2],
-}
-
-impl Builtins {
-    pub fn new(desc: &DeviceDesc) -> Self {
-        Self {
-            most_groups: desc.max_indirect_workgroups.unwrap_or(1 << 24),
-            most_vertices: desc.max_indirect_vertices.unwrap_or(1 << 28),
-            clamp_groups: OnceLock::new(),
-            clamp_draws: OnceLock::new(),
-            clamp_mesh_draws: OnceLock::new(),
-            gather_triangles: OnceLock::new(),
-            blits: Format::ALL.iter().map(|_| OnceLock::new()).collect(),
-            samplers: Default::default(),
-        }
-    }
-}
 
 impl Core {
     /// The pipeline in `cell`, which `create` makes from the code of `entries` if it is not there yet.
@@ -63,7 +35,7 @@ impl Core {
         let created = created.unwrap_or_else(|| Err(hal::Error::Native("the backend gave no pipeline".into())));
         let id = created.map_err(|error| self.fail(format_args!("the built-in pipeline {:?}", entries[0]), error))?;
         // If another thread was first, this one is merely never used.
-        lock(&self.permanent).push(Native::Pipeline(id));
+        lock(&self.permanent).push(Native::Pipeline(id, None));
         Ok(*cell.get_or_init(|| id))
     }
 

@@ -1,7 +1,7 @@
 //! The state behind a device. Every handle keeps it alive, so nothing in it may hold a handle.
 //!
-//! Locks are taken in this order: `shared_order`, a queue's `submit`, its `setup`, `collector`, `slots`, and last any
-//! one of the others. No user code runs under any of them.
+//! Locks are taken in this order: `shared_order`, a queue's `submit`, its `pending`, `collector`, `slots`, a pool, and
+//! last any one of the others. No user code runs under any of them.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -10,12 +10,14 @@ use std::sync::{Arc, OnceLock};
 
 use halcyte_shader::Compiler;
 
+use super::builtins::Builtins;
 use super::debug::Debugger;
+use super::lifetimes::{Garbage, LifetimeTracker, Native};
 use super::memory::Memory;
 use super::queue::{QUEUES, QueueState};
-use super::reclaim::{Epochs, Garbage, Native};
+use super::samplers::SamplerCache;
 use super::slots::Slots;
-use crate::builtin::Builtins;
+use super::timestamps::Clock;
 use crate::sync::Mutex;
 use crate::{AdapterInfo, DeviceDesc, Error, Features, Result, error, hal, lock};
 
@@ -24,6 +26,21 @@ pub(crate) struct Backend {
     pub raw: Box<dyn hal::Device>,
     /// Bytes of staging and scratch memory.
     pub staging: AtomicU64,
+    /// Why the device was lost.
+    lost: OnceLock<String>,
+}
+
+impl Backend {
+    /// Remembers a loss.
+    pub fn note(&self, error: &hal::Error) {
+        if let hal::Error::DeviceLost(reason) = error {
+            self.lost.get_or_init(|| reason.clone());
+        }
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.lost.get().is_some()
+    }
 }
 
 pub(crate) struct Core {
@@ -36,16 +53,19 @@ pub(crate) struct Core {
     pub builtins: Builtins,
     pub debugger: Option<Debugger>,
     pub queues: [QueueState; QUEUES.len()],
-    /// Held while a submit that names shared resources or frames works out its waits and is made.
+    /// Held while a submit that names shared resources, frames or leased memory works out its waits and is made.
     pub shared_order: Mutex<()>,
-    pub epochs: Mutex<Epochs<Garbage>>,
+    /// How many batches of encoders and recordings have been submitted.
+    pub batches: AtomicU64,
+    pub lifetimes: Mutex<LifetimeTracker>,
+    pub samplers: SamplerCache,
+    pub clock: Mutex<Clock>,
     /// Held while garbage is destroyed, so that it goes in the order in which it was dropped.
     pub collector: Mutex<Vec<Garbage>>,
     pub slots: Mutex<Slots>,
     pub slot_table: hal::BufferId,
     /// What lives as long as the device.
     pub permanent: Mutex<Vec<Native>>,
-    lost: OnceLock<String>,
     /// Last, so that it is dropped after the command lists.
     pub backend: Arc<Backend>,
 }
@@ -57,7 +77,13 @@ pub(crate) fn unique() -> u64 {
 }
 
 impl Core {
-    pub fn new(raw: Box<dyn hal::Device>, desc: &DeviceDesc, compiler: Compiler, debug: bool) -> Result<Self> {
+    pub fn new(
+        raw: Box<dyn hal::Device>,
+        desc: &DeviceDesc,
+        compiler: Compiler,
+        debug: bool,
+        knows_budget: bool,
+    ) -> Result<Self> {
         let mut info = raw.info().clone();
         if debug {
             info.features -= Features::COMPUTE_QUEUE;
@@ -65,28 +91,30 @@ impl Core {
         let size = u64::from(hal::abi::SLOT_COUNT) * size_of::<hal::abi::Slot>() as u64;
         // SAFETY: the size is a multiple of 16, and far below any device's limit.
         let table = unsafe { raw.create_buffer(&hal::BufferDesc::new(size).label("slot table")) };
-        let table = table.map_err(|error| convert("the device", error))?.id;
+        let table = table.map_err(|error| convert("the device", error))?;
         // SAFETY: we own the device, and have recorded nothing. The table is destroyed with the device.
-        unsafe { raw.set_slot_table(table) };
+        unsafe { raw.set_slot_table(table.id) };
         let mut core = Self {
             id: unique() * 4,
             compiler,
             cache_dir: desc.cache_dir.clone(),
             builtins: Builtins::new(desc),
             debugger: None,
-            memory: Memory::new(desc, &info),
-            queues: QUEUES.map(|queue| QueueState::new(queue, info.features)),
+            memory: Memory::new(desc, &info, size, knows_budget),
+            queues: QUEUES.map(|queue| QueueState::new(queue, info.features, desc.memory_hint)),
             info,
             shared_order: Mutex::default(),
-            epochs: Mutex::default(),
+            batches: AtomicU64::new(0),
+            lifetimes: Mutex::default(),
+            clock: Mutex::default(),
+            samplers: SamplerCache::default(),
             collector: Mutex::default(),
             slots: Mutex::default(),
-            slot_table: table,
+            slot_table: table.id,
             permanent: Mutex::new(vec![Native::Buffer(table)]),
-            lost: OnceLock::new(),
-            backend: Arc::new(Backend { raw, staging: AtomicU64::new(0) }),
+            backend: Arc::new(Backend { raw, staging: AtomicU64::new(0), lost: OnceLock::new() }),
         };
-        core.zero_new_buffer(hal::Queue::Main, hal::BufferRange::new(table, 0, size));
+        core.zero_new_buffer(hal::Queue::Main, hal::BufferRange::new(table.id, 0, size));
         if debug {
             core.debugger = Some(Debugger::new(&core, desc).map_err(|error| convert("the debug mode", error))?);
         }
@@ -101,18 +129,16 @@ impl Core {
     /// Fails if the device is known to be lost.
     #[inline]
     pub fn alive(&self) -> Result<()> {
-        self.lost.get().map_or(Ok(()), |reason| Err(error::DeviceLost { reason: reason.clone() }.into()))
+        self.backend.lost.get().map_or(Ok(()), |reason| Err(error::DeviceLost { reason: reason.clone() }.into()))
     }
 
     /// Turns a backend's error into ours, and remembers a loss.
     #[cold]
     pub fn fail(&self, subject: impl Display, error: hal::Error) -> Error {
-        if let hal::Error::DeviceLost(reason) = &error {
-            self.lost.get_or_init(|| reason.clone());
-        }
+        self.backend.note(&error);
         let mut error = convert(subject, error);
         if let Error::OutOfMemory(details) = &mut error {
-            details.oldest_encoder = lock(&self.epochs).blocker();
+            details.oldest_encoder = lock(&self.lifetimes).oldest_encoder();
         }
         error
     }
@@ -152,8 +178,8 @@ impl Drop for Core {
             let _ = debugger.collect(self, true);
             debugger.finish(self.hal());
         }
-        self.queues.iter().for_each(QueueState::drop_recorders);
-        let garbage = lock(&self.epochs).take_all();
+        self.queues.iter().for_each(QueueState::close);
+        let garbage = lock(&self.lifetimes).take_all();
         let permanent = std::mem::take(&mut *lock(&self.permanent));
         for native in garbage.into_iter().map(|garbage| garbage.native).chain(permanent) {
             // SAFETY: the GPU is idle, and no encoder is left.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use halcyte_shader::report::{self, Fault, FaultKind, Report};
 
 use super::core::Core;
-use super::reclaim::Native;
+use super::lifetimes::Native;
 use crate::error::Name;
 use crate::hal::{self, Access, Barrier, BufferRange, BufferTransition, Memory, State, abi};
 use crate::sync::Mutex;
@@ -91,7 +91,7 @@ struct Findings {
 }
 
 impl DeviceDesc {
-    pub(super) fn wants_debug(&self) -> bool {
+    pub(crate) fn wants_debug(&self) -> bool {
         self.debug.unwrap_or_else(|| std::env::var_os("HALCYTE_DEBUG").is_some_and(|on| !on.is_empty() && on != "0"))
     }
 }
@@ -102,7 +102,7 @@ impl Debugger {
         let create = |memory| {
             // SAFETY: the size is a small multiple of 16.
             let buffer = unsafe { hal.create_buffer(&hal::BufferDesc::new(SIZE).memory(memory).label("fault report")) };
-            buffer.inspect(|buffer| lock(&core.permanent).push(Native::Buffer(buffer.id)))
+            buffer.inspect(|buffer| lock(&core.permanent).push(Native::Buffer(*buffer)))
         };
         let (report, copy) = (create(Memory::Device)?, create(Memory::Readback)?);
         let change = |before, after| [BufferTransition::new(report.id, before, after)];
@@ -227,9 +227,11 @@ impl Device {
         self.core.debugger.is_some()
     }
 
-    /// Waits for what has been submitted, and gives what its shaders did wrong since the last call.
+    /// Blocks until submitted work is done, and gives what its shaders did wrong since the last call.
     ///
-    /// Outside the [debug mode](DeviceDesc::debug) this is an error, so that an empty report always means no faults.
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] outside the [debug mode](DeviceDesc::debug), so that an empty report always means no faults.
     pub fn take_faults(&self) -> Result<FaultReport> {
         let off =
             || Error::invalid("the device", "faults are only recorded with `DeviceDesc::debug` or HALCYTE_DEBUG=1");

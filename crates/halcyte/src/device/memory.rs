@@ -8,14 +8,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::core::Core;
 use crate::error::Name;
 use crate::sync::Mutex;
-use crate::{AdapterInfo, Device, DeviceDesc, MemoryHeap, MemoryHint, Result, error, hal, lock};
+use crate::{AdapterInfo, Device, DeviceDesc, MemoryHeap, Result, error, hal, lock};
 
 pub(crate) struct Memory {
     /// The most that resources may take, and whether the user set that.
     budget: (u64, bool),
     driver_share: Option<f32>,
-    /// The most staging memory that a queue's idle recorders keep.
-    pub keep_staging: u64,
+    /// The most that they may take with their padding, and with the free parts of the blocks that they share.
+    footprint_budget: Option<u64>,
+    /// The bytes of the slot table.
+    fixed: u64,
     /// Bytes of resources that have not been destroyed, and of those among them that were dropped.
     allocated: AtomicU64,
     dropped: AtomicU64,
@@ -26,17 +28,21 @@ pub(crate) struct Memory {
 }
 
 /// A program that creates and drops resources without ever submitting still has them destroyed this often.
-const TIDY_EVERY: u64 = 64 << 20;
+const MAINTAIN_EVERY: u64 = 64 << 20;
 const OBJECT_TRAFFIC: u64 = 1 << 10;
 
 impl Memory {
-    pub fn new(desc: &DeviceDesc, info: &AdapterInfo) -> Self {
+    pub fn new(desc: &DeviceDesc, info: &AdapterInfo, fixed: u64, knows_budget: bool) -> Self {
         // A software driver promises any amount, and the process is killed when it is zeroed.
         let physical = info.memory.iter().map(|heap| heap.size).reduce(u64::saturating_add).unwrap_or(u64::MAX);
         Self {
             budget: desc.memory_budget.map_or((physical, false), |budget| (budget.min(physical), budget < physical)),
             driver_share: desc.driver_budget_share,
-            keep_staging: if desc.memory_hint == MemoryHint::Thrift { 8 << 20 } else { 192 << 20 },
+            footprint_budget: desc
+                .memory_budget
+                .filter(|_| knows_budget)
+                .map(|bytes| bytes.saturating_add((bytes / 8).max(16 << 20))),
+            fixed,
             allocated: AtomicU64::new(0),
             dropped: AtomicU64::new(0),
             traffic: AtomicU64::new(0),
@@ -69,6 +75,11 @@ impl Memory {
         }
     }
 
+    /// Counts the memory of a dropped resource as a live one's again.
+    pub fn revived(&self, bytes: u64) {
+        self.dropped.fetch_sub(bytes, Relaxed);
+    }
+
     pub fn freed(&self, bytes: u64) {
         if bytes > 0 {
             self.allocated.fetch_sub(bytes, Relaxed);
@@ -87,20 +98,20 @@ pub(crate) fn is_exhaustion(error: &hal::Error) -> bool {
 }
 
 impl Core {
+    /// What the backend has taken from the driver for resources, if it says.
+    fn footprint(&self) -> Option<u64> {
+        Some(self.hal().allocated_bytes()?.saturating_sub(self.backend.staging.load(Relaxed) + self.memory.fixed))
+    }
+
     /// Creates something that takes `bytes`. If there is no room, it waits for the GPU, reclaims, and tries once more.
     #[inline]
-    pub fn allocate<T>(
-        self: &Arc<Self>,
-        name: Name<'_>,
-        bytes: u64,
-        mut create: impl FnMut() -> hal::Result<T>,
-    ) -> Result<T> {
+    pub fn allocate<T>(&self, name: Name<'_>, bytes: u64, mut create: impl FnMut() -> hal::Result<T>) -> Result<T> {
         self.alive()?;
         let traffic = bytes.saturating_add(OBJECT_TRAFFIC);
         let before = self.memory.traffic.fetch_add(traffic, Relaxed);
-        let due = before % TIDY_EVERY + traffic.min(TIDY_EVERY) >= TIDY_EVERY;
+        let due = before % MAINTAIN_EVERY + traffic.min(MAINTAIN_EVERY) >= MAINTAIN_EVERY;
         if due {
-            self.tidy();
+            self.maintain();
         }
         // Asking the driver for its budget is slow, so most small resources go by unasked.
         let ask_driver = due || bytes >= 1 << 20;
@@ -112,7 +123,7 @@ impl Core {
 
     #[cold]
     fn allocate_again<T>(
-        self: &Arc<Self>,
+        &self,
         name: Name<'_>,
         bytes: u64,
         first: Refusal,
@@ -135,7 +146,12 @@ impl Core {
                 }
                 Refusal::Backend(error) => return self.fail(name, error),
             };
-            error::OutOfMemory { subject: name.to_string(), cause, oldest_encoder: lock(&self.epochs).blocker() }.into()
+            error::OutOfMemory {
+                subject: name.to_string(),
+                cause,
+                oldest_encoder: lock(&self.lifetimes).oldest_encoder(),
+            }
+            .into()
         })
     }
 
@@ -158,6 +174,16 @@ impl Core {
                 "{bytes} more bytes would pass the share of the driver's budget: {used} of {allowed} are in use"
             )));
         }
+        if let Some(most) = self.memory.footprint_budget.filter(|_| bytes > 0)
+            && let Some(taken) = self.footprint().filter(|taken| taken.saturating_add(bytes) > most)
+            && let used = self.memory.allocated.load(Relaxed)
+            && used.saturating_add(bytes) <= budget
+        {
+            return Err(Refusal::Budget(format!(
+                "{bytes} more bytes would pass the budget of {budget}: {used} are in use, but with padding and \
+                 fragmentation they take {taken}"
+            )));
+        }
         let fits = |used: u64| used.checked_add(bytes).filter(|total| *total <= budget);
         if let Err(used) = self.memory.allocated.fetch_update(Relaxed, Relaxed, fits) {
             let whose = if chosen { "the budget" } else { "the device's memory" };
@@ -172,8 +198,9 @@ impl Core {
     }
 }
 
-/// Where a device's memory has gone. Sizes are in bytes, before the driver's own padding. It displays as a table.
+/// Where a device's memory has gone. Sizes are in bytes. It displays as a table.
 #[derive(Clone, Debug)]
+#[doc(alias = "AllocatorReport")]
 #[non_exhaustive]
 pub struct MemoryReport {
     /// The driver's own figures.
@@ -182,8 +209,13 @@ pub struct MemoryReport {
     pub labels: Vec<LabelUsage>,
     /// Live resources with no label.
     pub unlabeled: u64,
-    /// Resources that were dropped, and wait for encoders or for the GPU.
+    /// Resources that were dropped, and wait for the encoders that used them or for the GPU.
     pub garbage: u64,
+    /// The number of dropped objects that wait, with pipelines and recordings, whose size only the driver knows.
+    pub garbage_objects: u64,
+    /// What the backend has taken from the driver beyond all these sizes: padding, and the free parts of its blocks.
+    /// It is 0 if the backend does not say.
+    pub overhead: u64,
     /// Memory for uploads, readbacks and scratch work.
     pub staging: u64,
     /// The oldest open encoder that keeps garbage from being destroyed.
@@ -211,13 +243,17 @@ impl Device {
         labels.sort_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| a.label.cmp(&b.label)));
         let garbage = memory.dropped.load(Relaxed);
         let labeled: u64 = labels.iter().map(|usage| usage.bytes).sum();
+        let (allocated, overhead) = (memory.allocated.load(Relaxed), self.core.footprint().unwrap_or(0));
+        let (heaps, lifetimes) = (self.hal().memory(), lock(&self.core.lifetimes));
         MemoryReport {
-            heaps: self.hal().memory(),
+            heaps,
             labels,
-            unlabeled: memory.allocated.load(Relaxed).saturating_sub(garbage + labeled),
+            unlabeled: allocated.saturating_sub(garbage + labeled),
             garbage,
+            garbage_objects: lifetimes.count(),
+            overhead: overhead.saturating_sub(allocated),
             staging: self.core.backend.staging.load(Relaxed),
-            oldest_encoder: lock(&self.core.epochs).blocker(),
+            oldest_encoder: lifetimes.oldest_encoder(),
         }
     }
 }
@@ -230,9 +266,10 @@ impl fmt::Display for MemoryReport {
         }
         writeln!(f, "{:>10.2} MiB  unlabeled", mib(self.unlabeled))?;
         writeln!(f, "{:>10.2} MiB  staging", mib(self.staging))?;
-        write!(f, "{:>10.2} MiB  dropped", mib(self.garbage))?;
+        writeln!(f, "{:>10.2} MiB  padding, and free in blocks", mib(self.overhead))?;
+        write!(f, "{:>10.2} MiB  in {} dropped objects", mib(self.garbage), self.garbage_objects)?;
         if let Some(encoder) = &self.oldest_encoder {
-            write!(f, ", and held by {encoder}")?;
+            write!(f, ", some held by {encoder}")?;
         }
         for heap in &self.heaps {
             let kind = if heap.device_local { "device" } else { "host" };

@@ -1,22 +1,25 @@
-//! The device: what every handle shares, and the public face of it.
+//! The device: the state that every handle shares. It knows only the backend's objects, and no handle or encoder.
 
+pub(crate) mod builtins;
 pub(crate) mod core;
 mod debug;
 mod future;
-#[cfg(test)]
-mod interleavings;
-pub(crate) mod memory;
+mod init_list;
+pub(crate) mod lifetimes;
+mod memory;
+mod pending_writes;
+pub(crate) mod pool;
 pub(crate) mod queue;
-pub(crate) mod reclaim;
-mod setup;
-pub(crate) mod slots;
-mod submit;
+pub(crate) mod samplers;
+mod slots;
+pub(crate) mod staging;
+mod timestamps;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use halcyte_shader::{Compiler, CompilerOptions};
+use halcyte_shader::CompilerOptions;
 
 use self::core::Core;
 pub use debug::{FaultReport, ShaderFault};
@@ -24,9 +27,8 @@ pub use future::Reached;
 pub use halcyte_shader::report::FaultKind;
 pub use memory::{LabelUsage, MemoryReport};
 pub use queue::Point;
-pub use submit::Work;
 
-use crate::{AdapterInfo, Features, Format, FormatSupport, Instance, Limits, MemoryHint, Result, hal};
+use crate::{AdapterInfo, Features, Format, FormatSupport, Limits, MemoryHint, hal};
 
 /// How to open a [`Device`].
 #[derive(Clone, Debug, Default)]
@@ -46,7 +48,8 @@ impl DeviceDesc {
     setters! {
         /// How to trade memory for speed.
         memory_hint: MemoryHint,
-        /// The most bytes that buffers and textures may take. Past it, creating one is an error.
+        /// The most bytes that buffers and textures may take. Past it, creating one is an error. With their padding
+        /// and the free parts of the blocks that they share, they may take an eighth more, or 16 MiB if that is more.
         memory_budget: u64,
         /// The share of the driver's budget for the GPU's own memory, from 0 to 1, past which creating a resource is an
         /// error. Without it the driver decides, and may page memory out.
@@ -72,45 +75,19 @@ impl DeviceDesc {
     }
 }
 
-/// An open GPU, which creates everything else. Clones are the same device, and any thread may use it at any time.
+/// A logical device: an open GPU with its queues, which creates everything else. Clones are the same device, and any thread may use it at any time.
 ///
 /// Each `create_` method takes a description. [`buffer`](Self::buffer), [`buffer_from`](Self::buffer_from) and
 /// [`compute_pipeline`](Self::compute_pipeline) are short for those with the default one.
 ///
-/// It closes when it and all that was made from it are dropped, having waited for the GPU.
+/// It closes when it and all that was made from it are dropped, and that last drop blocks until the GPU is idle.
 #[derive(Clone)]
+#[doc(alias("VkDevice", "ID3D12Device", "MTLDevice", "Context"))]
 pub struct Device {
     pub(crate) core: Arc<Core>,
 }
 
 impl Device {
-    /// Opens the [default adapter](Instance::default_adapter).
-    pub fn new() -> Result<Self> {
-        Self::with_desc(&DeviceDesc::default())
-    }
-
-    /// Opens the default adapter, as `desc` says.
-    pub fn with_desc(desc: &DeviceDesc) -> Result<Self> {
-        Instance::default().default_adapter()?.open(desc)
-    }
-
-    /// Runs the safe API on any backend, or on a stack of layers.
-    pub fn from_hal(device: Box<dyn hal::Device>, desc: &DeviceDesc) -> Result<Self> {
-        let options = match &desc.cache_dir {
-            Some(dir) => desc.compiler.clone().cache_dir(dir),
-            None => desc.compiler.clone(),
-        };
-        let debug = desc.wants_debug();
-        let compiler = Compiler::new(options.debug_checks(debug));
-        let device = Self { core: Arc::new(Core::new(device, desc, compiler, debug)?) };
-        device.fill_reserved_slots()?;
-        if debug {
-            // Shaders find the report through the slot table, and the first to run may be the compute queue's.
-            device.core.flush(hal::Queue::Main)?;
-        }
-        Ok(device)
-    }
-
     /// The backend's device, for its extensions and native handles.
     pub fn hal(&self) -> &dyn hal::Device {
         self.core.hal()
@@ -121,12 +98,12 @@ impl Device {
         &self.core.info
     }
 
-    /// What it offers beyond the floor. All of it is enabled.
+    /// Its optional features. All of it is enabled.
     pub fn features(&self) -> Features {
         self.info().features
     }
 
-    /// How large things may be.
+    /// Its limits.
     pub fn limits(&self) -> &Limits {
         &self.info().limits
     }

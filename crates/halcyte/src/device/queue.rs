@@ -1,17 +1,15 @@
-//! Queues and their timelines, and the recorders that wait on them to be reused.
+//! Queues and their timelines.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::core::Core;
 use super::future::Waiters;
-use super::reclaim::Stamp;
-use super::setup::Setup;
-use super::submit::{Batch, Submitter};
-use crate::encoder::Recorder;
+use super::pending_writes::{PendingWrites, Submitter, WritesInFlight};
+use super::pool::Pool;
 use crate::sync::{AtomicBool, AtomicU64, Mutex};
-use crate::{Device, Features, Queue, Result, error, lock};
+use crate::{Device, Features, MemoryHint, Queue, Result, error, lock};
 
 pub(crate) const QUEUES: [Queue; 3] = [Queue::Main, Queue::Compute, Queue::Transfer];
 
@@ -24,12 +22,22 @@ pub(crate) fn index(queue: Queue) -> usize {
     }
 }
 
-/// A moment on a queue's timeline: when one submit, and all before it on that queue, are done.
+/// A value of each queue's timeline.
+pub(crate) type FenceValues = [u64; QUEUES.len()];
+
+/// Moves `values` on to `other`, on each queue where that is later.
+#[inline]
+pub(crate) fn merge(values: &mut FenceValues, other: FenceValues) {
+    values.iter_mut().zip(other).for_each(|(value, other)| *value = other.max(*value));
+}
+
+/// Identifies a submission: a queue, and a value of its timeline semaphore (a fence value in Direct3D). It is reached
+/// when that submission, and all before it on that queue, are done.
 ///
 /// Wait for it with [`Device::wait`] or [`Device::reached`], or on the GPU with
 /// [`Encoder::wait_for`](crate::Encoder::wait_for).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[doc(alias("SubmissionIndex", "Fence"))]
+#[doc(alias("SubmissionIndex", "Fence", "TimelineSemaphore", "SyncPoint", "Event"))]
 pub struct Point {
     pub(crate) device: u64,
     pub(crate) queue: Queue,
@@ -42,7 +50,7 @@ impl Point {
         self.queue
     }
 
-    /// The value of the timeline of [`Device::hal_queue`].
+    /// The value of the timeline semaphore of [`Device::hal_queue`].
     pub fn value(&self) -> u64 {
         self.value
     }
@@ -55,52 +63,19 @@ pub(crate) struct QueueState {
     pub native: Queue,
     pub submitted: AtomicU64,
     reached: AtomicU64,
-    /// Whether there may be work to do before the next submit.
-    pub has_setup: AtomicBool,
-    pub setup: Mutex<Setup>,
-    pub submit: Mutex<Submitter>,
-    pub spare_batch: Mutex<Batch>,
-    pub pool: Mutex<Pool>,
-    pub waiters: Mutex<Waiters>,
-}
-
-#[derive(Default)]
-#[allow(clippy::vec_box, reason = "recorders are large, and move between lists")]
-pub(crate) struct Pool {
-    idle: Vec<Box<Recorder>>,
-    /// Bytes of staging that the idle ones hold.
-    idle_bytes: u64,
-    pub in_flight: VecDeque<(u64, Box<Recorder>)>,
-}
-
-impl Pool {
-    const MOST_IDLE: usize = 256;
-    /// Past this many submitted encoders, a new one gives the GPU a moment to catch up.
-    const MOST_IN_FLIGHT: usize = 256;
-
-    fn put(&mut self, mut recorder: Box<Recorder>, keep_bytes: u64) {
-        if self.idle.len() < Self::MOST_IDLE {
-            if self.idle_bytes + recorder.staging_bytes() > keep_bytes {
-                recorder.free_staging();
-            }
-            self.idle_bytes += recorder.staging_bytes();
-            self.idle.push(recorder);
-        }
-    }
-
-    fn take(&mut self) -> Option<Box<Recorder>> {
-        self.idle.pop().inspect(|recorder| self.idle_bytes -= recorder.staging_bytes())
-    }
-
-    fn recycle(&mut self, reached: u64, keep_bytes: u64) {
-        while let Some((_, recorder)) = self.in_flight.pop_front_if(|flight| flight.0 <= reached) {
-            self.put(recorder, keep_bytes);
-        }
-    }
+    /// Whether there may be pending writes.
+    pub(super) has_pending: AtomicBool,
+    pub(super) pending: Mutex<PendingWrites>,
+    pub(super) submit: Mutex<Submitter>,
+    pub(super) writes_in_flight: Mutex<WritesInFlight>,
+    pub(super) bytes_in_flight: std::sync::atomic::AtomicU64,
+    pub recorders: Pool,
+    pub(super) init_lists: Pool,
+    pub(super) waiters: Arc<Waiters>,
 }
 
 impl QueueState {
-    pub fn new(queue: Queue, features: Features) -> Self {
+    pub fn new(queue: Queue, features: Features, hint: MemoryHint) -> Self {
         let exists = match queue {
             Queue::Compute => features.contains(Features::COMPUTE_QUEUE),
             Queue::Transfer => features.contains(Features::TRANSFER_QUEUE),
@@ -110,29 +85,32 @@ impl QueueState {
             native: if exists { queue } else { Queue::Main },
             submitted: AtomicU64::new(0),
             reached: AtomicU64::new(0),
-            has_setup: AtomicBool::new(false),
-            setup: Mutex::default(),
+            has_pending: AtomicBool::new(false),
+            pending: Mutex::default(),
             submit: Mutex::default(),
-            spare_batch: Mutex::default(),
-            pool: Mutex::default(),
-            waiters: Mutex::default(),
+            writes_in_flight: Mutex::default(),
+            bytes_in_flight: 0.into(),
+            recorders: Pool::new(queue, if hint == MemoryHint::Thrift { 8 << 20 } else { 192 << 20 }),
+            init_lists: Pool::new(queue, 1 << 20),
+            waiters: Arc::default(),
         }
     }
 
     #[inline]
-    pub fn mark_setup(&self) {
-        self.has_setup.store(true, Ordering::Release);
+    pub(super) fn mark_pending(&self) {
+        self.has_pending.store(true, Ordering::Release);
     }
 
     pub fn known_reached(&self) -> u64 {
         self.reached.load(Ordering::Acquire)
     }
 
-    /// Drops every list. The GPU is idle.
-    pub fn drop_recorders(&self) {
-        *lock(&self.setup) = Setup::default();
+    /// Ends its thread, and drops every list. The GPU is idle.
+    pub(super) fn close(&self) {
+        self.waiters.stop();
+        *lock(&self.pending) = PendingWrites::default();
         *lock(&self.submit) = Submitter::default();
-        *lock(&self.pool) = Pool::default();
+        [&self.recorders, &self.init_lists].into_iter().for_each(|pool| pool.trim(u64::MAX));
     }
 }
 
@@ -157,12 +135,12 @@ impl Core {
     }
 
     #[inline]
-    pub fn submitted(&self) -> Stamp {
+    pub fn submitted(&self) -> FenceValues {
         self.queues.each_ref().map(|queue| queue.submitted.load(Ordering::Acquire))
     }
 
     /// How far the queues are known to have come, without asking the driver.
-    pub fn reached(&self) -> Stamp {
+    pub fn reached(&self) -> FenceValues {
         self.queues.each_ref().map(QueueState::known_reached)
     }
 
@@ -209,40 +187,6 @@ impl Core {
         QUEUES.into_iter().try_for_each(|queue| self.wait_for_queue(queue))?;
         self.alive()
     }
-
-    /// A recorder that the GPU is done with, or `None` if a new one must be made.
-    pub fn idle_recorder(&self, queue: Queue) -> Result<Option<Box<Recorder>>> {
-        let state = self.queue(queue);
-        let take = |reached| {
-            let mut pool = lock(&state.pool);
-            pool.recycle(reached, self.memory.keep_staging);
-            let backlog =
-                pool.in_flight.front().map(|flight| flight.0).filter(|_| pool.in_flight.len() >= Pool::MOST_IN_FLIGHT);
-            pool.take().ok_or(backlog)
-        };
-        let backlog = match take(state.known_reached()) {
-            Ok(recorder) => return Ok(Some(recorder)),
-            Err(backlog) => backlog,
-        };
-        if let Some(oldest) = backlog {
-            self.wait(queue, oldest, Some(Duration::from_millis(2)))?;
-        }
-        Ok(take(self.poll(queue)?).ok())
-    }
-
-    /// Takes back a recorder that was never submitted.
-    pub fn return_recorder(&self, queue: Queue, recorder: Box<Recorder>) {
-        lock(&self.queue(queue).pool).put(recorder, self.memory.keep_staging);
-    }
-
-    /// Frees the recorders that the GPU is known to be done with, and their staging memory.
-    pub fn trim_pools(&self) {
-        for state in &self.queues {
-            let mut pool = lock(&state.pool);
-            pool.recycle(state.known_reached(), 0);
-            (pool.idle, pool.idle_bytes) = (Vec::new(), 0);
-        }
-    }
 }
 
 impl Device {
@@ -252,12 +196,24 @@ impl Device {
     }
 
     /// Whether a point has been reached. It does not block.
+    ///
+    /// # Errors
+    ///
+    /// As for [`wait`](Self::wait).
+    #[doc(alias("poll", "vkGetFenceStatus"))]
     pub fn is_reached(&self, point: Point) -> Result<bool> {
         self.core.alive()?;
         Ok(self.core.poll(self.core.check_point(point)?.queue)? >= point.value)
     }
 
-    /// Blocks this thread, and no other, until a point is reached.
+    /// Blocks this thread, and no other, until a point is reached. It then destroys the dropped resources whose work
+    /// is done.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`](crate::Error::WrongDevice) for another device's point, and
+    /// [`Error::DeviceLost`](crate::Error::DeviceLost).
+    #[doc(alias("vkWaitSemaphores", "vkWaitForFences", "synchronize"))]
     pub fn wait(&self, point: Point) -> Result<()> {
         self.core.wait(self.core.check_point(point)?.queue, point.value, None)?;
         self.core.collect(false);
@@ -265,11 +221,21 @@ impl Device {
     }
 
     /// Blocks until a point is reached or the time is up, and says whether it was reached.
+    ///
+    /// # Errors
+    ///
+    /// As for [`wait`](Self::wait).
     pub fn wait_timeout(&self, point: Point, timeout: Duration) -> Result<bool> {
         self.core.wait(self.core.check_point(point)?.queue, point.value, Some(timeout))
     }
 
     /// Blocks until all that was submitted or written is done, and destroys what was dropped.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DeviceLost`](crate::Error::DeviceLost), or [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the pending
+    /// writes cannot be submitted.
+    #[doc(alias("vkDeviceWaitIdle", "poll"))]
     pub fn wait_idle(&self) -> Result<()> {
         self.core.drain()
     }

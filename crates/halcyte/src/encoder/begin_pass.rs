@@ -99,6 +99,8 @@ impl Recorder {
     /// Checks a pass whose views are all native attachments, and fills in `pass` and `accesses`. It records nothing
     /// that has an effect of its own.
     pub fn check_pass(&mut self, core: &Core, desc: &RenderPassDesc<'_>) -> Result<()> {
+        // A draw may use a resource that is created during its pass, where no gap can be left.
+        self.block_gaps(core);
         let name = Name("render pass", desc.label);
         self.rules.require_queue(name, Queue::Main)?;
         require(!desc.colors.is_empty() || desc.depth.is_some(), name, "it needs at least one attachment")?;
@@ -133,7 +135,6 @@ impl Recorder {
         self.pass.split = cmds.start != self.current;
         self.pass.labeled = (!label.is_empty()).then_some(if self.pass.split { cmds.end } else { self.current });
         self.pass.cmds = cmds;
-        self.unfinished = true;
         let list = &mut self.cmds[self.current].list;
         // SAFETY: the list is recording, outside a pass. `close` closes the group. The queries are in the set.
         unsafe {
@@ -170,8 +171,8 @@ impl Encoder {
             RenderPassDesc::new(&[]).depth(DepthAttachment::new(view).clear(0.0).clear_stencil(0))
         };
         let (core, recorder) = self.parts();
-        let position = recorder.current;
         recorder.check_pass(core, &desc)?;
+        let position = recorder.current;
         recorder.open_pass("", ImplicitReads::None, position..position + 1);
         let entered = recorder.pass.enter(recorder.rules.mode, &mut recorder.cmds[position], position);
         recorder.end_command();

@@ -1,9 +1,9 @@
 //! One command list, with all that a thread needs to record into it alone.
 
 use super::rules::{Mode, ResourceSet, Rules};
-use super::staging::Ring;
 use crate::args::binding::Binder;
 use crate::device::core::Core;
+use crate::device::staging::StagingBelt;
 use crate::hal::abi::INLINE_ARGS_SIZE;
 use crate::hal::{self, CommandList};
 use crate::{Args, Result};
@@ -20,7 +20,7 @@ pub(crate) enum Phase {
 pub(crate) struct CommandBuffer {
     pub list: Box<dyn CommandList>,
     pub phase: Phase,
-    pub upload: Ring,
+    pub upload: StagingBelt,
     pub used: ResourceSet,
     /// Debug groups open in the pass, and the occlusion query.
     pub pass_groups: u32,
@@ -37,7 +37,7 @@ impl CommandBuffer {
         Ok(Self {
             list: list.map_err(|error| core.fail("an encoder", error))?,
             phase: Phase::Idle,
-            upload: Ring::new(hal::Memory::Upload),
+            upload: rules.mode.belt(hal::Memory::Upload),
             used: ResourceSet::default(),
             pass_groups: 0,
             occlusion: None,
@@ -77,6 +77,14 @@ impl CommandBuffer {
             self.phase = Phase::Ended(unsafe { self.list.end() });
         }
     }
+
+    /// Gives any failure of a list that is not open, and makes its uploads visible to the GPU.
+    pub fn check(&self, core: &Core) -> Result<()> {
+        match &self.phase {
+            Phase::Ended(Err(error)) => Err(core.fail("an encoder", error.clone())),
+            _ => self.upload.flush(core),
+        }
+    }
 }
 
 /// Room for the bytes that travel with a command.
@@ -86,7 +94,7 @@ pub(crate) type Inline = [u8; INLINE_ARGS_SIZE];
 #[inline(always)]
 pub(crate) fn encode<'i, A: Args>(
     core: &Core,
-    upload: &mut Ring,
+    upload: &mut StagingBelt,
     args: &A,
     size: usize,
     inline: &'i mut Inline,

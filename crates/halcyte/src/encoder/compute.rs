@@ -10,10 +10,11 @@ use crate::error::within;
 use crate::hal::{Access, State};
 use crate::pipeline::Pipeline;
 use crate::track::{AccessList, COMPUTE_WRITE, ImplicitReads};
-use crate::{Args, ComputePipeline, Encoder, Error, Queue, Result, TextureView, UntypedSpan};
+use crate::{AnySampler, Args, ComputePipeline, Encoder, Error, Queue, Result, TextureView, UntypedSpan};
 
 /// Gathers the accesses of a dispatch.
 struct Gather<'a> {
+    core: &'a Core,
     rules: &'a Rules,
     used: &'a mut ResourceSet,
     accesses: &'a mut AccessList,
@@ -54,8 +55,8 @@ impl Binder for Gather<'_> {
     }
 
     #[inline(always)]
-    fn device(&self) -> u64 {
-        self.rules.device
+    fn sampler(&mut self, sampler: &AnySampler) -> Result<u64> {
+        self.used.samplers.handle(self.core, sampler)
     }
 }
 
@@ -70,7 +71,7 @@ impl Recorder {
         inline: &'i mut Inline,
     ) -> Result<(&'i [u8], ImplicitReads)> {
         let cmd = &mut self.cmds[self.current];
-        self.rules.check_pipeline(&mut cmd.used, pipeline, pipeline.device)?;
+        self.rules.check_pipeline(&mut cmd.used, pipeline)?;
         if self.rules.queue != Queue::Main {
             self.rules.require_queue("a dispatch", Queue::Compute)?;
             if pipeline.uses_refs {
@@ -82,8 +83,13 @@ impl Recorder {
         }
         let size = args.size(pipeline.layout.as_ref())?;
         self.accesses.clear();
-        let mut gather =
-            Gather { rules: &self.rules, used: &mut cmd.used, accesses: &mut self.accesses, two_addresses: false };
+        let mut gather = Gather {
+            core,
+            rules: &self.rules,
+            used: &mut cmd.used,
+            accesses: &mut self.accesses,
+            two_addresses: false,
+        };
         let mut len = encode(core, &mut cmd.upload, args, size, inline, &mut gather)?.len();
         if gather.two_addresses {
             len = self.encode_again(core, pipeline, args, size, inline)?;
@@ -106,8 +112,10 @@ impl Recorder {
     ) -> Result<usize> {
         self.accesses.index();
         self.redirects.clear();
-        let mut binder = Readdress { accesses: &self.accesses, redirects: &mut self.redirects, device: core.id };
-        let len = encode(core, &mut self.cmds[self.current].upload, args, size, inline, &mut binder)?.len();
+        let cmd = &mut self.cmds[self.current];
+        let mut binder =
+            Readdress { accesses: &self.accesses, redirects: &mut self.redirects, core, used: &mut cmd.used };
+        let len = encode(core, &mut cmd.upload, args, size, inline, &mut binder)?.len();
         if pipeline.uses_refs {
             self.redirect_references(core)?;
         }
@@ -119,7 +127,8 @@ impl Recorder {
 struct Readdress<'a> {
     accesses: &'a AccessList,
     redirects: &'a mut Redirects,
-    device: u64,
+    core: &'a Core,
+    used: &'a mut ResourceSet,
 }
 
 impl Binder for Readdress<'_> {
@@ -134,8 +143,8 @@ impl Binder for Readdress<'_> {
         Ok(if storage { view.raw.storage } else { view.raw.sampled })
     }
 
-    fn device(&self) -> u64 {
-        self.device
+    fn sampler(&mut self, sampler: &AnySampler) -> Result<u64> {
+        self.used.samplers.handle(self.core, sampler)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Copies, writes and clears of buffers.
 
 use super::Recorder;
-use super::staging::Piece;
 use crate::args::as_bytes;
 use crate::device::core::Core;
-use crate::hal::{Access, Barrier, BufferRange, BufferTransition, State, abi};
+use crate::device::staging::StagingSlice;
+use crate::hal::{Access, BufferRange, State};
 use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{Data, Encoder, Error, Result, Span, SpanMut, UntypedSpan};
 
@@ -21,7 +21,7 @@ impl Recorder {
     }
 
     /// Scratch memory that holds at least `size` zeros.
-    pub(super) fn zeros(&mut self, core: &Core, size: u64) -> Result<Piece> {
+    pub(super) fn zeros(&mut self, core: &Core, size: u64) -> Result<StagingSlice> {
         if let Some(zeros) = self.zeros.filter(|zeros| zeros.range.size >= size) {
             return Ok(zeros);
         }
@@ -48,7 +48,7 @@ impl Encoder {
         self.copy_bytes(source.bytes, target.bytes)
     }
 
-    fn copy_bytes(&mut self, source: UntypedSpan<'_>, target: UntypedSpan<'_>) -> Result<()> {
+    pub(crate) fn copy_bytes(&mut self, source: UntypedSpan<'_>, target: UntypedSpan<'_>) -> Result<()> {
         let (core, recorder) = self.parts();
         let (read, write) = (recorder.copy_end(&source, false)?, recorder.copy_end(&target, true)?);
         if source.size == 0 {
@@ -149,64 +149,6 @@ impl Encoder {
             for (end, zeros) in ends.iter().filter(|end| end.size > 0).filter_map(|end| Some((end, zeros?))) {
                 list.copy_buffer(zeros.part(0, end.size), end.buffer.id(), end.offset);
             }
-        }
-        Ok(())
-    }
-
-    /// Zeroes buffers that nothing has touched, as the first command. They need no tracking, and so cost very little.
-    pub(crate) fn zero_new_buffers(&mut self, ranges: &[BufferRange], transitions: &mut Vec<BufferTransition>) {
-        if ranges.is_empty() {
-            return;
-        }
-        transitions.clear();
-        transitions
-            .extend(ranges.iter().map(|range| BufferTransition::new(range.buffer, State::Read, State::CopyTarget)));
-        // The slot table is updated next, and is the one new buffer that this encoder goes on to use.
-        let before = if ranges[0].buffer == self.core.slot_table { Access::COPY_WRITE } else { Access::empty() };
-        let list = self.recorder.list();
-        // SAFETY: each range is all of a different, new buffer, which the setup's epoch keeps alive.
-        unsafe {
-            list.barrier(&Barrier::new(Access::empty(), Access::COPY_WRITE).buffers(transitions));
-            list.zero_buffers(ranges);
-            transitions.iter_mut().for_each(|change| std::mem::swap(&mut change.before, &mut change.after));
-            list.barrier(&Barrier::new(before, Access::COPY_WRITE).buffers(transitions));
-        }
-    }
-
-    /// Writes entries of the slot table. Where a slot comes twice, the later wins.
-    pub(crate) fn update_slots(&mut self, updates: &mut Vec<(u32, abi::Slot)>) -> Result<()> {
-        const ENTRY: u64 = size_of::<abi::Slot>() as u64;
-        if updates.is_empty() {
-            return Ok(());
-        }
-        updates.sort_by_key(|update| update.0);
-        updates.dedup_by(|later, earlier| {
-            let same = later.0 == earlier.0;
-            if same {
-                *earlier = *later;
-            }
-            same
-        });
-        let (core, recorder) = self.parts();
-        let (piece, bytes) = recorder.cmd().upload.stage(core, updates.len() as u64 * ENTRY, 16)?;
-        bytes
-            .chunks_exact_mut(ENTRY as usize)
-            .zip(&*updates)
-            .for_each(|(out, update)| out.copy_from_slice(&update.1.to_bytes()));
-        let table = ResourceAccess::internal(
-            core.slot_table,
-            0,
-            u64::from(abi::SLOT_COUNT) * ENTRY,
-            Access::COPY_WRITE,
-            State::CopyTarget,
-        );
-        let list = recorder.synchronize(&[table], ImplicitReads::None);
-        let mut offset = 0;
-        for run in updates.chunk_by(|a, b| a.0 + 1 == b.0) {
-            let size = run.len() as u64 * ENTRY;
-            // SAFETY: the slots are inside the table, and each is written once.
-            unsafe { list.copy_buffer(piece.part(offset, size), core.slot_table, u64::from(run[0].0) * ENTRY) };
-            offset += size;
         }
         Ok(())
     }

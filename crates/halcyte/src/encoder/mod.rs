@@ -6,14 +6,14 @@ pub(crate) mod command_buffer;
 mod compute;
 mod copy;
 mod external;
+mod gaps;
 mod open_pass;
 mod query;
 mod readback;
 mod recorder;
 mod references;
-mod replay;
 pub(crate) mod rules;
-pub(crate) mod staging;
+mod samplers;
 mod texels;
 mod usage;
 
@@ -29,12 +29,12 @@ pub(crate) use query::Queries;
 pub use query::QueryResults;
 pub use readback::Readback;
 pub(crate) use recorder::Recorder;
-pub use replay::Recording;
 pub(crate) use rules::Mode;
 pub(crate) use usage::describe;
 pub use usage::{Usage, Use};
 
 use crate::device::core::Core;
+use crate::device::pool::Commands;
 use crate::device::queue::index;
 use crate::{Device, Error, Point, Queue, Result};
 
@@ -43,8 +43,13 @@ use crate::{Device, Error, Point, Queue, Result};
 /// It starts after all that was submitted to its queue before it. Encoders share no lock while they record, so give
 /// each thread its own. A command that fails records nothing, and the encoder goes on.
 ///
-/// Resources that are dropped while an encoder is open are not freed until it is submitted or dropped, so do not keep
-/// one for long. To submit the same commands many times, use [`Device::record`].
+/// To submit the same commands many times, use [`Device::record`].
+///
+/// # Memory
+///
+/// An open encoder keeps a dropped resource only if its commands use that. Once it keeps 32 MiB, or memory runs out, new
+/// buffers and textures of zeros reuse that memory, as with a stream-ordered allocator. So a loop that makes and drops
+/// a temporary at each step can be of any length.
 #[doc(alias("CommandEncoder", "CommandBuffer"))]
 #[must_use = "its commands do nothing until it is submitted"]
 pub struct Encoder {
@@ -67,7 +72,9 @@ impl Device {
 impl Encoder {
     pub(crate) fn new(core: &Arc<Core>, queue: Queue, mode: Mode) -> Result<Self> {
         core.alive()?;
-        let mut recorder = core.idle_recorder(queue)?.unwrap_or_default();
+        // A recording is kept for long, so it takes none of the staging memory that pooled recorders have gathered.
+        let idle = if mode == Mode::Replay { None } else { core.queue(queue).recorders.take(core)? };
+        let mut recorder = idle.unwrap_or_else(|| Box::new(Recorder::new(mode)));
         recorder.begin(core, queue, mode)?;
         Ok(Self::from_recorder(core.clone(), recorder))
     }
@@ -89,6 +96,9 @@ impl Encoder {
     #[inline]
     pub(crate) fn parts(&mut self) -> (&Core, &mut Recorder) {
         self.recorder.end_command();
+        if self.recorder.rules.usage.wants_gap() {
+            self.recorder.leave_gap(&self.core);
+        }
         (&self.core, &mut self.recorder)
     }
 
@@ -104,10 +114,8 @@ impl Encoder {
 
     /// Names it, in the memory report and in out-of-memory errors.
     pub fn set_label(&mut self, label: impl Into<Cow<'static, str>>) {
-        let label = Some(label.into());
-        if let Some(epoch) = self.recorder.epoch {
-            crate::lock(&self.core.epochs).rename(epoch, label);
-        }
+        let label = label.into();
+        crate::lock(&self.core.lifetimes).set_label(self.recorder.rules.holder, label);
     }
 
     /// Makes the batch that this is submitted in wait, on the GPU, for a point on another queue.
@@ -134,12 +142,6 @@ impl Encoder {
         unsafe { recorder.list().pop_debug_group() };
         Ok(())
     }
-
-    /// Submits the commands, and gives the point at which they are done. [`Device::submit`] takes several at once.
-    pub fn submit(self) -> Result<Point> {
-        let core = self.core.clone();
-        core.submit(std::iter::once(self.into()))
-    }
 }
 
 impl Drop for Encoder {
@@ -147,8 +149,11 @@ impl Drop for Encoder {
         // SAFETY: the field is never used again.
         let mut recorder = unsafe { ManuallyDrop::take(&mut self.recorder) };
         recorder.end_command();
-        recorder.release(&self.core, None);
-        self.core.return_recorder(recorder.rules.queue, recorder);
+        if recorder.rules.mode == Mode::Replay {
+            recorder.release(&self.core, None);
+        } else {
+            self.core.queue(recorder.rules.queue).recorders.put(&self.core, recorder, None);
+        }
     }
 }
 

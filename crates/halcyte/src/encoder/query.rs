@@ -1,14 +1,15 @@
 //! Timestamps and occlusion queries. Each encoder has its own, numbered from 0, so there is nothing to create or reset.
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::time::Duration;
+use std::pin::Pin;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use crate::device::core::{Backend, Core};
 use crate::error::within;
 use crate::hal::{self, MAX_QUERIES, QueryKind};
 use crate::resource::Rows;
-use crate::{Encoder, Features, Queue, Readback, Result};
+use crate::{Encoder, Features, Queue, Readback, Result, lock};
 
 /// A native set, and which of its queries this encoder has written.
 pub(crate) struct QuerySet {
@@ -67,32 +68,61 @@ impl Queries {
 }
 
 /// The results of queries, on their way from the GPU. A query that was never written gives `None`.
+///
+/// They can also be awaited.
 #[derive(Debug)]
 #[must_use = "the results are only reached through this"]
 pub struct QueryResults<T> {
     readback: Readback<u64>,
     /// Where each query's result lies in the readback.
     positions: Vec<Option<u32>>,
-    period: f64,
-    convert: fn(u64, f64) -> T,
+    recorded: Instant,
+    convert: Convert<T>,
+    /// Converting timestamps moves the queue's clock on, so it is done once.
+    results: OnceLock<Vec<Option<T>>>,
 }
 
-impl<T> QueryResults<T> {
+/// Makes results of the values of written queries, which were recorded at about some time.
+type Convert<T> = fn(&Readback<u64>, Instant, Vec<u64>) -> Vec<T>;
+
+impl<T: Clone> QueryResults<T> {
     /// The results if they have arrived, and `None` if not. It does not block.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Readback::try_get`].
     pub fn try_get(&self) -> Result<Option<Vec<Option<T>>>> {
         Ok(self.readback.try_get()?.map(|values| self.pick(&values)))
     }
 
     /// Blocks until the results have arrived, and gives them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Readback::wait`].
     pub fn wait(&self) -> Result<Vec<Option<T>>> {
         Ok(self.pick(&self.readback.wait()?))
     }
 
     fn pick(&self, values: &[u64]) -> Vec<Option<T>> {
-        self.positions
-            .iter()
-            .map(|position| position.map(|at| (self.convert)(values[at as usize], self.period)))
-            .collect()
+        let convert = || {
+            let written = self.positions.iter().flatten().map(|&at| values[at as usize]).collect();
+            let mut results = (self.convert)(&self.readback, self.recorded, written).into_iter();
+            self.positions.iter().map(|position| position.and_then(|_| results.next())).collect()
+        };
+        self.results.get_or_init(convert).clone()
+    }
+}
+
+impl<T: Clone + Send + 'static> IntoFuture for QueryResults<T> {
+    type Output = Result<Vec<Option<T>>>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move {
+            self.readback.device.reached(self.readback.point()?).await?;
+            self.wait()
+        })
     }
 }
 
@@ -129,28 +159,27 @@ impl Encoder {
     }
 
     /// Reads this encoder's timestamps so far. Each is the time since some moment that is the same for the whole queue.
+    /// They do not wrap, however few valid bits the device's clock has.
     pub fn read_timestamps(&mut self, queries: Range<u32>) -> Result<QueryResults<Duration>> {
-        // The period is split so that a clock that has run for years keeps its nanoseconds.
-        self.read_queries(QueryKind::Timestamp, queries, |ticks, period| {
-            Duration::from_nanos(ticks.wrapping_mul(period as u64).wrapping_add((ticks as f64 * period.fract()) as u64))
+        self.read_queries(QueryKind::Timestamp, queries, |Readback { device, queue, .. }, recorded, timestamps| {
+            lock(&device.core.clock).times(device.limits(), *queue, recorded, timestamps.into_iter())
         })
     }
 
     /// Reads how many samples passed in each of this encoder's [occlusion queries](crate::RenderPass::begin_occlusion_query).
     pub fn read_occlusion(&mut self, queries: Range<u32>) -> Result<QueryResults<u64>> {
-        self.read_queries(QueryKind::Occlusion, queries, |samples, _| samples)
+        self.read_queries(QueryKind::Occlusion, queries, |_, _, samples| samples)
     }
 
     fn read_queries<T>(
         &mut self,
         kind: QueryKind,
         queries: Range<u32>,
-        convert: fn(u64, f64) -> T,
+        convert: Convert<T>,
     ) -> Result<QueryResults<T>> {
         /// Each run of written queries is resolved to a multiple of 256 bytes.
         const RUN_ALIGNMENT: u32 = 32;
         let (core, recorder) = self.parts();
-        let period = core.info.limits.timestamp_period;
         let set = recorder.queries.set(core, kind, queries.end)?;
         let (mut end, mut in_run) = (0u32, false);
         let place = |query| {
@@ -172,6 +201,6 @@ impl Encoder {
                 unsafe { self.recorder.list().resolve_queries(set, run_queries, piece.range.buffer, offset) };
             }
         }
-        Ok(QueryResults { readback, positions, period, convert })
+        Ok(QueryResults { readback, positions, recorded: Instant::now(), convert, results: OnceLock::new() })
     }
 }

@@ -7,23 +7,24 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::staging::{Chunk, Piece};
 use super::texels::Way;
 use crate::args::{as_uninit_bytes, element_size, fill_vec};
+use crate::device::staging::{Chunk, StagingSlice};
 use crate::resource::{Rows, Texels};
 use crate::track::ImplicitReads;
 use crate::{Data, Device, Encoder, Error, Point, Queue, Result, Span, TextureRegion, UntypedSpan};
 
-/// Data on its way from the GPU. It waits for its own encoder's submit alone, and can also be awaited.
+/// An asynchronous download: data on its way from the GPU. It waits for its own encoder's submit alone, and can also be awaited.
 ///
 /// Submit the encoder first: waiting before that is an error, since it could never end.
 #[must_use = "the data is only reached through this"]
+#[doc(alias("MapAsync", "BufferView"))]
 pub struct Readback<T> {
     chunk: Arc<Chunk>,
     offset: u64,
     rows: Rows,
-    queue: Queue,
-    device: Device,
+    pub(super) queue: Queue,
+    pub(super) device: Device,
     element: PhantomData<fn() -> T>,
 }
 
@@ -39,18 +40,30 @@ impl<T: Data> Readback<T> {
     }
 
     /// The data if it has arrived, and `None` if it may yet. It does not block.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotSubmitted`] if its encoder was dropped, and otherwise as for [`wait`](Self::wait).
     pub fn try_get(&self) -> Result<Option<Vec<T>>> {
         let arrived = self.chunk.submit.load(Ordering::Acquire) != 0 && self.device.is_reached(self.point()?)?;
         arrived.then(|| self.wait()).transpose()
     }
 
     /// Blocks until the data has arrived, and gives it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotSubmitted`] if its encoder is still open or was dropped, and [`Error::DeviceLost`].
     pub fn wait(&self) -> Result<Vec<T>> {
         // SAFETY: the rows cover all of the output.
         unsafe { fill_vec(self.size(), |out| self.wait_for_bytes(out)) }
     }
 
-    /// Blocks until the data has arrived, and copies it to `out`, which is just as long.
+    /// Blocks until the data has arrived, and copies it to `out`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::SizeMismatch`] unless `out` is just as long, and as for [`wait`](Self::wait).
     pub fn wait_into(&self, out: &mut [T]) -> Result<()> {
         if out.len() != self.len() {
             return Err(Error::size("a readback", "the length of the output", out.len(), self.len()));
@@ -63,7 +76,7 @@ impl<T: Data> Readback<T> {
         self.rows.packed().size()
     }
 
-    fn point(&self) -> Result<Point> {
+    pub(super) fn point(&self) -> Result<Point> {
         match self.chunk.submit.load(Ordering::Acquire) {
             0 | Chunk::NEVER => Err(Error::NotSubmitted),
             value => Ok(self.device.core.point(self.queue, value)),
@@ -109,6 +122,11 @@ impl<T> fmt::Debug for Readback<T> {
 impl Encoder {
     /// Reads a span as it is at this point among the commands.
     ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`] or [`Error::WrongQueue`] for another's buffer, [`Error::Invalid`] in a recording, and
+    /// [`Error::OutOfMemory`] if there is no room for staging.
+    ///
     /// ```
     /// # let device = halcyte::Device::new()?;
     /// let buffer = device.buffer_from(&[1u32, 2, 3])?;
@@ -125,6 +143,10 @@ impl Encoder {
     }
 
     /// Reads texels as they are at this point among the commands. They arrive tightly packed.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read) and [`TextureRegion::read`].
     pub fn read_texture<'a, T: Data>(&mut self, source: impl Into<TextureRegion<'a>>) -> Result<Readback<T>> {
         let texels = source.into().packed().resolve(self.queue())?;
         texels.check_elements(element_size::<T>())?;
@@ -155,9 +177,9 @@ impl Encoder {
     }
 
     /// Takes room for the GPU to write `rows` to.
-    pub(crate) fn readback<T>(&mut self, rows: Rows, alignment: u64) -> Result<(Piece, Readback<T>)> {
+    pub(crate) fn readback<T>(&mut self, rows: Rows, alignment: u64) -> Result<(StagingSlice, Readback<T>)> {
         self.recorder.rules.require_once("a readback")?;
-        let piece = self.recorder.readback.take(&self.core, rows.size(), alignment)?;
+        let piece = self.recorder.readback.take_to_keep(&self.core, rows.size(), alignment)?;
         let chunk = self.recorder.readback.last_chunk().clone();
         Ok((
             piece,

@@ -1,26 +1,28 @@
 //! All the memory of an encoder. It holds no handle to the device, so the device can pool it.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::command_buffer::{CommandBuffer, Phase};
 use super::references::Redirects;
 use super::rules::{Mode, NO_KEY, Rules};
-use super::staging::{Chunk, Piece, Ring};
 use super::{ExternalSync, PassInfo, Queries};
 use crate::device::core::{Core, unique};
-use crate::device::reclaim::Stamp;
+use crate::device::lifetimes::TrackerIndex;
+use crate::device::pool::Commands;
+use crate::device::queue::FenceValues;
+use crate::device::staging::{Chunk, StagingBelt, StagingSlice};
 use crate::hal::{self, CommandList, Memory};
-use crate::resource::Resource;
+use crate::resource::{AnyResource, Lease, Resource};
 use crate::track::{AccessList, ImplicitReads, ResourceAccess, Tracker, step};
-use crate::{Queue, Result, TextureView, UntypedSpan};
+use crate::{Error, Queue, Result, TextureView, UntypedSpan, lock};
 
 pub(crate) struct Recorder {
     pub rules: Rules,
     /// Tells this recording from every other.
     pub serial: u64,
-    pub epoch: Option<u64>,
-    pub waits: Stamp,
-    /// Those up to `current` are submitted, in order. There are several only where a pass was split.
+    pub waits: FenceValues,
+    /// Those up to `current` are submitted, in order. There are several only where a pass was split or a gap left.
     pub cmds: Vec<CommandBuffer>,
     pub current: usize,
     /// Those that earlier encoders needed beyond the first, and the bytes of their staging memory.
@@ -34,20 +36,25 @@ pub(crate) struct Recorder {
     /// Whether the last command has left something for [`end_command`](Self::end_command).
     pub unfinished: bool,
     pub groups: u32,
-    pub readback: Ring,
-    pub scratch: Ring,
+    pub readback: StagingBelt,
+    pub scratch: StagingBelt,
     /// Scratch memory that holds zeros.
-    pub zeros: Option<Piece>,
+    pub zeros: Option<StagingSlice>,
     pub queries: Queries,
+    /// The position in `cmds` of each gap from 1 on.
+    pub gaps: Vec<usize>,
+    /// Once it is finished: its leases, each with its gap, in the order of those.
+    pub leases: Vec<(u32, Arc<Lease>)>,
+    /// Why a gap could not be left.
+    pub failure: Option<Error>,
 }
 
-impl Default for Recorder {
-    fn default() -> Self {
+impl Recorder {
+    pub fn new(mode: Mode) -> Self {
         Self {
             rules: Rules::default(),
             serial: 0,
-            epoch: None,
-            waits: Stamp::default(),
+            waits: FenceValues::default(),
             cmds: Vec::new(),
             current: 0,
             spare_cmds: Vec::new(),
@@ -58,19 +65,24 @@ impl Default for Recorder {
             redirects: Redirects::default(),
             unfinished: false,
             groups: 0,
-            readback: Ring::new(Memory::Readback),
-            scratch: Ring::new(Memory::Device),
+            readback: StagingBelt::new(Memory::Readback),
+            scratch: mode.belt(Memory::Device),
             zeros: None,
             queries: Queries::default(),
+            gaps: Vec::new(),
+            leases: Vec::new(),
+            failure: None,
         }
     }
-}
 
-impl Recorder {
     pub fn begin(&mut self, core: &Core, queue: Queue, mode: Mode) -> Result<()> {
         let key = if mode == Mode::Replay { NO_KEY } else { core.key(queue) };
-        self.rules = Rules { key, device: core.id, queue, mode, external: None };
-        (self.serial, self.waits, self.current, self.groups, self.zeros) = (unique(), Stamp::default(), 0, 0, None);
+        let rules = &mut self.rules;
+        (rules.key, rules.device, rules.queue, rules.mode, rules.external) = (key, core.id, queue, mode, None);
+        self.gaps.clear();
+        self.failure = None;
+        (self.serial, self.waits, self.current, self.groups, self.zeros) =
+            (unique(), FenceValues::default(), 0, 0, None);
         self.tracker.clear();
         self.queries.clear();
         self.readback.reset();
@@ -79,20 +91,29 @@ impl Recorder {
         for cmd in &mut self.cmds {
             cmd.phase = Phase::Idle;
             cmd.upload.reset();
+            cmd.used.samplers.reset(core);
         }
         if self.cmds.len() > 1 {
             self.spare_bytes += self.cmds[1..].iter().map(|cmd| cmd.upload.bytes()).sum::<u64>();
             self.spare_cmds.extend(self.cmds.drain(1..).rev());
         }
         self.reserve_cmds(core, 1)?;
-        self.cmds[0].begin(mode, mode == Mode::Continuation).map_err(|error| core.fail("an encoder", error))?;
-        self.epoch = (mode != Mode::Replay).then(|| core.open_epoch((mode != Mode::Setup).then(Default::default)));
+        self.begin_cmd(core, 0, mode == Mode::Continuation)?;
+        if mode != Mode::Replay {
+            let user = (mode != Mode::Internal).then_some(queue);
+            (self.rules.holder, self.rules.usage) = lock(&core.lifetimes).open_encoder(user);
+        }
         Ok(())
+    }
+
+    pub(super) fn begin_cmd(&mut self, core: &Core, position: usize, continues: bool) -> Result<()> {
+        self.cmds[position].begin(self.rules.mode, continues).map_err(|error| core.fail("an encoder", error))
     }
 
     pub fn reserve_cmds(&mut self, core: &Core, count: usize) -> Result<()> {
         while self.cmds.len() < count {
-            let spare = self.spare_cmds.pop().inspect(|cmd| self.spare_bytes -= cmd.upload.bytes());
+            let mut spare = self.spare_cmds.pop().inspect(|cmd| self.spare_bytes -= cmd.upload.bytes());
+            spare.iter_mut().for_each(|cmd| cmd.used.samplers.reset(core));
             self.cmds.push(spare.map_or_else(|| CommandBuffer::new(core, &self.rules), Ok)?);
         }
         Ok(())
@@ -111,6 +132,7 @@ impl Recorder {
     /// Hands the checks and barriers of a new encoder over to `external`.
     pub fn set_external(&mut self, external: Box<dyn ExternalSync>) {
         (self.rules.key, self.rules.external) = (NO_KEY, Some(external));
+        self.rules.usage.mark(TrackerIndex::ANYTHING);
     }
 
     #[inline]
@@ -160,77 +182,81 @@ impl Recorder {
             self.unfinished = false;
             self.pass.close(self.rules.mode, &mut self.cmds);
             self.restore_references();
+            self.rules.usage.allow_gaps();
         }
     }
 
+    /// The resources that a submit must look at, and whether each is written.
+    pub fn ordered(&self) -> impl Iterator<Item = (&Resource, bool)> {
+        self.cmds[..=self.current].iter().flat_map(|cmd| cmd.used.ordered())
+    }
+
+    /// What a recording writes that was created at or after a time of the lifetime tracker.
+    pub fn written_since(&self, time: u64) -> Vec<AnyResource> {
+        let mut written: Vec<_> = self.cmds[..=self.current].iter().flat_map(|cmd| cmd.used.written()).collect();
+        written.retain(|object| object.resource().created >= time);
+        written.sort_by_key(|object| Arc::as_ptr(object).addr());
+        written.dedup_by_key(|object| Arc::as_ptr(object).addr());
+        written.into_iter().filter_map(|object| object.clone().handle()).collect()
+    }
+}
+
+impl Commands for Recorder {
     /// Puts everything back to rest, and ends the lists.
-    pub fn finish(&mut self, core: &Core) -> Result<()> {
+    fn finish(&mut self, core: &Core) -> Result<()> {
         crate::error::require(
             self.rules.external.is_none(),
             "an encoder",
             "it was only lent, and cannot be submitted",
         )?;
         self.end_command();
+        self.seal(core);
+        self.failure.take().map_or(Ok(()), Err)?;
+        // A gap comes before the commands that zeroed these.
+        self.zeros = None;
         let cmd = &mut self.cmds[self.current];
         if cmd.phase == Phase::Recording {
             // SAFETY: as in `synchronize`, and the groups are open.
             unsafe {
-                if let Some(barrier) = self.tracker.finish(self.readback.in_use().len() > 0) {
+                if let Some(barrier) = self.tracker.finish(self.readback.active().len() > 0) {
                     cmd.list.barrier(&barrier);
                 }
                 (0..self.groups).for_each(|_| cmd.list.pop_debug_group());
             }
             cmd.end();
         }
-        let fail = |error| core.fail("an encoder", error);
-        for cmd in &self.cmds[..=self.current] {
-            if let Phase::Ended(Err(error)) = &cmd.phase {
-                return Err(fail(error.clone()));
-            }
-            for (chunk, taken) in cmd.upload.in_use().filter(|(_, taken)| *taken > 0) {
-                // SAFETY: the range is inside an upload buffer.
-                unsafe { core.hal().flush(chunk.raw.id, 0..taken) }.map_err(fail)?;
-            }
-        }
-        Ok(())
+        self.cmds[..=self.current].iter().try_for_each(|cmd| cmd.check(core))
     }
 
-    /// What to submit, once it has been finished.
-    pub fn commands(&self) -> impl Iterator<Item = hal::CommandsId> {
-        self.cmds[..=self.current]
-            .iter()
-            .filter_map(|cmd| if let Phase::Ended(Ok(commands)) = cmd.phase { Some(commands) } else { None })
+    fn append_to(&self, commands: &mut Vec<hal::CommandsId>) {
+        let ended =
+            |cmd: &CommandBuffer| if let Phase::Ended(Ok(commands)) = cmd.phase { Some(commands) } else { None };
+        commands.extend(self.cmds[..=self.current].iter().filter_map(ended));
     }
 
-    /// The resources that a submit must order, and whether each is written.
-    pub fn ordered(&self) -> impl Iterator<Item = (&Resource, bool)> {
-        self.cmds[..=self.current].iter().flat_map(|cmd| cmd.used.ordered())
-    }
-
-    /// Lets go of the epoch and of every handle. `submit` is the value that it was submitted with.
-    pub fn release(&mut self, core: &Core, submit: Option<u64>) {
+    fn release(&mut self, core: &Core, submit: Option<u64>) {
         let submit = submit.unwrap_or(Chunk::NEVER);
-        self.readback.in_use().for_each(|(chunk, _)| chunk.submit.store(submit, Ordering::Release));
+        self.readback.active().for_each(|chunk| chunk.submit.store(submit, Ordering::Release));
         self.cmds.iter_mut().for_each(|cmd| cmd.used.clear());
-        if let Some(epoch) = self.epoch.take() {
-            core.close_epoch(epoch);
+        if self.rules.mode != Mode::Replay {
+            self.add_leases(core.close_holder(self.rules.holder));
+            self.leases.drain(..).for_each(|(_, lease)| lease.close());
         }
     }
 
-    pub fn staging_bytes(&self) -> u64 {
+    fn staging_bytes(&self) -> u64 {
         let uploads: u64 = self.cmds.iter().map(|cmd| cmd.upload.bytes()).sum();
         uploads + self.spare_bytes + self.readback.bytes() + self.scratch.bytes()
     }
 
-    /// Frees its staging memory. The GPU is done with it.
-    pub fn free_staging(&mut self) {
+    fn free_staging(&mut self) {
         let spare = if std::mem::take(&mut self.spare_bytes) > 0 { &mut self.spare_cmds[..] } else { &mut [] };
         self.cmds
             .iter_mut()
             .chain(spare)
             .map(|cmd| &mut cmd.upload)
             .chain([&mut self.readback, &mut self.scratch])
-            .for_each(Ring::free);
+            .for_each(StagingBelt::free);
     }
 }
 

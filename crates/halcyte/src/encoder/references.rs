@@ -5,8 +5,8 @@
 //! the same, as on Vulkan and Metal, nothing is recorded.
 
 use super::Recorder;
-use super::staging::Piece;
 use crate::device::core::Core;
+use crate::device::staging::StagingSlice;
 use crate::hal::{Access, Barrier, BufferId, BufferTransition, CommandList, State, abi};
 use crate::{Result, UntypedSpan};
 
@@ -15,7 +15,7 @@ pub(crate) struct Redirects {
     /// Each slot, with its buffer's write address and read address.
     slots: Vec<(u32, [u64; 2])>,
     /// While the slots hold the write addresses: the table, and the staged pairs of addresses.
-    active: Option<(BufferId, Piece)>,
+    active: Option<(BufferId, StagingSlice)>,
 }
 
 impl Redirects {
@@ -35,7 +35,7 @@ impl Redirects {
     /// Copies one of each pair of addresses to its slot. Its own barriers leave the table at rest and ordered, so no
     /// tracker need know.
     #[cold]
-    fn copy(&self, list: &mut dyn CommandList, (table, pairs): (BufferId, Piece), which: u64) {
+    fn copy(&self, list: &mut dyn CommandList, (table, pairs): (BufferId, StagingSlice), which: u64) {
         let change = |before, after| [BufferTransition::new(table, before, after)];
         // SAFETY: the list is recording on the main queue, outside a pass, where the table is at rest. Each slot is in
         // it, comes once, and starts with the address.

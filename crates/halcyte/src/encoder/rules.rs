@@ -1,14 +1,18 @@
 //! Decides whether an encoder may use a resource.
 //!
-//! The common case is one comparison of keys. Everything else, from a wrong device to a recording that must hold a
+//! The common case is one comparison of keys, and a mark in the usage table. Everything else, from a wrong device to a recording that must hold a
 //! reference, makes the keys differ and takes the slow path.
 
 use std::fmt::Display;
 use std::sync::Arc;
 
 use super::ExternalSync;
-use crate::hal::State;
-use crate::resource::{Home, Resource, Tracked};
+use super::samplers::UsedSamplers;
+use crate::device::lifetimes::{TrackerIndex, UsageTable};
+use crate::device::staging::StagingBelt;
+use crate::hal::{Memory, State};
+use crate::pipeline::Pipeline;
+use crate::resource::{Ownership, Resource, Tracked};
 use crate::track::{IdMap, ResourceAccess, clear_map};
 use crate::{Error, Queue, Result, TextureView, UntypedSpan, error};
 
@@ -19,7 +23,7 @@ const OTHER_ENCODER: &str = "Record the command in an encoder for that queue";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Mode {
-    /// It is submitted once, and pins an epoch until then.
+    /// It is submitted once, and until then keeps the dropped resources that it has marked.
     #[default]
     Once,
     /// The same, and it goes on from the encoder before it in its batch.
@@ -27,7 +31,13 @@ pub(crate) enum Mode {
     /// It is submitted many times, and keeps what it names alive.
     Replay,
     /// It is the device's own, and may name any of the device's resources.
-    Setup,
+    Internal,
+}
+
+impl Mode {
+    pub fn belt(self, memory: Memory) -> StagingBelt {
+        if self == Self::Replay { StagingBelt::compact(memory) } else { StagingBelt::new(memory) }
+    }
 }
 
 #[derive(Default)]
@@ -37,30 +47,49 @@ pub(crate) struct Rules {
     pub device: u64,
     pub queue: Queue,
     pub mode: Mode,
+    /// How the lifetime tracker knows the encoder, and what it has used. A recording has neither.
+    pub holder: u64,
+    pub usage: UsageTable,
     pub external: Option<Box<dyn ExternalSync>>,
 }
 
-/// The objects that a submit must look at or that a recording must keep, and whether each is written.
+/// The objects that a submit must look at or that a recording must keep.
 #[derive(Default)]
 pub(crate) struct ResourceSet {
     positions: IdMap<u32>,
-    objects: Vec<(Arc<dyn Tracked>, bool)>,
+    objects: Vec<(Arc<dyn Tracked>, Effect)>,
     /// How many of them a submit must look at.
     ordered: usize,
+    pub samplers: UsedSamplers,
+}
+
+/// The most that commands do to an object.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Effect {
+    Read,
+    /// Its state changes, which another queue must not see half done.
+    Transition,
+    Write,
 }
 
 impl ResourceSet {
-    pub fn add(&mut self, object: &Arc<impl Tracked>, write: bool) {
+    pub fn add(&mut self, object: &Arc<impl Tracked>, effect: Effect) {
         let position = *self.positions.entry(Arc::as_ptr(object).addr() as u64).or_insert_with(|| {
             self.ordered += usize::from(object.resource().is_ordered());
-            self.objects.push((object.clone(), false));
+            self.objects.push((object.clone(), effect));
             self.objects.len() as u32 - 1
         });
-        self.objects[position as usize].1 |= write;
+        let most = &mut self.objects[position as usize].1;
+        *most = effect.max(*most);
     }
 
+    pub fn written(&self) -> impl Iterator<Item = &Arc<dyn Tracked>> {
+        self.objects.iter().filter(|(_, effect)| *effect == Effect::Write).map(|(object, _)| object)
+    }
+
+    /// Those that a submit must look at, and whether each changes.
     pub fn ordered(&self) -> impl Iterator<Item = (&Resource, bool)> {
-        let objects = self.objects.iter().map(|(object, write)| (object.resource(), *write));
+        let objects = self.objects.iter().map(|(object, effect)| (object.resource(), *effect > Effect::Read));
         objects.filter(|(resource, _)| resource.is_ordered()).take(self.ordered)
     }
 
@@ -76,22 +105,45 @@ impl ResourceSet {
 }
 
 impl Rules {
+    /// The fast path: whether a resource's key is the `expected` one. If so, this has marked it as used.
+    #[inline(always)]
+    pub fn admits(&self, expected: u64, key: u64, index: TrackerIndex) -> bool {
+        if key == expected {
+            self.usage.mark(index);
+        }
+        key == expected
+    }
+
     /// Every use of a buffer passes through here.
     #[inline(always)]
     pub fn check_buffer(&self, used: &mut ResourceSet, span: &UntypedSpan<'_>, access: &ResourceAccess) -> Result<()> {
-        if span.buffer.key == self.key { Ok(()) } else { self.check_slowly(used, &span.buffer.inner, *access) }
+        if self.admits(self.key, span.buffer.key, span.buffer.index) {
+            Ok(())
+        } else {
+            self.check_slowly(used, &span.buffer.inner, *access)
+        }
     }
 
     /// Every use of a texture passes through here.
     #[inline(always)]
     pub fn check_texture(&self, used: &mut ResourceSet, view: &TextureView, access: &ResourceAccess) -> Result<()> {
-        if view.key == self.key { Ok(()) } else { self.check_slowly(used, &view.texture, *access) }
+        if self.admits(self.key, view.key, view.index) {
+            Ok(())
+        } else {
+            self.check_slowly(used, &view.texture, *access)
+        }
     }
 
-    /// Every use of a pipeline, which was made by `device`, passes through here.
+    /// Every use of a pipeline passes through here.
     #[inline(always)]
-    pub fn check_pipeline(&self, used: &mut ResourceSet, pipeline: &Arc<impl Tracked>, device: u64) -> Result<()> {
-        if self.mode != Mode::Replay && device == self.device { Ok(()) } else { self.acquire(used, pipeline, false) }
+    pub fn check_pipeline(&self, used: &mut ResourceSet, pipeline: &Arc<Pipeline>) -> Result<()> {
+        if self.mode == Mode::Replay || !self.admits(self.device, pipeline.device, pipeline.resource().index) {
+            return self.acquire(used, pipeline, Effect::Read);
+        }
+        if pipeline.uses_refs {
+            self.usage.mark(TrackerIndex::REFERENCES);
+        }
+        Ok(())
     }
 
     /// The access is a copy, so that on the fast path the caller's can stay in registers.
@@ -104,8 +156,12 @@ impl Rules {
             }
             external.check_uncovered(resource, &access)?;
         }
-        // A change of state counts as a write, since another queue must not see it half done.
-        self.acquire(used, object, access.state != State::Read)
+        let effect = match access.state {
+            State::Read => Effect::Read,
+            State::CopySource => Effect::Transition,
+            _ => Effect::Write,
+        };
+        self.acquire(used, object, effect)
     }
 
     /// The key of the resources that draws may read with no further look.
@@ -116,37 +172,40 @@ impl Rules {
 
     /// Checks that an object is for this device and queue, and adds it to `used` if a submit or a recording needs it.
     #[inline(never)]
-    pub fn acquire(&self, used: &mut ResourceSet, object: &Arc<impl Tracked>, write: bool) -> Result<()> {
+    pub fn acquire(&self, used: &mut ResourceSet, object: &Arc<impl Tracked>, effect: Effect) -> Result<()> {
         let resource = object.resource();
         if resource.core.id != self.device {
             return Err(error::WrongDevice { subject: resource.name().to_string() }.into());
         }
-        match (&resource.home, self.mode) {
-            (Home::Planned { .. }, _) => {
+        match (&resource.ownership, self.mode) {
+            (Ownership::Aliased { .. }, _) => {
                 let fix = "it is aliased, and has memory only in the passes that name it";
                 return Err(Error::usage(resource.name(), "used here", fix));
             }
-            (_, Mode::Setup) => return Ok(()),
-            (Home::Frame(_), Mode::Replay) => {
+            (_, Mode::Internal) => {}
+            (Ownership::Swapchain(_), Mode::Replay) => {
                 return Err(Error::usage(
                     resource.name(),
                     "in a recording",
                     "draw to a texture, and blit that to each frame",
                 ));
             }
-            (Home::Queue(_) | Home::Frame(_), _) if resource.queue() != self.queue => {
+            (Ownership::Queue(_) | Ownership::Swapchain(_), _) if resource.queue() != self.queue => {
                 let subject = resource.name().to_string();
-                let fix = if matches!(resource.home, Home::Frame(_)) {
+                let fix = if matches!(resource.ownership, Ownership::Swapchain(_)) {
                     OTHER_ENCODER
                 } else {
                     "Record the command in an encoder for that queue, or, unless it has `.refs()`, create it as shared"
                 };
-                return Err(error::WrongQueue { subject, home: resource.queue(), used: self.queue, fix }.into());
+                return Err(error::WrongQueue { subject, expected: resource.queue(), used: self.queue, fix }.into());
             }
             _ => {}
         }
-        if self.mode == Mode::Replay || resource.is_ordered() {
-            used.add(object, write);
+        self.usage.mark(resource.index);
+        // An encoder must not keep alive what it has leased memory to, or that could never be leased again.
+        let ordered = resource.is_ordered() && resource.open_lease().is_none_or(|lease| lease.holder != self.holder);
+        if self.mode == Mode::Replay || ordered && self.mode != Mode::Internal {
+            used.add(object, effect);
         }
         Ok(())
     }
@@ -157,7 +216,7 @@ impl Rules {
         if self.queue <= least {
             return Ok(());
         }
-        Err(error::WrongQueue { subject: subject.to_string(), home: least, used: self.queue, fix: OTHER_ENCODER }
+        Err(error::WrongQueue { subject: subject.to_string(), expected: least, used: self.queue, fix: OTHER_ENCODER }
             .into())
     }
 

@@ -10,7 +10,7 @@ use crate::hal::{self, Access, BufferRange, State};
 use crate::resource::{Rows, Texels};
 use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{
-    Aspect, Data, Encoder, Error, Queue, Result, SampleType, Span, SpanMut, Texture, TextureDimension, TextureRegion,
+    Aspect, Data, Encoder, Error, Result, SampleType, Span, SpanMut, Texture, TextureDimension, TextureRegion,
     TextureUsage, TextureView, UntypedSpan,
 };
 
@@ -232,20 +232,20 @@ impl Encoder {
     /// Takes in a texture whose contents are undefined, and zeroes some mips. The caller fills the others.
     pub(crate) fn initialize_texture(&mut self, texture: &Texture, zeroed_mips: Range<u32>) -> Result<()> {
         let inner = &texture.texture;
+        self.recorder.rules.usage.mark(texture.index);
         self.parts().1.tracker.add_undefined(inner.id, [inner.desc.mips, inner.desc.layers], inner.reference.is_some());
         self.zero_texture(texture, zeroed_mips)
     }
 
     fn zero_texture(&mut self, view: &TextureView, mips: Range<u32>) -> Result<()> {
         let inner = &view.texture;
-        let drawn = inner.desc.usage.contains(TextureUsage::ATTACHMENT) || !inner.desc.format.has(Aspect::Color);
-        if drawn && (self.queue() == Queue::Main || !inner.copyable) {
+        if view.is_cleared_by_drawing(self.queue()) {
             if !mips.is_empty() {
-                view.create_cells(inner.desc.format)?;
+                view.prepare_clear(self.queue())?;
             }
-            return mips
-                .flat_map(|mip| view.layers().map(move |layer| (mip, layer)))
-                .try_for_each(|(mip, layer)| self.clear_by_drawing(&view.cell(mip, layer, inner.desc.format)?));
+            return mips.flat_map(|mip| view.layers().map(move |layer| (mip, layer))).try_for_each(|(mip, layer)| {
+                self.clear_by_drawing(&view.subresource(mip, layer, inner.desc.format)?)
+            });
         }
         let (texture, queue) = (view.texture(), self.queue());
         let (core, recorder) = self.parts();

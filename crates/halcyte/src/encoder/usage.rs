@@ -1,6 +1,7 @@
 //! Uses that are declared, not found in arguments: for a pass's writes, and for native commands.
 
 use super::Recorder;
+use crate::device::lifetimes::TrackerIndex;
 use crate::hal::{self, Access, State};
 use crate::track::{ImplicitReads, RENDER_READ, RENDER_WRITE, ResourceAccess};
 use crate::{Aspect, Data, Encoder, Error, Result, SpanMut, Storage, TextureUsage, TextureView, UntypedSpan};
@@ -137,6 +138,7 @@ impl Encoder {
     /// The commands are ordered against the rest of the encoder by `uses`, whose resources are put in the states that
     /// their usages need. They are ordered as if they could be of any kind, so one call is one full barrier where it
     /// depends on earlier work. A recording keeps the resources of `uses` alive, and nothing else that `record` names.
+    /// Any other encoder keeps everything that is dropped from now until it is submitted.
     ///
     /// # Safety
     ///
@@ -151,6 +153,7 @@ impl Encoder {
         recorder.accesses.clear();
         uses.iter().try_for_each(|declared| recorder.declare(declared))?;
         recorder.accesses.iter_mut().for_each(|access| access.mask |= Access::ANY);
+        recorder.rules.usage.mark(TrackerIndex::ANYTHING);
         Ok(record(recorder.synchronize_accesses(ImplicitReads::None)))
     }
 }

@@ -1,13 +1,16 @@
-//! Checks the fields of a draw. A pass has already waited for everything, so there is nothing to track.
+//! Checks the fields of a draw. A pass has already waited for everything, so there are no hazards to track.
 
 use crate::args::binding::{Binder, address};
+use crate::device::core::Core;
+use crate::device::lifetimes::TrackerIndex;
 use crate::encoder::rules::{ResourceSet, Rules};
 use crate::encoder::{PassInfo, describe};
 use crate::hal::{Access, State};
 use crate::track::{RENDER_READ, RENDER_WRITE, ResourceAccess, is_write};
-use crate::{Aspect, Error, Result, TextureView, UntypedSpan, error};
+use crate::{AnySampler, Aspect, Error, Result, TextureView, UntypedSpan, error};
 
 pub(crate) struct Check<'a> {
+    pub core: &'a Core,
     /// The key of the buffers that can be read with no further look.
     pub buffer_key: u64,
     pub texture_key: u64,
@@ -59,7 +62,11 @@ impl Check<'_> {
     /// Checks a span that the fixed stages read: indices, or the records of indirect draws.
     #[inline(always)]
     pub fn input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<()> {
-        if span.buffer.key == self.buffer_key { Ok(()) } else { self.check_input(span, access) }
+        if self.rules.admits(self.buffer_key, span.buffer.key, span.buffer.index) {
+            Ok(())
+        } else {
+            self.check_input(span, access)
+        }
     }
 
     #[inline(never)]
@@ -92,7 +99,7 @@ fn sampled_and_written(view: &TextureView, state: State) -> Error {
 impl Binder for Check<'_> {
     #[inline(always)]
     fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
-        if !write && span.buffer.key == self.buffer_key {
+        if !write && self.rules.admits(self.buffer_key, span.buffer.key, span.buffer.index) {
             Ok(address(span, false))
         } else {
             self.check_span(span, write)
@@ -101,7 +108,7 @@ impl Binder for Check<'_> {
 
     #[inline(always)]
     fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
-        if !view.writable && !storage && view.key == self.texture_key {
+        if !view.writable && !storage && self.rules.admits(self.texture_key, view.key, view.index) {
             Ok(view.raw.sampled)
         } else {
             self.check_texture(view, storage)
@@ -109,12 +116,12 @@ impl Binder for Check<'_> {
     }
 
     #[inline(always)]
-    fn is_plain_texture(&self, key: u64) -> bool {
-        key == self.texture_key
+    fn plain_texture(&self, key: u64, index: TrackerIndex) -> bool {
+        self.rules.admits(self.texture_key, key, index)
     }
 
     #[inline(always)]
-    fn device(&self) -> u64 {
-        self.rules.device
+    fn sampler(&mut self, sampler: &AnySampler) -> Result<u64> {
+        self.used.samplers.handle(self.core, sampler)
     }
 }

@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use super::check::Check;
 use super::{NAME, RenderPass};
+use crate::device::staging::StagingBelt;
 use crate::encoder::command_buffer::{Inline, encode};
-use crate::encoder::staging::Ring;
 use crate::hal::{self, Access};
 use crate::pipeline::Pipeline;
 use crate::{Args, Draw, DrawIndexed, Error, Index, IndexFormat, RenderPipeline, Result, Span, UntypedSpan, error};
 
 impl RenderPass<'_> {
-    /// The checker of fields, and the ring for arguments that do not travel inline.
+    /// The checker of fields, and the belt for arguments that do not travel inline.
     #[inline(always)]
-    pub(crate) fn checker(&mut self) -> (Check<'_>, &mut Ring) {
-        let Self { buffer_key, texture_key, rules, info: pass, .. } = *self;
-        (Check { buffer_key, texture_key, rules, pass, used: &mut self.cmd.used }, &mut self.cmd.upload)
+    pub(crate) fn checker(&mut self) -> (Check<'_>, &mut StagingBelt) {
+        let Self { core, buffer_key, texture_key, rules, info: pass, .. } = *self;
+        (Check { core, buffer_key, texture_key, rules, pass, used: &mut self.cmd.used }, &mut self.cmd.upload)
     }
 
     /// Checks that a pipeline suits the pass, which has then begun.
@@ -26,7 +26,7 @@ impl RenderPass<'_> {
 
     #[inline(never)]
     fn change_pipeline(&mut self, pipeline: &Arc<Pipeline>) -> Result<()> {
-        self.rules.check_pipeline(&mut self.cmd.used, pipeline, pipeline.device)?;
+        self.rules.check_pipeline(&mut self.cmd.used, pipeline)?;
         if pipeline.targets != self.info.targets {
             let (subject, pass) = (pipeline.name().to_string(), self.info.targets.to_string());
             return Err(error::IncompatiblePass { subject, pipeline: pipeline.targets.to_string(), pass }.into());

@@ -194,6 +194,9 @@ impl Drop for RenderPass<'_> {
     #[inline]
     fn drop(&mut self) {
         self.info.leave(self.rules.mode, self.cmd, self.position);
+        if !self.info.split {
+            self.rules.usage.allow_gaps();
+        }
     }
 }
 

@@ -19,9 +19,9 @@ pub use render_desc::RenderPipelineDesc;
 pub(crate) use state::Targets;
 
 use crate::device::core::unique;
-use crate::device::reclaim::Native;
+use crate::device::lifetimes::Native;
 use crate::error::Name;
-use crate::resource::{Home, Resource, Tracked};
+use crate::resource::{Ownership, Resource, Tracked};
 use crate::{Device, IndexFormat, Result, Shader, hal};
 
 /// A pipeline of any kind.
@@ -45,6 +45,8 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     pub fn new(device: &Device, name: Name<'_>, id: hal::PipelineId, layout: Option<Type>) -> Self {
+        // A program that never submits would otherwise never destroy those that it has dropped.
+        device.core.maintain();
         Self {
             id,
             serial: unique(),
@@ -57,7 +59,7 @@ impl Pipeline {
             strip_indices: None,
             mesh_groups: None,
             batches: None,
-            resource: Resource::new(&device.core, name, 0, Home::Anywhere),
+            resource: Resource::new(&device.core, name, 0, Ownership::None),
         }
     }
 
@@ -75,7 +77,7 @@ impl Tracked for Pipeline {
 impl Drop for Pipeline {
     fn drop(&mut self) {
         let batched = self.batches.as_mut().and_then(|batches| batches.id.take());
-        [self.id].into_iter().chain(batched).for_each(|id| self.resource.retire(Native::Pipeline(id), None));
+        self.resource.retire(Native::Pipeline(self.id, batched), None, false);
     }
 }
 

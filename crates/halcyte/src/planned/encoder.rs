@@ -5,6 +5,8 @@ use std::fmt;
 
 use super::scope::Scope;
 use super::{PlannedUse, ResourceRef};
+use crate::device::pool::Commands;
+use crate::encoder::rules::Effect;
 use crate::encoder::{ExternalSync, Mode};
 use crate::hal::{Access, Barrier, CommandList};
 use crate::track::Tracker;
@@ -83,9 +85,10 @@ impl PlannedEncoder<'_> {
     pub fn claim(&mut self, resource: ResourceRef<'_>, changes: bool) -> Result<()> {
         let recorder = &mut **self.encoder.recorder;
         let (rules, used) = (&recorder.rules, &mut recorder.cmds[recorder.current].used);
+        let effect = if changes { Effect::Write } else { Effect::Read };
         match resource {
-            ResourceRef::Buffer(buffer) => rules.acquire(used, &buffer.inner, changes),
-            ResourceRef::Texture(texture) => rules.acquire(used, &texture.texture, changes),
+            ResourceRef::Buffer(buffer) => rules.acquire(used, &buffer.inner, effect),
+            ResourceRef::Texture(texture) => rules.acquire(used, &texture.texture, effect),
         }
     }
 

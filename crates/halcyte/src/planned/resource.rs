@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::device::reclaim::Native;
+use crate::device::lifetimes::Native;
 use crate::error::Name;
 use crate::hal::extension::{Aliasing, Requirements};
-use crate::resource::{Home, Resource, TextureInner};
+use crate::resource::{Ownership, Resource, TextureInner};
 use crate::{Aspect, BufferDesc, Device, Error, Queue, Result, Texture, TextureDesc, TextureUsage, UntypedBuffer, hal};
 
 /// Memory to place resources in. It lives until they and all its clones are dropped, and the GPU is done with them.
@@ -25,7 +25,7 @@ impl Drop for HeapInner {
             // SAFETY: its resources were dropped before it, and garbage is destroyed in that order.
             device.extension::<dyn Aliasing>().into_iter().for_each(|aliasing| unsafe { aliasing.destroy_heap(id) });
         };
-        self.resource.retire(Native::Other(Box::new(destroy)), None);
+        self.resource.retire(Native::Other(Box::new(destroy)), None, false);
     }
 }
 
@@ -74,7 +74,7 @@ impl Device {
         // SAFETY: passed on to the caller.
         let id = self.core.allocate(name, requirements.size, || unsafe { aliasing.create_heap(requirements) })?;
         Ok(Heap(Arc::new(HeapInner {
-            resource: Resource::new(&self.core, name, requirements.size, Home::Anywhere),
+            resource: Resource::new(&self.core, name, requirements.size, Ownership::Aliased { _heap: None }),
             id,
         })))
     }
@@ -104,7 +104,7 @@ impl Device {
                 None => self.hal().create_buffer(&desc),
             }
         })?;
-        Ok(UntypedBuffer::new(Resource::new(&self.core, name, bytes, home(place)), raw, size, None))
+        Ok(UntypedBuffer::new(Resource::new(&self.core, name, bytes, aliased(place)), raw, size, None))
     }
 
     /// A texture that only [scopes](crate::planned) can use, as [`create_planned_buffer`](Self::create_planned_buffer) makes a buffer.
@@ -128,23 +128,23 @@ impl Device {
                 None => self.hal().create_texture(&native),
             }
         })?;
-        let resource = Resource::new(&self.core, name, bytes, home(place));
+        let resource = Resource::new(&self.core, name, bytes, aliased(place));
         let texture = self.finish_texture(TextureInner::new(resource, id, desc, native.usage))?;
         if place.is_none() {
-            self.core.record_setup(Queue::Main, 0, |encoder| encoder.initialize_texture(&texture, 0..0))?;
+            self.write_pending(Queue::Main, 0, |encoder| encoder.initialize_texture(&texture, 0..0))?;
         }
         Ok(texture)
     }
 }
 
-fn home(place: Option<(&Heap, u64)>) -> Home {
-    Home::Planned { _heap: place.map(|(heap, _)| heap.clone()) }
+fn aliased(place: Option<(&Heap, u64)>) -> Ownership {
+    Ownership::Aliased { _heap: place.map(|(heap, _)| heap.0.clone() as _) }
 }
 
 impl UntypedBuffer {
     /// Whether it was created as [shared](BufferDesc::shared).
     pub fn is_shared(&self) -> bool {
-        matches!(self.inner.resource.home, Home::Shared(_))
+        matches!(self.inner.resource.ownership, Ownership::Shared(_))
     }
 
     /// Whether it was created to give [stored references](BufferDesc::refs).
@@ -156,7 +156,7 @@ impl UntypedBuffer {
 impl Texture {
     /// Whether it was created as [shared](TextureDesc::shared).
     pub fn is_shared(&self) -> bool {
-        matches!(self.texture.resource.home, Home::Shared(_))
+        matches!(self.texture.resource.ownership, Ownership::Shared(_))
     }
 
     /// Whether it was created to give [stored references](TextureDesc::refs).
@@ -166,7 +166,7 @@ impl Texture {
 
     /// Whether it is a frame of a surface, which must not be held once it has been presented.
     pub fn is_frame(&self) -> bool {
-        matches!(self.texture.resource.home, Home::Frame(_))
+        matches!(self.texture.resource.ownership, Ownership::Swapchain(_))
     }
 
     /// What it was created for. A view, even that of all of it, may allow less.

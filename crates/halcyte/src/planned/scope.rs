@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::encoder::{ExternalSync, describe};
 use crate::hal::{Access, Barrier, State, Subresources};
-use crate::resource::{Home, Resource};
+use crate::resource::{Ownership, Resource};
 use crate::track::{AccessList, IdMap, ImplicitReads, Part, ResourceAccess, Tracker, step};
 use crate::{Result, Texture, UntypedBuffer, error};
 
@@ -181,7 +181,7 @@ impl ExternalSync for Scope {
 
     fn check_uncovered(&self, resource: &Resource, access: &ResourceAccess) -> Result<()> {
         let is_static =
-            !self.guarded.contains_key(&address(resource)) && !matches!(resource.home, Home::Planned { .. });
+            !self.guarded.contains_key(&address(resource)) && !matches!(resource.ownership, Ownership::Aliased { .. });
         if self.reads_others && is_static && access.state == State::Read {
             return Ok(());
         }

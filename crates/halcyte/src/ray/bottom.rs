@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::top::{TopLevel, WeakTop};
 use super::triangles::CORNERS;
 use super::{Held, Stored, Triangles, Update, read, written};
-use crate::device::reclaim::merge;
+use crate::device::queue::merge;
+use crate::encoder::rules::Effect;
 use crate::error::{Name, require, within};
 use crate::hal::extension::{self, Build, BuildFlags, Geometry, Level, STRUCTURE_ALIGNMENT};
 use crate::resource::{Resource, Rows, Tracked};
@@ -45,11 +46,12 @@ impl<'a> BottomLevelDesc<'a> {
     }
 }
 
-/// Triangles that rays can hit, once a [`TopLevel`] holds an instance of them. It is built and updated on the main queue.
+/// A bottom-level acceleration structure (BLAS): triangles that rays can hit, once a [`TopLevel`] holds an instance of
+/// them. It is built and updated on the main queue.
 ///
 /// Clones are the same structure, and it is safe to drop while the GPU or a top level uses it.
 #[derive(Clone)]
-#[doc(alias = "Blas")]
+#[doc(alias("Blas", "AccelerationStructure", "Bvh"))]
 pub struct BottomLevel(Stored<Bottom>);
 
 struct Bottom {
@@ -148,11 +150,20 @@ struct Job<'a> {
 impl Device {
     /// Builds a bottom level, after what has been submitted to the main queue. It needs
     /// [`Features::RAY_QUERIES`](crate::Features::RAY_QUERIES).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingFeatures`] without it. [`Error::Invalid`] for no lists or a malformed one, [`Error::Limit`] past
+    /// the [limits](Device::ray_limits), and [`Error::OutOfMemory`].
     pub fn create_bottom_level(&self, desc: &BottomLevelDesc<'_>) -> Result<BottomLevel> {
         Ok(self.create_bottom_levels(std::slice::from_ref(desc))?.remove(0))
     }
 
     /// Builds many side by side, which is faster.
+    ///
+    /// # Errors
+    ///
+    /// As for [`create_bottom_level`](Self::create_bottom_level). If one fails, none is given.
     pub fn create_bottom_levels(&self, descs: &[BottomLevelDesc<'_>]) -> Result<Vec<BottomLevel>> {
         let mut bottoms = Vec::with_capacity(descs.len());
         while bottoms.len() < descs.len() {
@@ -192,10 +203,14 @@ impl Device {
         Ok((BottomLevel(stored), scratch, triangles))
     }
 
-    /// Gives a copy of each bottom level in the least memory, often about half. It waits for the GPU to say how much.
+    /// Gives a compacted copy of each bottom level, often about half as large. It blocks until the GPU says how much.
     ///
     /// One that is deforming, or can be made no smaller, is given back as it is. The others are freed once they and the
     /// top levels that hold them are dropped, so compact before making those.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`] and [`Error::OutOfMemory`].
     pub fn compact_bottom_levels(&self, bottoms: &[BottomLevel]) -> Result<Vec<BottomLevel>> {
         bottoms.iter().try_for_each(|bottom| bottom.check_device(self))?;
         let mut results = bottoms.to_vec();
@@ -238,6 +253,11 @@ impl Encoder {
     /// top level that holds one of them.
     ///
     /// Each has as many lists as it was created with, and each list as many triangles and the same options.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongUsage`] for one that is not deforming, [`Error::SizeMismatch`] or [`Error::Invalid`] if its lists
+    /// differ from the first ones or it comes twice, and [`Error::WrongQueue`] off the main queue.
     pub fn update_bottom_levels(&mut self, updates: &[(&BottomLevel, &[Triangles<'_>])], how: Update) -> Result<()> {
         let (mut jobs, mut tokens, mut tops) = (Vec::new(), Vec::new(), Vec::new());
         let mut waits = self.recorder.waits;
@@ -274,7 +294,7 @@ impl Encoder {
         tops.dedup_by_key(|top| top.hal().id);
         self.build_bottoms(&jobs, how, &tops)?;
         self.recorder.waits = waits;
-        tokens.iter().for_each(|token| self.recorder.cmd().used.add(token, false));
+        tokens.iter().for_each(|token| self.recorder.cmd().used.add(token, Effect::Read));
         Ok(())
     }
 

@@ -15,12 +15,13 @@ pub use top::{RayInstance, TopLevel, TopLevelDesc};
 pub use triangles::Triangles;
 
 use crate::device::core::Core;
-use crate::device::reclaim::Native;
+use crate::device::lifetimes::{Garbage, Native, TrackerIndex};
 use crate::encoder::Recorder;
 use crate::error::Name;
 pub use crate::hal::extension::{InstanceFlags, RayLimits};
 use crate::hal::extension::{Level, RayCommands, RayQueries, Structure};
 use crate::hal::{self, Access, State};
+use crate::resource::Origin;
 use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{BufferDesc, Device, Features, Queue, Result, UntypedBuffer, error};
 
@@ -43,10 +44,11 @@ struct Held {
 impl Drop for Held {
     fn drop(&mut self) {
         let id = self.raw.id;
-        self.core.retire(Native::Other(Box::new(move |device: &(dyn hal::Device + 'static)| {
+        let destroy = move |device: &(dyn hal::Device + 'static)| {
             // SAFETY: garbage is destroyed once nothing can use it.
             device.extension::<dyn RayQueries>().inspect(|rays| unsafe { rays.destroy_structure(id) });
-        })));
+        };
+        self.core.retire(Garbage::new(Native::Other(Box::new(destroy)), TrackerIndex::RAYS));
     }
 }
 
@@ -93,6 +95,7 @@ impl Recorder {
             return Err(error::WrongDevice { subject: name.to_string() }.into());
         }
         self.rules.require_queue(name, Queue::Main)?;
+        self.rules.usage.mark(TrackerIndex::RAYS);
         let missing = || error::MissingFeatures { subject: name.to_string(), features: Features::RAY_QUERIES }.into();
         self.list().extension::<dyn RayCommands>().map(drop).ok_or_else(missing)
     }
@@ -107,13 +110,17 @@ impl Recorder {
 
 impl Device {
     /// The limits of acceleration structures. It needs [`Features::RAY_QUERIES`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingFeatures`](crate::Error::MissingFeatures) without it.
     pub fn ray_limits(&self) -> Result<RayLimits> {
         Ok(self.core.rays("an acceleration structure")?.ray_limits())
     }
 
     /// Memory that only builds touch, and so needs no zeroing.
     fn build_memory(&self, name: Name<'_>, size: u64) -> Result<UntypedBuffer> {
-        self.raw_buffer(&BufferDesc::new(name.1), size)
+        self.raw_buffer(&BufferDesc::new(name.1), size, Origin::Rays)
     }
 
     /// An unbuilt structure, which no user may see until its build is submitted.
@@ -125,12 +132,14 @@ impl Device {
         shared: bool,
         state: impl FnOnce(Held) -> T,
     ) -> Result<Stored<T>> {
-        let (rays, mut buffer) =
-            (self.core.rays(name)?, self.raw_buffer(&BufferDesc { shared, ..BufferDesc::new(name.1) }, size)?);
+        let (rays, mut buffer) = (
+            self.core.rays(name)?,
+            self.raw_buffer(&BufferDesc { shared, ..BufferDesc::new(name.1) }, size, Origin::Rays)?,
+        );
         // SAFETY: the buffer is new, and its size is one that the backend gave. `Stored` makes it outlive the structure.
         let raw = self.core.allocate(name, 0, || unsafe { rays.create_structure(name.1, level, buffer.id()) })?;
         let state = Arc::new(state(Held { core: self.core.clone(), raw }));
-        Arc::get_mut(&mut buffer.inner).expect("a new buffer has one handle").tenant = Some(state.clone());
+        Arc::get_mut(&mut buffer.inner).expect("a new buffer has one handle").structure = Some(state.clone());
         Ok(Stored { state, buffer })
     }
 }

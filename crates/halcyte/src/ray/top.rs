@@ -7,19 +7,19 @@ use halcyte_shader::reflect::Type;
 
 use super::{BottomLevel, Held, InstanceFlags, Stored, Update, WRITE, private, read, written};
 use crate::args::binding::Binder;
-use crate::device::reclaim::Stamp;
+use crate::device::queue::FenceValues;
 use crate::encoder::Recorder;
 use crate::error::{Name, within};
 use crate::hal::extension::{self, Build, BuildFlags, Geometry, InstanceRecord, Level};
 use crate::hal::{Access, State};
-use crate::resource::{BufferInner, Home, LastUses};
+use crate::resource::{BufferInner, LastUses, Ownership};
 use crate::sync::Mutex;
 use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{ArgKey, Device, DynArgs, Encoder, Error, Field, Result, UntypedBuffer, lock};
 
 const NOUN: &str = "top level";
 
-/// A bottom level, placed in a [`TopLevel`].
+/// An instance of a bottom level in a [`TopLevel`].
 #[derive(Clone, Copy, Debug)]
 pub struct RayInstance<'a> {
     bottom: &'a BottomLevel,
@@ -112,7 +112,8 @@ impl<'a> TopLevelDesc<'a> {
     }
 }
 
-/// A scene for ray queries. It is built and updated on the main queue, and keeps its bottom levels alive.
+/// A top-level acceleration structure (TLAS): a scene for ray queries. It is built and updated on the main queue, and
+/// keeps its bottom levels alive.
 ///
 /// `&TopLevel` is a field of [`Args`](crate::Args), for a `RaytracingAccelerationStructure.Handle` in a shader of any
 /// stage. Clones are the same structure, and it is safe to drop while the GPU uses it.
@@ -149,7 +150,7 @@ impl Top {
 
 /// A top level, as its deforming bottom levels know it.
 pub(super) struct WeakTop {
-    buffer: (Weak<BufferInner>, u64),
+    buffer: Weak<BufferInner>,
     state: Weak<Top>,
     last: Arc<Mutex<LastUses>>,
 }
@@ -157,24 +158,20 @@ pub(super) struct WeakTop {
 impl WeakTop {
     /// Only a shared top level has one.
     fn new(TopLevel(Stored { state, buffer }): &TopLevel) -> Option<Self> {
-        let Home::Shared(last) = &buffer.inner.resource.home else { return None };
-        Some(Self {
-            buffer: (Arc::downgrade(&buffer.inner), buffer.size()),
-            state: Arc::downgrade(state),
-            last: last.clone(),
-        })
+        let Ownership::Shared(last) = &buffer.inner.resource.ownership else { return None };
+        Some(Self { buffer: Arc::downgrade(&buffer.inner), state: Arc::downgrade(state), last: last.clone() })
     }
 
     /// The top level or, if it was dropped, the last submits whose rays went through it.
-    pub fn upgrade(&self) -> Result<TopLevel, Stamp> {
-        let buffer = self.buffer.0.upgrade().map(|inner| UntypedBuffer::from_inner(inner, self.buffer.1));
+    pub fn upgrade(&self) -> Result<TopLevel, FenceValues> {
+        let buffer = self.buffer.upgrade().map(UntypedBuffer::from_inner);
         let top = buffer.zip(self.state.upgrade()).map(|(buffer, state)| TopLevel(Stored { state, buffer }));
         top.ok_or_else(|| lock(&self.last).uses)
     }
 
     /// Whether an update has nothing to refit or to wait for, now that the queues have come this far.
-    pub fn is_finished(&self, reached: Stamp) -> bool {
-        self.buffer.0.strong_count() == 0 && lock(&self.last).uses.iter().zip(reached).all(|(&last, now)| last <= now)
+    pub fn is_finished(&self, reached: FenceValues) -> bool {
+        self.buffer.strong_count() == 0 && lock(&self.last).uses.iter().zip(reached).all(|(&last, now)| last <= now)
     }
 }
 
@@ -245,6 +242,12 @@ impl DynArgs {
 impl Device {
     /// Builds a top level, after what has been submitted to the main queue. It needs
     /// [`Features::RAY_QUERIES`](crate::Features::RAY_QUERIES).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingFeatures`] without it. [`Error::Invalid`] for an instance that breaks a rule of [`RayInstance`],
+    /// or while an open encoder updates one of its bottom levels. [`Error::Limit`] past the
+    /// [limits](Device::ray_limits), and [`Error::OutOfMemory`].
     pub fn create_top_level(&self, desc: &TopLevelDesc<'_>) -> Result<TopLevel> {
         let name = Name(NOUN, desc.label);
         let (rays, capacity) = (self.core.rays(name)?, desc.capacity.max(desc.instances.len()).max(1));
@@ -277,6 +280,11 @@ impl Device {
 
 impl Encoder {
     /// Replaces the instances of a top level, with at most its [capacity](TopLevel::capacity) of them.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Limit`] for more, [`Error::Invalid`] for an instance that breaks a rule of [`RayInstance`] or is of a
+    /// bottom level that it was not created with, and [`Error::WrongQueue`] off the main queue.
     pub fn update_top_level(&mut self, top: &TopLevel, instances: &[RayInstance<'_>], how: Update) -> Result<()> {
         let ((core, recorder), Top { bottoms, records, .. }) = (self.parts(), &*top.0.state);
         within(top.name(), "the number of its instances", instances.len() as u64, top.capacity() as u64)?;

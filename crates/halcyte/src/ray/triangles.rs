@@ -6,8 +6,8 @@
 use crate::args::{as_bytes, element_size};
 use crate::builtin::{source_words, span_words};
 use crate::device::core::Core;
+use crate::device::staging::StagingSlice;
 use crate::encoder::Recorder;
-use crate::encoder::staging::Piece;
 use crate::error::{Name, require, within};
 use crate::hal::{self, Access, BufferId, State, extension};
 use crate::track::{COMPUTE_WRITE, ImplicitReads, ResourceAccess};
@@ -120,7 +120,7 @@ impl Recorder {
             UntypedSpan { offset: indices.offset - skew, size: (skew + indices.size).next_multiple_of(4), ..indices };
         let sources = [self.read_by(&vertices, Access::COMPUTE_READ)?, self.read_by(&words, Access::COMPUTE_READ)?];
         let pipeline = core.builtin_compute(&core.builtins.gather_triangles, "gatherTriangles")?;
-        let corners: Piece = self.scratch.take(core, u64::from(shape.count) * CORNERS, 16)?;
+        let corners: StagingSlice = self.scratch.take(core, u64::from(shape.count) * CORNERS, 16)?;
         let width = list.indices.map_or(0, |(_, format)| format.size());
         let args = [
             source_words(&vertices),

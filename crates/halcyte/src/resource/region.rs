@@ -12,6 +12,7 @@ use crate::{Aspect, Error, Format, Limits, Queue, Result, Texture, error};
 /// In a compressed texture the box starts on a block, and ends on one or at the mip's edge. For depth or stencil, and
 /// on the transfer queue, it is the whole mip.
 #[derive(Clone, Copy, Debug)]
+#[doc(alias("TexelCopyTextureInfo", "ImageCopyTexture", "VkBufferImageCopy"))]
 pub struct TextureRegion<'a> {
     pub(crate) texture: &'a Texture,
     mip: u32,
@@ -30,7 +31,7 @@ impl<'a> From<&'a Texture> for TextureRegion<'a> {
 
 impl<'a> TextureRegion<'a> {
     setters! {
-        /// The mip.
+        /// The mip level.
         mip: u32,
         /// The first texel.
         origin: [u32; 3],
@@ -43,7 +44,7 @@ impl<'a> TextureRegion<'a> {
         row_pitch: u32,
     }
 
-    /// Some layers.
+    /// A range of array layers.
     #[must_use]
     pub fn layers(self, layers: Range<u32>) -> Self {
         Self { layers: Some((layers.start, layers.end)), ..self }
@@ -77,7 +78,7 @@ impl<'a> TextureRegion<'a> {
         };
         if aspect != Aspect::Color && queue != Queue::Main {
             let (subject, fix) = (format!("a copy of {name}"), "Only that queue copies depth and stencil");
-            return Err(error::WrongQueue { subject, home: Queue::Main, used: queue, fix }.into());
+            return Err(error::WrongQueue { subject, expected: Queue::Main, used: queue, fix }.into());
         }
         if mip >= desc.mips {
             return Err(Error::out_of_range(name, format!("mip {mip}"), format!("{} mips", desc.mips)));

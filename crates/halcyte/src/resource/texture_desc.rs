@@ -1,6 +1,7 @@
 //! How to create a texture, and the rules that it must keep.
 
 use super::REFS_NEED_MAIN;
+use crate::device::lifetimes::Class;
 use crate::error::{Name, list, require, within};
 use crate::{Aspect, Device, Error, Format, Queue, Result, TextureDimension, TextureUsage, hal};
 
@@ -13,6 +14,7 @@ use crate::{Aspect, Device, Error, Format, Queue, Result, TextureDimension, Text
 /// let depth = TextureDesc::d2(Format::Depth32Float, 1920, 1080).samples(4).transient();
 /// ```
 #[derive(Clone, Copy, Debug)]
+#[doc(alias("TextureDescriptor", "VkImageCreateInfo"))]
 pub struct TextureDesc<'a> {
     pub(crate) label: &'a str,
     pub(crate) format: Format,
@@ -31,7 +33,7 @@ pub struct TextureDesc<'a> {
 }
 
 impl<'a> TextureDesc<'a> {
-    /// A picture with one mip.
+    /// A 2D texture with one mip level.
     pub fn d2(format: Format, width: u32, height: u32) -> Self {
         Self {
             label: "",
@@ -51,12 +53,12 @@ impl<'a> TextureDesc<'a> {
         }
     }
 
-    /// A row.
+    /// A 1D texture.
     pub fn d1(format: Format, width: u32) -> Self {
         Self { dimension: TextureDimension::D1, ..Self::d2(format, width, 1) }
     }
 
-    /// A volume.
+    /// A 3D texture.
     pub fn d3(format: Format, width: u32, height: u32, depth: u32) -> Self {
         Self { dimension: TextureDimension::D3, size: [width, height, depth], ..Self::d2(format, width, height) }
     }
@@ -144,6 +146,13 @@ impl<'a> TextureDesc<'a> {
 
     pub(crate) fn bytes(&self) -> u64 {
         (0..self.mips).map(|mip| self.mip_bytes(mip)).sum::<u64>() * u64::from(self.layers)
+    }
+
+    /// Equal for textures that are interchangeable, if they have no other formats to be viewed as.
+    pub(crate) fn class(&self) -> Class {
+        let flags = u32::from(self.cube) | u32::from(self.transient) << 1 | (self.dimension as u32) << 2;
+        let [width, height, depth] = self.size;
+        [self.format as u32, width, height, depth, self.layers, self.mips, self.samples, self.usage.bits(), flags]
     }
 
     /// Checks every rule, and gives what to ask the backend for.

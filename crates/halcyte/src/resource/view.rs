@@ -1,21 +1,21 @@
 //! Views: the parts of a texture that shaders and passes take.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::TextureInner;
+use crate::device::lifetimes::{NativeView, TrackerIndex, ViewKey};
 use crate::error::{Name, list, require};
 use crate::hal::{self, Access, State, Subresources, abi};
-use crate::sync::Mutex;
 use crate::track::{Part, ResourceAccess};
 use crate::{
-    Aspect, Error, Format, Result, SampleType, TextureDesc, TextureDimension, TextureUsage, ViewDimension, lock,
+    Aspect, Error, Format, Queue, Result, SampleType, TextureDesc, TextureDimension, TextureUsage, ViewDimension, lock,
 };
 
 /// Which part of a texture to view, and how. The default is all of it, in its own shape and format.
 #[derive(Clone, Debug, Default)]
+#[doc(alias = "TextureViewDescriptor")]
 pub struct ViewDesc {
     mips: Option<Range<u32>>,
     layers: Option<Range<u32>>,
@@ -26,9 +26,9 @@ pub struct ViewDesc {
 
 impl ViewDesc {
     setters! {
-        /// The mips.
+        /// The mip levels.
         mips: Range<u32>,
-        /// The layers.
+        /// The array layers.
         layers: Range<u32>,
         /// One of the texture's [view formats](TextureDesc::view_formats).
         format: Format,
@@ -51,7 +51,7 @@ impl ViewDesc {
         }
     }
 
-    fn resolve(&self, texture: &TextureInner) -> Result<Key> {
+    fn resolve(&self, texture: &TextureInner) -> Result<ViewKey> {
         let (desc, name) = (&texture.desc, texture.resource.name());
         let part = |what, range: &Option<Range<u32>>, count| match range.clone().unwrap_or(0..count) {
             range if range.end > count => {
@@ -88,55 +88,26 @@ impl ViewDesc {
             dimension => (dimension == natural, "the view's dimension does not suit the texture and its layers"),
         };
         require(fits, name, rule)?;
-        Ok(Key { range, format, dimension: self.dimension.unwrap_or(natural), aspect })
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key {
-    range: Subresources,
-    format: Format,
-    dimension: ViewDimension,
-    aspect: Aspect,
-}
-
-/// A native view, and what it was created for.
-type Made = (hal::View, TextureUsage);
-
-/// The views of one texture. They live as long as it does.
-#[derive(Default)]
-pub(crate) struct Views {
-    /// The view of all of it, made with the texture. Most textures have no other.
-    whole: Option<(Key, Made)>,
-    /// The plain view of each layer of each mip, which commands look up with no lock.
-    cells: OnceLock<Box<[OnceLock<Made>]>>,
-    others: Mutex<HashMap<Key, Made>>,
-}
-
-impl Views {
-    pub fn take(&mut self) -> Vec<hal::ViewId> {
-        let whole = self.whole.take().map(|(_, made)| made);
-        let cells = self.cells.take().into_iter().flatten().filter_map(OnceLock::into_inner);
-        let others = std::mem::take(&mut *lock(&self.others)).into_values();
-        whole.into_iter().chain(cells).chain(others).map(|(view, _)| view.id).collect()
+        Ok(ViewKey { range, format, dimension: self.dimension.unwrap_or(natural), aspect })
     }
 }
 
 impl TextureInner {
-    fn whole_view(&self) -> (Key, Made) {
-        self.views.whole.expect("a texture is shared only once it has its first view")
+    fn whole_view(&self) -> (ViewKey, NativeView) {
+        *self.native.whole.get().expect("a texture is shared only once it has its first view")
     }
 
-    fn find_view(&self, key: Key) -> Result<Made> {
-        let (views, desc, range) = (&self.views, &self.desc, key.range);
+    fn find_view(&self, key: ViewKey) -> Result<NativeView> {
+        let (views, desc, range) = (&self.native, &self.desc, key.range);
         let (whole, made) = self.whole_view();
         if key == whole {
             return Ok(made);
         }
         let single = range.mip_count == 1 && range.layer_count == 1;
         let cell =
-            (single && key == Key { range, dimension: ViewDesc::natural_dimension(desc, 1), ..whole }).then(|| {
-                let cells = views.cells.get_or_init(|| (0..desc.mips * desc.layers).map(|_| OnceLock::new()).collect());
+            (single && key == ViewKey { range, dimension: ViewDesc::natural_dimension(desc, 1), ..whole }).then(|| {
+                let cells =
+                    views.subresources.get_or_init(|| (0..desc.mips * desc.layers).map(|_| OnceLock::new()).collect());
                 &cells[(range.base_mip * desc.layers + range.base_layer) as usize]
             });
         if let Some(made) = cell.map_or_else(|| lock(&views.others).get(&key).copied(), |cell| cell.get().copied()) {
@@ -152,7 +123,7 @@ impl TextureInner {
         Ok(kept)
     }
 
-    fn create_view(&self, Key { range, format, dimension, aspect }: Key) -> Result<Made> {
+    fn create_view(&self, ViewKey { range, format, dimension, aspect }: ViewKey) -> Result<NativeView> {
         let core = &self.resource.core;
         let mut usage = self.native_usage & core.hal().format_support(format).usage;
         if range.mip_count > 1 || matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray) {
@@ -173,26 +144,29 @@ impl TextureInner {
     }
 }
 
-/// Part of a texture, in a shape and a format. It keeps the texture alive.
+/// A texture view: a range of mips and layers, in a shape and a format. It keeps the texture alive.
 #[derive(Clone)]
+#[doc(alias("ImageView", "VkImageView", "SRV", "UAV", "RTV", "DSV"))]
 pub struct TextureView {
     pub(crate) texture: Arc<TextureInner>,
     // What a draw needs is here, so that it follows no pointer.
     pub(crate) raw: hal::View,
     pub(crate) key: u64,
+    pub(crate) index: TrackerIndex,
     pub(crate) kind: u8,
     /// What the user may do with it.
     pub(crate) usage: TextureUsage,
     /// Whether a pass can write the texture, and so must look before it samples it.
     pub(crate) writable: bool,
-    what: Key,
+    what: ViewKey,
 }
 
 impl TextureView {
     /// Creates the view of all of a new texture.
-    pub(super) fn first(mut texture: TextureInner) -> Result<Self> {
+    pub(super) fn first(texture: TextureInner) -> Result<Self> {
         let what = ViewDesc::default().resolve(&texture)?;
-        texture.views.whole = Some((what, texture.create_view(what)?));
+        let view = texture.create_view(what)?;
+        texture.native.whole.get_or_init(|| (what, view));
         Ok(Self::whole(&Arc::new(texture)))
     }
 
@@ -206,11 +180,12 @@ impl TextureView {
         Ok(Self::assemble(texture, what, texture.find_view(what)?))
     }
 
-    fn assemble(texture: &Arc<TextureInner>, what: Key, (raw, usage): Made) -> Self {
+    fn assemble(texture: &Arc<TextureInner>, what: ViewKey, (raw, usage): NativeView) -> Self {
         Self {
             texture: texture.clone(),
             raw,
             key: texture.resource.key(),
+            index: texture.resource.index,
             kind: abi::texture_kind(what.dimension, what.format.sample_type(what.aspect)),
             usage: usage & texture.desc.usage,
             writable: texture.desc.usage != TextureUsage::SAMPLED,
@@ -296,7 +271,7 @@ impl TextureView {
         let (texture, desc, format) = (&self.texture, &self.texture.desc, self.format());
         let (missing, storage) = (usage - desc.usage, usage == TextureUsage::STORAGE);
         let allows = |format| texture.resource.core.hal().format_support(format).usage.contains(usage);
-        let fix = if !missing.is_empty() && texture.parent.is_some() {
+        let fix = if !missing.is_empty() && texture.swapchain.is_some() {
             if storage {
                 "it is a surface's frame: configure the surface with `SurfaceDesc::storage`"
             } else {
@@ -351,13 +326,26 @@ impl TextureView {
     }
 
     /// A view of one layer of one mip of the texture.
-    pub(crate) fn cell(&self, mip: u32, layer: u32, format: Format) -> Result<Self> {
+    pub(crate) fn subresource(&self, mip: u32, layer: u32, format: Format) -> Result<Self> {
         Self::new(&self.texture, &ViewDesc::default().mips(mip..mip + 1).layers(layer..layer + 1).format(format))
     }
 
-    /// Creates the cells of all its mips and layers, so that a command which draws to them cannot fail halfway.
-    pub(crate) fn create_cells(&self, format: Format) -> Result<()> {
-        self.mips().try_for_each(|mip| self.layers().try_for_each(|layer| self.cell(mip, layer, format).map(drop)))
+    /// Creates the views of each of its mips and layers, so that a command which draws to them cannot fail halfway.
+    pub(crate) fn create_subresources(&self, format: Format) -> Result<()> {
+        self.mips()
+            .try_for_each(|mip| self.layers().try_for_each(|layer| self.subresource(mip, layer, format).map(drop)))
+    }
+
+    /// Whether a queue clears it with empty render passes, and not with copies.
+    pub(crate) fn is_cleared_by_drawing(&self, queue: Queue) -> bool {
+        let TextureInner { desc, copyable, .. } = &*self.texture;
+        let drawn = desc.usage.contains(TextureUsage::ATTACHMENT) || !desc.format.has(Aspect::Color);
+        drawn && (queue == Queue::Main || !copyable)
+    }
+
+    /// Creates the views that a clear on a queue needs, which cannot be done while its pending writes are locked.
+    pub(crate) fn prepare_clear(&self, queue: Queue) -> Result<()> {
+        if self.is_cleared_by_drawing(queue) { self.create_subresources(self.texture.desc.format) } else { Ok(()) }
     }
 }
 

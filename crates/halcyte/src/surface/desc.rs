@@ -5,8 +5,9 @@ use crate::error::{list, require};
 use crate::hal::extension::SurfaceConfig;
 use crate::{ColorSpace, Device, Error, Format, PresentMode, Result, SurfaceCapabilities, TextureUsage};
 
-/// How a [`Surface`](crate::Surface) shows frames. The default is an sRGB format, in step with the display.
+/// The configuration of a [`Surface`](crate::Surface)'s swapchain. The default is an sRGB format, with vsync.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias = "SurfaceConfiguration")]
 pub struct SurfaceDesc {
     pub(super) size: [u32; 2],
     format: Option<Format>,
@@ -39,7 +40,7 @@ impl SurfaceDesc {
         srgb: bool,
         /// How the display reads the frames. Two of these have high dynamic range.
         color_space: ColorSpace,
-        /// When frames are shown.
+        /// The present mode, which decides on vsync.
         present_mode: PresentMode,
         /// How many frames the host may be ahead of the GPU, from 1 to 8. The default is 2.
         frames_in_flight: u32,

@@ -18,7 +18,7 @@ use crate::encoder::Mode;
 use crate::error::{Name, require};
 use crate::hal::extension::{Acquired, Presentation, SurfaceConfig, Window};
 use crate::hal::{self, Access, Barrier, State, Subresources, TextureTransition};
-use crate::resource::{Home, Resource, TextureInner};
+use crate::resource::{Ownership, Resource, Swapchain, TextureInner};
 use crate::sync::Mutex;
 use crate::{ColorSpace, Device, Encoder, Format, Queue, Result, SurfaceCapabilities, Texture, TextureDesc, lock};
 
@@ -28,35 +28,35 @@ const NAME: &str = "a surface";
 struct Native {
     raw: Mutex<Box<dyn hal::extension::Surface>>,
     /// The views of frames that are no more. They must go before their swapchain.
-    dead_views: Mutex<Vec<hal::ViewId>>,
+    old_views: Mutex<Vec<hal::ViewId>>,
     _window: Option<Box<dyn Any + Send + Sync>>,
     core: Arc<Core>,
 }
 
 impl Native {
-    /// Finishes the work that uses dead frames, and destroys their views.
-    fn bury_frames(&self) -> Result<()> {
+    /// Finishes the work that uses old frames, and destroys their views.
+    fn destroy_old_views(&self) -> Result<()> {
         // This fails only if the device is lost, and then nothing runs.
         let finished = self.core.wait_for_queue(Queue::Main).and_then(|()| self.core.alive());
         // SAFETY: no handle or encoder holds their textures, and the work that used them is done.
-        lock(&self.dead_views).drain(..).for_each(|view| unsafe { self.core.hal().destroy_view(view) });
+        lock(&self.old_views).drain(..).for_each(|view| unsafe { self.core.hal().destroy_view(view) });
         finished
     }
 }
 
 impl Drop for Native {
     fn drop(&mut self) {
-        let _ = self.bury_frames();
+        let _ = self.destroy_old_views();
     }
 }
 
-pub(crate) fn retire_views(surface: Option<&(dyn Any + Send + Sync)>, views: Vec<hal::ViewId>) {
-    if let Some(native) = surface.and_then(|surface| surface.downcast_ref::<Native>()) {
-        lock(&native.dead_views).extend(views);
+impl Swapchain for Native {
+    fn retire_views(&self, views: Vec<hal::ViewId>) {
+        lock(&self.old_views).extend(views);
     }
 }
 
-/// The frames of one window. It rebuilds its swapchain when it must, and cleans up when it is dropped.
+/// A window's surface, with its swapchain. It rebuilds the swapchain when it must, and cleans up when it is dropped.
 ///
 /// ```no_run
 /// # use halcyte::*;
@@ -70,7 +70,7 @@ pub(crate) fn retire_views(surface: Option<&(dyn Any + Send + Sync)>, views: Vec
 /// # Ok(())
 /// # }
 /// ```
-#[doc(alias = "Swapchain")]
+#[doc(alias("Swapchain", "VkSurfaceKHR", "CAMetalLayer"))]
 pub struct Surface {
     textures: Vec<Texture>,
     /// The texture that is acquired from the backend. A frame that was dropped unshown is given out again.
@@ -86,12 +86,21 @@ pub struct Surface {
 
 impl Device {
     /// A surface whose frames go nowhere, for tests. Not every driver has them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Surface::configure`], and [`Error::Backend`](crate::Error::Backend) if the driver has none.
     pub fn create_headless_surface(&self, desc: &SurfaceDesc) -> Result<Surface> {
         // SAFETY: there is no window to outlive.
         unsafe { self.open_surface(Window::Headless, None, desc) }
     }
 
     /// A surface for a window that is given by its native handles, or for a display with no compositor.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Surface::configure`], and [`Error::Backend`](crate::Error::Backend) if the backend cannot present to
+    /// the window.
     ///
     /// # Safety
     ///
@@ -117,7 +126,7 @@ impl Device {
         let raw = unsafe { presentation.create_surface(window) }.map_err(fail)?;
         let native = Arc::new(Native {
             raw: Mutex::new(raw),
-            dead_views: Mutex::default(),
+            old_views: Mutex::default(),
             _window: owner,
             core: self.core.clone(),
         });
@@ -139,6 +148,10 @@ impl Device {
 
 impl Surface {
     /// What the surface offers now.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Backend`](crate::Error::Backend) if the window is gone.
     pub fn capabilities(&self) -> Result<SurfaceCapabilities> {
         lock(&self.native.raw).capabilities().map_err(|error| self.device.core.fail(NAME, error))
     }
@@ -153,7 +166,13 @@ impl Surface {
         self.config.color_space
     }
 
-    /// Changes how frames are shown, from the next one on. If it fails, nothing changes.
+    /// Reconfigures the swapchain, from the next frame on. If it fails, nothing changes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`](crate::Error::Unsupported) for a format, colour space, present mode or usage that the
+    /// surface does not offer, with those that it does. [`Error::Invalid`](crate::Error::Invalid) for
+    /// `frames_in_flight` outside 1 to 8.
     pub fn configure(&mut self, desc: &SurfaceDesc) -> Result<()> {
         let config = desc.resolve(&self.device, &self.capabilities()?)?;
         self.outdated |= config != self.config;
@@ -168,11 +187,17 @@ impl Surface {
         self.config.size = self.desc.size.map(|side| side.min(self.device.limits().max_texture_size));
     }
 
-    /// The next frame, cleared to zero, or `None` if there is none now, as when the window is minimised.
+    /// Acquires the next swapchain image, cleared to zero. It gives `None` if there is none now, as when the window is
+    /// minimised.
     ///
     /// It blocks while the GPU is a full set of frames behind. Take the size from the frame, since the window may have
     /// changed. The swapchain cannot be rebuilt while a clone or a view of an old frame, or an open encoder, holds it.
-    #[doc(alias = "get_current_texture")]
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`](crate::Error::Invalid) if the swapchain must be rebuilt while an old frame is held, and
+    /// [`Error::Backend`](crate::Error::Backend) if the window is gone. An out-of-date swapchain is no error.
+    #[doc(alias("get_current_texture", "vkAcquireNextImageKHR", "nextDrawable"))]
     pub fn acquire(&mut self) -> Result<Option<Frame<'_>>> {
         self.device.core.alive()?;
         while self.in_flight.len() >= self.desc.frames_in_flight as usize
@@ -221,7 +246,7 @@ impl Surface {
         )?;
         self.textures.clear();
         self.acquired = None;
-        self.native.bury_frames()?;
+        self.native.destroy_old_views()?;
         let copy = self.capabilities()?.copy;
         // SAFETY: the configuration was resolved against the capabilities, and nothing is left of the old textures.
         let swapchain = unsafe { lock(&self.native.raw).configure(&self.config) }
@@ -230,10 +255,11 @@ impl Surface {
         let mut desc = TextureDesc::d2(self.config.format, swapchain.size[0], swapchain.size[1]);
         desc.usage = self.config.usage;
         for id in swapchain.textures {
-            let resource = Resource::new(&self.device.core, Name("texture", "frame"), 0, Home::Frame(false.into()));
+            let resource =
+                Resource::new(&self.device.core, Name("texture", "frame"), 0, Ownership::Swapchain(false.into()));
             let mut inner = TextureInner::new(resource, id, &desc, desc.usage);
             inner.copyable = copy;
-            inner.parent = Some(self.native.clone());
+            inner.swapchain = Some(self.native.clone());
             self.textures.push(Texture::new(inner)?);
         }
         self.outdated = false;
@@ -247,16 +273,22 @@ impl fmt::Debug for Surface {
     }
 }
 
-/// A texture to draw to and then [present](Self::present). If it is dropped instead, it is the next frame too.
+/// An acquired swapchain image, or back buffer: a texture to draw to and then [present](Self::present). If it is
+/// dropped instead, it is the next frame too.
 #[derive(Debug)]
-#[doc(alias = "SurfaceTexture")]
+#[doc(alias("SurfaceTexture", "BackBuffer", "Drawable"))]
 pub struct Frame<'a> {
     texture: Texture,
     surface: &'a mut Surface,
 }
 
 impl Frame<'_> {
-    /// Shows the frame once what has been submitted is done. Submit what draws it first.
+    /// Shows the frame once what has been submitted is done. Submit what draws it first. The driver may block here until
+    /// the display has room for it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Backend`](crate::Error::Backend) if the window is gone, and as for [`Device::submit`].
     pub fn present(self) -> Result<()> {
         let mut encoder = self.surface.device.encoder()?;
         let change =
@@ -274,7 +306,7 @@ impl Frame<'_> {
     }
 
     fn clear(&self, undefined: bool) -> Result<()> {
-        let mut encoder = Encoder::new(&self.surface.device.core, Queue::Main, Mode::Setup)?;
+        let mut encoder = Encoder::new(&self.surface.device.core, Queue::Main, Mode::Internal)?;
         if undefined {
             encoder.initialize_texture(&self.texture, 0..1)?
         } else {
@@ -285,7 +317,7 @@ impl Frame<'_> {
 
     fn set_acquired(&self, acquired: bool) {
         let _order = lock(&self.surface.device.core.shared_order);
-        if let Home::Frame(flag) = &self.texture.texture.resource.home {
+        if let Ownership::Swapchain(flag) = &self.texture.texture.resource.ownership {
             flag.store(acquired, Ordering::Relaxed);
         }
     }

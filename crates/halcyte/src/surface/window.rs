@@ -15,6 +15,11 @@ impl Device {
     /// A surface that shows frames in a window, which it keeps alive: pass an `Arc` of a `winit` window, say.
     ///
     /// A window has one surface at a time. On Apple's systems, call this on the main thread.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if the window has a surface already or gives no handle, and as for
+    /// [`create_surface_from_raw`](Self::create_surface_from_raw).
     pub fn create_surface(
         &self,
         window: impl HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,

@@ -31,12 +31,13 @@ fn dropping_what_was_recorded_keeps_it_until_the_gpu_is_done() -> Outcome {
 }
 
 #[test]
-fn a_dropped_buffer_waits_for_older_encoders_and_submits_alone() -> Outcome {
+fn a_dropped_buffer_waits_for_the_encoders_that_used_it_and_their_submits_alone() -> Outcome {
     let (device, backend, stats) = null(Null::new(), &DeviceDesc::default());
     let live = || stats.counts().buffers.count;
     let (base, buffer) = (live(), device.buffer::<u32>(100)?);
-    let mut older = device.encoder()?;
+    let (_idle, mut older) = (device.encoder()?, device.encoder()?);
     older.set_label("loading");
+    older.clear(buffer.span_mut())?;
     drop(buffer);
     let _newer = device.encoder()?;
     device.wait_idle()?;
@@ -54,6 +55,45 @@ fn a_dropped_buffer_waits_for_older_encoders_and_submits_alone() -> Outcome {
     device.wait(point)?;
     assert_eq!((live(), device.is_reached(later)?), (base, false));
     backend.release(Queue::Main);
+    Ok(())
+}
+
+#[test]
+fn open_encoders_and_stalled_queues_hold_back_nothing_that_they_have_not_used() -> Outcome {
+    let (device, backend, stats) = null(Null::new().queues(), &DeviceDesc::default());
+    let (textured, sampler) = (textured_pipeline(&device)?, device.create_sampler(&SamplerDesc::default())?);
+    let (target, base) = (target(&device, 1, 1)?, stats.counts().buffers.bytes);
+    let draw = |encoder: &mut Encoder, image: &Texture| {
+        pass_on(encoder, &target)?.draw(&textured, &Textured { rect: ALL, source: image.sampled(), sampler }, 0..6)
+    };
+    let image = || device.create_texture(&TextureDesc::d2(RGBA, 16, 16));
+    let (unused, _other_queue, mut same_queue) = (image()?, device.encoder_on(Queue::Compute)?, device.encoder()?);
+    draw(&mut same_queue, &image()?)?;
+    drop(unused);
+    backend.hold(Queue::Transfer);
+    device.encoder_on(Queue::Transfer)?.submit()?;
+    for _ in 0..300 {
+        let buffer = device.buffer::<u8>(4 << 20)?;
+        device.wait(run(&device, |encoder| encoder.clear(buffer.span_mut()).and(draw(encoder, &image()?)))?)?;
+    }
+    backend.release(Queue::Transfer);
+    assert!(stats.counts().buffers.peak_bytes - base <= 9 << 20, "{:?}", stats.counts().buffers);
+    device.wait_idle()?;
+    assert_eq!((device.memory_report().garbage, device.memory_report().garbage_objects), (16 * 16 * 4, 1));
+    same_queue.submit().map(drop)
+}
+
+#[test]
+fn pipelines_and_recordings_are_reclaimed_in_a_program_that_never_submits() -> Outcome {
+    let (device, _, stats) = null(Null::new(), &DeviceDesc::default());
+    let (buffer, _open) = (device.buffer::<u32>(1)?, device.encoder()?);
+    (0..200).try_for_each(|_| device.compute_pipeline::<Add>(&SHADER, "add").map(drop))?;
+    assert!(
+        stats.counts().pipelines.count <= 2 && device.memory_report().garbage_objects == stats.counts().pipelines.count
+    );
+    let lists = stats.counts().lists.count;
+    (0..200).try_for_each(|_| device.record(|encoder| encoder.clear(buffer.span_mut())).map(drop))?;
+    assert_eq!((stats.counts().lists.count, device.memory_report().garbage_objects), (lists + 1, 1));
     Ok(())
 }
 
@@ -94,6 +134,8 @@ fn everything_can_be_dropped_in_every_order_and_nothing_leaks() -> Outcome {
 fn a_hundred_thousand_encoders_leave_memory_flat() -> Outcome {
     let stats = Stats::new();
     let device = Device::from_hal(stats.wrap(Box::new(Null::new())), &DeviceDesc::default())?;
+    // Or the pending writes would keep a second recorder, which gets its staging memory at some later time.
+    device.wait_idle()?;
     let churn = |count: u32| -> Result<_> {
         for index in 0..count {
             let (buffer, mut encoder) = (device.buffer::<u32>(1)?, device.encoder()?);
@@ -178,6 +220,51 @@ fn a_recording_keeps_what_it_names_and_holds_nothing_else_back() -> Outcome {
     recording.submit()?;
     drop(recording);
     assert_eq!(total.read()?, [12, 112]);
+    Ok(())
+}
+
+#[test]
+fn what_is_created_in_a_recording_starts_each_replay_as_it_would_in_an_encoder() -> Outcome {
+    let device = gpu();
+    let (pipeline, out, texels) =
+        (device.compute_pipeline::<Add>(&SHADER, "add")?, device.buffer::<u32>(3)?, device.buffer(1)?);
+    let mut input = None;
+    let recording = device.record(|encoder| {
+        let temporaries = [device.buffer::<u32>(1)?, device.buffer_from(&[10])?];
+        for (at, temporary) in temporaries.iter().enumerate() {
+            encoder.dispatch(&pipeline, &add(temporary, temporary, 1), [1; 3])?;
+            encoder.copy(temporary.span(), out.slice_mut(at..=at)?)?;
+        }
+        encoder.copy(input.insert(device.buffer::<u32>(1)?).span(), out.slice_mut(2..)?)?;
+        let texture = device.create_texture_from(&TextureDesc::d2(RGBA, 1, 1), &[GREEN])?;
+        encoder.copy_from_texture::<[u8; 4]>(&texture, texels.span_mut())?;
+        encoder.write_texture(&texture, &[RED])
+    })?;
+    for replay in 0..3 {
+        // What the recording only reads is left alone.
+        input.iter().try_for_each(|input| input.write(0, &[replay]))?;
+        recording.submit()?;
+        assert_eq!((out.read()?, texels.read()?), (vec![1, 11, replay], vec![GREEN]));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_future_that_was_polled_leaves_no_thread_to_close_the_device() -> Outcome {
+    for _ in 0..50 {
+        let (backend, stats) = (Null::new(), Stats::new());
+        let queues = backend.handle();
+        let device = Device::from_hal(stats.wrap(Box::new(backend)), &DeviceDesc::default())?;
+        let (buffer, mut encoder) = (device.buffer::<u32>(1)?, device.encoder()?);
+        let mut readback = encoder.read(buffer.span())?.into_future();
+        queues.hold(Queue::Main);
+        encoder.submit()?;
+        assert!(readback.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop())).is_pending());
+        queues.release(Queue::Main);
+        drop((readback, buffer, device));
+        // If `main` returned here, a thread that was still at this would run into the driver's exit handlers.
+        assert_eq!(stats.counts().live().count, 0);
+    }
     Ok(())
 }
 

@@ -15,12 +15,14 @@ mod memory;
 mod mesh;
 mod misuse;
 mod modules;
+mod order;
 mod present;
 mod queries;
 mod queues;
 mod rays;
 mod refs;
 mod reload;
+mod reuse;
 mod textures;
 
 #[global_allocator]

@@ -44,6 +44,6 @@ fn occlusion_queries_count_the_samples_that_pass() -> Outcome {
     drop(pass);
     let samples = encoder.read_occlusion(0..4)?;
     encoder.submit()?;
-    assert_eq!(samples.wait()?, [Some(16), Some(48), None, Some(0)]);
+    assert_eq!(halcyte_testing::block_on(samples)?, [Some(16), Some(48), None, Some(0)]);
     Ok(())
 }

@@ -215,3 +215,30 @@ fn a_thread_that_waits_for_faults_holds_up_no_submit() -> Outcome {
         submitted.map(drop)
     })
 }
+
+#[test]
+fn each_of_twenty_thousand_futures_is_woken_once_and_only_when_its_point_is_reached() -> Outcome {
+    struct Notify(u64, std::sync::mpsc::Sender<u64>);
+    impl std::task::Wake for Notify {
+        fn wake(self: std::sync::Arc<Self>) {
+            self.1.send(self.0).unwrap();
+        }
+    }
+    let (device, backend, _) = null(Null::new(), &DeviceDesc::default());
+    backend.hold(Queue::Main);
+    let (points, (sender, woken)) =
+        ([run(&device, |_| Ok(()))?, run(&device, |_| Ok(()))?], std::sync::mpsc::channel());
+    let mut futures: Vec<_> = (0..20_000).map(|index| Box::pin(device.reached(points[index % 2]))).collect();
+    for (future, point) in futures.iter_mut().zip(points.iter().cycle()) {
+        let waker = std::sync::Arc::new(Notify(point.value(), sender.clone())).into();
+        assert!((0..2).all(|_| future.as_mut().poll(&mut std::task::Context::from_waker(&waker)).is_pending()));
+    }
+    drop((sender, futures.split_off(19_000)));
+    for point in points {
+        backend.release_to(Queue::Main, point.value());
+        assert_eq!(woken.iter().take(9500).filter(|value| *value == point.value()).count(), 9500);
+    }
+    backend.release(Queue::Main);
+    assert_eq!(woken.iter().count(), 0);
+    Ok(())
+}

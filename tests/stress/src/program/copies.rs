@@ -43,7 +43,7 @@ impl Program<'_> {
     pub(super) fn read(&mut self, encoder: &mut Encoder, script: &mut Script) -> Outcome {
         let source = self.any_slice(script.queue)?;
         let (readback, source) = (encoder.read(source.span()?), source.bytes);
-        if script.opened.is_none() {
+        if !script.once {
             return self.refused(readback, |error| matches!(error, Error::Invalid { .. }));
         }
         self.expect(script, readback?, move |model| model.bytes(source));
@@ -53,7 +53,7 @@ impl Program<'_> {
     pub(super) fn read_texture(&mut self, encoder: &mut Encoder, script: &mut Script) -> Outcome {
         let source = self.area(script.queue)?;
         let (readback, source) = (encoder.read_texture(source.region()), source.texels);
-        if script.opened.is_none() {
+        if !script.once {
             return self.refused(readback, |error| matches!(error, Error::Invalid { .. }));
         }
         self.expect(script, readback?, move |model| model.texels(&source));

@@ -112,11 +112,13 @@ impl Program<'_> {
             Item { values: values.unzip().1.unwrap_or_default(), texture: texture.unzip().1.unwrap_or_default() };
         let table = self.rig.device.buffer_from(&[item])?;
         encoder.dispatch(&self.rig.follow, &Follow { target: target.span_mut()?, table: table.span() }, [3, 1, 1])?;
-        let (values, texture, target, opened) = (values.unzip().0, texture.unzip().0, target.bytes, script.opened);
+        let (values, texture, target) = (values.unzip().0, texture.unzip().0, target.bytes);
+        let recorded = script.once.then_some(self.step);
         script.then(move |model| {
-            // What was dropped before the encoder was opened may or may not have been reclaimed.
-            let held =
-                |dropped: Option<u32>| dropped.is_none_or(|dropped| opened.is_some_and(|opened| opened <= dropped));
+            // What was dropped before the command was recorded may or may not have been reclaimed.
+            let held = |dropped: Option<u32>| {
+                dropped.is_none_or(|dropped| recorded.is_some_and(|recorded| recorded < dropped))
+            };
             let sure = values.is_none_or(|buffer| held(model.dropped_buffers[buffer]))
                 && texture.is_none_or(|texels| held(model.dropped_textures[texels.texture]));
             let values = values.map_or(Vec::new(), |buffer| model.buffers[buffer].clone());

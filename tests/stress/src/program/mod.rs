@@ -5,6 +5,7 @@ mod dispatches;
 mod misuse;
 mod passes;
 mod resources;
+mod reuse;
 
 use fastrand::Rng;
 use halcyte::{Encoder, Error, Point, Queue, Readback, Recording, Work};
@@ -21,6 +22,7 @@ const QUEUES: [Queue; 3] = [Queue::Main, Queue::Compute, Queue::Transfer];
 pub struct Counts {
     pub commands: u64,
     pub refusals: u64,
+    pub reuses: u64,
     pub bytes: u64,
 }
 
@@ -28,8 +30,10 @@ pub struct Counts {
 #[derive(Default)]
 struct Script {
     queue: Queue,
-    /// The step at which the encoder was opened, or `None` for a recording.
-    opened: Option<u32>,
+    /// Whether it is an encoder's, and not a recording's.
+    once: bool,
+    /// The step before which the encoder stays open.
+    open_until: u32,
     #[allow(clippy::type_complexity)]
     effects: Vec<Box<dyn Fn(&mut Model)>>,
     /// Each with its number in the model.
@@ -79,6 +83,7 @@ impl<'r> Program<'r> {
             self.step = step;
             self.act().map_err(|failure| format!("step {step}: {failure}"))?;
         }
+        self.step = u32::MAX;
         while !self.encoders.is_empty() {
             self.submit()?;
         }
@@ -143,7 +148,7 @@ impl<'r> Program<'r> {
 
     fn command(&mut self, encoder: &mut Encoder, script: &mut Script) -> Outcome {
         // Each with the least able queue that can do it.
-        let commands: [(Queue, &str, Command<'r>); 22] = [
+        let commands: [(Queue, &str, Command<'r>); 26] = [
             (Queue::Transfer, "write", Self::write),
             (Queue::Transfer, "copy", Self::copy),
             (Queue::Transfer, "clear", Self::clear),
@@ -156,6 +161,10 @@ impl<'r> Program<'r> {
             (Queue::Transfer, "read_texture", Self::read_texture),
             (Queue::Transfer, "misuse", Self::misuse_encoder),
             (Queue::Transfer, "annotate", Self::annotate),
+            (Queue::Transfer, "replace_buffer", Self::replace_buffer),
+            (Queue::Transfer, "replace_buffer", Self::replace_buffer),
+            (Queue::Transfer, "replace_texture", Self::replace_texture),
+            (Queue::Transfer, "ballast", Self::ballast),
             (Queue::Compute, "mix", Self::mix),
             (Queue::Compute, "mix_indirect", Self::mix_indirect),
             (Queue::Compute, "gather", Self::gather),
@@ -183,17 +192,20 @@ impl<'r> Program<'r> {
 
     fn open(&mut self) -> Outcome {
         let queue = self.any_queue();
-        let script = Script { queue, opened: Some(self.step), ..Script::default() };
+        let open_until = if self.one_in(3) { self.step + self.rng.u32(..60) } else { 0 };
+        let script = Script { queue, once: true, open_until, ..Script::default() };
         self.encoders.push((self.rig.device.encoder_on(queue)?, script));
         Ok(())
     }
 
     fn record(&mut self) -> Outcome {
         let (mut script, mut outcome) = (Script { queue: self.any_queue(), ..Script::default() }, Ok(()));
+        let before = [self.model.buffers.len(), self.model.textures.len()];
         let recording = self.rig.device.record_on(script.queue, |encoder| {
             outcome = (0..self.rng.u32(..5)).try_for_each(|_| self.command(encoder, &mut script));
             Ok(())
         })?;
+        self.restore_temporaries(&mut script, before);
         self.recordings.push((recording, script));
         outcome
     }
@@ -210,7 +222,7 @@ impl<'r> Program<'r> {
                 script.effects.iter().for_each(|effect| effect(&mut self.model));
                 batch.push(recording.into());
             } else if let Some(index) = index.checked_sub(self.recordings.len())
-                && self.encoders.get(index).is_some_and(|open| open.1.queue == queue)
+                && self.encoders.get(index).is_some_and(|open| open.1.queue == queue && open.1.open_until <= self.step)
             {
                 let (encoder, script) = self.encoders.remove(index);
                 script.effects.iter().for_each(|effect| effect(&mut self.model));

@@ -8,13 +8,13 @@ use crate::audit::REFS;
 use crate::model::{Bytes, Shape, Texels, known};
 
 /// The one queue that may use a resource, or `None` if it is shared.
-type Home = Option<Queue>;
+type Owner = Option<Queue>;
 
 #[derive(Clone)]
 pub struct LiveBuffer {
     pub number: usize,
     pub handle: Buffer<u8>,
-    home: Home,
+    pub owner: Owner,
 }
 
 #[derive(Clone)]
@@ -22,14 +22,15 @@ pub struct LiveTexture {
     pub number: usize,
     pub handle: Texture,
     pub shape: Shape,
-    usage: TextureUsage,
-    home: Home,
+    pub usage: TextureUsage,
+    pub owner: Owner,
+    pub desc: TextureDesc<'static>,
 }
 
 #[derive(Default)]
 pub struct Resources {
-    buffers: Vec<LiveBuffer>,
-    textures: Vec<LiveTexture>,
+    pub buffers: Vec<LiveBuffer>,
+    pub textures: Vec<LiveTexture>,
     /// Every reference that there has been, stale or not.
     pub span_refs: Vec<(usize, SpanRef<u32>)>,
     pub texture_refs: Vec<(Texels, TextureRef<shape::D2, u32>)>,
@@ -99,7 +100,7 @@ const FORMATS: [Format; 11] = {
 };
 
 impl Program<'_> {
-    fn home(&mut self, queue: Queue) -> Home {
+    fn owner(&mut self, queue: Queue) -> Owner {
         (!self.one_in(3)).then_some(queue)
     }
 
@@ -111,19 +112,19 @@ impl Program<'_> {
         }
     }
 
-    pub(super) fn new_buffer(&mut self, home: Home, least: usize) -> Outcome<LiveBuffer> {
-        let refs = home == Some(Queue::Main) && self.rng.bool();
+    pub(super) fn new_buffer(&mut self, owner: Owner, least: usize) -> Outcome<LiveBuffer> {
+        let refs = owner == Some(Queue::Main) && self.rng.bool();
         let len = (least + self.rng.usize(..160)).next_multiple_of(if refs { 4 } else { 1 });
-        let desc = home.map_or(BufferDesc::default().shared(), |queue| BufferDesc::default().queue(queue));
+        let desc = owner.map_or(BufferDesc::default().shared(), |queue| BufferDesc::default().queue(queue));
         let desc = if refs { BufferDesc::new(REFS).refs() } else { desc };
         let (device, zeroed) = (&self.rig.device, self.one_in(3));
         let data = if zeroed { vec![0; len] } else { self.data(len) };
-        let handle = match home {
+        let handle = match owner {
             _ if zeroed => device.create_buffer(&desc, len)?,
             Some(_) if self.one_in(3) => self.arrive(device.upload_buffer(&desc, &data)?)?,
             _ => device.create_buffer_from(&desc, &data)?,
         };
-        let buffer = LiveBuffer { number: self.model.add_buffer(&data), handle, home };
+        let buffer = LiveBuffer { number: self.model.add_buffer(&data), handle, owner };
         if refs {
             self.resources.span_refs.push((buffer.number, buffer.handle.untyped().clone().typed()?.to_ref()?));
         }
@@ -139,13 +140,14 @@ impl Program<'_> {
         alignment: usize,
         suit: impl Fn(&Bytes) -> bool,
     ) -> Outcome<Slice> {
-        let usable = |buffer: &&LiveBuffer| buffer.home.is_none_or(|home| home == queue) && buffer.handle.len() >= len;
+        let usable =
+            |buffer: &&LiveBuffer| buffer.owner.is_none_or(|owner| owner == queue) && buffer.handle.len() >= len;
         let mut old = self.resources.buffers.iter().filter(usable).cloned().collect::<Vec<_>>();
         self.rng.shuffle(&mut old);
         old.truncate(if self.one_in(16) { 0 } else { 3 });
         loop {
-            let home = self.home(queue);
-            let buffer = old.pop().map_or_else(|| self.new_buffer(home, len), Ok)?;
+            let owner = self.owner(queue);
+            let buffer = old.pop().map_or_else(|| self.new_buffer(owner, len), Ok)?;
             let start =
                 if self.one_in(4) { 0 } else { self.rng.usize(..=buffer.handle.len() - len) / alignment * alignment };
             let bytes = Bytes { buffer: buffer.number, start, len };
@@ -193,14 +195,14 @@ impl Program<'_> {
             usage |= device.format_support(format).usage & self.pick(&[TextureUsage::all(), TextureUsage::STORAGE]);
         }
         let drawn = usage.contains(TextureUsage::ATTACHMENT) || !format.has(Aspect::Color);
-        let home = self.home(queue).filter(|&queue| queue == Queue::Main || !drawn);
-        let refs = home == Some(Queue::Main) && usage == TextureUsage::SAMPLED && !drawn;
+        let owner = self.owner(queue).filter(|&queue| queue == Queue::Main || !drawn);
+        let refs = owner == Some(Queue::Main) && usage == TextureUsage::SAMPLED && !drawn;
         let mut desc = match dimension {
             TextureDimension::D1 => TextureDesc::d1(format, width),
             TextureDimension::D3 => TextureDesc::d3(format, width, height, depth),
             _ => TextureDesc::d2(format, width, height).layers(layers),
         };
-        desc = home.map_or(desc.shared(), |queue| desc.queue(queue)).mips(mips);
+        desc = owner.map_or(desc.shared(), |queue| desc.queue(queue)).mips(mips);
         desc = if usage.contains(TextureUsage::ATTACHMENT) { desc.attachment() } else { desc };
         desc = if usage.contains(TextureUsage::STORAGE) { desc.storage() } else { desc };
         desc = if refs { desc.label(REFS).refs() } else { desc };
@@ -212,7 +214,7 @@ impl Program<'_> {
             self.model.set_texels(&texels, &known(&bytes), texels.row_bytes());
             data.extend(bytes);
         }
-        let handle = match home {
+        let handle = match owner {
             _ if data.is_empty() => device.create_texture(&desc)?,
             Some(_) if self.one_in(3) => self.arrive(device.upload_texture(&desc, &data)?)?,
             _ => device.create_texture_from(&desc, &data)?,
@@ -220,7 +222,7 @@ impl Program<'_> {
         if refs && (format, dimension, layers) == (Format::R32Uint, TextureDimension::D2, 1) {
             self.resources.texture_refs.push((Texels::whole(number, shape, 0), handle.to_ref()?));
         }
-        let texture = LiveTexture { number, handle, shape, usage, home };
+        let texture = LiveTexture { number, handle, shape, usage, owner, desc };
         self.resources.textures.push(texture.clone());
         Ok(texture)
     }
@@ -228,7 +230,7 @@ impl Program<'_> {
     /// The textures that a queue may use and copy.
     pub(super) fn textures_on(&self, queue: Queue) -> impl Iterator<Item = &LiveTexture> {
         self.resources.textures.iter().filter(move |texture| {
-            texture.home.is_none_or(|home| home == queue)
+            texture.owner.is_none_or(|owner| owner == queue)
                 && (queue == Queue::Main || texture.shape.format.has(Aspect::Color))
         })
     }
@@ -304,20 +306,28 @@ impl Program<'_> {
     }
 
     pub(super) fn drop_resource(&mut self) {
-        let (Resources { buffers, textures, .. }, now) = (&mut self.resources, Some(self.step));
+        let Resources { buffers, textures, .. } = &self.resources;
         match self.rng.usize(..(buffers.len() + textures.len()).max(1)) {
-            index if index < buffers.len() => self.model.dropped_buffers[buffers.remove(index).number] = now,
-            index if !textures.is_empty() => {
-                self.model.dropped_textures[textures.remove(index - buffers.len()).number] = now
-            }
+            index if index < buffers.len() => self.drop_buffer(buffers[index].number),
+            index if !textures.is_empty() => self.drop_texture(textures[index - buffers.len()].number),
             _ => {}
         }
+    }
+
+    pub(super) fn drop_buffer(&mut self, number: usize) {
+        self.resources.buffers.retain(|buffer| buffer.number != number);
+        self.model.dropped_buffers[number] = Some(self.step);
+    }
+
+    pub(super) fn drop_texture(&mut self, number: usize) {
+        self.resources.textures.retain(|texture| texture.number != number);
+        self.model.dropped_textures[number] = Some(self.step);
     }
 
     /// Texels that the host may read or write.
     fn host_area(&mut self, queue: Queue) -> Outcome<Area> {
         let texture = self.texture(queue, None)?;
-        Ok(self.area_of(texture.home.unwrap_or_default(), &texture))
+        Ok(self.area_of(texture.owner.unwrap_or_default(), &texture))
     }
 
     pub(super) fn host_write(&mut self) -> Outcome {
@@ -350,9 +360,9 @@ impl Program<'_> {
     /// Reads back all that is still alive, and drops it while that is under way.
     pub(super) fn read_everything(&mut self) -> Outcome {
         for queue in QUEUES {
-            let here = |home: Home| home.unwrap_or_default() == queue;
-            let buffers: Vec<_> = self.resources.buffers.extract_if(.., |buffer| here(buffer.home)).collect();
-            let textures: Vec<_> = self.resources.textures.extract_if(.., |texture| here(texture.home)).collect();
+            let here = |owner: Owner| owner.unwrap_or_default() == queue;
+            let buffers: Vec<_> = self.resources.buffers.extract_if(.., |buffer| here(buffer.owner)).collect();
+            let textures: Vec<_> = self.resources.textures.extract_if(.., |texture| here(texture.owner)).collect();
             if buffers.is_empty() && textures.is_empty() {
                 continue;
             }

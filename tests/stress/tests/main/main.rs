@@ -10,10 +10,11 @@ fn null() -> Setup {
 }
 
 fn passes(setup: Setup, seeds: std::ops::Range<u64>) {
-    let Report { programs, refusals, bytes, failures, .. } = stress::run(&setup, seeds.clone(), 3).unwrap();
+    let Report { programs, refusals, reuses, bytes, failures, .. } = stress::run(&setup, seeds.clone(), 3).unwrap();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert_eq!(programs, seeds.end - seeds.start);
     assert!(refusals > programs && bytes > 100 * programs, "{refusals} refusals and {bytes} bytes show too little");
+    assert!(reuses > programs / 2, "only {reuses} resources reused memory");
 }
 
 fn is_caught(setup: Setup, words: &str) {

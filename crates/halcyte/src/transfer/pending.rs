@@ -2,12 +2,13 @@
 
 use std::pin::Pin;
 
-use super::transfer;
+use super::{PIECE, bytes};
 use crate::args::as_bytes;
 use crate::error::{Name, require};
+use crate::resource::Origin;
 use crate::{Aspect, Buffer, BufferDesc, Data, Device, Point, Queue, Result, Texture, TextureDesc};
 
-/// A resource that is still being filled in the background. It gives its handle once that is done, or waited for.
+/// A resource whose asynchronous upload may still be running. It gives its handle once that is done, or waited for.
 ///
 /// It can also be awaited. Dropping it drops the resource.
 #[derive(Debug)]
@@ -16,7 +17,7 @@ pub struct Pending<T> {
     resource: T,
     publish: fn(&T),
     device: Device,
-    home: Queue,
+    owner: Queue,
     point: Point,
 }
 
@@ -29,11 +30,19 @@ impl<T> Pending<T> {
     }
 
     /// Whether the upload is done, so that [`wait`](Self::wait) would not block.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DeviceLost`](crate::Error::DeviceLost).
     pub fn is_ready(&self) -> Result<bool> {
         self.device.is_reached(self.point)
     }
 
     /// Blocks until the upload is done, and gives the resource.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DeviceLost`](crate::Error::DeviceLost).
     pub fn wait(self) -> Result<T> {
         self.device.wait(self.point)?;
         Ok(self.wait_on_gpu())
@@ -41,7 +50,7 @@ impl<T> Pending<T> {
 
     /// Gives the resource at once, and makes its queue's later submits wait for the upload.
     pub fn wait_on_gpu(self) -> T {
-        self.device.core.wait_before_next_submit(self.home, self.point);
+        self.device.core.wait_before_next_submit(self.owner, self.point);
         (self.publish)(&self.resource);
         self.resource
     }
@@ -61,24 +70,42 @@ impl<T: Send + 'static> IntoFuture for Pending<T> {
 
 impl Device {
     /// As [`create_buffer_from`](Self::create_buffer_from), but the copy runs on the transfer queue and holds up no
-    /// other. This thread copies `data` to staging memory, so call it from one that loads.
+    /// other. This thread copies `data` to staging memory, and blocks while that queue has over 50 MiB of writes to do,
+    /// so call it from one that loads.
+    ///
+    /// # Errors
+    ///
+    /// As for [`create_buffer`](Self::create_buffer), and [`Error::Invalid`](crate::Error::Invalid) for a shared one.
     pub fn upload_buffer<T: Data>(&self, desc: &BufferDesc<'_>, data: &[T]) -> Result<Pending<Buffer<T>>> {
         require(!desc.shared, Name("buffer", desc.label), NOT_SHARED)?;
-        let buffer = self.raw_buffer(desc, size_of_val(data) as u64)?;
-        transfer::upload(Queue::Transfer, buffer.span(), as_bytes(data))?;
+        let buffer = self.raw_buffer(desc, size_of_val(data) as u64, Origin::Foreign)?;
+        bytes::upload(Queue::Transfer, buffer.span(), as_bytes(data))?;
         self.pending(Buffer::new(buffer), |buffer| buffer.untyped().publish(), desc.queue, Queue::Transfer)
     }
 
-    /// As [`create_texture_from`](Self::create_texture_from), but the copy runs on the transfer queue and holds up no other.
-    /// This thread copies `data` to staging memory, so call it from one that loads.
+    /// As [`create_texture_from`](Self::create_texture_from), but the copy runs on the transfer queue and holds up no
+    /// other. Where one layer of a mip is over 16 MiB it runs on the compute queue, which can copy it in pieces. It
+    /// blocks as [`upload_buffer`](Self::upload_buffer) does.
+    ///
+    /// # Errors
+    ///
+    /// As for [`create_texture_from`](Self::create_texture_from), and [`Error::Invalid`](crate::Error::Invalid) for a
+    /// shared one.
     pub fn upload_texture<T: Data>(&self, desc: &TextureDesc<'_>, data: &[T]) -> Result<Pending<Texture>> {
         require(!desc.shared, desc.name(), NOT_SHARED)?;
-        let via = if desc.format.has(Aspect::Color) { Queue::Transfer } else { Queue::Main };
+        desc.check(self)?;
+        // The transfer queue copies only whole mips, and only the main queue copies depth.
+        let large = desc.mip_bytes(0) > 4 * PIECE as u64;
+        let via = match desc.format.has(Aspect::Color) {
+            true if large => Queue::Compute,
+            true => Queue::Transfer,
+            false => Queue::Main,
+        };
         let texture = self.filled_texture(desc, via, Some(as_bytes(data)))?;
         self.pending(texture, Texture::publish, desc.queue, via)
     }
 
-    fn pending<T>(&self, resource: T, publish: fn(&T), home: Queue, via: Queue) -> Result<Pending<T>> {
-        Ok(Pending { resource, publish, device: self.clone(), home, point: self.core.flush(via)? })
+    fn pending<T>(&self, resource: T, publish: fn(&T), owner: Queue, via: Queue) -> Result<Pending<T>> {
+        Ok(Pending { resource, publish, device: self.clone(), owner, point: self.core.flush(via)? })
     }
 }

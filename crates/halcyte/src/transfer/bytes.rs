@@ -1,15 +1,15 @@
 //! The host's reads and writes of buffers, of any size.
 //!
 //! Data moves in pieces, so staging memory is bounded. One thread's `memcpy` is slower than the bus, so a large
-//! transfer is shared among threads, each with two pieces under way.
+//! transfer is shared among threads.
 
 use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering;
 
-use crate::encoder::Mode;
+use super::PIECE;
 use crate::sync::Mutex;
-use crate::{Encoder, Queue, Readback, Result, UntypedSpan, lock};
+use crate::{Queue, Readback, Result, UntypedSpan, lock};
 
-pub(super) const PIECE: usize = 4 << 20;
 const MOST_THREADS: usize = 8;
 
 /// Writes in queue order.
@@ -28,27 +28,22 @@ pub(super) fn upload(queue: Queue, span: UntypedSpan<'_>, data: &[u8]) -> Result
     if data.len() >= 4 * PIECE && queue == resource.queue() {
         return submit_writes(queue, span, data);
     }
+    resource.uploaded.store(true, Ordering::Relaxed);
+    let device = resource.device();
     for (index, data) in data.chunks(PIECE).enumerate() {
         let piece = span.part((index * PIECE) as u64, data.len() as u64);
-        resource.core.record_setup(queue, piece.size, |encoder| encoder.write_bytes(piece, data))?;
+        device.write_pending(queue, piece.size, |encoder| encoder.write_bytes(piece, data))?;
     }
     Ok(())
 }
 
 fn submit_writes(queue: Queue, span: UntypedSpan<'_>, data: &[u8]) -> Result<()> {
-    let core = &span.buffer.inner.resource.core;
+    let device = span.buffer.inner.resource.device();
     share(data.chunks(PIECE).enumerate(), |next| {
-        let mut under_way = [None; 2];
-        while let Some((index, data)) = next() {
-            under_way.swap(0, 1);
-            if let Some(value) = under_way[1] {
-                core.wait(queue, value, None)?;
-            }
-            let mut encoder = Encoder::new(core, queue, Mode::Once)?;
-            encoder.write_bytes(span.part((index * PIECE) as u64, data.len() as u64), data)?;
-            under_way[1] = Some(encoder.submit()?.value);
-        }
-        Ok(())
+        std::iter::from_fn(next).try_for_each(|(index, data)| {
+            let piece = span.part((index * PIECE) as u64, data.len() as u64);
+            device.write_now(queue, data.len(), |encoder| encoder.write_bytes(piece, data))
+        })
     })
 }
 
@@ -59,7 +54,7 @@ pub(super) fn read(span: UntypedSpan<'_>, out: &mut [MaybeUninit<u8>]) -> Result
         let mut under_way: Option<(Readback<u8>, &mut [MaybeUninit<u8>])> = None;
         loop {
             let started = next().map(|(index, out)| -> Result<_> {
-                let mut encoder = Encoder::new(&resource.core, resource.queue(), Mode::Once)?;
+                let mut encoder = resource.device().encoder_on(resource.queue())?;
                 let readback = encoder.read_bytes(span.part((index * PIECE) as u64, out.len() as u64))?;
                 encoder.submit()?;
                 Ok((readback, out))

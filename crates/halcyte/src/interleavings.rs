@@ -59,7 +59,7 @@ fn a_buffer_outlives_the_encoder_that_named_it_whoever_drops_it_last() {
             encoder.submit().unwrap();
         });
         drop(buffer);
-        device.core.tidy();
+        device.core.maintain();
         recorder.join().unwrap();
     });
 }

@@ -1,0 +1,42 @@
+//! What the device keeps for the commands that are made of its own shaders.
+
+use std::sync::OnceLock;
+
+use super::core::Core;
+use crate::hal::{self, IndirectLayout};
+use crate::{DeviceDesc, Format};
+
+pub(crate) struct Builtins {
+    pub most_groups: u32,
+    pub most_vertices: u32,
+    pub clamp_groups: OnceLock<hal::PipelineId>,
+    pub clamp_draws: OnceLock<hal::PipelineId>,
+    pub clamp_mesh_draws: OnceLock<hal::PipelineId>,
+    pub gather_triangles: OnceLock<hal::PipelineId>,
+    /// One for each format of target.
+    pub blits: Box<[OnceLock<hal::PipelineId>]>,
+    /// Nearest, then linear.
+    pub samplers: [OnceLock<u64>; 2],
+}
+
+impl Builtins {
+    pub fn new(desc: &DeviceDesc) -> Self {
+        Self {
+            most_groups: desc.max_indirect_workgroups.unwrap_or(1 << 24),
+            most_vertices: desc.max_indirect_vertices.unwrap_or(1 << 28),
+            clamp_groups: OnceLock::new(),
+            clamp_draws: OnceLock::new(),
+            clamp_mesh_draws: OnceLock::new(),
+            gather_triangles: OnceLock::new(),
+            blits: Format::ALL.iter().map(|_| OnceLock::new()).collect(),
+            samplers: Default::default(),
+        }
+    }
+}
+
+impl Core {
+    /// How the records of indirect draws must lie for the backend.
+    pub fn indirect_layout(&self) -> IndirectLayout {
+        if self.info.limits.indirect_needs_ids { IndirectLayout::WithIds } else { IndirectLayout::Plain }
+    }
+}
