@@ -112,6 +112,10 @@ mod platform {
         fn GetModuleHandleExW(flags: u32, name: *const c_void, module: *mut *mut c_void) -> i32;
         safe fn GetCurrentProcess() -> *mut c_void;
         safe fn SetErrorMode(mode: u32) -> u32;
+        fn AddVectoredExceptionHandler(
+            first: u32,
+            handler: unsafe extern "system" fn(*const *const u32) -> i32,
+        ) -> usize;
         fn TerminateProcess(process: *mut c_void, code: u32) -> i32;
     }
 
@@ -143,6 +147,21 @@ mod platform {
         const FAIL_CRITICAL_ERRORS: u32 = 1;
         const NO_FAULT_ERROR_BOX: u32 = 2;
         SetErrorMode(FAIL_CRITICAL_ERRORS | NO_FAULT_ERROR_BOX);
+        // SAFETY: the handler has the signature of a `PVECTORED_EXCEPTION_HANDLER`.
+        unsafe { AddVectoredExceptionHandler(1, end_on_stack_overflow) };
+    }
+
+    /// Ends the worker at once. Under Wine, a stack overflow that is left to the system hangs it instead.
+    unsafe extern "system" fn end_on_stack_overflow(exception: *const *const u32) -> i32 {
+        const STACK_OVERFLOW: u32 = 0xc000_00fd;
+        const CONTINUE_SEARCH: i32 = 0;
+        // SAFETY: `EXCEPTION_POINTERS` starts with a pointer to a record that starts with its code.
+        unsafe {
+            if **exception == STACK_OVERFLOW {
+                TerminateProcess(GetCurrentProcess(), STACK_OVERFLOW);
+            }
+        }
+        CONTINUE_SEARCH
     }
 
     pub fn kill(worker: &mut Child) {
