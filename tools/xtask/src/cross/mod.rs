@@ -35,8 +35,18 @@ usage: cargo xtask cross [--check | cargo SUBCOMMAND ARGS... | exec PROGRAM ARGS
   exec         Run a Linux program that can make DXIL";
 
 /// The features that some test needs and Direct3D 12 lacks under Wine. A test that finds any other missing fails.
-const LACKING: &[&str] =
-    &["mesh_shaders", "ray_queries", "cooperative_matrix", "raw_pointers", "shader_8bit", "subgroup_size_control"];
+const LACKING: &[&str] = &[
+    "cooperative_matrix",
+    "mesh_shaders",
+    "raw_pointers",
+    "ray_queries",
+    "shader_8bit",
+    "subgroup_size_control",
+    // Windows has these on most GPUs.
+    "atomic_i64",
+    "shader_16bit",
+    "shader_f16",
+];
 
 /// Other tests that are not run under Wine. `cargo xtask cross cargo test` runs them.
 const SKIPPED: &[&str] = &[
