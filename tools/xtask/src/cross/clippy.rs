@@ -8,16 +8,17 @@ const MACOS: (&str, &str) = ("aarch64-apple-darwin", "halcyte-metal");
 
 /// Checks each system, even after one has failed.
 ///
-/// Windows gets the whole workspace, which also holds all of it to the oldest supported Rust. macOS gets the packages
-/// with code of its own, and the workspace's crates that those depend on, which include the safe API.
+/// The libraries and programs of the whole workspace are checked for Windows, which also holds them to the oldest
+/// supported Rust. Tests are checked only in packages with code for one system: others need a C compiler for it.
 pub fn check(rust: &Rust) -> Result {
-    let clippy =
-        |target, args: &[&str]| execute(rust.cargo("clippy", target).args(args).args(["--", "--deny=warnings"]));
-    let desktop = |target, packages: &[&str]| clippy(target, &[packages, &["--all-targets", "--keep-going"]].concat());
-    // The features of gpt2's program need a C compiler for the target.
-    let windows = desktop(WINDOWS.0, &["--workspace", "--features=halcyte-dx12/windows-0-62,halcyte-vulkan/ash-0-38"]);
-    let apple = ["--package=halcyte-metal", "--package=halcyte-vulkan", "--package=xtask", "--all-features"];
-    let macos = desktop(MACOS.0, &apple);
+    let clippy = |target, args: &[&str]| {
+        execute(rust.cargo("clippy", target).args(args).args(["--keep-going", "--", "--deny=warnings"]))
+    };
+    let desktop = |(target, backend)| {
+        let packages = [backend, "halcyte", "halcyte-shader", "halcyte-vulkan", "xtask"].map(|name| ["-p", name]);
+        clippy(target, &[packages.as_flattened(), &["--all-targets", "--all-features"]].concat())
+    };
+    let (windows, macos) = (clippy(WINDOWS.0, &["--workspace"]).and(desktop(WINDOWS)), desktop(MACOS));
     let phone = ["--package", "halcyte", "--no-default-features", "--features", "metal,raw-window-handle-0-6"];
     windows.and(macos).and(clippy("aarch64-apple-ios", &phone)).and(document(rust))
 }
