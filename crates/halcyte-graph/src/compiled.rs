@@ -13,14 +13,14 @@ use crate::job::{Attachment, Job};
 use crate::lower::Lowered;
 use crate::pass::Body;
 use crate::plan::{Model, Origin, Plan, Use, span};
-use crate::record::Piece;
+use crate::record::Segment;
 
 pub(crate) struct Compiled<T> {
     pub bindings: Bindings,
     /// In the order of the sequence, so that threads can share them out.
     pub bodies: Vec<Body<T>>,
     /// The encoders of a run, and the number of parts that they were cut for.
-    pub pieces: Vec<Piece>,
+    pub segments: Vec<Segment>,
     pub cut_for: usize,
     /// Room for the point of each batch.
     pub points: Vec<Point>,
@@ -33,7 +33,7 @@ impl<T> Compiled<T> {
         let bodies = nodes.map(|node| {
             if node.zeroes { Body::Zero } else { std::mem::replace(&mut declared[node.pass as usize], Body::Zero) }
         });
-        Self { bodies: bodies.collect(), bindings, pieces: Vec::new(), cut_for: 0, points: Vec::new() }
+        Self { bodies: bodies.collect(), bindings, segments: Vec::new(), cut_for: 0, points: Vec::new() }
     }
 
     pub fn return_bodies(self, declared: &mut [Body<T>]) {
@@ -63,8 +63,9 @@ pub(crate) struct Bindings {
     pub attachments: Vec<Attachment>,
     /// For each resource that is a buffer. Passes look here, since it takes far less cache than `physical`.
     pub buffers: Vec<Option<UntypedBuffer>>,
+    /// The resource and the index of each of the plan's uses. Those of one node are sorted.
+    pub resources: Vec<(u32, u32)>,
     /// For each of the plan's uses.
-    pub resources: Vec<u32>,
     pub uses: Vec<PlannedUse>,
     pub views: Vec<Option<TextureView>>,
     /// For each of the plan's barriers, its share of the two lists that follow.
@@ -77,6 +78,8 @@ pub(crate) struct Bindings {
     pub guarded: Vec<u32>,
     /// The histories whose halves trade places after a run.
     pub written_histories: Vec<[u32; 2]>,
+    /// The halves of the histories that no pass which runs uses.
+    pub idle_histories: Vec<u32>,
     sites: Vec<Sites>,
     /// Whether imports have changed since they were checked, and room for doing that.
     unchecked: bool,
@@ -87,11 +90,13 @@ impl Bindings {
     pub fn new(declared: &Declared, lowered: Lowered, plan: Plan, physical: Vec<Option<Physical>>) -> Result<Self> {
         let (nodes, mut attachments) = (plan.sequence.iter().map(|&node| &plan.nodes[node as usize]), Vec::new());
         let jobs = nodes.map(|node| Job::new(declared, &lowered.model, &plan, node, &mut attachments)).collect();
+        let mut resources: Vec<_> = plan.uses.iter().map(|planned| planned.named.resource).zip(0..).collect();
+        plan.nodes.iter().for_each(|node| resources[span(&node.uses)].sort_unstable());
         let mut bindings = Self {
             jobs,
             attachments,
             buffers: physical.iter().map(|physical| physical.as_ref()?.buffer().cloned()).collect(),
-            resources: plan.uses.iter().map(|planned| planned.named.resource).collect(),
+            resources,
             uses: Vec::with_capacity(plan.uses.len()),
             views: Vec::with_capacity(plan.uses.len()),
             transitions: Vec::with_capacity(plan.barriers.list.len()),
@@ -100,6 +105,7 @@ impl Bindings {
             claims: Vec::new(),
             guarded: Vec::new(),
             written_histories: Vec::new(),
+            idle_histories: Vec::new(),
             sites: vec![Sites::default(); physical.len()],
             unchecked: true,
             keys: Vec::new(),
@@ -116,7 +122,7 @@ impl Bindings {
                 bindings.sites[named.resource as usize].uses.push(at as u32);
             }
         }
-        bindings.lower_barriers(crate::memory::places(&declared.replacers.device));
+        bindings.lower_barriers(crate::memory::places(&declared.overrides.device));
         bindings.find_claims(declared);
         Ok(bindings)
     }
@@ -132,7 +138,7 @@ impl Bindings {
     }
 
     fn changes(&self, resource: u32) -> bool {
-        self.sites[resource as usize].uses.iter().any(|&at| disturbs(&self.plan.uses[at as usize].named))
+        self.sites[resource as usize].uses.iter().any(|&at| self.plan.uses[at as usize].named.changes())
     }
 
     /// `placed` says whether transients take over memory. If not, each finds its resource at rest.
@@ -169,7 +175,7 @@ impl Bindings {
             let nodes = plan.sequence[span(&plan.positions(batch))].iter().map(|&node| &plan.nodes[node as usize]);
             let uses = nodes.flat_map(|node| plan.uses_of(node)).map(|planned| planned.named);
             let claims = uses.filter(|named| self.outlives_run(named.resource));
-            let mut claims: Vec<_> = claims.map(|named| (named.resource, disturbs(&named))).collect();
+            let mut claims: Vec<_> = claims.map(|named| (named.resource, named.changes())).collect();
             claims.sort_unstable_by_key(|&(resource, changes)| (resource, !changes));
             claims.dedup_by_key(|claim| claim.0);
             claims
@@ -180,10 +186,11 @@ impl Bindings {
         }
         for (resource, index) in self.model.resources.iter().zip(0..) {
             let writes = |&at: &u32| plan.uses[at as usize].named.effect.writes();
-            if let Origin::History { previous } = resource.origin
-                && self.sites[index as usize].uses.iter().any(writes)
-            {
+            let Origin::History { previous } = resource.origin else { continue };
+            if self.sites[index as usize].uses.iter().any(writes) {
                 self.written_histories.push([index, previous]);
+            } else if self.physical[index as usize].is_none() {
+                self.idle_histories.extend([index, previous]);
             }
         }
     }
@@ -240,11 +247,6 @@ impl Bindings {
         }
         Ok(())
     }
-}
-
-/// Whether a use takes its part from rest, as one that starts there and is exclusive may.
-fn disturbs(named: &Use) -> bool {
-    named.state != State::Read || named.effect.writes()
 }
 
 fn bind(physical: &Physical, named: &Use) -> Result<(PlannedUse, Option<TextureView>)> {

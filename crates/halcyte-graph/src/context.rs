@@ -1,6 +1,7 @@
 //! What a pass's closure is given: the run's data, and the resources behind the handles that the pass names.
 
-use halcyte::{Data, Span, SpanMut, Texture, TextureView, UntypedSpan};
+use halcyte::hal::Access;
+use halcyte::{Data, Queue, Span, SpanMut, Texture, TextureUsage, TextureView, UntypedSpan};
 
 use crate::compiled::Bindings;
 use crate::declared::{Declared, Physical};
@@ -8,7 +9,7 @@ use crate::explain::Label;
 use crate::handle::Id;
 use crate::job::Job;
 use crate::plan::span;
-use crate::{Error, GraphBuffer, GraphTexture, Result};
+use crate::{Error, GraphBuffer, GraphTexture, Result, advice};
 
 /// The data of a run, and the way from a pass's handles to resources.
 ///
@@ -23,6 +24,10 @@ pub struct Context<'a, T> {
 
 impl<'a, T> Context<'a, T> {
     /// The whole of a texture that the pass names, or names part of.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotNamed`](crate::Error::NotNamed) if the pass does not name it.
     #[inline]
     pub fn texture(&self, texture: GraphTexture) -> Result<&'a Texture> {
         match self.index(texture.0.id).and_then(|index| self.bindings.physical[index].as_ref()) {
@@ -32,20 +37,36 @@ impl<'a, T> Context<'a, T> {
     }
 
     /// The view of just the mips and layers that the pass names with this handle.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotNamed`](crate::Error::NotNamed) unless the pass names just that part.
     #[inline]
     pub fn view(&self, texture: GraphTexture) -> Result<&'a TextureView> {
-        let Bindings { model, plan, views, .. } = self.bindings;
-        let view = self.index(texture.0.id).and_then(|_| views[texture.0.find(model, plan, &self.job.uses)?].as_ref());
-        view.ok_or_else(|| self.not_named(texture.0.id))
+        let (Bindings { model, plan, views, .. }, id) = (self.bindings, texture.0.id);
+        let resource = &model.resources[self.index(id).ok_or_else(|| self.not_named(id))?];
+        let part = texture.0.part(resource.mips, resource.layers);
+        let is_it = |&&(resource, at): &&(u32, u32)| resource == id.index && plan.uses[at as usize].named.part == part;
+        let view = self.candidates(id).iter().find(is_it).and_then(|&(_, at)| views[at as usize].as_ref());
+        let fix = "Name just these mips and layers, or make the view from `Context::texture`";
+        view.ok_or_else(|| self.refuse(id, "asked of the context as another part than was named", fix))
     }
 
     /// All of a buffer, to read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotNamed`](crate::Error::NotNamed) if the pass does not name it.
     #[inline(always)]
     pub fn span<E: Data>(&self, buffer: GraphBuffer<E>) -> Result<Span<'a, E>> {
         self.span_mut(buffer).map(Into::into)
     }
 
     /// All of a buffer, to write.
+    ///
+    /// # Errors
+    ///
+    /// As for [`span`](Self::span).
     #[inline(always)]
     pub fn span_mut<E: Data>(&self, buffer: GraphBuffer<E>) -> Result<SpanMut<'a, E>> {
         Ok(self.bytes(buffer.0)?.typed()?)
@@ -60,8 +81,20 @@ impl<'a, T> Context<'a, T> {
     /// The index of a resource, if the pass names it.
     #[inline(always)]
     fn index(&self, id: Id) -> Option<usize> {
-        let named = span(&self.job.uses).any(|at| self.bindings.resources[at] == id.index);
+        let named = self.candidates(id).iter().any(|&(resource, _)| resource == id.index);
         (named && id.graph == self.declared.id).then_some(id.index as usize)
+    }
+
+    /// Some of the pass's entries in [`Bindings::resources`], among which are all of one resource's.
+    #[inline(always)]
+    fn candidates(&self, id: Id) -> &'a [(u32, u32)] {
+        #[inline(never)]
+        fn search(sorted: &[(u32, u32)], resource: u32) -> &[(u32, u32)] {
+            let from = &sorted[sorted.partition_point(|entry| entry.0 < resource)..];
+            &from[..from.partition_point(|entry| entry.0 == resource)]
+        }
+        let all = &self.bindings.resources[span(&self.job.uses)];
+        if all.len() <= 16 { all } else { search(all, id.index) }
     }
 
     pub(crate) fn label(&self) -> &'a str {
@@ -70,25 +103,48 @@ impl<'a, T> Context<'a, T> {
 
     #[cold]
     fn not_named(&self, id: Id) -> Error {
+        self.refuse(id, "asked of the context", "Name it where the pass is added, with `read` or `write` for shaders")
+    }
+
+    #[cold]
+    fn refuse(&self, id: Id, how: &'static str, fix: &'static str) -> Error {
         match self.declared.resource(id) {
             Ok(resource) => {
-                let resource = Label(&resource.label).to_string();
-                Error::NotNamed { pass: self.label().into(), resource, how: "asked of the context" }
+                Error::NotNamed { pass: self.label().into(), resource: Label(&resource.label).to_string(), how, fix }
             }
             Err(error) => error,
         }
     }
 
-    /// Says in which pass an error arose.
+    /// Says in which pass an error arose, and turns advice about encoders and descriptions into advice about passes.
     #[cold]
-    pub(crate) fn blame(&self, error: Error) -> Error {
-        let pass = self.label().into();
+    pub(crate) fn blame(&self, mut error: Error) -> Error {
+        use halcyte::Error as Device;
+        let pass = &self.declared.passes[self.job.pass as usize];
+        let not_named = |resource, how, access| Error::NotNamed {
+            pass: pass.label.clone(),
+            resource,
+            how,
+            fix: advice::how_to_name(pass, access),
+        };
+        if let Error::Device(Device::WrongQueue(details)) = &mut error {
+            details.fix = if details.used == Queue::Main {
+                "Create it for the main queue, or as shared"
+            } else {
+                "Add `reads_static` to the pass, which keeps it on the main queue"
+            };
+        }
         match error {
-            Error::Device(halcyte::Error::NotNamed(details)) => {
-                Error::NotNamed { pass, resource: details.subject, how: details.how }
+            Error::Device(Device::NotNamed(details)) => not_named(details.subject, details.how, details.access),
+            // Whatever is named for a use has the usage for it.
+            Error::Device(Device::WrongUsage(details)) if details.missing == TextureUsage::STORAGE => {
+                not_named(details.subject, details.wanted, Access::COMPUTE_WRITE)
             }
-            Error::NotNamed { .. } | Error::Device(halcyte::Error::DeviceLost { .. }) => error,
-            error => Error::Pass { pass, source: Box::new(error) },
+            Error::Device(Device::WrongUsage(details)) if details.missing == TextureUsage::ATTACHMENT => {
+                not_named(details.subject, details.wanted, Access::COLOR)
+            }
+            Error::NotNamed { .. } | Error::Device(Device::DeviceLost { .. }) => error,
+            error => Error::Pass { pass: pass.label.clone(), source: Box::new(error) },
         }
     }
 }

@@ -1,10 +1,10 @@
 //! A graph as the user has described it, apart from its closures.
 
 use halcyte::planned::ResourceRef;
-use halcyte::{Texture, TextureDimension, UntypedBuffer};
+use halcyte::{Texture, TextureDimension, UntypedBuffer, ViewDimension};
 
 use crate::handle::Id;
-use crate::node::Replacers;
+use crate::node::NodeOverrides;
 use crate::pass::Pass;
 use crate::plan::Origin;
 use crate::spec::{Form, Shape, TextureShape};
@@ -16,7 +16,7 @@ pub(crate) struct Declared {
     pub resources: Vec<Resource>,
     pub passes: Vec<Pass>,
     pub orders: Vec<(u32, u32)>,
-    pub replacers: Replacers,
+    pub overrides: NodeOverrides,
     pub size: Option<[u32; 2]>,
     pub order: Order,
     pub async_compute: AsyncCompute,
@@ -92,8 +92,13 @@ impl Physical {
                 let (format, size, samples, usage) =
                     (texture.format(), texture.size(), texture.samples(), texture.texture_usage());
                 let (mips, layers) = (texture.mips().end, texture.layers().end);
-                // A plan looks at neither the axes of an import nor whether it is a cube.
-                let (dimension, cube) = (TextureDimension::D2, false);
+                let dimension = match texture.dimension() {
+                    ViewDimension::D1 => TextureDimension::D1,
+                    ViewDimension::D3 => TextureDimension::D3,
+                    _ => TextureDimension::D2,
+                };
+                // A plan does not look at whether an import is a cube.
+                let cube = false;
                 let form = Form::Texture(TextureShape { format, dimension, size, mips, layers, samples, cube, usage });
                 Shape { form, shared: texture.is_shared(), gives_refs: texture.gives_refs() }
             }

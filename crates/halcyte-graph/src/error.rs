@@ -17,17 +17,19 @@ pub enum Error {
     Cycle { links: Vec<(String, Option<String>)> },
 
     /// A pass reads something that no earlier pass writes.
-    #[error("pass {} reads {}{part}, which no earlier pass writes. {}", Label(.pass), Label(.resource), match .later {
-        Some(later) => format!("Pass {} writes it later: add that pass first, or use a history", Label(later)),
-        None => "Write or clear it first, or import it".into(),
+    #[error("pass {} reads {}{part}, which no earlier pass writes. {}", Label(.pass), Label(.resource),
+    match (.later, .history) {
+        (Some(later), false) => format!("Pass {} writes it later: add that pass first, or use a history", Label(later)),
+        (None, false) => "Write or clear it first, or import it".into(),
+        (_, true) => "Write it first, or read the history's `previous` for what the last run wrote".into(),
     })]
     #[non_exhaustive]
-    NeverWritten { pass: String, resource: String, part: String, later: Option<String> },
+    NeverWritten { pass: String, resource: String, part: String, later: Option<String>, history: bool },
 
     /// A pass's closure uses something that the pass does not name, or does not name for that use.
-    #[error("pass {} uses {resource}, which it does not name for that: it is {how}. Name it where the pass is added", Label(.pass))]
+    #[error("pass {} uses {resource}, which it does not name for that: it is {how}. {fix}", Label(.pass))]
     #[non_exhaustive]
-    NotNamed { pass: String, resource: String, how: &'static str },
+    NotNamed { pass: String, resource: String, how: &'static str, fix: &'static str },
 
     /// A pass names a resource in a way that cannot work.
     #[error("pass {}: {} {problem}", Label(.pass), Label(.resource))]

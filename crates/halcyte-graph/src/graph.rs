@@ -10,8 +10,8 @@ use crate::compiled::{Bindings, Compiled};
 use crate::declared::{Declared, Physical, Resource, Source};
 use crate::handle::{Id, Target};
 use crate::lower::{Lowered, explain_fault, lower};
-use crate::memory::{self, Rooms};
-use crate::node::Replacers;
+use crate::memory::{self, RequirementsCache};
+use crate::node::NodeOverrides;
 use crate::pass::{Body, Kind, Pass};
 use crate::plan::{self, Origin, Plan};
 use crate::spec::Shape;
@@ -21,17 +21,18 @@ use crate::{
     RenderBuilder, Result, Summary, TextureSpec,
 };
 
-/// Passes and the resources that they use. Build it once, and [`run`](Self::run) it each frame.
+/// A render graph: passes and the resources that they use. Build it once, and [`run`](Self::run) it each frame.
 ///
 /// `T` is what each run is given, and each pass sees as [`Context::data`](crate::Context::data).
 ///
 /// It compiles itself when it runs, if it has changed. Mistakes in adding passes are reported then. Its resources are
 /// destroyed only when the GPU is done with them, so it can be changed or dropped at any time.
+#[doc(alias("FrameGraph", "RenderGraph", "TaskGraph"))]
 pub struct Graph<T = ()> {
     pub(crate) declared: Declared,
     /// One for each pass, unless it is lent to `compiled`.
     bodies: Vec<Body<T>>,
-    rooms: Rooms,
+    requirements: RequirementsCache,
     pub(crate) histories: Vec<Option<(Shape, Physical)>>,
     /// The imports that may be a surface's frames.
     pub(crate) frames: Vec<u32>,
@@ -51,7 +52,7 @@ impl<T> Graph<T> {
             resources: Vec::new(),
             passes: Vec::new(),
             orders: Vec::new(),
-            replacers: Replacers::new(device.clone(), None),
+            overrides: NodeOverrides::new(device.clone(), None),
             size: None,
             order: order_from_env().unwrap_or_default(),
             async_compute: AsyncCompute::default(),
@@ -60,7 +61,7 @@ impl<T> Graph<T> {
         Self {
             declared,
             bodies: Vec::new(),
-            rooms: Rooms::default(),
+            requirements: RequirementsCache::default(),
             histories: Vec::new(),
             frames: Vec::new(),
             compiled: None,
@@ -72,7 +73,7 @@ impl<T> Graph<T> {
 
     /// The device that it runs on.
     pub fn device(&self) -> &Device {
-        &self.declared.replacers.device
+        &self.declared.overrides.device
     }
 
     /// A transient texture: it starts each run as zeros, and has memory only between its first use and its last.
@@ -86,6 +87,7 @@ impl<T> Graph<T> {
     }
 
     /// A texture that keeps its contents for the next run.
+    #[doc(alias("persistent", "temporal"))]
     pub fn history_texture(&mut self, label: &str, spec: TextureSpec) -> History<GraphTexture> {
         self.history(label, Source::Texture(spec), |id| GraphTexture(Target::whole(id)))
     }
@@ -95,23 +97,25 @@ impl<T> Graph<T> {
         self.history(label, buffer_source::<E>(len), |id| GraphBuffer(id, PhantomData))
     }
 
-    /// One of the caller's textures. What passes write to it is a result of the graph, so they are not culled.
+    /// Imports an external texture. What passes write to it is an output of the graph, so they are not culled.
     ///
     /// A surface's frame is held only until the end of the next run, so [set](Self::set_texture) one before each.
+    #[doc(alias = "external")]
     pub fn import_texture(&mut self, label: &str, texture: &Texture) -> GraphTexture {
         let id = self.resource(label, Origin::Imported, Source::Import(Physical::Texture(texture.clone())));
         self.frames.extend(texture.is_frame().then_some(id.index));
         GraphTexture(Target::whole(id))
     }
 
-    /// One of the caller's buffers.
+    /// Imports an external buffer, as [`import_texture`](Self::import_texture) does a texture.
     pub fn import_buffer<E: Data>(&mut self, label: &str, buffer: &Buffer<E>) -> GraphBuffer<E> {
         let source = Source::Import(Physical::Buffer(buffer.untyped().clone()));
         GraphBuffer(self.resource(label, Origin::Imported, source), PhantomData)
     }
 
-    /// One of the caller's acceleration structures. One that no pass updates can be traced without this, by a pass that
-    /// [reads static resources](crate::ComputeBuilder::reads_static).
+    /// Imports a top-level acceleration structure (TLAS). One that no pass updates can be traced without this, by a
+    /// pass that [reads static resources](crate::ComputeBuilder::reads_static).
+    #[doc(alias = "TLAS")]
     pub fn import_top_level(&mut self, label: &str, top: &TopLevel) -> GraphTopLevel {
         // SAFETY: the handle is no `GraphResource`, so nothing can name the buffer but as the structure.
         let source = Source::Import(Physical::Buffer(unsafe { top.memory() }.clone()));
@@ -120,11 +124,20 @@ impl<T> Graph<T> {
 
     /// Puts another texture in the place of an import, as each frame of a surface needs. If it differs from the last in
     /// more than its contents, the graph recompiles.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidResource`](crate::Error::InvalidResource) if it is not an import, and
+    /// [`Error::WrongGraph`](crate::Error::WrongGraph) for another graph's handle.
     pub fn set_texture(&mut self, import: GraphTexture, texture: &Texture) -> Result<()> {
         self.set_import(import.0.id, Physical::Texture(texture.clone()))
     }
 
     /// Puts another buffer in the place of an import.
+    ///
+    /// # Errors
+    ///
+    /// As for [`set_texture`](Self::set_texture).
     pub fn set_buffer<E: Data>(&mut self, import: GraphBuffer<E>, buffer: &Buffer<E>) -> Result<()> {
         self.set_import(import.0, Physical::Buffer(buffer.untyped().clone()))
     }
@@ -137,11 +150,20 @@ impl<T> Graph<T> {
     }
 
     /// Changes the length of a transient buffer, or of both halves of a history.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidResource`](crate::Error::InvalidResource) if it is an import, and
+    /// [`Error::WrongGraph`](crate::Error::WrongGraph) for another graph's handle.
     pub fn resize_buffer<E: Data>(&mut self, buffer: GraphBuffer<E>, len: usize) -> Result<()> {
         self.set_source(buffer.0, buffer_source::<E>(len))
     }
 
     /// Changes the description of a transient texture, or of both halves of a history.
+    ///
+    /// # Errors
+    ///
+    /// As for [`resize_buffer`](Self::resize_buffer).
     pub fn set_spec(&mut self, texture: GraphTexture, spec: TextureSpec) -> Result<()> {
         self.set_source(texture.0.id, Source::Texture(spec))
     }
@@ -156,7 +178,11 @@ impl<T> Graph<T> {
         RenderBuilder { graph: self, pass: Pass::new(label, Kind::Render) }
     }
 
-    /// Switches a pass on or off. What only disabled passes write reads as zero.
+    /// Switches a pass on or off. What only disabled passes write reads as zero, in a transient or a history.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongGraph`](crate::Error::WrongGraph) for another graph's pass.
     pub fn set_enabled(&mut self, pass: PassId, enabled: bool) -> Result<()> {
         let index = self.declared.pass_index(pass.0)?;
         if self.declared.passes[index].enabled != enabled {
@@ -166,6 +192,12 @@ impl<T> Graph<T> {
     }
 
     /// Makes `first` run before `second`, whenever both run, though they have no resource in common.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongGraph`](crate::Error::WrongGraph) for another graph's pass. A cycle is reported when the graph
+    /// compiles.
+    #[doc(alias = "add_dependency")]
     pub fn order(&mut self, first: PassId, second: PassId) -> Result<()> {
         let pair = (self.declared.pass_index(first.0)? as u32, self.declared.pass_index(second.0)? as u32);
         self.change().orders.push(pair);
@@ -186,7 +218,9 @@ impl<T> Graph<T> {
         }
     }
 
-    /// Sets whether transients share memory. They do by default; a capture is easier to read when they do not.
+    /// Sets whether transients alias, which is to share memory. They do by default; a capture is easier to read when
+    /// they do not.
+    #[doc(alias = "memory_aliasing")]
     pub fn set_aliasing(&mut self, alias: bool) {
         if self.declared.alias != alias {
             self.change().alias = alias;
@@ -205,11 +239,22 @@ impl<T> Graph<T> {
     }
 
     /// Checks and schedules the graph as it is now, and creates nothing.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidUse`](crate::Error::InvalidUse), [`Error::NeverWritten`](crate::Error::NeverWritten) or
+    /// [`Error::Cycle`](crate::Error::Cycle) for a mistake in the passes.
+    /// [`Error::InvalidResource`](crate::Error::InvalidResource) or [`Error::Device`](crate::Error::Device) for a
+    /// resource that the device cannot have.
     pub fn plan(&mut self) -> Result<Summary> {
         self.make_plan().map(|(lowered, plan)| Summary::new(&lowered.model, &plan))
     }
 
     /// Plans the graph and creates its resources, unless that has been done. [`run`](Self::run) starts with this.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`plan`](Self::plan), and [`Error::Device`](crate::Error::Device) if memory runs out.
     pub fn compile(&mut self) -> Result<()> {
         if self.compiled.is_none() {
             let (lowered, plan) = self.make_plan()?;
@@ -224,13 +269,18 @@ impl<T> Graph<T> {
         Ok(())
     }
 
-    /// Tells what becomes of the graph as it is now. It creates nothing, and does not wait for the GPU.
+    /// Describes the schedule, barriers and memory of the graph as it is now. It creates nothing, and does not block.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`plan`](Self::plan).
     pub fn explain(&mut self) -> Result<Explanation> {
         let (model, plan) = match &self.compiled {
             Some(Compiled { bindings, .. }) => (bindings.model.clone(), bindings.plan.clone()),
             None => self.make_plan().map(|(lowered, plan)| (lowered.model, plan))?,
         };
         Ok(Explanation {
+            owners: plan.memory.previous_owners(&model),
             model,
             plan,
             pass_labels: self.declared.passes.iter().map(|pass| pass.label.clone()).collect(),
@@ -261,9 +311,9 @@ impl<T> Graph<T> {
     }
 
     fn make_plan(&mut self) -> Result<(Lowered, Plan)> {
-        let (declared, device, async_compute) = (&self.declared, &self.declared.replacers.device, self.async_compute());
+        let (declared, device, async_compute) = (&self.declared, &self.declared.overrides.device, self.async_compute());
         let mut lowered = lower(declared, async_compute)?;
-        self.rooms.measure(device, declared, &mut lowered)?;
+        self.requirements.measure(device, declared, &mut lowered)?;
         let heap_limit = if memory::places(device) { device.limits().max_buffer_size } else { u64::MAX };
         let options = plan::Options { order: declared.order, async_compute, alias: declared.alias, heap_limit };
         let plan =

@@ -101,11 +101,14 @@ pub struct GraphTopLevel(pub(crate) GraphBuffer<u8>);
 
 /// A resource whose contents are kept from one run to the next.
 ///
-/// Its two halves trade places after each run that writes `current`. Both start as zeros, and again after a resize.
+/// Its two halves trade places after each run. Both start as zeros, and again after a resize, or after a run in which
+/// no pass used either.
+#[doc(alias = "ping_pong")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct History<R> {
-    /// What this run writes, and may then read. Parts that it does not write keep what they held two runs ago.
+    /// What this run writes, and may then read. What only disabled passes write is zero. Anything else that the run
+    /// does not write keeps what it held two runs ago.
     pub current: R,
     /// What the last run wrote. It can only be read.
     pub previous: R,

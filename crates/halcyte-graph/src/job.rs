@@ -5,7 +5,7 @@ use std::ops::Range;
 use halcyte::hal::State;
 
 use crate::declared::Declared;
-use crate::pass::{How, Kind};
+use crate::pass::{Kind, UseKind};
 use crate::plan::{Effect, Model, Node, Plan, span};
 
 pub(crate) struct Job {
@@ -46,9 +46,9 @@ impl Job {
         let mut depth = None;
         for named in pass.named.iter().filter(|_| renders) {
             let value = match named.how {
-                How::Color(color) => color.unwrap_or_default(),
-                How::Depth(Some((depth, stencil))) => [depth.into(), stencil.into(), 0.0, 0.0],
-                How::Depth(None) | How::TestDepth | How::ResolveTo => [0.0; 4],
+                UseKind::Color(color) => color.unwrap_or_default(),
+                UseKind::Depth(Some((depth, stencil))) => [depth.into(), stencil.into(), 0.0, 0.0],
+                UseKind::Depth(None) | UseKind::TestDepth | UseKind::ResolveTo => [0.0; 4],
                 _ => continue,
             };
             let Some(at) = named.target.find(model, plan, &node.uses) else { continue };
@@ -59,11 +59,11 @@ impl Job {
                 resolve: None,
                 clear,
                 discard: planned.discard,
-                read_only: named.how == How::TestDepth,
+                read_only: named.how == UseKind::TestDepth,
             };
             match (named.how, attachments.last_mut()) {
-                (How::ResolveTo, Some(resolved)) => resolved.resolve = Some(at),
-                (How::Color(_), _) => attachments.push(attachment),
+                (UseKind::ResolveTo, Some(resolved)) => resolved.resolve = Some(at),
+                (UseKind::Color(_), _) => attachments.push(attachment),
                 _ => depth = Some(attachment),
             }
         }

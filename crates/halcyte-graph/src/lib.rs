@@ -27,6 +27,7 @@
 //! A run gives the results of running the enabled passes one by one, in the order in which they were added, with
 //! transients that start as zeros. Start at [`Graph`].
 
+mod advice;
 mod compiled;
 mod context;
 mod declared;

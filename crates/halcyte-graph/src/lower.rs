@@ -6,12 +6,12 @@ use halcyte::{Aspect, TextureUsage};
 use crate::declared::Declared;
 use crate::explain::{Label, Part};
 use crate::node::{Needs, NodeKind};
-use crate::pass::{How, Kind, Named, Pass};
-use crate::plan::{self, Effect, Fault, Model, NONE, Origin, Room, Use, Work};
+use crate::pass::{DeclaredUse, Kind, Pass, UseKind};
+use crate::plan::{self, Effect, Fault, Footprint, Model, NONE, Origin, Use, Work};
 use crate::spec::{Form, Shape};
-use crate::{AsyncCompute, Error, Result};
+use crate::{AsyncCompute, Error, Result, advice};
 
-/// The transients of the model have no room yet.
+/// The transients of the model have no footprint yet.
 pub(crate) struct Lowered {
     pub model: Model,
     pub shapes: Vec<Shape>,
@@ -23,8 +23,10 @@ struct Lowering<'a> {
     declared: &'a Declared,
     model: Model,
     shapes: Vec<Shape>,
-    /// For each resource, its latest use.
-    latest: Vec<u32>,
+    /// For each resource, its first use in the latest pass that names it.
+    first: Vec<u32>,
+    /// For each resource, whether it is [referenced](plan::Resource::referenced). Empty if none is.
+    referenced: Vec<bool>,
 }
 
 pub(crate) fn lower(declared: &Declared, async_compute: AsyncCompute) -> Result<Lowered> {
@@ -39,38 +41,35 @@ pub(crate) fn lower(declared: &Declared, async_compute: AsyncCompute) -> Result<
         orders: declared.orders.clone(),
     };
     let referenced = referenced(declared, &shapes);
-    let mut lowering = Lowering { declared, model, latest: vec![NONE; shapes.len()], shapes };
+    let mut lowering = Lowering { declared, model, first: vec![NONE; shapes.len()], referenced, shapes };
     for pass in &declared.passes {
-        lowering.pass(pass, &referenced, async_compute)?;
+        lowering.pass(pass, async_compute)?;
     }
     Ok(lowering.finish())
 }
 
 /// The imports that stored references can reach, and that some pass takes out of their resting state.
-fn referenced(declared: &Declared, shapes: &[Shape]) -> Vec<u32> {
+fn referenced(declared: &Declared, shapes: &[Shape]) -> Vec<bool> {
     if !shapes.iter().any(|shape| shape.gives_refs) {
         return Vec::new();
     }
     let named = declared.passes.iter().flat_map(|pass| &pass.named);
-    let disturbed = named.filter(|named| !matches!(named.how, How::Read | How::Indices | How::Indirect));
-    let ids = disturbed.map(|named| named.target.id).filter(|id| id.graph == declared.id);
-    let mut referenced: Vec<u32> = ids.map(|id| id.index).filter(|&index| shapes[index as usize].gives_refs).collect();
-    referenced.sort_unstable();
-    referenced.dedup();
-    referenced
+    let changed = named.filter(|named| !matches!(named.how, UseKind::Read | UseKind::Indices | UseKind::Indirect));
+    let ids = changed.map(|named| named.target.id).filter(|id| id.graph == declared.id);
+    let mut referenced = vec![false; shapes.len()];
+    ids.for_each(|id| referenced[id.index as usize] = shapes[id.index as usize].gives_refs);
+    if referenced.contains(&true) { referenced } else { Vec::new() }
 }
 
 impl Lowering<'_> {
-    fn pass(&mut self, pass: &Pass, referenced: &[u32], async_compute: AsyncCompute) -> Result<()> {
+    fn pass(&mut self, pass: &Pass, async_compute: AsyncCompute) -> Result<()> {
         let start = self.model.uses.len();
         // A disabled pass is lowered too, for the usages and the writes that it accounts for, but may be at fault.
         match self.name_all(pass, start) {
             Err(error) if pass.enabled => return Err(error),
             _ => {}
         }
-        if !matches!(pass.kind, Kind::Node(node) if self.declared.replacers.find(node.kind).is_none()) {
-            referenced.iter().for_each(|&resource| self.read_through_refs(pass, start, resource));
-        }
+        let ref_reads = self.read_through_refs(pass, start);
         let uses = &self.model.uses[start..];
         let copies_depth = |named: &Use| {
             named.access.intersects(Access::COPY_READ | Access::COPY_WRITE)
@@ -78,14 +77,24 @@ impl Lowering<'_> {
                     .texture()
                     .is_some_and(|texture| !texture.format.has(Aspect::Color))
         };
-        let builds = pass.named.iter().any(|named| named.how == How::Build);
         let work = match pass.kind {
             Kind::Render => Work::Render,
-            Kind::Compute if !pass.reads_static && !builds && !uses.iter().any(copies_depth) => Work::Compute,
+            Kind::Compute
+                if !pass.reads_static && !pass.builds && ref_reads.is_empty() && !uses.iter().any(copies_depth) =>
+            {
+                Work::Compute
+            }
             _ => Work::Main,
         };
         let (enabled, keep, wants_async) = (pass.enabled, pass.keep, pass.wants_async);
-        let lowered = plan::Pass { uses: start as u32..self.model.uses.len() as u32, enabled, keep, work, wants_async };
+        let lowered = plan::Pass {
+            uses: start as u32..self.model.uses.len() as u32,
+            enabled,
+            keep,
+            work,
+            wants_async,
+            ref_reads,
+        };
         if async_compute.may_move(&lowered) {
             for named in
                 uses.iter().filter(|named| self.declared.resources[named.resource as usize].origin != Origin::Imported)
@@ -111,7 +120,7 @@ impl Lowering<'_> {
     }
 
     /// Adds one use, or says what is wrong with it. `earlier` is what its pass named before it.
-    fn name(&mut self, pass: &Pass, start: usize, named: &Named, earlier: &[Named]) -> Result<(), String> {
+    fn name(&mut self, pass: &Pass, start: usize, named: &DeclaredUse, earlier: &[DeclaredUse]) -> Result<(), String> {
         let resource = named.target.id.index;
         let (origin, shape) = (self.declared.resources[resource as usize].origin, &self.shapes[resource as usize]);
         let whole = shape.whole();
@@ -127,12 +136,12 @@ impl Lowering<'_> {
         let (mut state, access, effect) = self.meaning(pass, named)?;
         if let Kind::Node(node) = pass.kind {
             match (node.kind, named.how) {
-                (NodeKind::GenerateMips, How::Source) => part.mip_count = 1,
+                (NodeKind::GenerateMips, UseKind::Source) => part.mip_count = 1,
                 (NodeKind::GenerateMips, _) if part.mip_count == 1 => return Ok(()),
                 (NodeKind::GenerateMips, _) => {
                     (part.base_mip, part.mip_count) = (part.base_mip + 1, part.mip_count - 1)
                 }
-                (_, How::Target) if !earlier.is_empty() => {
+                (_, UseKind::Target) if !earlier.is_empty() => {
                     self.check_ends(node.kind, &self.model.uses[start], resource, part)?
                 }
                 _ => {}
@@ -140,7 +149,7 @@ impl Lowering<'_> {
         } else if access.intersects(Access::COLOR | Access::DEPTH) {
             check_attachment(named.how, part, earlier)?;
         }
-        let input = !effect.writes() || named.how == How::Source;
+        let input = !effect.writes() || named.how == UseKind::Source;
         if origin == Origin::Previous && effect.writes() && !input {
             return Err("is the previous half of a history, and can only be read: write the current half".into());
         }
@@ -151,17 +160,20 @@ impl Lowering<'_> {
             Form::Buffer { .. } if state == State::CopySource => state = State::Read,
             Form::Buffer { .. } => {}
             Form::Texture(texture) => {
-                let (usage, fix) = match state {
-                    State::Storage => (TextureUsage::STORAGE, "is written by shaders: create it with `.storage()`"),
-                    _ if access.intersects(Access::COLOR | Access::DEPTH) => {
-                        (TextureUsage::ATTACHMENT, "is drawn to: create it with `.attachment()`")
-                    }
-                    State::Read => (TextureUsage::SAMPLED, "is sampled, and was not created for that"),
-                    _ if texture.samples > 1 => return Err("is multisampled, and cannot be copied: resolve it".into()),
-                    _ => (TextureUsage::empty(), ""),
+                let usage = match state {
+                    State::Storage => TextureUsage::STORAGE,
+                    _ if access.intersects(Access::COLOR | Access::DEPTH) => TextureUsage::ATTACHMENT,
+                    State::Read => TextureUsage::SAMPLED,
+                    _ if texture.samples > 1 => return Err(advice::multisampled_copy(texture).into()),
+                    _ => TextureUsage::empty(),
                 };
-                if origin == Origin::Imported && !texture.usage.contains(usage) {
-                    return Err(fix.into());
+                if !texture.usage.contains(usage) {
+                    advice::check_usage(
+                        &self.declared.overrides.device,
+                        &self.declared.resources[resource as usize],
+                        texture,
+                        usage,
+                    )?;
                 }
                 texture.usage |= usage;
             }
@@ -169,33 +181,35 @@ impl Lowering<'_> {
         self.add(start, Use { resource, part, state, access, effect, input })
     }
 
-    fn meaning(&self, pass: &Pass, named: &Named) -> Result<(State, Access, Effect), String> {
+    fn meaning(&self, pass: &Pass, named: &DeclaredUse) -> Result<(State, Access, Effect), String> {
         let (read, write) = match pass.kind {
             Kind::Render => (RENDER_READ, Access::VERTEX_WRITE | Access::FRAGMENT_WRITE),
             _ => (Access::COMPUTE_READ, Access::COMPUTE_WRITE),
         };
         let load = |cleared: bool| if cleared { Effect::Clear } else { Effect::Modify };
         Ok(match named.how {
-            How::Read => (State::Read, read, Effect::Read),
-            How::Write => (State::Storage, read | write, Effect::Modify),
-            How::Overwrite => (State::Storage, read | write, Effect::Overwrite),
-            How::Build => (State::Storage, Access::BUILD_READ | Access::BUILD_WRITE, Effect::Modify),
-            How::Indices => (State::Read, Access::INDEX, Effect::Read),
+            // The triangles of an update may go straight to the build.
+            UseKind::Read if pass.builds => (State::Read, read | Access::BUILD_READ, Effect::Read),
+            UseKind::Read => (State::Read, read, Effect::Read),
+            UseKind::Write => (State::Storage, read | write, Effect::Modify),
+            UseKind::Overwrite => (State::Storage, read | write, Effect::Overwrite),
+            UseKind::Build => (State::Storage, Access::BUILD_READ | Access::BUILD_WRITE, Effect::Modify),
+            UseKind::Indices => (State::Read, Access::INDEX, Effect::Read),
             // A kernel clamps the arguments first.
-            How::Indirect => (State::Read, Access::INDIRECT | Access::COMPUTE_READ, Effect::Read),
-            How::CopyFrom => (State::CopySource, Access::COPY_READ, Effect::Read),
-            How::CopyTo => (State::CopyTarget, Access::COPY_WRITE, Effect::Modify),
-            How::Color(clear) => (State::Attachment, Access::COLOR, load(clear.is_some())),
-            How::ResolveTo => (State::Attachment, Access::COLOR, Effect::Overwrite),
-            How::Depth(clear) => (State::Attachment, Access::DEPTH, load(clear.is_some())),
-            How::TestDepth => (State::Read, Access::DEPTH, Effect::Read),
-            How::Source | How::Target => {
+            UseKind::Indirect => (State::Read, Access::INDIRECT | Access::COMPUTE_READ, Effect::Read),
+            UseKind::CopyFrom => (State::CopySource, Access::COPY_READ, Effect::Read),
+            UseKind::CopyTo => (State::CopyTarget, Access::COPY_WRITE, Effect::Modify),
+            UseKind::Color(clear) => (State::Attachment, Access::COLOR, load(clear.is_some())),
+            UseKind::ResolveTo => (State::Attachment, Access::COLOR, Effect::Overwrite),
+            UseKind::Depth(clear) => (State::Attachment, Access::DEPTH, load(clear.is_some())),
+            UseKind::TestDepth => (State::Read, Access::DEPTH, Effect::Read),
+            UseKind::Source | UseKind::Target => {
                 let Kind::Node(node) = pass.kind else { return Err("is the end of no node".into()) };
                 let index = named.target.id.index as usize;
-                let replaced = self.declared.replacers.find(node.kind).map(|(_, technique)| technique);
+                let replaced = self.declared.overrides.find(node.kind).map(|(_, technique)| technique);
                 let imported = self.declared.resources[index].origin == Origin::Imported;
                 match node.needs(replaced, self.shapes[index].texture(), imported) {
-                    Needs { target: (state, access), effect, .. } if named.how == How::Target => {
+                    Needs { target: (state, access), effect, .. } if named.how == UseKind::Target => {
                         (state, access, effect)
                     }
                     Needs { source: (State::Attachment, access), .. } => (State::Attachment, access, Effect::Modify),
@@ -225,24 +239,34 @@ impl Lowering<'_> {
     /// Adds a use to those of the pass from `start` on, or merges it with one of the same part.
     fn add(&mut self, start: usize, new: Use) -> Result<(), String> {
         let uses = &mut self.model.uses;
-        let latest = std::mem::replace(&mut self.latest[new.resource as usize], uses.len() as u32);
-        let named_before = latest != NONE && latest as usize >= start;
+        let first = &mut self.first[new.resource as usize];
+        if *first == NONE || (*first as usize) < start {
+            *first = uses.len() as u32;
+        }
+        let start = *first as usize;
         let clashes = |old: &Use| {
             let both_read = !old.effect.writes() && !new.effect.writes() && old.state == new.state;
             old.resource == new.resource && old.part.overlaps(&new.part) && (old.part == new.part || !both_read)
         };
-        let Some(at) = named_before.then(|| uses[start..].iter().position(clashes)).flatten() else {
+        let Some(at) = uses[start..].iter().position(clashes) else {
             uses.push(new);
             return Ok(());
         };
-        self.latest[new.resource as usize] = latest;
         let old = uses[start + at];
         if old.state == State::Attachment || new.state == State::Attachment {
-            return Err("is an attachment, and is named for another use too. Use a copy of it, or another pass".into());
+            let fix = if (old.access | new.access).contains(Access::DEPTH | RENDER_READ)
+                && !(old.effect.writes() && new.effect.writes())
+            {
+                "To read it, only test it, with `test_depth`"
+            } else {
+                "Use a copy of it, or another pass"
+            };
+            return Err(format!("is an attachment, and is named for another use too. {fix}"));
         }
         // The pass will change the state by itself, which nothing else may see.
         let exclusive = old.effect.writes() || new.effect.writes() || old.state != new.state;
-        if old.part != new.part || (exclusive && uses[start + at + 1..].iter().any(clashes)) {
+        let divisible = self.shapes[new.resource as usize].whole() != Subresources::new(0..1, 0..1);
+        if old.part != new.part || (exclusive && divisible && uses[start + at + 1..].iter().any(clashes)) {
             return Err("is named twice, in parts that overlap: name the same part, or parts that lie apart".into());
         }
         let effect = if exclusive { Effect::Modify } else { Effect::Read };
@@ -253,27 +277,21 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Any shader may follow a stored reference, so each pass of shaders reads whatever it does not name of `resource`.
-    fn read_through_refs(&mut self, pass: &Pass, start: usize, resource: u32) {
+    /// How the pass, whose uses begin at `start`, may read referenced resources: any shader may follow a reference.
+    fn read_through_refs(&mut self, pass: &Pass, start: usize) -> Access {
         let access = match pass.kind {
+            _ if self.referenced.is_empty() => return Access::empty(),
+            Kind::Node(node) if self.declared.overrides.find(node.kind).is_none() => return Access::empty(),
+            Kind::Node(_) => RENDER_READ | Access::COMPUTE_READ,
             Kind::Render => RENDER_READ,
             Kind::Compute => Access::COMPUTE_READ,
-            Kind::Node(_) => RENDER_READ | Access::COMPUTE_READ,
         };
-        let whole = self.shapes[resource as usize].whole();
-        let named = self.model.uses[start..].iter().filter(|named| named.resource == resource);
-        let mut parts: Vec<_> = named.map(|named| named.part).collect();
-        if parts.is_empty() {
-            parts.push(whole);
+        for named in self.model.uses[start..].iter_mut().filter(|named| self.referenced[named.resource as usize]) {
+            // To be read, it may have to leave its state within the pass, which no other may see.
+            named.effect = if named.changes() { Effect::Modify } else { Effect::Read };
+            named.access |= access;
         }
-        let cells = whole
-            .mips()
-            .flat_map(|mip| whole.layers().map(move |layer| Subresources::new(mip..mip + 1, layer..layer + 1)));
-        let others: Vec<_> = cells.filter(|cell| !parts.iter().any(|part| part.contains(cell))).collect();
-        for part in parts.into_iter().chain(others) {
-            // What gives references is no attachment, and each part is named already or apart from the rest.
-            _ = self.add(start, Use { resource, part, state: State::Read, access, effect: Effect::Read, input: false });
-        }
+        access
     }
 
     fn finish(mut self) -> Lowered {
@@ -288,29 +306,32 @@ impl Lowering<'_> {
                 self.shapes[previous as usize] = self.shapes[index];
             }
         }
-        self.model.resources.extend(self.declared.resources.iter().zip(&self.shapes).map(|(resource, shape)| {
-            let drawn = shape.texture().filter(|texture| texture.usage.contains(TextureUsage::ATTACHMENT));
-            plan::Resource {
-                origin: resource.origin,
-                mips: shape.whole().mip_count,
-                layers: shape.whole().layer_count,
-                attachment: drawn.map(|texture| texture.attachment_access()),
-                any_queue: shape.shared || resource.origin != Origin::Imported,
-                room: Room::default(),
-            }
-        }));
+        self.model.resources.extend(self.declared.resources.iter().zip(&self.shapes).enumerate().map(
+            |(index, (resource, shape))| {
+                let drawn = shape.texture().filter(|texture| texture.usage.contains(TextureUsage::ATTACHMENT));
+                plan::Resource {
+                    origin: resource.origin,
+                    mips: shape.whole().mip_count,
+                    layers: shape.whole().layer_count,
+                    attachment: drawn.map(|texture| texture.attachment_access()),
+                    any_queue: shape.shared || resource.origin != Origin::Imported,
+                    referenced: self.referenced.get(index) == Some(&true),
+                    footprint: Footprint::default(),
+                }
+            },
+        ));
         Lowered { model: self.model, shapes: self.shapes }
     }
 }
 
-fn check_attachment(how: How, part: Subresources, earlier: &[Named]) -> Result<(), &'static str> {
-    let is_depth = |how: How| matches!(how, How::Depth(_) | How::TestDepth);
-    let last_color = earlier.iter().rev().find(|named| matches!(named.how, How::Color(_) | How::ResolveTo));
+fn check_attachment(how: UseKind, part: Subresources, earlier: &[DeclaredUse]) -> Result<(), &'static str> {
+    let is_depth = |how: UseKind| matches!(how, UseKind::Depth(_) | UseKind::TestDepth);
+    let last_color = earlier.iter().rev().find(|named| matches!(named.how, UseKind::Color(_) | UseKind::ResolveTo));
     if (part.mip_count, part.layer_count) != (1, 1) {
         Err("is an attachment, so the pass must name one `mip` and one `layer` of it")
     } else if is_depth(how) && earlier.iter().any(|named| is_depth(named.how)) {
         Err("is a second depth attachment")
-    } else if how == How::ResolveTo && last_color.is_none_or(|named| named.how == How::ResolveTo) {
+    } else if how == UseKind::ResolveTo && last_color.is_none_or(|named| named.how == UseKind::ResolveTo) {
         Err("is the target of a resolve, and must follow the colour attachment that it resolves")
     } else {
         Ok(())
@@ -330,6 +351,7 @@ pub(crate) fn explain_fault(declared: &Declared, model: &Model, fault: Fault) ->
             resource: resource(read),
             part: Part { part, whole: model.resources[read as usize].whole() }.to_string(),
             later: later.map(pass),
+            history: matches!(model.resources[read as usize].origin, Origin::History { .. }),
         },
     }
 }

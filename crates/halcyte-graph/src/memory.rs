@@ -8,7 +8,7 @@ use halcyte::{BufferDesc, Device, TextureDesc, TextureDimension, TextureUsage};
 use crate::Result;
 use crate::declared::{Declared, Physical, Source};
 use crate::lower::Lowered;
-use crate::plan::{Origin, Plan, Room};
+use crate::plan::{Footprint, Origin, Plan};
 use crate::spec::{Form, Shape, TextureShape};
 
 /// Whether transients are placed in heaps. Otherwise those of equal shape take turns in one ordinary resource.
@@ -32,17 +32,17 @@ fn texture_desc<'a>(label: &'a str, texture: &TextureShape, shared: bool) -> Tex
 
 /// What the device said that each resource needs, kept while its shape stays the same.
 #[derive(Default)]
-pub(crate) struct Rooms(Vec<Option<(Shape, Room)>>);
+pub(crate) struct RequirementsCache(Vec<Option<(Shape, Footprint)>>);
 
-impl Rooms {
-    /// Gives each transient of the model its room. This also checks its shape.
+impl RequirementsCache {
+    /// Gives each transient of the model its footprint. This also checks its shape.
     pub fn measure(&mut self, device: &Device, declared: &Declared, lowered: &mut Lowered) -> Result<()> {
         self.0.resize(lowered.shapes.len(), None);
         let (mut asked, mut classes, places) = (HashMap::new(), HashMap::new(), places(device));
         for (index, (resource, shape)) in lowered.model.resources.iter_mut().zip(&lowered.shapes).enumerate() {
-            let known = self.0[index].filter(|(measured, _)| measured == shape).map(|(_, room)| room);
-            let room = match known.or_else(|| asked.get(shape).copied()) {
-                Some(room) => room,
+            let known = self.0[index].filter(|(measured, _)| measured == shape).map(|(_, footprint)| footprint);
+            let footprint = match known.or_else(|| asked.get(shape).copied()) {
+                Some(footprint) => footprint,
                 None if resource.origin == Origin::Imported => continue,
                 None => {
                     let label = &declared.resources[index].label;
@@ -52,16 +52,16 @@ impl Rooms {
                             device.texture_requirements(&texture_desc(label, texture, shape.shared))?
                         }
                     };
-                    *asked.entry(*shape).or_insert(Room { size, alignment, class })
+                    *asked.entry(*shape).or_insert(Footprint { size, alignment, class })
                 }
             };
-            self.0[index] = Some((*shape, room));
-            resource.room = if places {
-                room
+            self.0[index] = Some((*shape, footprint));
+            resource.footprint = if places {
+                footprint
             } else {
                 // With a class for each shape, each offset in a heap stands for one resource.
                 let next = classes.len() as u32;
-                Room { size: room.size, alignment: 1, class: *classes.entry(*shape).or_insert(next) }
+                Footprint { size: footprint.size, alignment: 1, class: *classes.entry(*shape).or_insert(next) }
             };
         }
         Ok(())
@@ -77,7 +77,7 @@ pub(crate) fn create(
     plan: &Plan,
     histories: &mut Vec<Option<(Shape, Physical)>>,
 ) -> Result<Vec<Option<Physical>>> {
-    let (device, shapes) = (&declared.replacers.device, &lowered.shapes);
+    let (device, shapes) = (&declared.overrides.device, &lowered.shapes);
     let mut physical = vec![None; shapes.len()];
     let mut used = vec![false; shapes.len()];
     plan.uses.iter().for_each(|planned| used[planned.named.resource as usize] = true);
@@ -90,12 +90,13 @@ pub(crate) fn create(
         }
         let Origin::History { previous } = resource.origin else { continue };
         let halves = [index, previous as usize];
+        let is_used = halves.iter().any(|&half| used[half]);
         for half in halves {
             histories[half].take_if(|(shape, _)| *shape != shapes[half]);
-            if histories[half].is_none() && halves.iter().any(|&half| used[half]) {
+            if histories[half].is_none() && is_used {
                 histories[half] = Some((shapes[half], create_history(device, &resource.label, &shapes[half])?));
             }
-            physical[half] = histories[half].as_ref().map(|(_, physical)| physical.clone());
+            physical[half] = histories[half].as_ref().filter(|_| is_used).map(|(_, physical)| physical.clone());
         }
     }
 

@@ -9,7 +9,7 @@ use halcyte::{
 };
 
 use crate::handle::sealed::Sealed;
-use crate::pass::{Body, How, Kind, Pass};
+use crate::pass::{Body, Kind, Pass, UseKind};
 use crate::plan::Effect;
 use crate::spec::TextureShape;
 use crate::{Graph, GraphBuffer, GraphResource, GraphTexture, PassId, Result};
@@ -85,6 +85,10 @@ pub trait Nodes: Send + Sync + 'static {
     fn technique(&self, kind: NodeKind) -> Option<Technique>;
 
     /// Records a node for which it has a technique.
+    ///
+    /// # Errors
+    ///
+    /// Any error fails the run, as a pass's does.
     fn record(&self, encoder: &mut Encoder, operation: Operation<'_>) -> Result<()>;
 }
 
@@ -97,7 +101,7 @@ pub(crate) struct Node {
 
 /// Whoever replaces nodes. Each is asked once, since a plan is sound only for the answers that it was made with.
 #[derive(Clone)]
-pub(crate) struct Replacers {
+pub(crate) struct NodeOverrides {
     pub device: Device,
     user: Option<Arc<dyn Nodes>>,
     by_user: Techniques,
@@ -110,7 +114,7 @@ fn ask(nodes: Option<&dyn Nodes>) -> Techniques {
     NodeKind::ALL.map(|kind| nodes?.technique(kind))
 }
 
-impl Replacers {
+impl NodeOverrides {
     pub fn new(device: Device, user: Option<Arc<dyn Nodes>>) -> Self {
         Self { by_user: ask(user.as_deref()), by_device: ask(device.hal().extension::<dyn Nodes>()), device, user }
     }
@@ -246,13 +250,14 @@ impl<T> Graph<T> {
     }
 
     /// Adds a node that fills each mip of a texture, or of part of it, from the one before.
+    #[doc(alias = "generate_mipmaps")]
     pub fn generate_mips(&mut self, texture: GraphTexture) -> PassId {
         self.add_node("generate mips of", NodeKind::GenerateMips, [0.0; 4], Some(texture), texture)
     }
 
     /// Replaces built-in nodes, those already added included.
     pub fn set_nodes(&mut self, nodes: impl Nodes) {
-        self.change().replacers = Replacers::new(self.device().clone(), Some(Arc::new(nodes)));
+        self.change().overrides = NodeOverrides::new(self.device().clone(), Some(Arc::new(nodes)));
     }
 
     fn add_node<R: GraphResource>(
@@ -266,8 +271,8 @@ impl<T> Graph<T> {
         let label = self.declared.resource(Sealed::target(target).id).map_or("", |resource| &resource.label);
         let node = Node { kind, color };
         let mut pass = Pass::new(&format!("{verb} {label}"), Kind::Node(node));
-        source.into_iter().for_each(|source| pass.name(source, How::Source));
-        pass.name(target, How::Target);
+        source.into_iter().for_each(|source| pass.name(source, UseKind::Source));
+        pass.name(target, UseKind::Target);
         self.add(pass, Body::Node)
     }
 }

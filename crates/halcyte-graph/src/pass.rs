@@ -8,7 +8,7 @@ use crate::{Context, Graph, GraphBuffer, GraphResource, GraphTexture, GraphTopLe
 
 /// A way of using a resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum How {
+pub(crate) enum UseKind {
     Read,
     Write,
     Overwrite,
@@ -29,9 +29,9 @@ pub(crate) enum How {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Named {
+pub(crate) struct DeclaredUse {
     pub target: Target,
-    pub how: How,
+    pub how: UseKind,
 }
 
 type EncodeFn<T> = dyn FnMut(&mut Encoder, &Context<'_, T>) -> Result<()> + Send;
@@ -55,21 +55,24 @@ pub(crate) enum Kind {
 pub(crate) struct Pass {
     pub label: String,
     pub kind: Kind,
-    pub named: Vec<Named>,
+    pub named: Vec<DeclaredUse>,
     pub enabled: bool,
     pub keep: bool,
     pub wants_async: bool,
     pub reads_static: bool,
+    /// Whether it updates an acceleration structure.
+    pub builds: bool,
 }
 
 impl Pass {
     pub fn new(label: &str, kind: Kind) -> Self {
         let (label, named) = (label.into(), Vec::new());
-        Self { label, kind, named, enabled: true, keep: false, wants_async: false, reads_static: false }
+        Self { label, kind, named, enabled: true, keep: false, wants_async: false, reads_static: false, builds: false }
     }
 
-    pub fn name(&mut self, resource: impl GraphResource, how: How) {
-        self.named.push(Named { target: resource.target(), how });
+    pub fn name(&mut self, resource: impl GraphResource, how: UseKind) {
+        self.builds |= how == UseKind::Build;
+        self.named.push(DeclaredUse { target: resource.target(), how });
     }
 }
 
@@ -90,20 +93,20 @@ pub struct RenderBuilder<'a, T> {
 macro_rules! common {
     ($($builder:ident)*) => {$(
         impl<T> $builder<'_, T> {
-            fn name(mut self, resource: impl GraphResource, how: How) -> Self {
+            fn name(mut self, resource: impl GraphResource, how: UseKind) -> Self {
                 self.pass.name(resource, how);
                 self
             }
 
-            /// Shaders read it.
+            /// Declares that shaders read it, as a sampled texture or a read-only storage buffer.
             pub fn read(self, resource: impl GraphResource) -> Self {
-                self.name(resource, How::Read)
+                self.name(resource, UseKind::Read)
             }
 
-            /// Shaders may write it, and read it. What they do not write keeps its contents, which in a new transient
-            /// are zeros.
+            /// Declares that shaders may write and read it, as a storage texture or buffer (a UAV in Direct3D). What
+            /// they do not write keeps its contents, which in a new transient are zeros.
             pub fn write(self, resource: impl GraphResource) -> Self {
-                self.name(resource, How::Write)
+                self.name(resource, UseKind::Write)
             }
 
             /// Shaders write all of it. Unlike [`write`](Self::write), this spares a new transient its zeroing, and
@@ -114,17 +117,17 @@ macro_rules! common {
             /// Each time it runs, the pass writes every byte or texel before anything reads it. Until then the memory
             /// holds whatever was last there.
             pub unsafe fn overwrite(self, resource: impl GraphResource) -> Self {
-                self.name(resource, How::Overwrite)
+                self.name(resource, UseKind::Overwrite)
             }
 
-            /// Shaders cast rays into it.
+            /// Declares that shaders trace ray queries against a top-level acceleration structure.
             pub fn trace(self, top: GraphTopLevel) -> Self {
-                self.name(top.0, How::Read)
+                self.name(top.0, UseKind::Read)
             }
 
-            /// Indirect commands take their arguments, or their count, from it.
+            /// Declares it as an indirect buffer: the arguments or the count of indirect draws or dispatches.
             pub fn read_indirect<E>(self, buffer: GraphBuffer<E>) -> Self {
-                self.name(buffer, How::Indirect)
+                self.name(buffer, UseKind::Indirect)
             }
 
             /// Lets the pass read, without naming them, resources that the graph does not write, such as meshes or an
@@ -135,6 +138,7 @@ macro_rules! common {
             }
 
             /// Runs the pass even if nothing reads what it writes, as one that reads back to the host must.
+            #[doc(alias("side_effect", "never_cull"))]
             pub fn keep(mut self) -> Self {
                 self.pass.keep = true;
                 self
@@ -146,25 +150,27 @@ macro_rules! common {
 common!(ComputeBuilder RenderBuilder);
 
 impl<T> ComputeBuilder<'_, T> {
-    /// It is the source of copies, or is read back to the host.
+    /// Declares it as the source of copies (transfers), or of a readback to the host.
     pub fn copy_from(self, resource: impl GraphResource) -> Self {
-        self.name(resource, How::CopyFrom)
+        self.name(resource, UseKind::CopyFrom)
     }
 
-    /// It is the target of copies, or of writes from the host. The rest of it keeps its contents.
+    /// Declares it as the destination of copies, clears, or writes from the host. The rest of it keeps its contents.
     pub fn copy_to(self, resource: impl GraphResource) -> Self {
-        self.name(resource, How::CopyTo)
+        self.name(resource, UseKind::CopyTo)
     }
 
     /// The pass updates it, or a bottom level that it holds. The triangles of that update are named as
     /// [read](Self::read). Such a pass stays on the main queue.
     pub fn update(self, top: GraphTopLevel) -> Self {
-        self.name(top.0, How::Build)
+        self.name(top.0, UseKind::Build)
     }
 
     /// Asks for the compute queue, to run beside the render passes that it does not depend on.
     ///
-    /// It stays on the main queue if the device has no other, or if it names an import that was not created as shared.
+    /// It stays on the main queue if the device has no other, if it names an import that was not created as shared, or
+    /// if the graph writes an import that gives stored references.
+    #[doc(alias = "async_compute")]
     pub fn prefer_async(mut self) -> Self {
         self.pass.wants_async = true;
         self
@@ -180,22 +186,22 @@ impl<T> ComputeBuilder<'_, T> {
 impl<T> RenderBuilder<'_, T> {
     /// Adds a colour attachment, of one mip and layer, that keeps its contents. A new transient starts as zeros.
     pub fn color(self, texture: GraphTexture) -> Self {
-        self.name(texture, How::Color(None))
+        self.name(texture, UseKind::Color(None))
     }
 
     /// Adds a colour attachment that is cleared first.
     pub fn clear_color(self, texture: GraphTexture, color: [f64; 4]) -> Self {
-        self.name(texture, How::Color(Some(color)))
+        self.name(texture, UseKind::Color(Some(color)))
     }
 
     /// Resolves the colour attachment that was added last into this texture, when the pass ends.
     pub fn resolve_to(self, texture: GraphTexture) -> Self {
-        self.name(texture, How::ResolveTo)
+        self.name(texture, UseKind::ResolveTo)
     }
 
     /// Sets the depth and stencil attachment, which keeps its contents.
     pub fn depth(self, texture: GraphTexture) -> Self {
-        self.name(texture, How::Depth(None))
+        self.name(texture, UseKind::Depth(None))
     }
 
     /// Sets the depth attachment, which is cleared first. Any stencil is cleared to 0.
@@ -205,17 +211,18 @@ impl<T> RenderBuilder<'_, T> {
 
     /// Sets the depth and stencil attachment, which is cleared first.
     pub fn clear_depth_stencil(self, texture: GraphTexture, depth: f32, stencil: u8) -> Self {
-        self.name(texture, How::Depth(Some((depth, stencil))))
+        self.name(texture, UseKind::Depth(Some((depth, stencil))))
     }
 
-    /// Sets a depth and stencil attachment that is only tested. The pass may also [`read`](Self::read) it.
+    /// Sets a read-only depth and stencil attachment, for tests alone. The pass may also [`read`](Self::read) it.
+    #[doc(alias = "read_only_depth")]
     pub fn test_depth(self, texture: GraphTexture) -> Self {
-        self.name(texture, How::TestDepth)
+        self.name(texture, UseKind::TestDepth)
     }
 
-    /// Indexed draws take their indices from it.
+    /// Declares it as an index buffer.
     pub fn read_indices<E>(self, buffer: GraphBuffer<E>) -> Self {
-        self.name(buffer, How::Indices)
+        self.name(buffer, UseKind::Indices)
     }
 
     /// Adds the pass, whose draws `record` records in each run. The graph begins and ends the render pass, and stores
@@ -250,7 +257,12 @@ pub struct PassStart<'a, T> {
 }
 
 impl<'a, T> PassStart<'a, T> {
-    /// [`Encoder::prepare_draws`], for buffers that the pass names with [`read_indirect`](RenderBuilder::read_indirect).
+    /// [`Encoder::prepare_draws`], for buffers that the pass names with
+    /// [`read_indirect`](RenderBuilder::read_indirect).
+    ///
+    /// # Errors
+    ///
+    /// As for [`Encoder::prepare_draws`].
     pub fn prepare_draws(
         &mut self,
         draws: Span<'_, Draw>,
@@ -260,6 +272,10 @@ impl<'a, T> PassStart<'a, T> {
     }
 
     /// [`Encoder::prepare_indexed_draws`], in the same way.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Encoder::prepare_indexed_draws`].
     pub fn prepare_indexed_draws<'i, I: Index>(
         &mut self,
         draws: Span<'_, DrawIndexed>,
@@ -270,6 +286,10 @@ impl<'a, T> PassStart<'a, T> {
     }
 
     /// [`Encoder::prepare_mesh_draws`], in the same way.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Encoder::prepare_mesh_draws`].
     pub fn prepare_mesh_draws(
         &mut self,
         draws: Span<'_, [u32; 3]>,
@@ -279,6 +299,10 @@ impl<'a, T> PassStart<'a, T> {
     }
 
     /// Begins the render pass.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Encoder::render_pass`]: the attachments must have one size and sample count.
     pub fn begin(self) -> Result<RenderPass<'a>> {
         self.context.begin_render_pass(self.encoder).inspect(|_| *self.begun = true)
     }

@@ -17,8 +17,8 @@ use crate::plan::span;
 use crate::timing::FIRST_QUERY;
 use crate::{Context, GraphTexture, Operation, Result};
 
-/// What one encoder holds: all of a batch, or a run of its nodes that continues the piece before it.
-pub(crate) struct Piece {
+/// What one encoder holds: all of a batch, or a run of its nodes that continues the segment before it.
+pub(crate) struct Segment {
     pub batch: usize,
     pub positions: Range<u32>,
     pub barriers: Range<u32>,
@@ -29,12 +29,12 @@ pub(crate) struct Piece {
 
 pub(crate) struct Recorded {
     pub encoder: Encoder,
-    /// A timestamp before the piece, and one after each of its nodes.
+    /// A timestamp before the segment, and one after each of its nodes.
     pub times: Option<QueryResults<Duration>>,
 }
 
 /// What all the parts of one run share.
-pub(crate) struct Frame<'a, T> {
+pub(crate) struct RunData<'a, T> {
     pub data: &'a T,
     pub declared: &'a Declared,
     pub bindings: &'a Bindings,
@@ -44,33 +44,33 @@ pub(crate) struct Frame<'a, T> {
 
 /// A share of a run's passes, for one thread to record. From [`Graph::run_parallel`](crate::Graph::run_parallel).
 pub struct Part<'a, T> {
-    pub(crate) frame: &'a Frame<'a, T>,
-    pub(crate) piece: &'a mut Piece,
+    pub(crate) frame: &'a RunData<'a, T>,
+    pub(crate) segment: &'a mut Segment,
     pub(crate) bodies: &'a mut [Body<T>],
 }
 
 impl<T> Part<'_, T> {
     /// Records its passes. An error is kept, and the run returns it.
     pub fn record(mut self) {
-        if self.piece.recorded.is_none() {
-            self.piece.recorded = Some(self.try_record());
+        if self.segment.recorded.is_none() {
+            self.segment.recorded = Some(self.try_record());
         }
     }
 
     fn try_record(&mut self) -> Result<Recorded> {
-        let (Frame { data, declared, bindings, timed, debug_groups }, piece) = (self.frame, &mut *self.piece);
+        let (RunData { data, declared, bindings, timed, debug_groups }, segment) = (self.frame, &mut *self.segment);
         let plan = &bindings.plan;
         let mut encoder =
-            piece.context.begin(&declared.replacers.device, plan.batches[piece.batch].queue, piece.continues)?;
+            segment.context.begin(&declared.overrides.device, plan.batches[segment.batch].queue, segment.continues)?;
         // A claim also keeps a frame's swapchain alive, which an encoder that a pass has swapped out still needs.
-        let due = |claim: &&(u32, bool)| !piece.continues || bindings.physical(claim.0).is_frame();
-        for &(resource, changes) in bindings.claims[piece.batch].iter().filter(due) {
+        let due = |claim: &&(u32, bool)| !segment.continues || bindings.physical(claim.0).is_frame();
+        for &(resource, changes) in bindings.claims[segment.batch].iter().filter(due) {
             let claimed = encoder.claim(bindings.physical(resource).borrow(), changes);
             claimed.map_err(|error| declared.resources[resource as usize].invalid(error))?;
         }
         bindings.guarded.iter().for_each(|&resource| encoder.guard(bindings.physical(resource).borrow()));
 
-        let mut barriers = piece.barriers.clone();
+        let mut barriers = segment.barriers.clone();
         let mut query = FIRST_QUERY;
         let mut timestamp = |encoder: &mut PlannedEncoder<'_>| {
             query += 1;
@@ -79,15 +79,15 @@ impl<T> Part<'_, T> {
         if *timed {
             timestamp(&mut encoder)?;
         }
-        for (position, body) in piece.positions.clone().zip(self.bodies.iter_mut()) {
+        for (position, body) in segment.positions.clone().zip(self.bodies.iter_mut()) {
             record_barriers(&mut encoder, bindings, &mut barriers, position);
             let job = &bindings.jobs[position as usize];
             let context = Context { data: *data, declared, bindings, job };
             let label = if *debug_groups { context.label() } else { "" };
             let scope = ScopeDesc::new(&bindings.uses[span(&job.uses)]).reads_others(job.reads_static).label(label);
             // SAFETY: the plan's barriers put each use in its state and order it. Its contents come from an earlier
-            // node, or the pass clears or overwrites it. What the graph changes is guarded, and named by every pass
-            // that could reach it by reference.
+            // node, or the pass clears or overwrites it. What the graph changes is guarded, and is at rest and ordered
+            // for every pass that could reach it by reference.
             match unsafe { encoder.scope(&scope, |encoder| context.record(encoder, body)) } {
                 Ok(Ok(())) => {}
                 Ok(Err(error)) => return Err(context.blame(error)),
@@ -97,10 +97,10 @@ impl<T> Part<'_, T> {
                 timestamp(&mut encoder)?;
             }
         }
-        record_barriers(&mut encoder, bindings, &mut barriers, piece.positions.end);
+        record_barriers(&mut encoder, bindings, &mut barriers, segment.positions.end);
         let times =
             timed.then(|| encoder.empty_scope(|encoder| encoder.read_timestamps(FIRST_QUERY..query))).transpose()?;
-        // SAFETY: the pieces of a batch are submitted together and in order, and its last barrier puts all to rest.
+        // SAFETY: the segments of a batch are submitted together and in order, and its last barrier puts all to rest.
         Ok(Recorded { encoder: unsafe { encoder.finish() }?, times })
     }
 }
@@ -117,7 +117,8 @@ fn record_barriers(encoder: &mut PlannedEncoder<'_>, bindings: &Bindings, barrie
         let barrier = Barrier::new(planned.before, planned.after)
             .buffers(&bindings.buffer_transitions[span(buffers)])
             .textures(&bindings.texture_transitions[span(textures)]);
-        // SAFETY: the plan knows each state, and the first piece of the batch has claimed what is not the graph's own.
+        // SAFETY: the plan knows each state, and the first segment of the batch has claimed what is not the graph's
+        // own.
         unsafe { encoder.barrier(&barrier) };
         barriers.start += 1;
     }
@@ -180,7 +181,7 @@ impl<T> Context<'_, T> {
         });
         let stored =
             job.uses.clone().filter(|&at| job.stores && bindings.plan.uses[at as usize].named.state == State::Storage);
-        let writes = stored.map(|at| match bindings.physical(bindings.resources[at as usize]) {
+        let writes = stored.map(|at| match bindings.physical(bindings.plan.uses[at as usize].named.resource) {
             Physical::Buffer(buffer) => Use::buffer(buffer.span(), Usage::RenderWrite),
             Physical::Texture(_) => Use::texture(view(at), Usage::RenderWrite),
         });
@@ -215,7 +216,7 @@ impl<T> Context<'_, T> {
                 Operation::GenerateMips { texture: &with_its_mips }
             }
         };
-        match self.declared.replacers.find(node.kind) {
+        match self.declared.overrides.find(node.kind) {
             Some((nodes, _)) => nodes.record(encoder, operation),
             None => Ok(operation.record(encoder)?),
         }

@@ -6,21 +6,30 @@ use crate::compiled::Compiled;
 use crate::declared::Source;
 use crate::pass::Body;
 use crate::plan::span;
-use crate::record::{Frame, Part, Piece};
+use crate::record::{Part, RunData, Segment};
 use crate::timing::MOST_TIMED;
 use crate::{Graph, Result};
 
 impl<T> Graph<T> {
-    /// Records every pass on this thread, submits them, and gives the point at which all are done.
+    /// Records every pass on this thread, submits them, and gives the point at which all are done. It does not wait
+    /// for the GPU.
     ///
     /// Unless the graph has changed, this allocates nothing. If a pass fails, nothing is submitted.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`compile`](Self::compile). [`Error::NotNamed`](crate::Error::NotNamed) if a pass uses what it did not
+    /// declare, [`Error::Pass`](crate::Error::Pass) for any other error of a pass, and
+    /// [`Error::InvalidResource`](crate::Error::InvalidResource) for an import that is missing, imported twice, or for
+    /// another queue or device.
+    #[doc(alias = "execute")]
     pub fn run(&mut self, data: &T) -> Result<Point> {
         self.run_parallel(data, 1, |_| {})
     }
 
     /// As [`run`](Self::run), with the passes cut into about `parts` parts that threads can record at once.
     ///
-    /// `spawn` hands the parts to any threads that it likes. Those that it drops are recorded on this thread afterwards.
+    /// `spawn` hands the parts to any threads that it likes. Those that it drops are then recorded on this thread.
     /// The parts continue each other, so they cost no further submissions.
     ///
     /// ```
@@ -31,6 +40,10 @@ impl<T> Graph<T> {
     /// })?;
     /// # Ok::<(), halcyte_graph::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
     pub fn run_parallel(
         &mut self,
         data: &T,
@@ -58,18 +71,18 @@ impl<T> Graph<T> {
         compiled.bindings.check_imports(declared)?;
         compiled.cut(parts);
 
-        let Compiled { bindings, bodies, pieces, .. } = compiled;
-        let frame = Frame { data, declared, bindings, timed: timing.wanted()?, debug_groups: *debug_groups };
+        let Compiled { bindings, bodies, segments, .. } = compiled;
+        let frame = RunData { data, declared, bindings, timed: timing.wanted()?, debug_groups: *debug_groups };
         // An open encoder holds back garbage, so none may outlive the run, whatever `spawn` or a pass does.
-        let pieces = Unsubmitted(pieces);
-        spawn(&mut share(&frame, pieces.0, bodies));
-        share(&frame, pieces.0, bodies).for_each(Part::record);
+        let segments = Unsubmitted(segments);
+        spawn(&mut share(&frame, segments.0, bodies));
+        share(&frame, segments.0, bodies).for_each(Part::record);
         if let Some(Err(error)) =
-            pieces.0.iter_mut().find_map(|piece| piece.recorded.take_if(|recorded| recorded.is_err()))
+            segments.0.iter_mut().find_map(|segment| segment.recorded.take_if(|recorded| recorded.is_err()))
         {
             return Err(error);
         }
-        std::mem::forget(pieces);
+        std::mem::forget(segments);
         Ok(())
     }
 
@@ -77,20 +90,20 @@ impl<T> Graph<T> {
         let Self { declared, compiled: Some(compiled), timing, last_point, .. } = self else {
             unreachable!("just compiled")
         };
-        let Compiled { bindings, pieces, points, .. } = compiled;
-        let (pieces, device, start) = (Unsubmitted(pieces), &declared.replacers.device, *last_point);
+        let Compiled { bindings, segments, points, .. } = compiled;
+        let (segments, device, start) = (Unsubmitted(segments), &declared.overrides.device, *last_point);
         let mut times = Vec::new();
         points.clear();
-        for (batch, pieces) in bindings.plan.batches.iter().zip(pieces.0.chunk_by_mut(|a, b| a.batch == b.batch)) {
+        for (batch, segments) in bindings.plan.batches.iter().zip(segments.0.chunk_by_mut(|a, b| a.batch == b.batch)) {
             // A run reuses the memory of the run before. That ended on the main queue.
             let waits = [
                 batch.waits_for.map(|waited| points[waited as usize]),
                 start.filter(|start| start.queue() != batch.queue),
             ];
-            if let Some(Ok(first)) = &mut pieces[0].recorded {
+            if let Some(Ok(first)) = &mut segments[0].recorded {
                 waits.into_iter().flatten().try_for_each(|point| first.encoder.wait_for(point))?;
             }
-            let recorded = pieces.iter_mut().filter_map(|piece| piece.recorded.take()?.ok());
+            let recorded = segments.iter_mut().filter_map(|segment| segment.recorded.take()?.ok());
             let submitted = device.submit(recorded.map(|recorded| {
                 times.extend(recorded.times);
                 recorded.encoder
@@ -120,6 +133,8 @@ impl<T> Graph<T> {
 
     fn swap_histories(&mut self) {
         let Some(Compiled { bindings, .. }) = &mut self.compiled else { return };
+        // This run wrote nothing to these, so whichever run next uses one must find zeros.
+        bindings.idle_histories.iter().for_each(|&half| self.histories[half as usize] = None);
         let mut rebound = true;
         for index in 0..bindings.written_histories.len() {
             let [current, previous] = bindings.written_histories[index];
@@ -136,34 +151,34 @@ impl<T> Graph<T> {
     }
 }
 
-/// Drops whatever the pieces still hold.
-struct Unsubmitted<'a>(&'a mut [Piece]);
+/// Drops whatever the segments still hold.
+struct Unsubmitted<'a>(&'a mut [Segment]);
 
 impl Drop for Unsubmitted<'_> {
     fn drop(&mut self) {
-        self.0.iter_mut().for_each(|piece| piece.recorded = None);
+        self.0.iter_mut().for_each(|segment| segment.recorded = None);
     }
 }
 
 fn share<'a, T>(
-    frame: &'a Frame<'a, T>,
-    pieces: &'a mut [Piece],
+    frame: &'a RunData<'a, T>,
+    segments: &'a mut [Segment],
     mut bodies: &'a mut [Body<T>],
 ) -> impl Iterator<Item = Part<'a, T>> {
-    pieces
-        .iter_mut()
-        .filter_map(move |piece| Some(Part { frame, bodies: bodies.split_off_mut(..piece.positions.len())?, piece }))
+    segments.iter_mut().filter_map(move |segment| {
+        Some(Part { frame, bodies: bodies.split_off_mut(..segment.positions.len())?, segment })
+    })
 }
 
 impl<T> Compiled<T> {
-    /// Cuts each batch into pieces, so that there are about `parts` in all.
+    /// Cuts each batch into segments, so that there are about `parts` in all.
     fn cut(&mut self, parts: usize) {
         let (plan, parts) = (&self.bindings.plan, parts.max(1));
         if std::mem::replace(&mut self.cut_for, parts) == parts {
             return;
         }
         let most = plan.sequence.len().div_ceil(parts).clamp(1, MOST_TIMED) as u32;
-        self.pieces.clear();
+        self.segments.clear();
         for (index, (batch, barriers)) in plan.batches.iter().zip(&plan.barriers.of_batches).enumerate() {
             let all = plan.positions(batch);
             let first_at = |at: u32| {
@@ -173,7 +188,7 @@ impl<T> Compiled<T> {
             for start in (all.start..all.end.max(all.start + 1)).step_by(most as usize) {
                 let end = all.end.min(start + most);
                 let barriers = first_at(start)..if end == all.end { barriers.end } else { first_at(end) };
-                self.pieces.push(Piece {
+                self.segments.push(Segment {
                     batch: index,
                     positions: start..end,
                     barriers,

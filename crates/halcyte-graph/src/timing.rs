@@ -19,7 +19,7 @@ const MOST_PENDING: usize = 8;
 #[derive(Default)]
 pub(crate) struct Timing {
     enabled: bool,
-    /// For each run that may not have finished, the timestamps of each of its pieces.
+    /// For each run that may not have finished, the timestamps of each of its segments.
     pending: VecDeque<Vec<QueryResults<Duration>>>,
     latest: Vec<Range<Duration>>,
 }
@@ -53,12 +53,12 @@ impl Timing {
 
     fn poll(&mut self) -> Result<()> {
         while let Some(run) = self.pending.front() {
-            let Some(pieces) = run.iter().map(QueryResults::try_get).collect::<Result<Option<Vec<_>>, _>>()? else {
+            let Some(segments) = run.iter().map(QueryResults::try_get).collect::<Result<Option<Vec<_>>, _>>()? else {
                 break;
             };
-            let origin = pieces.iter().flatten().flatten().min().copied().unwrap_or_default();
+            let origin = segments.iter().flatten().flatten().min().copied().unwrap_or_default();
             let since = |time: Option<Duration>| time.unwrap_or(origin) - origin;
-            let pairs = pieces.iter().flat_map(|piece| piece.windows(2));
+            let pairs = segments.iter().flat_map(|segment| segment.windows(2));
             self.latest = pairs.map(|pair| since(pair[0])..since(pair[1]).max(since(pair[0]))).collect();
             self.pending.pop_front();
         }

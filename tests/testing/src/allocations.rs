@@ -7,14 +7,21 @@ use std::cell::Cell;
 pub struct CountingAllocator;
 
 thread_local!(static COUNTS: Cell<(u64, i64)> = const { Cell::new((0, 0)) });
+thread_local!(static TOTAL: Cell<u64> = const { Cell::new(0) });
 
 /// How many allocations this thread has made, and how many more bytes it has allocated than freed.
 pub fn allocations() -> (u64, i64) {
     COUNTS.get()
 }
 
+/// How many bytes this thread has allocated, freed since or not.
+pub fn allocated_bytes() -> u64 {
+    TOTAL.get()
+}
+
 fn count(calls: u64, bytes: i64) {
     let (all_calls, all_bytes) = COUNTS.get();
+    TOTAL.set(TOTAL.get() + bytes.max(0) as u64);
     COUNTS.set((all_calls + calls, all_bytes + bytes));
 }
 

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
-pub use allocations::{CountingAllocator, allocations};
+pub use allocations::{CountingAllocator, allocated_bytes, allocations};
 use halcyte::{Device, DeviceDesc, Instance, InstanceDesc, Validation, hal};
 use halcyte_layers::Validate;
 pub use needs::{excused_cases, given, require, shared};

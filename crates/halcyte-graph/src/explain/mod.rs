@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use halcyte::hal::{Queue, Subresources};
 
-use crate::plan::{Fate, Model, Node, Plan, span};
+use crate::plan::{Model, Node, PassStatus, Plan, span};
 
 /// Why each barrier exists, why each culled pass was culled, and what shares memory.
 ///
@@ -24,6 +24,8 @@ pub struct Explanation {
     pub(crate) has_compute_queue: bool,
     /// When the GPU ran what is at each position of the sequence. Empty if that was not measured.
     pub(crate) times: Vec<Range<Duration>>,
+    /// See [`Memory::previous_owners`](crate::plan::Memory::previous_owners).
+    pub(crate) owners: Vec<Vec<u32>>,
 }
 
 /// The size of a compiled graph.
@@ -62,11 +64,11 @@ pub struct ScheduledPass<'a> {
 
 impl Summary {
     pub(crate) fn new(model: &Model, plan: &Plan) -> Self {
-        let passes = plan.fates.iter().filter(|&&fate| fate == Fate::Runs).count();
+        let passes = plan.statuses.iter().filter(|&&status| status == PassStatus::Runs).count();
         let mut changes = vec![0i64; plan.depth() as usize + 1];
         let mut unaliased_bytes = 0;
         for placement in &plan.memory.placements {
-            let size = model.resources[placement.resource as usize].room.size;
+            let size = model.resources[placement.resource as usize].footprint.size;
             changes[placement.life.start as usize] += size as i64;
             changes[placement.life.end as usize] -= size as i64;
             unaliased_bytes += size;
@@ -74,7 +76,7 @@ impl Summary {
         let peak = changes.iter().fold((0, 0), |(live, peak), change| (live + change, peak.max(live + change))).1;
         Self {
             passes,
-            culled: plan.fates.len() - passes,
+            culled: plan.statuses.len() - passes,
             barriers: plan.barriers.list.len(),
             submissions: plan.batches.len(),
             transient_bytes: plan.memory.heaps.iter().map(|heap| heap.size).sum(),

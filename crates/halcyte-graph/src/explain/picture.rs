@@ -61,6 +61,8 @@ fn column(level: u32) -> f64 {
 
 pub(super) struct Picture<'a> {
     of: &'a Explanation,
+    /// The number of columns.
+    depth: u32,
     /// The width of all the columns.
     span: f64,
     /// Where the next panel starts.
@@ -81,8 +83,9 @@ impl Display for Picture<'_> {
 
 impl<'a> Picture<'a> {
     pub fn new(of: &'a Explanation) -> Self {
-        let span = f64::from(of.plan.depth().max(1)) * COLUMN;
-        let mut picture = Self { of, span, y: MARGIN + 8.0, body: String::new() };
+        let depth = of.plan.depth();
+        let span = f64::from(depth.max(1)) * COLUMN;
+        let mut picture = Self { of, depth, span, y: MARGIN + 8.0, body: String::new() };
         picture.text([MARGIN, picture.y], INK, &of.summary().to_string());
         picture.passes();
         picture.times();
@@ -160,7 +163,7 @@ impl<'a> Picture<'a> {
             "blue renders, orange computes or copies, red is a barrier, and a dashed line is a wait between queues",
         );
         self.y += ROW;
-        for level in 0..plan.depth() {
+        for level in 0..self.depth {
             self.text([column(level) + GUTTER, self.y - 6.0], FAINT, &format!("step {level}"));
         }
         let mut middles = [0.0; 2];
@@ -173,7 +176,7 @@ impl<'a> Picture<'a> {
             let top = self.lane(&format!("{} queue", queue_name(queue)), height);
             middles[lane] = top + PASS_ROW / 2.0 + 2.0;
 
-            let mut rows = vec![0.0; plan.depth() as usize];
+            let mut rows = vec![0.0; self.depth as usize];
             for slot in of.slots().filter(|slot| slot.queue == queue) {
                 let (x, y) = (column(slot.level) + GUTTER, top + 4.0 + rows[slot.level as usize]);
                 rows[slot.level as usize] += PASS_ROW;
@@ -209,7 +212,7 @@ impl<'a> Picture<'a> {
         for batch in &plan.batches {
             let Some(waited) = batch.waits_for.map(|waited| &plan.batches[waited as usize]) else { continue };
             let from = column(plan.steps[waited.steps.end as usize - 1].level + 1);
-            let to = column(plan.steps[span(&batch.steps)].first().map_or(plan.depth(), |step| step.level)) + GUTTER;
+            let to = column(plan.steps[span(&batch.steps)].first().map_or(self.depth, |step| step.level)) + GUTTER;
             let [y0, y1] = [waited, batch].map(|batch| middles[usize::from(batch.queue != Queue::Main)]);
             let bend = from + GUTTER / 3.0;
             self.put(format_args!(
@@ -255,10 +258,10 @@ impl<'a> Picture<'a> {
             let top = self.lane(&of.resource_labels[resource], ROW - 2.0);
             let (life, fill) = match of.plan.memory.placement(resource as u32) {
                 Some(placed) => (placed.life.clone(), TRANSIENTS[resource % TRANSIENTS.len()]),
-                None => (0..of.plan.depth(), OTHER),
+                None => (0..self.depth, OTHER),
             };
             let tip = match of.model.resources[resource].origin {
-                Origin::Transient => format!("transient, {}", Bytes(of.model.resources[resource].room.size)),
+                Origin::Transient => format!("transient, {}", Bytes(of.model.resources[resource].footprint.size)),
                 Origin::Imported => "imported".into(),
                 Origin::History { .. } | Origin::Previous => "history".into(),
             };
@@ -283,13 +286,15 @@ impl<'a> Picture<'a> {
         }
         self.heading("Memory", "offsets run down, so transients at one height share bytes");
         let total = memory.heaps.iter().map(|heap| heap.size).sum::<u64>() as f64;
-        for (heap, index) in memory.heaps.iter().zip(0..) {
+        let mut placements = vec![Vec::new(); memory.heaps.len()];
+        memory.placements.iter().for_each(|placed| placements[placed.heap as usize].push(placed));
+        for (index, (heap, placements)) in memory.heaps.iter().zip(placements).enumerate() {
             let height = (heap.size as f64 / total * MEMORY_HEIGHT).max(ROW);
             let top = self.lane(&format!("heap {index}, {}", Bytes(heap.size)), height);
             let scale = height / heap.size as f64;
-            for placed in memory.placements.iter().filter(|placed| placed.heap == index) {
+            for placed in placements {
                 let (resource, size) =
-                    (placed.resource as usize, of.model.resources[placed.resource as usize].room.size);
+                    (placed.resource as usize, of.model.resources[placed.resource as usize].footprint.size);
                 let (x, y) = (column(placed.life.start) + GUTTER, top + placed.offset as f64 * scale);
                 let (width, height) = (column(placed.life.end) - x, (size as f64 * scale - 1.0).max(1.0));
                 let tip = format!("{}: {} at {}", of.resource(placed.resource), Bytes(size), Bytes(placed.offset));

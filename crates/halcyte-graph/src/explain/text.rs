@@ -1,11 +1,12 @@
 //! The explanation as text.
 
+use std::collections::HashSet;
 use std::fmt::{self, Display, Formatter};
 
 use halcyte::hal::{Access, Queue, State};
 
 use super::{Bytes, Explanation, Summary, milliseconds, queue_name};
-use crate::plan::{Barrier, Cause, Effect, Fate, Hazard, Node, NodeUse, Placement, Work, span};
+use crate::plan::{Barrier, Cause, Effect, Hazard, Node, NodeUse, PassStatus, Work, span};
 
 fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
@@ -73,9 +74,10 @@ impl Explanation {
         let causes = &barriers.causes[span(&barrier.causes)];
         let mut lines = vec![format!("barrier: {} → {}", accesses(barrier.before), accesses(barrier.after))];
         lines.extend(causes.iter().map(|cause| self.cause(cause)));
-        let caused =
-            |resource| causes.iter().any(|cause| self.plan.uses[cause.named as usize].named.resource == resource);
-        for moved in barriers.transitions[span(&barrier.transitions)].iter().filter(|moved| !caused(moved.resource)) {
+        let caused: HashSet<_> =
+            causes.iter().map(|cause| self.plan.uses[cause.named as usize].named.resource).collect();
+        let transitions = &barriers.transitions[span(&barrier.transitions)];
+        for moved in transitions.iter().filter(|moved| !caused.contains(&moved.resource)) {
             lines.push(format!("{} goes back to rest", self.part(moved.resource, moved.part)));
         }
         lines
@@ -85,6 +87,7 @@ impl Explanation {
         let named = self.plan.uses[cause.named as usize].named;
         let node = |node: u32| self.node(&self.plan.nodes[node as usize]);
         let verb = match (named.state, named.effect) {
+            _ if cause.by_reference => "reads",
             (State::Attachment, _) => "draws to",
             (State::CopySource, _) => "copies from",
             (_, Effect::Read) => "reads",
@@ -95,38 +98,27 @@ impl Explanation {
             Hazard::AfterRead(reader) => format!("which {} read", node(reader)),
             Hazard::AfterActivation => "which has just taken over its memory".into(),
             Hazard::FromRest => "which was at rest".into(),
-            Hazard::FirstUse => match self.plan.memory.placement(named.resource).map(|new| self.previous_owners(new)) {
-                Some(owners) if !owners.is_empty() => format!("which takes over memory from {}", owners.join(", ")),
-                _ => "which is new".into(),
+            Hazard::FirstUse => match self.previous_owners(named.resource) {
+                Some(owners) => format!("which takes over memory from {owners}"),
+                None => "which is new".into(),
             },
         };
-        format!("{} {verb} {}, {why}", node(cause.node), self.part(named.resource, named.part))
+        let condition = if cause.by_reference { ", if it follows a stored reference" } else { "" };
+        format!("{} {verb} {}, {why}{condition}", node(cause.node), self.part(named.resource, named.part))
     }
 
-    /// The transients that were the last to use some of the bytes that `new` takes.
-    fn previous_owners(&self, new: &Placement) -> Vec<String> {
-        let bytes = |placed: &Placement| placed.bytes(&self.model);
-        let placements = self.plan.memory.placements.iter();
-        let mut earlier: Vec<_> =
-            placements.filter(|old| old.heap == new.heap && old.life.end <= new.life.start).collect();
-        earlier.sort_by_key(|old| old.life.end);
-        let (mut unowned, mut owners) = (Vec::from([bytes(new)]), Vec::new());
-        while let Some(old) = earlier.pop().filter(|_| !unowned.is_empty()) {
-            let taken = bytes(old);
-            if unowned.iter().any(|free| free.start < taken.end && taken.start < free.end) {
-                owners.push(self.resource(old.resource).to_string());
-                let sides = unowned
-                    .iter()
-                    .flat_map(|free| [free.start..free.end.min(taken.start), free.start.max(taken.end)..free.end]);
-                unowned = sides.filter(|side| !side.is_empty()).collect();
-            }
-        }
-        owners
+    /// The transients, if any, that were the last to use some of the bytes that this one takes.
+    fn previous_owners(&self, resource: u32) -> Option<String> {
+        let owners = self.owners[resource as usize].iter().map(|&owner| self.resource(owner).to_string());
+        owners.reduce(|list, owner| list + ", " + &owner)
     }
 
     /// What was decided for a node: its load and store operations, and why it is not on the queue that it asked for.
     pub(super) fn notes(&self, node: &Node, queue: Queue) -> Vec<String> {
         let pass = &self.model.passes[node.pass as usize];
+        if self.plan.statuses[node.pass as usize] != PassStatus::Runs {
+            return vec![format!("because {}, which would write it, does not run", self.pass(node.pass))];
+        }
         if node.zeroes {
             return vec![format!("because {} is its first user, and may not replace all of it", self.pass(node.pass))];
         }
@@ -149,8 +141,12 @@ impl Explanation {
             let mut resources = self.model.uses_of(pass).iter().map(|named| named.resource);
             let why = match resources.find(|&resource| !self.model.resources[resource as usize].any_queue) {
                 _ if !self.has_compute_queue => "there is no compute queue, or its use is off".into(),
+                _ if !pass.ref_reads.is_empty() => "it may follow a stored reference to what the graph writes".into(),
+                _ if pass.work != Work::Compute => {
+                    "it copies depth, updates an acceleration structure, or has `reads_static`".into()
+                }
                 Some(resource) => format!("{} was not created as shared", self.resource(resource)),
-                None => "it draws, copies depth, or reads what it does not name".into(),
+                None => "it draws".into(),
             };
             notes.push(format!("it stays on the main queue: {why}"));
         }
@@ -159,15 +155,15 @@ impl Explanation {
 
     /// A line for each pass that does not run.
     pub(super) fn culled(&self) -> impl Iterator<Item = String> {
-        (self.plan.fates.iter().zip(&self.model.passes).zip(0..)).filter_map(|((fate, pass), index)| {
+        (self.plan.statuses.iter().zip(&self.model.passes).zip(0..)).filter_map(|((status, pass), index)| {
             let written = self.model.uses_of(pass).iter().filter(|named| named.effect.writes());
             let written = written.map(|named| self.part(named.resource, named.part)).collect::<Vec<_>>().join(" or ");
-            let why = match *fate {
-                Fate::Runs => return None,
-                Fate::Disabled => "it is disabled".into(),
-                Fate::WritesNothing => "it writes nothing, and is not marked with `keep`".into(),
-                Fate::Unread => format!("no pass that runs reads {written} after it"),
-                Fate::Overwritten { by } => {
+            let why = match *status {
+                PassStatus::Runs => return None,
+                PassStatus::Disabled => "it is disabled".into(),
+                PassStatus::WritesNothing => "it writes nothing, and is not marked with `keep`".into(),
+                PassStatus::Unread => format!("no pass that runs reads {written} after it"),
+                PassStatus::Overwritten { by } => {
                     format!("{} writes over its result before anything reads {written}", self.pass(by))
                 }
             };
@@ -184,11 +180,11 @@ impl Explanation {
             for placed in of_heap {
                 let resource = &self.model.resources[placed.resource as usize];
                 let (label, size, offset) =
-                    (self.resource(placed.resource), Bytes(resource.room.size), Bytes(placed.offset));
+                    (self.resource(placed.resource), Bytes(resource.footprint.size), Bytes(placed.offset));
                 write!(f, "  {label}: {size} at {offset}, steps {} to {}", placed.life.start, placed.life.end - 1)?;
-                match self.previous_owners(placed).as_slice() {
-                    [] => writeln!(f)?,
-                    owners => writeln!(f, ", sharing memory with {}", owners.join(", "))?,
+                match self.previous_owners(placed.resource) {
+                    None => writeln!(f)?,
+                    Some(owners) => writeln!(f, ", sharing memory with {owners}")?,
                 }
             }
         }

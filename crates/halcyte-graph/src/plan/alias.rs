@@ -5,6 +5,7 @@
 //! look at each.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use halcyte::hal::Queue;
@@ -12,7 +13,7 @@ use halcyte::hal::Queue;
 use super::load_store::Nodes;
 use super::neighbours::Neighbours;
 use super::queues::{self, Schedule};
-use super::{Model, NONE, Options, Origin, Room, span};
+use super::{Footprint, Model, NONE, Options, Origin, span};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Placement {
@@ -25,13 +26,13 @@ pub(crate) struct Placement {
 
 impl Placement {
     pub fn bytes(&self, model: &Model) -> Range<u64> {
-        self.offset..self.offset + model.resources[self.resource as usize].room.size
+        self.offset..self.offset + model.resources[self.resource as usize].footprint.size
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Memory {
-    pub heaps: Vec<Room>,
+    pub heaps: Vec<Footprint>,
     /// One for each transient that is used, in the order of the resources.
     pub placements: Vec<Placement>,
 }
@@ -40,6 +41,31 @@ impl Memory {
     pub fn placement(&self, resource: u32) -> Option<&Placement> {
         let index = self.placements.binary_search_by_key(&resource, |placement| placement.resource).ok()?;
         Some(&self.placements[index])
+    }
+
+    /// For each resource, the transients that were the last to use some of its bytes before it, the latest first.
+    pub fn previous_owners(&self, model: &Model) -> Vec<Vec<u32>> {
+        let mut placements: Vec<_> = self.placements.iter().collect();
+        placements.sort_by_key(|placed| placed.life.start);
+        let mut owners = vec![Vec::new(); model.resources.len()];
+        // Runs of bytes that lie apart: by heap and start, their end and their latest owner.
+        let mut runs: BTreeMap<(u32, u64), (u64, &Placement)> = BTreeMap::new();
+        for new in placements {
+            let (heap, bytes, mut found) = (new.heap, new.bytes(model), Vec::new());
+            while let Some((&(_, start), &(end, old))) =
+                runs.range((heap, 0)..(heap, bytes.end)).next_back().filter(|(_, run)| run.0 > bytes.start)
+            {
+                runs.remove(&(heap, start));
+                runs.extend((start < bytes.start).then_some(((heap, start), (bytes.start, old))));
+                runs.extend((bytes.end < end).then_some(((heap, bytes.end), (end, old))));
+                found.push((old.life.end, old.resource));
+            }
+            runs.insert((heap, bytes.start), (bytes.end, new));
+            found.sort_unstable();
+            found.dedup();
+            owners[new.resource as usize] = found.into_iter().rev().map(|(_, resource)| resource).collect();
+        }
+        owners
     }
 
     /// Whether two transients have a byte in common.
@@ -62,12 +88,12 @@ enum Finder {
 pub(super) fn place(model: &Model, work: &Nodes, schedule: &Schedule, options: &Options) -> Memory {
     let depth = queues::depth(&schedule.steps);
     let mut placements = lives(model, work, schedule, depth);
-    let room = |placement: &Placement| model.resources[placement.resource as usize].room;
+    let footprint = |placement: &Placement| model.resources[placement.resource as usize].footprint;
     let mut heaps = Vec::new();
     if !options.alias {
         for placement in &mut placements {
             placement.heap = heaps.len() as u32;
-            heaps.push(room(placement));
+            heaps.push(footprint(placement));
         }
         return Memory { heaps, placements };
     }
@@ -75,14 +101,14 @@ pub(super) fn place(model: &Model, work: &Nodes, schedule: &Schedule, options: &
     // Sizes that are nearly equal go in order of time, so that neighbours in memory tend to be neighbours in time.
     let mut order: Vec<_> = (placements.iter().zip(0u32..))
         .map(|(placement, index)| {
-            let Room { size, class, .. } = room(placement);
+            let Footprint { size, class, .. } = footprint(placement);
             (class, Reverse((size as f32).to_bits() >> 20), placement.life.start, index)
         })
         .collect();
     order.sort_unstable();
 
     let longest = placements.iter().map(|placement| placement.life.len()).max().unwrap_or(1);
-    let largest = placements.iter().map(|placement| room(placement).size).max().unwrap_or(1);
+    let largest = placements.iter().map(|placement| footprint(placement).size).max().unwrap_or(1);
     // Heaps of one class are laid end to end. A power of two keeps offsets aligned in each.
     let stride = (1 << options.heap_limit.max(1).ilog2()).max(largest.next_power_of_two());
     let mut finder = match Neighbours::new(&placements, depth, longest) {
@@ -96,18 +122,18 @@ pub(super) fn place(model: &Model, work: &Nodes, schedule: &Schedule, options: &
         let first_heap = heaps.len();
         for &(class, _, _, index) in class {
             let placement = &mut placements[index as usize];
-            let room = room(placement);
+            let footprint = footprint(placement);
             let start = match &mut finder {
-                Finder::Few(neighbours) => neighbours.take(index, &placement.life, room, stride),
-                Finder::Many(taken) => taken.take(&placement.life, room, stride),
+                Finder::Few(neighbours) => neighbours.take(index, &placement.life, footprint, stride),
+                Finder::Many(taken) => taken.take(&placement.life, footprint, stride),
             };
             let heap = first_heap + (start / stride) as usize;
             (placement.heap, placement.offset) = (heap as u32, start % stride);
             if heap >= heaps.len() {
-                heaps.resize(heap + 1, Room { size: 0, alignment: 1, class });
+                heaps.resize(heap + 1, Footprint { size: 0, alignment: 1, class });
             }
-            heaps[heap].size = heaps[heap].size.max(placement.offset + room.size);
-            heaps[heap].alignment = heaps[heap].alignment.max(room.alignment);
+            heaps[heap].size = heaps[heap].size.max(placement.offset + footprint.size);
+            heaps[heap].alignment = heaps[heap].alignment.max(footprint.alignment);
         }
     }
     Memory { heaps, placements }
@@ -212,7 +238,7 @@ impl Taken {
     }
 
     /// Takes the lowest bytes that are free for all of `life` and cross no multiple of `stride`.
-    fn take(&mut self, life: &Range<u32>, room: Room, stride: u64) -> u64 {
+    fn take(&mut self, life: &Range<u32>, footprint: Footprint, stride: u64) -> u64 {
         self.meet(life);
         self.cursors.clear();
         for &(block, covered) in &self.met {
@@ -222,13 +248,14 @@ impl Taken {
                 self.cursors.push(head);
             }
         }
-        let start = self.lowest_gap(room, stride);
+        let start = self.lowest_gap(footprint, stride);
         for index in 0..self.met.len() {
             let (block, covered) = self.met[index];
-            self.blocks[block].sometime = self.insert(self.blocks[block].sometime, start, start + room.size);
+            self.blocks[block].sometime = self.insert(self.blocks[block].sometime, start, start + footprint.size);
             // A single level is never met in part, so its second list is never read.
             if covered && block < self.leaves {
-                self.blocks[block].throughout = self.insert(self.blocks[block].throughout, start, start + room.size);
+                self.blocks[block].throughout =
+                    self.insert(self.blocks[block].throughout, start, start + footprint.size);
             }
         }
         start
@@ -260,17 +287,17 @@ impl Taken {
         }
     }
 
-    fn lowest_gap(&mut self, room: Room, stride: u64) -> u64 {
+    fn lowest_gap(&mut self, footprint: Footprint, stride: u64) -> u64 {
         let mut start = 0;
         loop {
             let tried = start;
             for cursor in &mut self.cursors {
-                while let Some(run) = self.runs.get(*cursor as usize).filter(|run| run.start < start + room.size) {
-                    start = start.max((run.end + room.alignment - 1) & !(room.alignment - 1));
+                while let Some(run) = self.runs.get(*cursor as usize).filter(|run| run.start < start + footprint.size) {
+                    start = start.max((run.end + footprint.alignment - 1) & !(footprint.alignment - 1));
                     *cursor = run.next;
                 }
             }
-            if (start ^ (start + room.size - 1)) >= stride {
+            if (start ^ (start + footprint.size - 1)) >= stride {
                 start = start.next_multiple_of(stride);
             }
             if start == tried {

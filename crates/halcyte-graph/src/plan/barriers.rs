@@ -40,6 +40,8 @@ pub(crate) struct Cause {
     /// An index of the plan's uses.
     pub named: u32,
     pub hazard: Hazard,
+    /// Whether the use is an earlier node's, and this one may read its part through a stored reference.
+    pub by_reference: bool,
 }
 
 /// Why a use needs a barrier, with the latest node that it waits for.
@@ -88,49 +90,66 @@ const AT_REST: Cell = Cell {
     reader: NONE,
 };
 
+const KINDS: usize = Access::all().bits().count_ones() as usize;
+
+/// What the batch has done to referenced resources as a class, so that a pass need not look at each of them.
+#[derive(Default)]
+struct References {
+    /// The uses that have changed one, and for each kind of access how many of those it has been ordered after.
+    changes: Vec<u32>,
+    seen: [usize; KINDS],
+    /// The reads through references in earlier steps, and the latest node to make any.
+    read: Option<(Access, u32)>,
+}
+
 struct Walk<'a> {
     model: &'a Model,
     cells: &'a Cells,
     states: Vec<Cell>,
-    /// For each resource, the last step that uses it, until it is buried.
+    /// For each resource, the last step that uses it, until that has come.
     last_step: Vec<u32>,
     /// The resources that the batch has used so far, and for each resource the last batch to list it there.
-    touched: Vec<u32>,
-    touched_in: Vec<u32>,
+    used: Vec<u32>,
+    used_in: Vec<u32>,
     /// Transients whose first use is in this step.
-    born: Vec<u32>,
+    activated: Vec<u32>,
     /// Transients whose last use was in the previous step, and which it did not leave at rest.
-    dying: Vec<u32>,
-    /// The last accesses of transients that have died, for as long as some kind of access is not ordered after them.
-    /// This stands in for the previous owners of each new transient's memory, at a cost that does not grow with them.
-    dead: [Access; Access::all().bits().count_ones() as usize],
+    expired: Vec<u32>,
+    /// The last accesses of transients whose last use is past, for as long as some kind of access is not ordered after
+    /// them. This stands in for the previous owners of each new transient's memory, at a cost that does not grow with
+    /// them.
+    released: [Access; KINDS],
+    references: References,
     barrier: Barrier,
     out: Barriers,
 }
 
 pub(super) fn derive(model: &Model, cells: &Cells, work: &Nodes, schedule: &Schedule, memory: &Memory) -> Barriers {
     let mut walk = Walk::new(model, cells, work, schedule);
-    let mut position = 0;
+    let (mut position, referenced) = (0, model.resources.iter().any(|resource| resource.referenced));
     for (batch, batch_index) in schedule.batches.iter().zip(0..) {
         let first = walk.out.list.len() as u32;
         for step in batch.steps.clone() {
             let positions = &schedule.steps[step as usize].nodes;
             let nodes = &schedule.sequence[span(positions)];
             let uses = nodes.iter().flat_map(|&node| work.uses_of(node as usize));
-            uses.clone().for_each(|named| walk.touch(batch_index, named.resource));
-            let apart = memory.may_overlap(model, &walk.dying, &walk.born);
+            uses.clone().for_each(|named| walk.note_use(batch_index, named.resource));
+            let apart = memory.may_overlap(model, &walk.expired, &walk.activated);
             let retired = walk.retire();
             if apart {
                 walk.close(position, retired);
             }
             for &node in nodes {
                 for at in work.nodes[node as usize].uses.clone() {
-                    walk.prepare(node, at, &work.uses[at as usize].named);
+                    walk.prepare(node, at, &work.uses[at as usize].named, false);
                 }
+            }
+            if referenced {
+                walk.read_through_references(work, nodes);
             }
             walk.activate_the_rest();
             walk.close(position, retired && !apart);
-            uses.for_each(|named| walk.bury(step, named.resource));
+            uses.for_each(|named| walk.note_last_use(step, named.resource));
             position = positions.end;
         }
         walk.end_batch(position);
@@ -171,36 +190,47 @@ impl<'a> Walk<'a> {
             cells,
             states,
             last_step,
-            touched: Vec::with_capacity(model.resources.len()),
-            touched_in: vec![NONE; model.resources.len()],
-            born: Vec::new(),
-            dying: Vec::new(),
-            dead: Default::default(),
+            used: Vec::with_capacity(model.resources.len()),
+            used_in: vec![NONE; model.resources.len()],
+            activated: Vec::new(),
+            expired: Vec::new(),
+            released: Default::default(),
+            references: References::default(),
             barrier: Barrier::default(),
             out,
         }
     }
 
-    fn touch(&mut self, batch: u32, resource: u32) {
-        let last_batch = std::mem::replace(&mut self.touched_in[resource as usize], batch);
+    fn note_use(&mut self, batch: u32, resource: u32) {
+        let last_batch = std::mem::replace(&mut self.used_in[resource as usize], batch);
         if last_batch != batch {
-            self.touched.push(resource);
+            self.used.push(resource);
         }
         if last_batch == NONE && self.model.resources[resource as usize].origin == Origin::Transient {
-            self.born.push(resource);
+            self.activated.push(resource);
         }
     }
 
     /// Adds to the step's barrier what one use needs.
-    fn prepare(&mut self, node: u32, at: u32, named: &Use) {
+    fn prepare(&mut self, node: u32, at: u32, named: &Use, by_reference: bool) {
         let resource = &self.model.resources[named.resource as usize];
         let first_transition = self.out.transitions.len();
         let (mut cells, mut hazard) = (0, None);
         self.cells.each(named, |index| {
             let cell = &mut self.states[index];
             let (moves, writes) = (cell.state != named.state, named.effect.writes());
+            cells += 1;
+            if resource.referenced {
+                if by_reference && (cell.writer == node || cell.reader == node) {
+                    return;
+                }
+                if let Some((read, reader)) = self.references.read.filter(|_| named.changes()) {
+                    cell.read |= read;
+                    cell.reader = if (cell.reader, cell.writer) == (NONE, NONE) { reader } else { cell.reader };
+                }
+            }
             let before = match cell.state {
-                State::Undefined => kinds(named.access).fold(Access::empty(), |all, kind| all | self.dead[kind]),
+                State::Undefined => kinds(named.access).fold(Access::empty(), |all, kind| all | self.released[kind]),
                 _ if moves || writes => cell.read | cell.written,
                 _ if !cell.visible.contains(named.access) => cell.written,
                 _ => Access::empty(),
@@ -229,10 +259,30 @@ impl<'a> Walk<'a> {
             } else {
                 (cell.read, cell.visible, cell.reader) = (cell.read | named.access, cell.visible | named.access, node);
             }
-            cells += 1;
         });
         self.merge(first_transition, cells, named.part);
-        self.out.causes.extend(hazard.map(|hazard| Cause { node, named: at, hazard }));
+        self.out.causes.extend(hazard.map(|hazard| Cause { node, named: at, hazard, by_reference }));
+    }
+
+    /// Adds to the step's barrier what its nodes need to follow stored references, once their own uses are prepared.
+    fn read_through_references(&mut self, work: &Nodes, nodes: &[u32]) {
+        for &node in nodes {
+            let (access, end) = (work.ref_reads(self.model, node as usize), self.references.changes.len());
+            let unseen = kinds(access).map(|kind| std::mem::replace(&mut self.references.seen[kind], end)).min();
+            for change in unseen.unwrap_or(end)..end {
+                let at = self.references.changes[change];
+                let read = Use { state: State::Read, access, effect: Effect::Read, ..work.uses[at as usize].named };
+                self.prepare(node, at, &read, true);
+            }
+            if !access.is_empty() {
+                self.references.read = Some((self.references.read.map_or(access, |(read, _)| read | access), node));
+            }
+        }
+        let uses = nodes.iter().flat_map(|&node| work.nodes[node as usize].uses.clone());
+        self.references.changes.extend(uses.filter(|&at| {
+            let named = &work.uses[at as usize].named;
+            self.model.resources[named.resource as usize].referenced && named.changes()
+        }));
     }
 
     /// Makes one transition of those from `first` on, if they move all the cells of `part` alike.
@@ -246,7 +296,7 @@ impl<'a> Walk<'a> {
 
     /// A transient takes over its memory in one barrier, so the cells that are not used yet go to rest in it.
     fn activate_the_rest(&mut self) {
-        while let Some(index) = self.born.pop() {
+        while let Some(index) = self.activated.pop() {
             for at in self.cells.of_resource(index) {
                 if self.states[at].state == State::Undefined {
                     let part = self.cells.part(index, &self.model.resources[index as usize], at);
@@ -254,30 +304,30 @@ impl<'a> Walk<'a> {
                     self.out.transitions.push(Transition { resource: index, part, before, after, discard: false });
                     self.states[at] = Cell { written: self.barrier.after, ..AT_REST };
                     self.barrier.before |=
-                        kinds(self.barrier.after).fold(Access::empty(), |all, kind| all | self.dead[kind]);
+                        kinds(self.barrier.after).fold(Access::empty(), |all, kind| all | self.released[kind]);
                 }
             }
         }
     }
 
     /// Notes the last accesses of a transient, if this step is the last to use it.
-    fn bury(&mut self, step: u32, resource: u32) {
+    fn note_last_use(&mut self, step: u32, resource: u32) {
         let transient = self.model.resources[resource as usize].origin == Origin::Transient;
         if transient && self.last_step[resource as usize] == step {
             self.last_step[resource as usize] = NONE;
             let cells = &self.states[self.cells.of_resource(resource)];
             let accesses = cells.iter().fold(Access::empty(), |all, cell| all | cell.read | cell.written);
-            self.dead.iter_mut().for_each(|dead| *dead |= accesses);
+            self.released.iter_mut().for_each(|released| *released |= accesses);
             if cells.iter().any(|cell| cell.state != State::Read) {
-                self.dying.push(resource);
+                self.expired.push(resource);
             }
         }
     }
 
-    /// Puts the dying to rest, and says whether there were any.
+    /// Puts the expired to rest, and says whether there were any.
     fn retire(&mut self) -> bool {
-        let any = !self.dying.is_empty();
-        while let Some(resource) = self.dying.pop() {
+        let any = !self.expired.is_empty();
+        while let Some(resource) = self.expired.pop() {
             self.rest(resource);
         }
         any
@@ -299,12 +349,12 @@ impl<'a> Walk<'a> {
 
     /// The next batch starts after this one as a whole, so it inherits no hazards.
     fn end_batch(&mut self, position: u32) {
-        while let Some(resource) = self.touched.pop() {
+        while let Some(resource) = self.used.pop() {
             self.rest(resource);
         }
         self.close(position, false);
-        self.dying.clear();
-        self.dead = Default::default();
+        self.expired.clear();
+        (self.released, self.references) = Default::default();
     }
 
     /// Ends the barrier that is being built. If it `retires` transients, their memory is written by its transitions.
@@ -317,9 +367,9 @@ impl<'a> Walk<'a> {
             // No command waits for resources that only go to rest, but a transition needs some access to belong to.
             barrier.after = barrier.before;
         }
-        kinds(barrier.after).for_each(|kind| self.dead[kind].remove(barrier.before));
+        kinds(barrier.after).for_each(|kind| self.released[kind].remove(barrier.before));
         if retires {
-            self.dead.iter_mut().for_each(|dead| *dead |= barrier.after);
+            self.released.iter_mut().for_each(|released| *released |= barrier.after);
         }
         if !barrier.after.is_empty() {
             self.out.list.push(barrier);

@@ -1,11 +1,11 @@
 //! Phase 2: keep only the passes whose results are seen.
 
 use super::cells::Cells;
-use super::{Model, NONE, Origin, span};
+use super::{Model, NONE, Origin, Use, span};
 
 /// What becomes of a pass, and why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum PassStatus {
     Runs,
     Disabled,
     WritesNothing,
@@ -18,59 +18,86 @@ pub(crate) enum Fate {
 }
 
 pub(super) struct Culled {
-    pub fates: Vec<Fate>,
+    pub statuses: Vec<PassStatus>,
     /// For each use, whether something later needs the contents that it leaves.
     pub needed_after: Vec<bool>,
 }
 
-pub(super) fn cull(model: &Model, cells: &Cells) -> Culled {
+/// The resources whose contents at the end of a run are needed: imports, and each history whose previous contents a
+/// pass that runs reads. That brings the history's writers to life, which may read further histories.
+fn outputs(model: &Model, cells: &Cells) -> Vec<bool> {
     let mut outputs: Vec<bool> = model.resources.iter().map(|resource| resource.origin == Origin::Imported).collect();
-    // A history is an output if a pass that runs reads its previous contents, which can bring more passes to life.
-    loop {
-        let (culled, needed_at_start) = sweep(model, cells, &outputs);
-        let mut settled = true;
-        for (resource, output) in model.resources.iter().zip(&mut outputs) {
-            if let Origin::History { previous } = resource.origin
-                && !*output
-                && needed_at_start[cells.of_resource(previous)].contains(&true)
-            {
-                (*output, settled) = (true, false);
-            }
-        }
-        if settled {
-            return culled;
+    if !model.resources.iter().any(|resource| resource.origin == Origin::Previous) {
+        return outputs;
+    }
+    let (mut last_writer, mut running) = (vec![NONE; cells.count], Vec::new());
+    let mut sources = vec![Vec::new(); model.passes.len()];
+    for (pass, index) in model.passes.iter().zip(0..).filter(|(pass, _)| pass.enabled) {
+        running.extend(pass.keep.then_some(index));
+        for named in model.uses_of(pass) {
+            cells.each(named, |cell| {
+                sources[index as usize].extend(needs_contents(model, named).then_some(last_writer[cell]));
+                last_writer[cell] = if named.effect.writes() { index } else { last_writer[cell] };
+            });
         }
     }
+    let mut current = vec![NONE; model.resources.len()];
+    for (resource, index) in model.resources.iter().zip(0..) {
+        match resource.origin {
+            Origin::History { previous } => current[previous as usize] = index,
+            Origin::Imported => running.extend(&last_writer[cells.of_resource(index)]),
+            _ => {}
+        }
+    }
+    let mut seen = vec![false; model.passes.len()];
+    while let Some(pass) = running.pop() {
+        if pass == NONE || std::mem::replace(&mut seen[pass as usize], true) {
+            continue;
+        }
+        running.extend(&sources[pass as usize]);
+        for history in model.uses_of(&model.passes[pass as usize]).iter().map(|named| current[named.resource as usize])
+        {
+            if history != NONE && !std::mem::replace(&mut outputs[history as usize], true) {
+                running.extend(&last_writer[cells.of_resource(history)]);
+            }
+        }
+    }
+    outputs
+}
+
+/// Whether what the part held before this use may be read: by it, or by an earlier pass through a stored reference.
+fn needs_contents(model: &Model, named: &Use) -> bool {
+    named.effect.needs_contents() || model.resources[named.resource as usize].referenced
 }
 
 /// Walks from the last pass to the first, knowing at each which cells are still to be read.
-fn sweep(model: &Model, cells: &Cells, outputs: &[bool]) -> (Culled, Vec<bool>) {
+pub(super) fn cull(model: &Model, cells: &Cells) -> Culled {
     let mut needed = vec![false; cells.count];
     let mut overwriter = vec![NONE; cells.count];
-    for (resource, _) in outputs.iter().enumerate().filter(|(_, output)| **output) {
+    for (resource, _) in outputs(model, cells).into_iter().enumerate().filter(|(_, output)| *output) {
         needed[cells.of_resource(resource as u32)].fill(true);
     }
-    let mut fates = vec![Fate::Disabled; model.passes.len()];
+    let mut statuses = vec![PassStatus::Disabled; model.passes.len()];
     let mut needed_after = vec![false; model.uses.len()];
     for (index, pass) in model.passes.iter().enumerate().rev().filter(|(_, pass)| pass.enabled) {
-        let (mut runs, mut fate) = (pass.keep, Fate::WritesNothing);
+        let (mut runs, mut status) = (pass.keep, PassStatus::WritesNothing);
         for at in span(&pass.uses).filter(|&at| model.uses[at].effect.writes()) {
-            if fate == Fate::WritesNothing {
-                fate = Fate::Unread;
+            if status == PassStatus::WritesNothing {
+                status = PassStatus::Unread;
             }
             cells.each(&model.uses[at], |cell| {
                 needed_after[at] |= needed[cell];
                 if overwriter[cell] != NONE {
-                    fate = Fate::Overwritten { by: overwriter[cell] };
+                    status = PassStatus::Overwritten { by: overwriter[cell] };
                 }
             });
             runs |= needed_after[at];
         }
-        fates[index] = if runs { Fate::Runs } else { fate };
+        statuses[index] = if runs { PassStatus::Runs } else { status };
         for named in model.uses_of(pass).iter().filter(|_| runs) {
-            let reads = named.effect.needs_contents();
+            let reads = needs_contents(model, named);
             cells.each(named, |cell| (needed[cell], overwriter[cell]) = (reads, index as u32));
         }
     }
-    (Culled { fates, needed_after }, needed)
+    Culled { statuses, needed_after }
 }

@@ -4,7 +4,7 @@ use halcyte::hal::State;
 
 use super::cells::Cells;
 use super::load_store::Nodes;
-use super::{Model, NONE, Origin};
+use super::{Model, NONE, Origin, Use};
 
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
@@ -40,14 +40,58 @@ struct Groups {
     reading: Option<State>,
 }
 
+const UNUSED: Groups = Groups { earlier: NONE, latest: NONE, reading: None };
+
+/// Past this many nodes in both of two groups, the rest of the later one wait for the earlier through a single node.
+/// That costs a step, where an edge for each pair would cost quadratic time. Tests have small graphs, and must meet it.
+const WIDE: u32 = if cfg!(test) { 2 } else { 32 };
+
+#[derive(Clone, Copy)]
+struct Link {
+    node: u32,
+    next: u32,
+    /// The length of the list from here.
+    len: u32,
+}
+
+impl Groups {
+    /// Adds a node, which shares its group if `reading` is that group's, and calls `wait` with each that it must
+    /// follow.
+    #[inline(always)]
+    fn join(&mut self, links: &mut Vec<Link>, node: u32, reading: Option<State>, wide: u32, mut wait: impl FnMut(u32)) {
+        if reading.is_none() || reading != self.reading {
+            *self = Groups { earlier: self.latest, latest: NONE, reading };
+        }
+        let mut link = self.earlier;
+        while let Some(earlier) = links.get(link as usize) {
+            wait(earlier.node);
+            link = earlier.next;
+        }
+        let len = |link: u32| links.get(link as usize).map_or(0, |link| link.len);
+        let joined = Link { node, next: self.latest, len: len(self.latest) + 1 };
+        if joined.len > wide && len(self.earlier) > wide {
+            self.earlier = links.len() as u32;
+            links.push(Link { node, next: NONE, len: 1 });
+        }
+        self.latest = links.len() as u32;
+        links.push(joined);
+    }
+}
+
 /// `movable` says which nodes may go to the compute queue. It is empty if none may.
 pub(super) fn edges(model: &Model, cells: &Cells, work: &Nodes, movable: &[bool]) -> Edges {
-    let mut groups = vec![Groups { earlier: NONE, latest: NONE, reading: None }; cells.count];
-    let mut links: Vec<(u32, u32)> = Vec::with_capacity(work.uses.len());
+    let mut groups = vec![UNUSED; cells.count];
+    // All referenced resources count as one, which passes that may follow references read.
+    let mut references = model.resources.iter().any(|resource| resource.referenced).then_some(UNUSED);
+    let mut links = Vec::with_capacity(work.uses.len());
     let activators = activators(model, work, movable);
     let orders = orders(model, work);
     let point_back = orders.iter().any(|(to, from)| from >= to);
+    // An edge that no data calls for could close a cycle with such an order.
+    let wide = if point_back { NONE } else { WIDE };
     let mut orders = orders.into_iter().peekable();
+    // For each node, a referenced resource that it changes.
+    let mut changed = Vec::new();
 
     let mut starts = Vec::with_capacity(work.nodes.len() + 1);
     let mut edges = Vec::with_capacity(work.uses.len());
@@ -65,20 +109,27 @@ pub(super) fn edges(model: &Model, cells: &Cells, work: &Nodes, movable: &[bool]
             let together = !named.effect.writes() && (named.state == State::Read || movable.is_empty());
             let reading = together.then_some(named.state);
             cells.each(named, |cell| {
-                let groups = &mut groups[cell];
-                if reading.is_none() || reading != groups.reading {
-                    *groups = Groups { earlier: groups.latest, latest: NONE, reading };
-                }
-                let mut link = groups.earlier;
-                while let Some(&(from, next)) = links.get(link as usize) {
-                    wait(from, named.resource);
-                    link = next;
-                }
-                links.push((node, groups.latest));
-                groups.latest = links.len() as u32 - 1;
+                groups[cell].join(&mut links, node, reading, wide, |from| wait(from, named.resource));
             });
             if let Some(&activator) = activators.get(named.resource as usize).filter(|&&first| first != NONE) {
                 wait(activator, named.resource);
+            }
+        }
+        if let Some(references) = &mut references {
+            let changes = |named: &&Use| model.resources[named.resource as usize].referenced && named.changes();
+            let own = work.uses_of(node as usize).find(changes).map(|named| named.resource);
+            changed.push(own);
+            let group = match (work.ref_reads(model, node as usize).is_empty(), own) {
+                (true, None) => None,
+                // Those that only change them meet in their own cells, and are otherwise independent.
+                (true, Some(_)) => Some(Some(State::CopyTarget)),
+                (false, None) => Some(Some(State::Read)),
+                (false, Some(_)) => Some(None),
+            };
+            if let Some(group) = group {
+                references.join(&mut links, node, group, wide, |from| {
+                    wait(from, changed[from as usize].or(own).unwrap_or(NONE))
+                });
             }
         }
         while let Some((_, from)) = orders.next_if(|&(to, _)| to == node) {
@@ -110,7 +161,7 @@ fn activators(model: &Model, work: &Nodes, movable: &[bool]) -> Vec<u32> {
 fn orders(model: &Model, work: &Nodes) -> Vec<(u32, u32)> {
     let node_of = |pass: u32| {
         let node = work.nodes.partition_point(|node| node.pass <= pass).checked_sub(1)?;
-        (work.nodes[node].pass == pass).then_some(node as u32)
+        (work.nodes[node].pass == pass && !work.nodes[node].zeroes).then_some(node as u32)
     };
     let mut orders: Vec<_> =
         model.orders.iter().filter_map(|&(first, second)| Some((node_of(second)?, node_of(first)?))).collect();

@@ -1,7 +1,8 @@
 //! Phase 3: decide how each transient gets its first contents, and which attachments need not be stored.
 //!
 //! A transient starts as zeros. An attachment gets them free, from its load operation. Anything else that is not
-//! overwritten gets a node that zeroes it just before its first use.
+//! overwritten gets a node that zeroes it just before its first use. So does a history, in place of a writer that does
+//! not run.
 
 use std::ops::Range;
 
@@ -9,13 +10,13 @@ use halcyte::hal::{Access, State};
 
 use super::cells::Cells;
 use super::cull::Culled;
-use super::{Effect, Fate, Model, Origin, Resource, Use, Work, span};
+use super::{Effect, Model, NONE, Origin, PassStatus, Resource, Use, Work, span};
 
 /// Something to record.
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub pass: u32,
-    /// Whether this is not the pass itself, but the zeroing of one resource for it.
+    /// Whether this is not the pass itself, but the zeroing of one resource for it, or in its place.
     pub zeroes: bool,
     /// A pass's own uses keep their declared order.
     pub uses: Range<u32>,
@@ -48,6 +49,29 @@ impl Nodes {
         self.uses[span(&self.nodes[node].uses)].iter().map(|planned| &planned.named)
     }
 
+    /// Adds a node for `pass` that zeroes those cells of a use that are `wanted`.
+    fn zero(&mut self, model: &Model, cells: &Cells, pass: usize, named: &Use, wanted: impl Fn(usize) -> bool) {
+        let resource = &model.resources[named.resource as usize];
+        let (state, access, effect) = match resource.attachment {
+            Some(access) => (State::Attachment, access, Effect::Clear),
+            None => (State::CopyTarget, Access::COPY_WRITE, Effect::Overwrite),
+        };
+        let zeroing = |part| NodeUse { named: Use { part, state, access, effect, ..*named }, discard: false };
+        if cells.any(named, |cell| !wanted(cell)) {
+            let part = |cell| cells.part(named.resource, resource, cell);
+            cells.each(named, |cell| self.uses.extend(wanted(cell).then(|| zeroing(part(cell)))));
+        } else {
+            self.uses.push(zeroing(named.part));
+        }
+        self.close(pass, true);
+    }
+
+    /// How a node may read every referenced resource.
+    pub fn ref_reads(&self, model: &Model, node: usize) -> Access {
+        let node = &self.nodes[node];
+        if node.zeroes { Access::empty() } else { model.passes[node.pass as usize].ref_reads }
+    }
+
     /// Makes a node of the uses that no node has yet.
     fn close(&mut self, pass: usize, zeroes: bool) {
         let start = self.nodes.last().map_or(0, |node| node.uses.end);
@@ -62,7 +86,18 @@ pub(super) fn infer(model: &Model, cells: &Cells, culled: &Culled) -> Nodes {
         blank[cells.of_resource(index)].fill(resource.origin == Origin::Transient);
     }
     let mut own = Vec::new();
-    for (index, pass) in model.passes.iter().enumerate().filter(|(index, _)| culled.fates[*index] == Fate::Runs) {
+    let mut stale = stale_histories(model, cells, culled);
+    for (index, pass) in model.passes.iter().enumerate() {
+        if culled.statuses[index] != PassStatus::Runs {
+            for named in model.uses_of(pass).iter().filter(|named| named.effect.writes()) {
+                let is_stale = |cell: usize| stale.get(cell).is_some_and(|&until| (index as u32) < until);
+                if cells.any(named, is_stale) {
+                    work.zero(model, cells, index, named, is_stale);
+                    cells.each(named, |cell| stale[cell] = 0);
+                }
+            }
+            continue;
+        }
         for at in span(&pass.uses) {
             let mut named = model.uses[at];
             let resource = &model.resources[named.resource as usize];
@@ -72,15 +107,7 @@ pub(super) fn infer(model: &Model, cells: &Cells, culled: &Culled) -> Nodes {
                 if attached && named.effect == Effect::Modify && all_blank {
                     named.effect = Effect::Clear;
                 } else if named.effect.needs_contents() || needs_clearing(resource, &named) {
-                    let zeroing = |part| NodeUse { named: zeroing(model, Use { part, ..named }), discard: false };
-                    if all_blank {
-                        work.uses.push(zeroing(named.part));
-                    } else {
-                        cells.each(&named, |cell| {
-                            work.uses.extend(blank[cell].then(|| zeroing(cells.part(named.resource, resource, cell))));
-                        });
-                    }
-                    work.close(index, true);
+                    work.zero(model, cells, index, &named, |cell| blank[cell]);
                 }
                 cells.each(&named, |cell| blank[cell] = false);
             }
@@ -99,10 +126,37 @@ fn needs_clearing(resource: &Resource, named: &Use) -> bool {
     resource.attachment.is_some() && named.effect != Effect::Clear && !resolved
 }
 
-/// The use that zeroes what `named` covers.
-fn zeroing(model: &Model, named: Use) -> Use {
-    match model.resources[named.resource as usize].attachment {
-        Some(access) => Use { state: State::Attachment, access, effect: Effect::Clear, ..named },
-        None => Use { state: State::CopyTarget, access: Access::COPY_WRITE, effect: Effect::Overwrite, ..named },
+/// For each cell, the pass before which a writer that does not run would leave an older run's contents to be seen, or
+/// 0. It is empty if there is no history.
+fn stale_histories(model: &Model, cells: &Cells, culled: &Culled) -> Vec<u32> {
+    if !model.resources.iter().any(|resource| resource.origin == Origin::Previous) {
+        return Vec::new();
     }
+    let (mut used, mut written) = (vec![false; model.resources.len()], vec![false; cells.count]);
+    // The first enabled pass to read each cell, and to write it.
+    let mut first = vec![[NONE; 2]; cells.count];
+    for (pass, index) in model.passes.iter().zip(0..).filter(|(pass, _)| pass.enabled) {
+        let runs = culled.statuses[index as usize] == PassStatus::Runs;
+        for named in model.uses_of(pass) {
+            used[named.resource as usize] |= runs;
+            cells.each(named, |cell| {
+                let first = &mut first[cell][usize::from(named.effect.writes())];
+                *first = index.min(*first);
+                written[cell] |= runs && named.effect.writes();
+            });
+        }
+    }
+    let mut stale = vec![0; cells.count];
+    for (resource, index) in model.resources.iter().zip(0..) {
+        if matches!(resource.origin, Origin::History { previous } if used[index as usize] || used[previous as usize]) {
+            for cell in cells.of_resource(index) {
+                stale[cell] = match first[cell] {
+                    _ if !written[cell] => NONE,
+                    [read, write] if read < write => write,
+                    _ => 0,
+                };
+            }
+        }
+    }
+    stale
 }

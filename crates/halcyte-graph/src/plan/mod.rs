@@ -21,7 +21,7 @@ use std::ops::Range;
 
 pub(crate) use alias::{Memory, Placement};
 pub(crate) use barriers::{Barrier, Barriers, Cause, Hazard};
-pub(crate) use cull::Fate;
+pub(crate) use cull::PassStatus;
 pub(crate) use load_store::{Node, NodeUse};
 pub(crate) use model::*;
 pub use order::Order;
@@ -49,7 +49,7 @@ pub(crate) struct Options {
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     /// For each declared pass.
-    pub fates: Vec<Fate>,
+    pub statuses: Vec<PassStatus>,
     pub nodes: Vec<Node>,
     pub uses: Vec<NodeUse>,
     /// The nodes in the order of recording.
@@ -93,5 +93,5 @@ pub(crate) fn compile(model: &Model, options: &Options) -> Result<Plan, Fault> {
     let memory = alias::place(model, &work, &schedule, options);
     let barriers = barriers::derive(model, &cells, &work, &schedule, &memory);
     let (load_store::Nodes { nodes, uses }, queues::Schedule { sequence, steps, batches }) = (work, schedule);
-    Ok(Plan { fates: culled.fates, nodes, uses, sequence, steps, batches, barriers, memory })
+    Ok(Plan { statuses: culled.statuses, nodes, uses, sequence, steps, batches, barriers, memory })
 }

@@ -9,7 +9,7 @@ use halcyte::hal::{Access, State, Subresources};
 pub(crate) struct Model {
     pub resources: Vec<Resource>,
     pub passes: Vec<Pass>,
-    /// Within a pass, uses that overlap are reads in one state.
+    /// Within a pass, uses that overlap are in one state, and none of them was declared as a write.
     pub uses: Vec<Use>,
     /// Pairs of passes that the user has ordered: the first runs before the second.
     pub orders: Vec<(u32, u32)>,
@@ -31,8 +31,10 @@ pub(crate) struct Resource {
     pub attachment: Option<Access>,
     /// Whether the compute queue may use it.
     pub any_queue: bool,
+    /// Whether stored references can reach it while the graph changes it. Only an import of the main queue can be so.
+    pub referenced: bool,
     /// What a transient needs of a heap.
-    pub room: Room,
+    pub footprint: Footprint,
 }
 
 impl Resource {
@@ -54,7 +56,7 @@ pub(crate) enum Origin {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Room {
+pub(crate) struct Footprint {
     pub size: u64,
     pub alignment: u64,
     /// Only resources of one class share a heap.
@@ -70,6 +72,9 @@ pub(crate) struct Pass {
     pub work: Work,
     /// Whether the user asked for the compute queue.
     pub wants_async: bool,
+    /// How its shaders may read every [referenced](Resource::referenced) resource. Its own uses of those include this,
+    /// and a pass for which it is not empty stays on the main queue.
+    pub ref_reads: Access,
 }
 
 /// What sort of commands a pass records, which decides where it can run.
@@ -92,6 +97,13 @@ pub(crate) struct Use {
     pub effect: Effect,
     /// Whether the pass names it as an input, which something must then have written.
     pub input: bool,
+}
+
+impl Use {
+    /// Whether it writes its part or takes it out of its resting state.
+    pub fn changes(&self) -> bool {
+        self.state != State::Read || self.effect.writes()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

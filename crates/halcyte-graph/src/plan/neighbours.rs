@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Placement, Room};
+use super::{Footprint, Placement};
 
 /// The most transients to look at for each one placed, on average. Tests have small graphs, and must meet both ways.
 const MOST_LOOKS: usize = if cfg!(test) { 32 } else { 96 };
@@ -54,28 +54,28 @@ impl Neighbours {
     }
 
     /// Gives a placement the lowest bytes that are free for all of `life` and cross no multiple of `stride`.
-    pub fn take(&mut self, index: u32, life: &Range<u32>, room: Room, stride: u64) -> u64 {
+    pub fn take(&mut self, index: u32, life: &Range<u32>, footprint: Footprint, stride: u64) -> u64 {
         // Neither loop branches on a neighbour, since no processor could predict it.
         let mut count = 0;
         for neighbour in &self.all[self.near(life)] {
             self.live[count] = neighbour.bytes;
-            count += usize::from((neighbour.death > life.start) & (neighbour.class == room.class));
+            count += usize::from((neighbour.death > life.start) & (neighbour.class == footprint.class));
         }
         let mut start = 0;
         loop {
             let tried = start;
             for &(from, to) in &self.live[..count] {
-                start = start.max(to * u64::from(from < start + room.size));
+                start = start.max(to * u64::from(from < start + footprint.size));
             }
-            start = (start + room.alignment - 1) & !(room.alignment - 1);
-            if (start ^ (start + room.size - 1)) >= stride {
+            start = (start + footprint.alignment - 1) & !(footprint.alignment - 1);
+            if (start ^ (start + footprint.size - 1)) >= stride {
                 start = start.next_multiple_of(stride);
             }
             if start == tried {
                 break;
             }
         }
-        let placed = Neighbour { death: life.end, class: room.class, bytes: (start, start + room.size) };
+        let placed = Neighbour { death: life.end, class: footprint.class, bytes: (start, start + footprint.size) };
         self.all[self.ranks[index as usize] as usize] = placed;
         start
     }

@@ -13,7 +13,7 @@ use super::{Model, NONE, Origin};
 #[non_exhaustive]
 pub enum Order {
     /// With as few barriers as their dependencies allow. Within that, a pass that needs new memory runs as late as it
-    /// can, and any other as early.
+    /// can, and any other as early as it can without making a transient live longer.
     #[default]
     FewestBarriers,
     /// As they were added. Independent chains of passes then take turns, which costs barriers and saves memory.
@@ -62,9 +62,19 @@ fn by_depth(model: &Model, work: &Nodes, edges: &Edges, order: &[u32]) -> Vec<u3
     let deepest = heights.iter().copied().max().unwrap_or(0);
     let growth = growth(model, work);
     let mut levels = vec![0; order.len()];
+    // The first level of each transient so far. Its other mips and layers have no reason to be written before that.
+    let mut starts = vec![NONE; model.resources.len()];
     for &node in order {
-        let at = node as usize;
-        levels[at] = if growth[at] > 0 { deepest - heights[at] } else { earliest(edges, &levels, node) };
+        let (at, latest) = (node as usize, deepest - heights[node as usize]);
+        let transients = work.uses_of(at).map(|named| named.resource as usize).filter(|&resource| {
+            let resource = &model.resources[resource];
+            resource.origin == Origin::Transient && (resource.mips, resource.layers) != (1, 1)
+        });
+        let start = transients.clone().map(|resource| starts[resource]).filter(|&start| start != NONE).max();
+        let level =
+            if growth[at] > 0 { latest } else { earliest(edges, &levels, node).max(latest.min(start.unwrap_or(0))) };
+        transients.for_each(|resource| starts[resource] = starts[resource].min(level));
+        levels[at] = level;
     }
     levels
 }
@@ -81,8 +91,8 @@ fn growth(model: &Model, work: &Nodes) -> Vec<i64> {
     let mut growth = vec![0i64; work.nodes.len()];
     for (resource, (first, last)) in model.resources.iter().zip(users) {
         if resource.origin == Origin::Transient && first != NONE {
-            growth[first as usize] += resource.room.size as i64;
-            growth[last as usize] -= resource.room.size as i64;
+            growth[first as usize] += resource.footprint.size as i64;
+            growth[last as usize] -= resource.footprint.size as i64;
         }
     }
     growth

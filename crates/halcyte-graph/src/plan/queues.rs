@@ -125,7 +125,8 @@ fn assign(model: &Model, work: &Nodes, edges: &Edges, levels: &[u32], depth: usi
         }
         queues[node] = usize::from(pass_moves && movable[node]);
     }
-    // If that pass must wait for the main queue anyway, a zeroing on the compute queue would be a submission of its own.
+    // If that pass must wait for the main queue anyway, a zeroing on the compute queue would be a submission of its
+    // own.
     for node in (0..levels.len()).filter(|&node| !work.nodes[node].zeroes) {
         let before = edges.before(node).iter().map(|edge| edge.from as usize);
         let waited = before.clone().filter(|&from| queues[from] == 0).map(|from| levels[from]).max();

@@ -1,11 +1,14 @@
 //! The graph through its public API, on the default adapter and on the null backend.
 
+mod advice;
 mod errors;
 mod explain;
 mod extensions;
+mod growth;
 mod kernels;
 mod nodes;
 mod random;
+mod references;
 mod runs;
 
 use halcyte::{DeviceDesc, Features, hal};

@@ -93,6 +93,84 @@ fn a_history_holds_what_the_last_run_wrote_through_recompiles_until_it_is_resize
 }
 
 #[test]
+fn a_history_whose_writer_is_disabled_reads_as_zero() {
+    let device = gpu();
+    let enabled = [true, true, true, false, false, true, true];
+    // Which half is looked at, whether the reader is switched with the writer, and what each run then leaves.
+    let cases = [
+        (false, false, [1, 2, 3, 0, 0, 6, 7]),
+        (true, false, [0, 1, 2, 3, 0, 0, 6]),
+        (true, true, [0, 1, 2, 2, 2, 0, 6]),
+    ];
+    for (previous, together, expected) in cases {
+        let (mut graph, seen) = (Graph::new(&device), device.buffer::<u32>(1).unwrap());
+        let (history, output) = (graph.history_buffer::<u32>("history", 1), graph.import_buffer("seen", &seen));
+        let writer = stamp(&mut graph, "stamp", history.current);
+        let reader = graph.copy_buffer(if previous { history.previous } else { history.current }, output);
+        let values = (1..).zip(enabled).map(|(value, enabled)| {
+            graph.set_enabled(writer, enabled).unwrap();
+            graph.set_enabled(reader, enabled || !together).unwrap();
+            graph.run(&value).unwrap();
+            seen.read().unwrap()[0]
+        });
+        assert_eq!(values.collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn only_the_layers_of_a_history_that_a_disabled_pass_would_write_are_zeroed() {
+    let device = gpu();
+    let seen = device.create_texture(&TextureDesc::d2(Format::R32Uint, 1, 1).layers(2)).unwrap();
+    let mut graph = Graph::new(&device);
+    let history = graph.history_texture("history", TextureSpec::new(Format::R32Uint).size(1, 1).layers(2));
+    let output = graph.import_texture("seen", &seen);
+    graph.clear_texture(history.current.layer(0), [5.0; 4]);
+    let writer = graph.clear_texture(history.current.layer(1), [6.0; 4]);
+    graph.copy_texture(history.previous, output);
+    for (enabled, expected) in [(true, [0, 0]), (true, [5, 6]), (false, [5, 6]), (false, [5, 0]), (false, [5, 0])] {
+        graph.set_enabled(writer, enabled).unwrap();
+        graph.run(&()).unwrap();
+        assert_eq!(seen.read::<u32>().unwrap(), expected);
+    }
+}
+
+#[test]
+fn mip_chains_that_compute_passes_write_one_after_another_share_their_memory() {
+    for queues in [false, true] {
+        let device = checked(if queues { null().aliasing().queues() } else { null().aliasing() });
+        let mut graph = Graph::new(&device);
+        let picture = graph.texture("picture", TextureSpec::new(Format::R32Float).size(1, 1));
+        graph.clear_texture(picture, [0.0; 4]);
+        for _ in 0..4 {
+            let chain = graph.texture("chain", TextureSpec::new(Format::R32Float).size(256, 256).mips(4));
+            for mip in 0..4 {
+                let source = if mip == 0 { picture } else { chain.mip(mip - 1) };
+                graph.compute("down").read(source).write(chain.mip(mip)).prefer_async().run(|_, _| Ok(()));
+            }
+            graph.render("apply").read(chain).color(picture).keep().run(|_, _| Ok(()));
+            (0..3).for_each(|_| _ = graph.render("between").color(picture).run(|_, _| Ok(())));
+        }
+        let summary = graph.plan().unwrap();
+        assert!(3 * summary.transient_bytes < summary.unaliased_bytes, "{}", graph.explain().unwrap());
+        graph.run(&()).unwrap();
+    }
+}
+
+#[test]
+fn a_pass_that_names_many_resources_finds_each_of_them() {
+    let device = gpu();
+    let (mut graph, buffers) = (Graph::new(&device), [(); 40].map(|()| device.buffer::<u32>(1).unwrap()));
+    let imports = buffers.each_ref().map(|buffer| graph.import_buffer("one of many", buffer));
+    let named = (0..39).map(|index| imports[index * 7 % 39]).fold(graph.compute("many"), |pass, it| pass.copy_to(it));
+    named.run(move |encoder, context| {
+        assert!(context.span(imports[39]).is_err());
+        (0..39).try_for_each(|at| Ok(encoder.write(context.span_mut(imports[at])?, &[at as u32 + 1])?))
+    });
+    graph.run(&()).unwrap();
+    assert!(buffers.iter().map(|buffer| buffer.read().unwrap()[0]).eq((1..40).chain([0])));
+}
+
+#[test]
 fn a_disabled_writer_leaves_zeros_or_the_clear_before_it() {
     let device = gpu();
     let result = device.create_texture(&TextureDesc::d2(Format::R32Uint, 1, 1)).unwrap();

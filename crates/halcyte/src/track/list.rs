@@ -58,20 +58,23 @@ impl AccessList {
     }
 
     /// The state of some access that overlaps `part` and whose state is `wanted`.
-    #[inline]
+    #[inline(always)]
     pub fn overlap(&self, part: &Part, wanted: impl Fn(State) -> bool) -> Option<State> {
-        let found = self.unindexed().iter().find(|other| wanted(other.state) && other.part.overlaps(part));
-        match found {
-            None if self.indexed > 0 => self.search(*part, &wanted, Intervals::overlaps),
-            found => found.map(|other| other.state),
+        if self.indexed > 0 {
+            return self.search(*part, &wanted, Part::overlaps, Intervals::overlaps);
         }
+        step(self.list.len());
+        self.list.iter().find(|other| other.part.overlaps(part) && wanted(other.state)).map(|other| other.state)
     }
 
     /// Whether one access lets shaders write all of `part`, which is bytes of a buffer or layers of one mip.
-    #[inline]
+    #[inline(always)]
     pub fn has_storage(&self, part: &Part) -> bool {
-        self.unindexed().iter().any(|other| other.state == State::Storage && other.part.contains(part))
-            || self.indexed > 0 && self.search(*part, &|state| state == State::Storage, Intervals::contains).is_some()
+        if self.indexed > 0 {
+            return self.search(*part, &|state| state == State::Storage, Part::contains, Intervals::contains).is_some();
+        }
+        step(self.list.len());
+        self.list.iter().any(|other| other.state == State::Storage && other.part.contains(part))
     }
 
     /// Whether any access writes some of a buffer.
@@ -80,19 +83,21 @@ impl AccessList {
         self.overlap(&Part::Buffer { id, range: (0, u64::MAX) }, is_write).is_some()
     }
 
-    #[inline]
-    fn unindexed(&self) -> &[ResourceAccess] {
-        step(self.list.len() - self.indexed);
-        self.list.get(self.indexed..).unwrap_or_default()
-    }
-
+    /// Looks for an access that `meets` the part, which for the index means that it passes `test`.
     #[cold]
     fn search(
         &self,
         part: Part,
         wanted: &dyn Fn(State) -> bool,
+        meets: fn(&Part, &Part) -> bool,
         test: fn(&Intervals<Position>, (Position, Position)) -> bool,
     ) -> Option<State> {
+        step(self.list.len() - self.indexed);
+        if let Some(other) =
+            self.list[self.indexed..].iter().find(|other| wanted(other.state) && meets(&other.part, &part))
+        {
+            return Some(other.state);
+        }
         let mut sets = self.by_state.as_ref()?.iter().zip(STATES).filter(|(_, state)| wanted(*state));
         sets.find(|(set, _)| intervals(&part).any(|interval| test(set, interval))).map(|(_, state)| state)
     }

@@ -11,7 +11,7 @@ mod ranges;
 mod records;
 mod table;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 pub(crate) use access::{ImplicitReads, Part, ResourceAccess, is_write};
 pub(crate) use clock::{COMPUTE_WRITE, RENDER_READ, RENDER_WRITE};

@@ -27,15 +27,18 @@ impl Ranges {
         self.scattered.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn overlaps(&self, (start, end): (u64, u64)) -> bool {
         match self.sorted.last() {
-            Some(last) if start < last.1 => {
-                self.sorted[self.sorted.partition_point(|range| range.1 <= start)].0 < end
-                    || self.scattered.overlaps((start, end))
-            }
+            Some(last) if start < last.1 => end > last.0 || self.overlaps_inside(start, end),
             _ => false,
         }
+    }
+
+    #[inline(never)]
+    fn overlaps_inside(&self, start: u64, end: u64) -> bool {
+        self.sorted[self.sorted.partition_point(|range| range.1 <= start)].0 < end
+            || self.scattered.overlaps((start, end))
     }
 
     #[inline]
@@ -47,6 +50,7 @@ impl Ranges {
         }
     }
 
+    #[inline(never)]
     fn insert_inside(&mut self, start: u64, end: u64) {
         let first = self.sorted.partition_point(|range| range.1 < start);
         let after = self.sorted.partition_point(|range| range.0 <= end);

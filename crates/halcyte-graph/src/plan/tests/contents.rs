@@ -6,8 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use halcyte::hal::State;
 
-use super::hazards::{Checked, Command, Texels, commands, texels};
-use crate::plan::{Effect, Fate, Model, Origin, Plan, Use, span};
+use super::hazards::{Checked, Command, Texels, commands, reached, texels};
+use crate::plan::{Effect, Model, Origin, PassStatus, Plan, Use, span};
 
 const ZERO: u64 = 0;
 const GARBAGE: u64 = 1;
@@ -45,14 +45,37 @@ impl Machine<'_> {
     fn pass(&mut self, index: usize) {
         let uses: &[Use] = self.model.uses_of(&self.model.passes[index]);
         let read = uses.iter().filter(|named| matches!(named.effect, Effect::Read | Effect::Modify));
-        let inputs: Vec<u64> =
-            read.flat_map(|named| texels(named.resource, named.part)).map(|at| self.get(at)).collect();
+        let inputs: Vec<u64> = read
+            .flat_map(|named| texels(named.resource, named.part))
+            .chain(reached(self.model, index))
+            .map(|at| self.get(at))
+            .collect();
         let result = hash((self.run, index, inputs));
         if self.model.passes[index].keep {
             self.seen.kept.insert((self.run, index), result);
         }
         for named in uses.iter().filter(|named| named.effect != Effect::Read) {
             self.fill(texels(named.resource, named.part), result);
+        }
+    }
+
+    /// A disabled pass leaves zeros in a history, unless an enabled one writes there before any reads.
+    fn disabled(&mut self, index: usize) {
+        let model = self.model;
+        let first = |at: Texels, writes: bool| {
+            let covers =
+                |named: &Use| named.effect.writes() == writes && texels(named.resource, named.part).any(|it| it == at);
+            model.passes.iter().position(|pass| pass.enabled && model.uses_of(pass).iter().any(covers))
+        };
+        let is_history =
+            |named: &Use| matches!(model.resources[named.resource as usize].origin, Origin::History { .. });
+        for named in
+            model.uses_of(&model.passes[index]).iter().filter(|named| named.effect.writes() && is_history(named))
+        {
+            let zeroed = |&at: &Texels| {
+                first(at, true).is_none_or(|write| index < write && first(at, false).is_some_and(|read| read < write))
+            };
+            self.fill(texels(named.resource, named.part).filter(zeroed), ZERO);
         }
     }
 }
@@ -85,8 +108,11 @@ fn observe(model: &Model, frames: u32, blank: u64, mut body: impl FnMut(&mut Mac
 }
 
 fn one_by_one(model: &Model, frames: u32, runs: impl Fn(usize) -> bool) -> Seen {
-    let passes = (0..model.passes.len()).filter(|&index| model.passes[index].enabled && runs(index));
-    observe(model, frames, ZERO, |machine| passes.clone().for_each(|index| machine.pass(index)))
+    observe(model, frames, ZERO, |machine| {
+        for index in (0..model.passes.len()).filter(|&index| runs(index)) {
+            if model.passes[index].enabled { machine.pass(index) } else { machine.disabled(index) }
+        }
+    })
 }
 
 /// The plan's results are those of every enabled pass in declared order, though it culls, reorders and discards.
@@ -143,7 +169,7 @@ pub fn check(model: &Model, plan: &Plan) -> Checked {
 /// Leaving out any pass that the plan runs changes what is seen. Passes that write histories are beyond this.
 pub fn check_nothing_is_wasted(model: &Model, plan: &Plan) -> Checked {
     let all = one_by_one(model, 1, |_| true);
-    let mut running = (0..model.passes.len()).filter(|&index| plan.fates[index] == Fate::Runs);
+    let mut running = (0..model.passes.len()).filter(|&index| plan.statuses[index] == PassStatus::Runs);
     match running.find(|&left_out| one_by_one(model, 1, |index| index != left_out) == all) {
         Some(index) => Err(format!("pass {index} runs for nothing")),
         None => Ok(()),

@@ -20,12 +20,20 @@ struct Generator {
     /// Parts that a pass may read, the latest last.
     readable: Vec<(u32, Subresources)>,
     classes: usize,
+    /// Whether imports give references, and passes follow them.
+    references: bool,
 }
 
 /// A graph of 2 to 150 passes whose transients are from 64 KiB to 32 MiB, and of up to `classes` sorts of memory.
 pub fn graph(seed: u64, classes: usize) -> (Model, Options) {
-    let mut generator =
-        Generator { random: Random(seed), model: Model::default(), sorts: Vec::new(), readable: Vec::new(), classes };
+    let mut generator = Generator {
+        random: Random(seed),
+        model: Model::default(),
+        sorts: Vec::new(),
+        readable: Vec::new(),
+        classes,
+        references: seed.is_multiple_of(4),
+    };
     let passes = 2 + generator.random.below(149);
     let reach = generator.pick(&[2, 4, 8, 16, 64]);
     for _ in 0..passes {
@@ -61,14 +69,15 @@ impl Generator {
         };
         let size = ((64 << 10) + 256 * self.random.below(256) as u64) << self.random.below(9);
         let alignment = self.pick(&[16, 256, 4096, 65536]);
-        let room = Room { size, alignment, class: self.random.below(self.classes) as u32 };
+        let footprint = Footprint { size, alignment, class: self.random.below(self.classes) as u32 };
         let attachment = match sort {
             Sort::Color => Some(Access::COLOR),
             Sort::Depth => Some(Access::DEPTH),
             _ => None,
         };
-        let any_queue = origin != Origin::Imported || !self.one_in(3);
-        self.model.resources.push(Resource { origin, mips, layers, attachment, any_queue, room });
+        let referenced = self.references && origin == Origin::Imported && attachment.is_none();
+        let any_queue = origin != Origin::Imported || !self.one_in(3) && !referenced;
+        self.model.resources.push(Resource { origin, mips, layers, attachment, any_queue, referenced, footprint });
         self.sorts.push(sort);
         let index = self.sorts.len() as u32 - 1;
         if matches!(origin, Origin::Imported | Origin::Previous) {
@@ -146,6 +155,18 @@ impl Generator {
                 self.readable.extend(named.effect.writes().then_some((named.resource, named.part)));
             }
         }
+        let ref_reads = match work {
+            _ if !self.references || self.one_in(3) => Access::empty(),
+            Work::Render => Access::VERTEX_READ | Access::FRAGMENT_READ,
+            Work::Main => Access::COMPUTE_READ,
+            Work::Compute => Access::empty(),
+        };
+        for named in &mut self.model.uses[start..] {
+            if !ref_reads.is_empty() && self.model.resources[named.resource as usize].referenced {
+                named.effect = if named.changes() { Effect::Modify } else { Effect::Read };
+                named.access |= ref_reads;
+            }
+        }
         let (enabled, keep, wants_async) = (!self.one_in(20), self.one_in(12), self.one_in(3));
         self.model.passes.push(Pass {
             uses: start as u32..self.model.uses.len() as u32,
@@ -153,6 +174,7 @@ impl Generator {
             keep,
             work,
             wants_async,
+            ref_reads,
         });
     }
 }

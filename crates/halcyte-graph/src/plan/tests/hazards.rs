@@ -18,6 +18,15 @@ pub fn texels(resource: u32, part: Subresources) -> impl Iterator<Item = Texels>
     part.mips().flat_map(move |mip| part.layers().map(move |layer| (resource, mip, layer)))
 }
 
+/// What a pass may read through stored references, beyond what it names.
+pub fn reached(model: &Model, pass: usize) -> impl Iterator<Item = Texels> {
+    let pass = &model.passes[pass];
+    let referenced = model.resources.iter().zip(0..).filter(|(it, _)| it.referenced && !pass.ref_reads.is_empty());
+    referenced
+        .flat_map(|(resource, index)| texels(index, resource.whole()))
+        .filter(|at| !model.uses_of(pass).iter().any(|named| texels(named.resource, named.part).any(|own| own == *at)))
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Command {
     Barrier(usize),
@@ -135,10 +144,13 @@ pub fn check(model: &Model, plan: &Plan) -> Checked<u64> {
                 {
                     return Err(format!("{command:?} activates {at:?} apart from the rest of its resource"));
                 }
+                let is_own = |other: Event| !event.transition && (other.batch, other.index) == (batch, index);
                 let conflicts = history.write.iter().chain(history.reads.iter().filter(|_| writes));
                 // After reads that waited for it, a write is ordered through them.
                 let skip = usize::from(writes && history.write.is_some() && !history.reads.is_empty());
-                if let Some(earlier) = conflicts.skip(skip).find(|&&earlier| !timeline.ordered(earlier, event)) {
+                if let Some(earlier) =
+                    conflicts.skip(skip).find(|&&earlier| !is_own(earlier) && !timeline.ordered(earlier, event))
+                {
                     return Err(format!("{command:?} races on {at:?}: {earlier:?} and {event:?}"));
                 }
                 if writes {
@@ -163,6 +175,14 @@ pub fn check(model: &Model, plan: &Plan) -> Checked<u64> {
                     let on_main = plan.batches[batch].queue == Queue::Main;
                     if !node.zeroes {
                         of_passes[node.pass as usize] = Some((batch, index));
+                        let event = Event {
+                            batch,
+                            index,
+                            access: model.passes[node.pass as usize].ref_reads,
+                            transition: false,
+                        };
+                        reached(model, node.pass as usize)
+                            .try_for_each(|at| touch(at, event, (State::Read, State::Read), false))?;
                     }
                     for named in plan.uses_of(node).iter().map(|planned| planned.named) {
                         let resource = &model.resources[named.resource as usize];
@@ -198,10 +218,10 @@ fn check_memory(model: &Model, timeline: &Timeline<'_>, events: &[Vec<Event>]) -
         let Some(&activation) = events.first().filter(|_| resource.origin == Origin::Transient) else { continue };
         let memory = &timeline.plan.memory;
         let placement = memory.placement(index as u32).ok_or(format!("resource {index} has no place"))?;
-        let (heap, room) = (memory.heaps[placement.heap as usize], resource.room);
-        let bytes = placement.offset..placement.offset + room.size;
-        let aligned = bytes.start.is_multiple_of(room.alignment) && heap.alignment >= room.alignment;
-        if heap.class != room.class || bytes.end > heap.size || !aligned {
+        let (heap, footprint) = (memory.heaps[placement.heap as usize], resource.footprint);
+        let bytes = placement.offset..placement.offset + footprint.size;
+        let aligned = bytes.start.is_multiple_of(footprint.alignment) && heap.alignment >= footprint.alignment;
+        if heap.class != footprint.class || bytes.end > heap.size || !aligned {
             return Err(format!("resource {index} does not fit its heap"));
         }
         let own_barrier = |event: &Event| (event.batch, event.index) == (activation.batch, activation.index);
@@ -256,7 +276,7 @@ fn peak(model: &Model, timeline: &Timeline<'_>, events: &[Vec<Event>]) -> u64 {
             for (resource, events) in model.resources.iter().zip(events) {
                 let mut uses = events.iter().filter(|event| !event.transition);
                 if resource.origin == Origin::Transient && !uses.clone().all(over) && !uses.all(ahead) {
-                    *live.entry(resource.room.class).or_default() += resource.room.size;
+                    *live.entry(resource.footprint.class).or_default() += resource.footprint.size;
                 }
             }
             for (class, bytes) in live {

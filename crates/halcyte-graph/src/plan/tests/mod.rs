@@ -46,6 +46,25 @@ fn transients_of_different_sizes_alignments_and_memory_types_never_overlap_while
 }
 
 #[test]
+fn previous_owners_are_the_last_users_of_each_byte() {
+    for seed in 0..100 {
+        let (model, options) = generate::graph(seed, 2);
+        let memory = compile(&model, &options).unwrap().memory;
+        let owners = memory.previous_owners(&model);
+        for new in &memory.placements {
+            let earlier = memory.placements.iter().filter(|old| old.heap == new.heap && old.life.end <= new.life.start);
+            // The owner of a byte can differ from that of the byte before only at an edge of some placement.
+            let edges = memory.placements.iter().flat_map(|placed| [placed.offset, placed.bytes(&model).end]);
+            let expected = edges.filter(|byte| new.bytes(&model).contains(byte)).filter_map(|byte| {
+                earlier.clone().filter(|old| old.bytes(&model).contains(&byte)).max_by_key(|old| old.life.end)
+            });
+            let expected: HashSet<_> = expected.map(|old| old.resource).collect();
+            assert_eq!(owners[new.resource as usize].iter().copied().collect::<HashSet<_>>(), expected, "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn no_heap_passes_the_limit() {
     for seed in 0..50 {
         let (model, options) = generate::graph(seed, 2);
@@ -59,7 +78,8 @@ fn no_heap_passes_the_limit() {
 fn no_pass_runs_for_nothing() {
     for seed in 0..200 {
         let (mut model, options) = generate::graph(seed, 1);
-        if model.passes.len() < 30 {
+        // Every write to a referenced import is kept.
+        if model.passes.len() < 30 && !model.resources.iter().any(|resource| resource.referenced) {
             let histories =
                 model.resources.iter_mut().filter(|resource| matches!(resource.origin, Origin::History { .. }));
             histories.for_each(|resource| resource.origin = Origin::Transient);
@@ -84,7 +104,11 @@ fn an_order_against_the_declared_one_is_kept_or_is_a_true_cycle() {
                     let names = |pass: u32| {
                         model.uses_of(&model.passes[pass as usize]).iter().any(|named| Some(named.resource) == resource)
                     };
-                    let by_data = pass < next && names(pass) && names(next);
+                    let uses = |pass: u32| {
+                        let referenced = resource.is_some_and(|resource| model.resources[resource as usize].referenced);
+                        names(pass) || referenced && !model.passes[pass as usize].ref_reads.is_empty()
+                    };
+                    let by_data = pass < next && uses(pass) && uses(next);
                     assert!(by_data || (resource.is_none() && model.orders.contains(&(pass, next))), "seed {seed}");
                 }
             }
