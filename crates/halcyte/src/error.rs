@@ -84,6 +84,14 @@ errors! {
     #[error("{subject}: {what} is {value}, and the limit is {limit}")]
     Limit { subject: String, what: &'static str, value: u64, limit: u64 },
 
+    /// Work that has finished did only a part of what a count in GPU memory asked for.
+    ///
+    /// It is given once, by the next wait, readback or [`Surface::acquire`](crate::Surface::acquire) on any thread, which
+    /// works if it is called again. `value` stops at `u32::MAX`.
+    #[error("{command} did only part of its work: {what} was {value}, and the limit is {limit}. \
+             If that is intended, set `DeviceDesc::allow_clamping`")]
+    Clamped { command: &'static str, what: &'static str, value: u32, limit: u32 },
+
     /// A range passes the end of what it is a range of.
     #[error("{subject}: {what} passes its end ({end})")]
     OutOfRange { subject: String, what: String, end: String },

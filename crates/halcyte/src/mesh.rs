@@ -3,14 +3,14 @@
 use halcyte_shader::{Code, Stage};
 
 use crate::args::as_bytes;
-use crate::builtin::{COUNT, MOST_DRAWS, single, source_words, span_words};
+use crate::builtin::{COUNT, MAX_DRAWS, single, source_words, span_words};
 use crate::device::core::Core;
 use crate::error::{Name, require, within};
 pub use crate::hal::extension::{GroupLimits, MeshLimits};
 use crate::hal::extension::{IndirectMeshDraws, MeshCommands, MeshPipelineDesc, MeshShading};
-use crate::hal::{self, Access, State};
+use crate::hal::{self, Access};
 use crate::pipeline::{LayoutCheck, Pipeline, check_layout, handle, only};
-use crate::track::{COMPUTE_WRITE, ImplicitReads};
+use crate::track::ImplicitReads;
 use crate::{Args, Device, Encoder, Features, Queue, RenderPass, RenderPipelineDesc, Result, Span, UntypedSpan, error};
 
 handle! {
@@ -143,6 +143,7 @@ impl Encoder {
     ///
     /// If `count` is given, its one element says how many of them to draw. Each is clamped to the limits of both task
     /// and mesh shaders, and to [`DeviceDesc::max_indirect_workgroups`](crate::DeviceDesc::max_indirect_workgroups).
+    /// If that leaves out any work, a later wait gives [`Error::Clamped`](crate::Error::Clamped).
     pub fn prepare_mesh_draws(
         &mut self,
         draws: Span<'_, [u32; 3]>,
@@ -152,7 +153,7 @@ impl Encoder {
         let (core, recorder) = self.parts();
         let MeshLimits { task, mesh, .. } = core.mesh_shading(SUBJECT)?.mesh_limits();
         recorder.rules.require_queue(SUBJECT, Queue::Main)?;
-        let (records, most) = (draws.bytes, core.info.limits.max_indirect_draws.min(MOST_DRAWS));
+        let (records, most) = (draws.bytes, core.info.limits.max_indirect_draws.min(MAX_DRAWS));
         within(records.buffer.name(), HOW_MANY, draws.len() as u64, most)?;
         let counter = count.map_or(Ok(records.part(0, 0)), |count| single(count, COUNT))?;
         let reads =
@@ -161,11 +162,11 @@ impl Encoder {
         let (piece, draws) = (recorder.scratch.take(core, 16 + records.size, 16)?, draws.len() as u32);
 
         let [x, y, z] = [0, 1, 2].map(|axis| task.max_workgroups[axis].min(mesh.max_workgroups[axis]));
-        let in_all = task.max_total_workgroups.min(mesh.max_total_workgroups).min(core.builtins.most_groups);
+        let in_all = task.max_total_workgroups.min(mesh.max_total_workgroups).min(core.builtins.max_workgroups);
         let target = span_words(piece.write_address, piece.range.size);
-        let args = [source_words(&records), source_words(&counter), target, [x, y, z, in_all]];
-        let list = recorder
-            .synchronize(&[reads[0], reads[1], piece.access(COMPUTE_WRITE, State::Storage)], ImplicitReads::None);
+        let (report, writes) = recorder.clamp_into(core, &piece)?;
+        let args = [report[0], report[1], source_words(&records), source_words(&counter), target, [x, y, z, in_all]];
+        let list = recorder.synchronize(&[reads[0], reads[1], writes[0], writes[1]], ImplicitReads::None);
         // SAFETY: these are the kernel's arguments, and the barrier readies its spans.
         unsafe { list.dispatch(pipeline, as_bytes(&args), [draws.div_ceil(64).clamp(1, 1024), 1, 1]) };
 

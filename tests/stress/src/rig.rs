@@ -103,7 +103,7 @@ impl Rig {
         }
         let device = layers::tamper(audit::wrap(stats.wrap(device), validation.clone()), setup.sabotage);
         let desc = DeviceDesc::default().max_indirect_workgroups(MOST_GROUPS).max_indirect_vertices(MOST_VERTICES);
-        let device = Device::from_hal(device, &desc)?;
+        let device = Device::from_hal(device, &desc.clone().allow_clamping(true))?;
 
         let shader = device.compile_shader("stress.slang", include_str!("stress.slang"))?;
         let points = RenderPipelineDesc::new(&shader, "pointVertex", "pointFragment").label("points");

@@ -2,38 +2,83 @@
 //     cargo xtask cross exec cargo run -p halcyte-cli -- compile builtin.slang -o builtin.hcb --target spirv,dxil,msl
 import halcyte;
 
-struct ClampGroups { Span<uint> source; SpanMut<uint> target; uint3 most; uint mostInAll; }
+// What was clamped, in the order of `KINDS` in device/clamps.rs. A dispatch and a mesh draw have x, y, z and all.
+enum Clamp : uint { Dispatch = 0, MeshDraw = 4, DrawCount = 8, Indices, Ids, Vertices, VertexIndex, Kinds }
 
-void clampCounts(Span<uint> source, SpanMut<uint> target, uint3 most, uint room) {
-    for (uint axis = 0; axis < 3; axis++) {
-        let count = min(source[axis], min(most[axis], room));
-        target[axis] = count;
-        room /= max(count, 1);
+// Where clamps are counted for the host. `words` is empty if the program allows them.
+struct Report {
+    SpanMut<uint> words;
+    uint stamp;
+    uint3 unused;
+
+    void add(uint kind, uint value, uint limit) {
+        let kinds = uint(Clamp.Kinds);
+        words.atomicAdd(kind, 1);
+        words.atomicStore(kinds + kind, value);
+        words.atomicStore(2 * kinds + kind, limit);
+        words.atomicStore(3 * kinds, stamp);
     }
 }
 
+uint saturatingMul(uint a, uint b) { return a > 0xffffffff / max(b, 1) ? 0xffffffff : a * b; }
+uint saturatingAdd(uint a, uint b) { return a + min(b, ~a); }
+
+struct GroupLimits { uint3 alongAxis; uint inAll; }
+
+void clampCounts(Report report, Clamp command, uint3 wanted, SpanMut<uint> target, GroupLimits limits) {
+    uint room = limits.inAll, kind = 4;
+    uint value = saturatingMul(saturatingMul(wanted.x, wanted.y), wanted.z), limit = room;
+    for (uint axis = 0; axis < 3; axis++) {
+        let count = min(wanted[axis], min(limits.alongAxis[axis], room));
+        target[axis] = count;
+        room /= max(count, 1);
+        if (count < wanted[axis]) kind = min(kind, count == limits.alongAxis[axis] ? axis : 3);
+    }
+    // With no workgroups along some axis, there is no work to lose.
+    if (kind == 4 || value == 0) return;
+    if (kind < 3) {
+        value = wanted[kind];
+        limit = limits.alongAxis[kind];
+    }
+    report.add(uint(command) + kind, value, limit);
+}
+
+// How many of `draws` to make. The first thread writes that to the start of `target`.
+uint clampCount(Report report, Span<uint> count, uint draws, SpanMut<uint> target, uint thread) {
+    let wanted = count.len > 0 ? count[0] : draws;
+    if (thread == 0) {
+        target[0] = min(wanted, draws);
+        if (wanted > draws) report.add(uint(Clamp.DrawCount), wanted, draws);
+    }
+    return min(wanted, draws);
+}
+
+struct ClampGroups { Report report; Span<uint> source; SpanMut<uint> target; GroupLimits limits; }
+
 [shader("compute"), numthreads(1, 1, 1)]
 void clampGroups(uniform ClampGroups args) {
-    clampCounts(args.source, args.target, args.most, args.mostInAll);
+    let wanted = uint3(args.source[0], args.source[1], args.source[2]);
+    clampCounts(args.report, Clamp.Dispatch, wanted, args.target, args.limits);
 }
 
 // `count` and `target` are as in `ClampDraws`.
-struct ClampMeshDraws { Span<uint> source; Span<uint> count; SpanMut<uint> target; uint3 most; uint mostInAll; }
+struct ClampMeshDraws { Report report; Span<uint> source; Span<uint> count; SpanMut<uint> target; GroupLimits limits; }
 
 // At most 1,024 groups run.
 [shader("compute"), numthreads(64, 1, 1)]
 void clampMeshDraws(uint3 id: SV_DispatchThreadID, uniform ClampMeshDraws args) {
     let draws = args.source.len / 3;
-    let count = args.count.len > 0 ? min(args.count[0], draws) : draws;
-    if (id.x == 0) args.target[0] = count;
+    let count = clampCount(args.report, args.count, draws, args.target, id.x);
     for (uint draw = id.x; draw < draws; draw += 1024 * 64) {
-        let room = draw < count ? args.mostInAll : 0;
-        clampCounts(args.source.slice(3 * draw, 3), args.target.slice(4 + 3 * draw, 3), args.most, room);
+        let record = args.source.slice(3 * draw, draw < count ? 3 : 0);
+        let wanted = uint3(record[0], record[1], record[2]);
+        clampCounts(args.report, Clamp.MeshDraw, wanted, args.target.slice(4 + 3 * draw, 3), args.limits);
     }
 }
 
 // `target` is the count, three unused words, and the records. `count` is empty if all are to be drawn.
 struct ClampDraws {
+    Report report;
     Span<uint> source;
     Span<uint> count;
     SpanMut<uint> target;
@@ -42,15 +87,14 @@ struct ClampDraws {
     uint withIds;
     uint indexCount;
     uint firstIndex;
-    uint mostVertices;
+    uint maxVertices;
 }
 
 [shader("compute"), numthreads(64, 1, 1)]
 void clampDraws(uint3 group: SV_GroupID, uint thread: SV_GroupIndex, uniform ClampDraws args) {
     // Rows of 1,024 groups, since one axis is too short for the most draws.
     let draw = (group.y * 1024 + group.x) * 64 + thread;
-    let count = args.count.len > 0 ? min(args.count[0], args.draws) : args.draws;
-    if (draw == 0) args.target[0] = count;
+    let count = clampCount(args.report, args.count, args.draws, args.target, draw);
     if (draw >= args.draws) return;
 
     let words = 4 + args.indexed;
@@ -60,8 +104,17 @@ void clampDraws(uint3 group: SV_GroupID, uint thread: SV_GroupIndex, uniform Cla
     let last = args.indexed != 0 ? args.indexCount : 0xffffffff;
     first = min(first, last);
     // A backend with no counted draws makes them all, so those past the count must be empty.
-    let vertices = draw < count ? min(record[0], min(last - first, args.mostVertices)) : 0;
-    let instances = vertices > 0 ? min(record[1], min(~firstInstance, args.mostVertices / vertices)) : 0;
+    let vertices = draw < count ? min(record[0], min(last - first, args.maxVertices)) : 0;
+    let instances = vertices > 0 ? min(record[1], min(~firstInstance, args.maxVertices / vertices)) : 0;
+    if (draw < count && record[0] > 0 && record[1] > 0 && (vertices < record[0] || instances < record[1])) {
+        uint3 clamped = uint3(uint(Clamp.Vertices), saturatingMul(record[0], record[1]), args.maxVertices);
+        if (record[1] > ~firstInstance) clamped = uint3(uint(Clamp.Ids), record[1], ~firstInstance);
+        if (record[0] > last - first) {
+            clamped = args.indexed != 0 ? uint3(uint(Clamp.Indices), saturatingAdd(record[2], record[0]), last)
+                                        : uint3(uint(Clamp.Ids), record[0], last - first);
+        }
+        args.report.add(clamped.x, clamped.y, clamped.z);
+    }
 
     uint at = 4 + draw * (args.withIds != 0 ? 8 : words);
     if (args.withIds != 0) {
@@ -79,6 +132,7 @@ void clampDraws(uint3 group: SV_GroupID, uint thread: SV_GroupIndex, uniform Cla
 
 // `stride` and `position` count words. `indexSize`, which is 0 without indices, and `firstIndex` count bytes.
 struct GatherTriangles {
+    Report report;
     Span<uint> vertices;
     Span<uint> indices;
     SpanMut<uint> corners;
@@ -103,6 +157,7 @@ void gatherTriangles(uint3 id: SV_DispatchThreadID, uniform GatherTriangles args
                 vertex = args.indices[at / 4] >> (at % 4 * 8) & (args.indexSize == 2 ? 0xffff : 0xffffffff);
             }
             sound = vertex < args.vertexCount;
+            if (!sound) args.report.add(uint(Clamp.VertexIndex), saturatingAdd(vertex, 1), args.vertexCount);
             for (uint axis = 0; axis < 3 && sound; axis++) {
                 let word = args.vertices[vertex * args.stride + args.position + axis];
                 words[3 * corner + axis] = word;

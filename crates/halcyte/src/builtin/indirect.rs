@@ -2,6 +2,7 @@
 
 use super::words;
 use crate::args::as_bytes;
+use crate::device::clamps;
 use crate::device::core::Core;
 use crate::device::staging::StagingSlice;
 use crate::encoder::Recorder;
@@ -14,15 +15,18 @@ use crate::{
 };
 
 /// Keeps a clamped copy under 4 GiB.
-pub(crate) const MOST_DRAWS: u32 = 1 << 26;
+pub(crate) const MAX_DRAWS: u32 = 1 << 26;
 
-/// A span of `u32`s, as four words of arguments.
-pub(crate) fn span_words(address: u64, size: u64) -> [u32; 4] {
+/// Sixteen bytes of a kernel's arguments.
+type Words = [u32; 4];
+
+/// A span of `u32`s.
+pub(crate) fn span_words(address: u64, size: u64) -> Words {
     let [low, high] = words(address);
     [low, high, (size / 4) as u32, 0]
 }
 
-pub(crate) fn source_words(span: &UntypedSpan<'_>) -> [u32; 4] {
+pub(crate) fn source_words(span: &UntypedSpan<'_>) -> Words {
     span_words(span.buffer.address + span.offset, span.size)
 }
 
@@ -36,22 +40,36 @@ impl Recorder {
         self.check_buffer(span, span.access(access, State::Read))
     }
 
-    /// Copies three counts of workgroups to scratch memory, clamped along each axis and in all.
-    pub(crate) fn clamp_groups(
+    /// The `Report` that starts the arguments of a kernel that writes `target`, and the accesses to the two.
+    pub(crate) fn clamp_into(
         &mut self,
         core: &Core,
-        groups: Span<'_, [u32; 3]>,
-        most: [u32; 3],
-        most_in_all: u32,
-    ) -> Result<StagingSlice> {
+        target: &StagingSlice,
+    ) -> Result<([Words; 2], [ResourceAccess; 2])> {
+        let write = target.access(COMPUTE_WRITE, State::Storage);
+        let (address, size, stamp, access) = match core.clamp_report(self.rules.queue)? {
+            Some(report) => {
+                // The kernels only use atomics on it. With a range each, the tracker puts no barrier between them.
+                let access = ResourceAccess::internal(report.buffer.id, self.clamps, 1, COMPUTE_WRITE, State::Storage);
+                self.clamps += 1;
+                (report.buffer.write_address, clamps::SIZE, report.stamp, access)
+            }
+            None => (target.write_address, 0, 0, write),
+        };
+        Ok(([span_words(address, size), [stamp, 0, 0, 0]], [write, access]))
+    }
+
+    /// Copies three counts of workgroups to scratch memory, clamped along each axis and in all.
+    fn clamp_groups(&mut self, core: &Core, groups: Span<'_, [u32; 3]>) -> Result<StagingSlice> {
         let source = single(groups, "the length of the span of workgroup counts")?;
         let read = self.read_by(&source, Access::COMPUTE_READ)?;
         let pipeline = core.builtin_compute(&core.builtins.clamp_groups, "clampGroups")?;
         let target = self.scratch.take(core, 12, 16)?;
-        let limits = [most[0], most[1], most[2], most_in_all.min(core.builtins.most_groups)];
-        let args = [source_words(&source), span_words(target.write_address, 12), limits];
-        let list = self.synchronize(&[read, target.access(COMPUTE_WRITE, State::Storage)], ImplicitReads::None);
-        // SAFETY: these are the kernel's arguments, and the barrier readies both spans.
+        let ((report, writes), [x, y, z]) = (self.clamp_into(core, &target)?, core.info.limits.max_workgroups);
+        let limits = [x, y, z, core.builtins.max_workgroups];
+        let args = [report[0], report[1], source_words(&source), span_words(target.write_address, 12), limits];
+        let list = self.synchronize(&[read, writes[0], writes[1]], ImplicitReads::None);
+        // SAFETY: these are the kernel's arguments, and the barrier readies its spans.
         unsafe { list.dispatch(pipeline, as_bytes(&args), [1; 3]) };
         Ok(target)
     }
@@ -84,6 +102,10 @@ pub(crate) const COUNT: &str = "the length of the span that holds the count of d
 impl<'a> IndirectDraws<'a> {
     /// Draws that a pass reads as they are, with no kernel before it. A `count` needs [`Features::INDIRECT_COUNT`].
     /// On Direct3D 12 shaders then see a first vertex and a first instance of 0.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Encoder::prepare_draws`], and [`Error::MissingFeatures`].
     ///
     /// # Safety
     ///
@@ -119,10 +141,16 @@ impl<'a> IndirectDraws<'a> {
 }
 
 impl Encoder {
-    /// Runs as many workgroups as the one element of `groups` says, when the GPU gets there.
+    /// An indirect dispatch: runs as many workgroups as the one element of `groups` says, when the GPU gets there.
     ///
-    /// The counts are clamped to the device's limits and to
-    /// [`DeviceDesc::max_indirect_workgroups`](crate::DeviceDesc::max_indirect_workgroups).
+    /// The counts are clamped to [`Limits::max_workgroups`](crate::Limits::max_workgroups), which may be as low as
+    /// 65,535, and to [`DeviceDesc::max_indirect_workgroups`](crate::DeviceDesc::max_indirect_workgroups). If that
+    /// leaves out any work, a later wait gives [`Error::Clamped`].
+    ///
+    /// # Errors
+    ///
+    /// Those of [`dispatch`](Self::dispatch), and [`Error::SizeMismatch`] unless `groups` has one element.
+    #[doc(alias("dispatch_workgroups_indirect", "vkCmdDispatchIndirect"))]
     pub fn dispatch_indirect<A: Args>(
         &mut self,
         pipeline: &ComputePipeline<A::Static>,
@@ -131,7 +159,7 @@ impl Encoder {
     ) -> Result<()> {
         let ((core, recorder), mut inline) = (self.parts(), [0; _]);
         let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
-        let clamped = recorder.clamp_groups(core, groups, core.info.limits.max_workgroups, u32::MAX)?;
+        let clamped = recorder.clamp_groups(core, groups)?;
         recorder.accesses.push(clamped.access(Access::INDIRECT, State::Read));
         let list = recorder.synchronize_accesses(implicit);
         // SAFETY: as in `dispatch`, and the counts are within the limits.
@@ -141,6 +169,10 @@ impl Encoder {
 
     /// As [`dispatch_indirect`](Self::dispatch_indirect), with no clamping, which saves a dispatch and a barrier.
     /// The dispatch cannot write the buffer of `groups`.
+    ///
+    /// # Errors
+    ///
+    /// As there, and [`Error::Conflict`] if it does.
     ///
     /// # Safety
     ///
@@ -175,7 +207,8 @@ impl Encoder {
     /// Takes a copy of draws as they are at this point among the commands, for later passes of this encoder.
     ///
     /// If `count` is given, its one element says how many of them to draw. Each is clamped to
-    /// [`DeviceDesc::max_indirect_vertices`](crate::DeviceDesc::max_indirect_vertices).
+    /// [`DeviceDesc::max_indirect_vertices`](crate::DeviceDesc::max_indirect_vertices), and the count to the number of
+    /// draws. If that leaves out any work, a later wait gives [`Error::Clamped`].
     ///
     /// ```
     /// # use halcyte::*;
@@ -185,6 +218,12 @@ impl Encoder {
     /// # Ok(())
     /// # }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Limit`] for more draws than [`Limits::max_indirect_draws`](crate::Limits::max_indirect_draws),
+    /// [`Error::SizeMismatch`] unless `count` has one element, and [`Error::WrongQueue`] off the main queue.
+    #[doc(alias("multi_draw_indirect_count", "vkCmdDrawIndirectCount"))]
     pub fn prepare_draws(
         &mut self,
         draws: Span<'_, Draw>,
@@ -194,6 +233,10 @@ impl Encoder {
     }
 
     /// As [`prepare_draws`](Self::prepare_draws), for indexed draws, each of which is also clamped to `indices`.
+    ///
+    /// # Errors
+    ///
+    /// As there, and [`Error::Limit`] for 4 GiB of indices.
     pub fn prepare_indexed_draws<'a, I: Index>(
         &mut self,
         draws: Span<'_, DrawIndexed>,
@@ -216,7 +259,7 @@ impl Encoder {
             records.buffer.name(),
             "the number of indirect draws",
             draws as u64,
-            core.info.limits.max_indirect_draws.min(MOST_DRAWS),
+            core.info.limits.max_indirect_draws.min(MAX_DRAWS),
         )?;
         let count = count.map(|count| single(count, COUNT)).transpose()?;
         let read = recorder.read_by(&records, Access::COMPUTE_READ)?;
@@ -231,17 +274,18 @@ impl Encoder {
         if draws > 0 {
             let count_words = count.map_or(source_words(&records.part(0, 0)), |count| source_words(&count));
             let (indexed, with_ids) = (indices.is_some().into(), (layout == IndirectLayout::WithIds).into());
+            let (report, writes) = recorder.clamp_into(core, &piece)?;
             let args = [
+                report[0],
+                report[1],
                 source_words(&records),
                 count_words,
                 span_words(piece.write_address, size),
                 [draws, indexed, with_ids, index_count],
-                [first_index, core.builtins.most_vertices, 0, 0],
+                [first_index, core.builtins.max_vertices, 0, 0],
             ];
-            let list = recorder.synchronize(
-                &[read, read_count.unwrap_or(read), piece.access(COMPUTE_WRITE, State::Storage)],
-                ImplicitReads::None,
-            );
+            let list =
+                recorder.synchronize(&[read, read_count.unwrap_or(read), writes[0], writes[1]], ImplicitReads::None);
             let groups = draws.div_ceil(64);
             // SAFETY: these are the kernel's arguments, and the barrier readies its spans.
             unsafe { list.dispatch(pipeline, as_bytes(&args), [groups.min(1024), groups.div_ceil(1024), 1]) };
@@ -258,7 +302,11 @@ impl RenderPass<'_> {
     /// Makes the draws that the GPU described, in order, all with the same arguments.
     ///
     /// To give each its own data, put an index in its first instance, which `SV_InstanceID` includes.
-    #[doc(alias("multi_draw_indirect", "draw_indexed_indirect"))]
+    ///
+    /// # Errors
+    ///
+    /// Those of [`draw_indexed`](Self::draw_indexed), and [`Error::Invalid`] if another encoder prepared the draws.
+    #[doc(alias("multi_draw_indirect", "draw_indexed_indirect", "vkCmdDrawIndirect", "ExecuteIndirect"))]
     pub fn draw_indirect<A: Args>(
         &mut self,
         pipeline: &RenderPipeline<A::Static>,

@@ -2,13 +2,15 @@
 
 use std::sync::OnceLock;
 
+use super::clamps::ClampReports;
 use super::core::Core;
 use crate::hal::{self, IndirectLayout};
 use crate::{DeviceDesc, Format};
 
 pub(crate) struct Builtins {
-    pub most_groups: u32,
-    pub most_vertices: u32,
+    pub max_workgroups: u32,
+    pub max_vertices: u32,
+    pub clamps: ClampReports,
     pub clamp_groups: OnceLock<hal::PipelineId>,
     pub clamp_draws: OnceLock<hal::PipelineId>,
     pub clamp_mesh_draws: OnceLock<hal::PipelineId>,
@@ -22,8 +24,9 @@ pub(crate) struct Builtins {
 impl Builtins {
     pub fn new(desc: &DeviceDesc) -> Self {
         Self {
-            most_groups: desc.max_indirect_workgroups.unwrap_or(1 << 24),
-            most_vertices: desc.max_indirect_vertices.unwrap_or(1 << 28),
+            max_workgroups: desc.max_indirect_workgroups.unwrap_or(1 << 24),
+            max_vertices: desc.max_indirect_vertices.unwrap_or(1 << 28),
+            clamps: (!desc.allow_clamping).then(Default::default),
             clamp_groups: OnceLock::new(),
             clamp_draws: OnceLock::new(),
             clamp_mesh_draws: OnceLock::new(),

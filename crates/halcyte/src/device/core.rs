@@ -173,7 +173,9 @@ fn convert(subject: impl Display, error: hal::Error) -> Error {
 impl Drop for Core {
     fn drop(&mut self) {
         // A wait fails only if the device is lost, and then nothing runs.
-        let _ = self.wait_for_all();
+        if self.wait_for_all().is_ok() {
+            self.check_clamps().unwrap_or_else(|error| log::warn!("{error}"));
+        }
         if let Some(debugger) = self.debugger.take() {
             let _ = debugger.collect(self, true);
             debugger.finish(self.hal());

@@ -1,6 +1,7 @@
 //! The device: the state that every handle shares. It knows only the backend's objects, and no handle or encoder.
 
 pub(crate) mod builtins;
+pub(crate) mod clamps;
 pub(crate) mod core;
 mod debug;
 mod future;
@@ -39,6 +40,7 @@ pub struct DeviceDesc {
     pub(crate) driver_budget_share: Option<f32>,
     pub(crate) max_indirect_workgroups: Option<u32>,
     pub(crate) max_indirect_vertices: Option<u32>,
+    pub(crate) allow_clamping: bool,
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) compiler: CompilerOptions,
     pub(crate) debug: Option<bool>,
@@ -58,6 +60,9 @@ impl DeviceDesc {
         max_indirect_workgroups: u32,
         /// The most vertices, times instances, that one indirect draw has. The default is 2²⁸.
         max_indirect_vertices: u32,
+        /// Lets indirect counts and the indices of bottom levels be clamped with no [`Error::Clamped`](crate::Error::Clamped),
+        /// for a program that relies on it. That also saves a small copy at the end of each encoder that has them.
+        allow_clamping: bool,
         /// How shaders are compiled.
         compiler: CompilerOptions,
         /// Makes the shaders that this device compiles report each access past the end of a span, and each stale

@@ -199,7 +199,7 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// As for [`wait`](Self::wait).
+    /// [`Error::WrongDevice`](crate::Error::WrongDevice) and [`Error::DeviceLost`](crate::Error::DeviceLost).
     #[doc(alias("poll", "vkGetFenceStatus"))]
     pub fn is_reached(&self, point: Point) -> Result<bool> {
         self.core.alive()?;
@@ -211,13 +211,13 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// [`Error::WrongDevice`](crate::Error::WrongDevice) for another device's point, and
-    /// [`Error::DeviceLost`](crate::Error::DeviceLost).
+    /// [`Error::WrongDevice`](crate::Error::WrongDevice) for another device's point,
+    /// [`Error::Clamped`](crate::Error::Clamped), and [`Error::DeviceLost`](crate::Error::DeviceLost).
     #[doc(alias("vkWaitSemaphores", "vkWaitForFences", "synchronize"))]
     pub fn wait(&self, point: Point) -> Result<()> {
         self.core.wait(self.core.check_point(point)?.queue, point.value, None)?;
         self.core.collect(false);
-        Ok(())
+        self.core.check_clamps()
     }
 
     /// Blocks until a point is reached or the time is up, and says whether it was reached.
@@ -226,17 +226,19 @@ impl Device {
     ///
     /// As for [`wait`](Self::wait).
     pub fn wait_timeout(&self, point: Point, timeout: Duration) -> Result<bool> {
-        self.core.wait(self.core.check_point(point)?.queue, point.value, Some(timeout))
+        let reached = self.core.wait(self.core.check_point(point)?.queue, point.value, Some(timeout))?;
+        self.core.check_clamps().map(|()| reached)
     }
 
     /// Blocks until all that was submitted or written is done, and destroys what was dropped.
     ///
     /// # Errors
     ///
-    /// [`Error::DeviceLost`](crate::Error::DeviceLost), or [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the pending
-    /// writes cannot be submitted.
+    /// [`Error::DeviceLost`](crate::Error::DeviceLost), [`Error::Clamped`](crate::Error::Clamped), or
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the pending writes cannot be submitted.
     #[doc(alias("vkDeviceWaitIdle", "poll"))]
     pub fn wait_idle(&self) -> Result<()> {
-        self.core.drain()
+        self.core.drain()?;
+        self.core.check_clamps()
     }
 }

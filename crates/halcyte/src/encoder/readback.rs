@@ -86,6 +86,7 @@ impl<T: Data> Readback<T> {
     pub(crate) fn wait_for_bytes(&self, out: &mut [MaybeUninit<u8>]) -> Result<()> {
         let core = &self.device.core;
         core.wait(self.queue, self.point()?.value, None)?;
+        core.check_clamps()?;
         let Some(mapped) = self.chunk.raw.mapped.filter(|_| !self.is_empty()) else { return Ok(()) };
         // SAFETY: the rows lie in the chunk, which we hold. The submit that wrote them is done, and ended with a barrier
         // for the host. Nothing writes the chunk again while we hold it.

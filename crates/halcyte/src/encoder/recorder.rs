@@ -41,6 +41,8 @@ pub(crate) struct Recorder {
     /// Scratch memory that holds zeros.
     pub zeros: Option<StagingSlice>,
     pub queries: Queries,
+    /// How many of its commands can write the queue's [clamp report](crate::device::clamps).
+    pub clamps: u64,
     /// The position in `cmds` of each gap from 1 on.
     pub gaps: Vec<usize>,
     /// Once it is finished: its leases, each with its gap, in the order of those.
@@ -69,6 +71,7 @@ impl Recorder {
             scratch: mode.belt(Memory::Device),
             zeros: None,
             queries: Queries::default(),
+            clamps: 0,
             gaps: Vec::new(),
             leases: Vec::new(),
             failure: None,
@@ -80,7 +83,7 @@ impl Recorder {
         let rules = &mut self.rules;
         (rules.key, rules.device, rules.queue, rules.mode, rules.external) = (key, core.id, queue, mode, None);
         self.gaps.clear();
-        self.failure = None;
+        (self.failure, self.clamps) = (None, 0);
         (self.serial, self.waits, self.current, self.groups, self.zeros) =
             (unique(), FenceValues::default(), 0, 0, None);
         self.tracker.clear();
@@ -216,10 +219,13 @@ impl Commands for Recorder {
         self.zeros = None;
         let cmd = &mut self.cmds[self.current];
         if cmd.phase == Phase::Recording {
+            let report = if self.clamps > 0 { core.clamp_report(self.rules.queue)? } else { None };
             // SAFETY: as in `synchronize`, and the groups are open.
             unsafe {
-                if let Some(barrier) = self.tracker.finish(self.readback.active().len() > 0) {
-                    cmd.list.barrier(&barrier);
+                match (self.tracker.finish(self.readback.active().len() > 0), report) {
+                    (barrier, Some(report)) => report.copy_to_host(&mut *cmd.list, barrier),
+                    (Some(barrier), None) => cmd.list.barrier(&barrier),
+                    (None, None) => {}
                 }
                 (0..self.groups).for_each(|_| cmd.list.pop_debug_group());
             }

@@ -10,7 +10,7 @@ use crate::device::staging::StagingSlice;
 use crate::encoder::Recorder;
 use crate::error::{Name, require, within};
 use crate::hal::{self, Access, BufferId, State, extension};
-use crate::track::{COMPUTE_WRITE, ImplicitReads, ResourceAccess};
+use crate::track::{ImplicitReads, ResourceAccess};
 use crate::{Data, Index, IndexFormat, Result, Span, UntypedSpan};
 
 /// The bytes of a triangle's three corners.
@@ -93,8 +93,8 @@ impl<'a> Triangles<'a> {
 /// A run of the kernel, with nothing left that can fail.
 pub(super) struct Gather {
     pipeline: hal::PipelineId,
-    args: [[u32; 4]; 5],
-    accesses: [ResourceAccess; 3],
+    args: [[u32; 4]; 7],
+    accesses: [ResourceAccess; 4],
     groups: u32,
 }
 
@@ -122,14 +122,17 @@ impl Recorder {
         let pipeline = core.builtin_compute(&core.builtins.gather_triangles, "gatherTriangles")?;
         let corners: StagingSlice = self.scratch.take(core, u64::from(shape.count) * CORNERS, 16)?;
         let width = list.indices.map_or(0, |(_, format)| format.size());
+        let (report, writes) = self.clamp_into(core, &corners)?;
         let args = [
+            report[0],
+            report[1],
             source_words(&vertices),
             source_words(&words),
             span_words(corners.write_address, corners.range.size),
             [list.count() as u32, list.vertex_count() as u32, list.stride as u32 / 4, list.position / 4],
             [width as u32, skew as u32, 0, 0],
         ];
-        let accesses = [sources[0], sources[1], corners.access(COMPUTE_WRITE, State::Storage)];
+        let accesses = [sources[0], sources[1], writes[0], writes[1]];
         reads.push(corners.access(Access::BUILD_READ, State::Read));
         let mut gathered = shape;
         gathered.vertices = (corners.range.buffer, corners.range.offset);

@@ -197,6 +197,7 @@ impl Surface {
     ///
     /// [`Error::Invalid`](crate::Error::Invalid) if the swapchain must be rebuilt while an old frame is held, and
     /// [`Error::Backend`](crate::Error::Backend) if the window is gone. An out-of-date swapchain is no error.
+    /// [`Error::Clamped`](crate::Error::Clamped) tells of an earlier frame, and the next call works.
     #[doc(alias("get_current_texture", "vkAcquireNextImageKHR", "nextDrawable"))]
     pub fn acquire(&mut self) -> Result<Option<Frame<'_>>> {
         self.device.core.alive()?;
@@ -205,6 +206,7 @@ impl Surface {
         {
             self.device.core.wait(Queue::Main, value, None)?;
         }
+        self.device.core.check_clamps()?;
         let Some(index) = self.next_texture()? else { return Ok(None) };
         // A frame that is given out again was cleared once already, and so is at rest.
         let fresh = self.acquired.replace(index).is_none();

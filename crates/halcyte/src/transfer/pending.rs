@@ -44,7 +44,7 @@ impl<T> Pending<T> {
     ///
     /// [`Error::DeviceLost`](crate::Error::DeviceLost).
     pub fn wait(self) -> Result<T> {
-        self.device.wait(self.point)?;
+        self.device.core.wait(self.point.queue, self.point.value, None)?;
         Ok(self.wait_on_gpu())
     }
 

@@ -153,7 +153,10 @@ fn indirect_mesh_draws_use_the_counts_that_a_shader_just_wrote_given_mesh_shader
 
 #[test]
 fn indirect_mesh_draws_past_every_limit_are_clamped_given_mesh_shaders() -> Result<()> {
-    let bounded = halcyte_testing::gpu_with(&DeviceDesc::default().max_indirect_workgroups(100), |device| device);
+    let bounded =
+        halcyte_testing::gpu_with(&DeviceDesc::default().max_indirect_workgroups(100).allow_clamping(true), |device| {
+            device
+        });
     let device = offering(bounded);
     let pipeline = device.create_mesh_pipeline::<Paint>(&desc("pixels"))?;
     let draws = device.buffer_from(&[[u32::MAX; 3], [3, u32::MAX, 2], [0, u32::MAX, u32::MAX]])?;
@@ -166,6 +169,20 @@ fn indirect_mesh_draws_past_every_limit_are_clamped_given_mesh_shaders() -> Resu
     assert_eq!(drawn, (picture(|x, y| y == 0 || x < 3), 100 + 3 * 33));
     let stale = run(device.encoder()?, |pass, paint| pass.draw_mesh_indirect(&pipeline, paint, &prepared));
     assert!(stale.unwrap_err().to_string().contains("another encoder"));
+    Ok(())
+}
+
+#[test]
+fn a_clamped_mesh_draw_is_reported_given_mesh_shaders() -> Result<()> {
+    let device =
+        offering(halcyte_testing::gpu_with(&DeviceDesc::default().max_indirect_workgroups(100), |device| device));
+    let draws = device.buffer_from(&[[10, 10, 1], [10, 11, 1]])?;
+    for (count, expected) in [(1, ""), (2, "mesh draw did only part"), (2, "was 110, and the limit is 100")] {
+        let (count, mut encoder) = (device.buffer_from(&[count])?, device.encoder()?);
+        encoder.prepare_mesh_draws(draws.span(), Some(count.span()))?;
+        let message = device.wait(encoder.submit()?).err().map_or(String::new(), |error| error.to_string());
+        assert!(message.contains(expected) && message.is_empty() == expected.is_empty(), "{message}");
+    }
     Ok(())
 }
 

@@ -255,6 +255,7 @@ fn triangles_with_a_bad_index_or_position_are_never_hit_and_can_come_back_given_
     let (vertices, indices) = (rays.corners(&spoilt)?, rays.device.buffer_from(&indices)?);
     let lists = [Triangles::new(vertices.span()).indices(indices.span())];
     let bottom = rays.device.create_bottom_level(&BottomLevelDesc::new(&lists).deforming())?;
+    assert!(matches!(rays.device.wait_idle(), Err(Error::Clamped(clamp)) if clamp.limit == 120 && clamp.value > 120));
     let scene = rays.top(&bottom)?;
     check(&rays.cast(&scene)?, &alone(&[&all[..20]]));
 

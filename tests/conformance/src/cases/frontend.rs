@@ -176,7 +176,7 @@ unsafe fn indirect_arguments_past_every_limit_are_clamped(cx: &Context<'_>) -> V
     let draws = encoder.prepare_indexed_draws(records.span(), None, indices.span())?;
     let colors = [ColorAttachment::new(&painter.target)];
     encoder.render_pass(&RenderPassDesc::new(&colors))?.draw_indirect(&painter.pipeline, &painter.args(RED), &draws)?;
-    encoder.submit()?;
+    check(matches!(painter.device.wait(encoder.submit()?), Err(Error::Clamped(_))), "the clamp was not reported")?;
     painter.expect(&[CLEAR, CLEAR, RED])
 }
 
