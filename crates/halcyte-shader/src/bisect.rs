@@ -16,7 +16,8 @@ pub(crate) enum Probe {
     Unclear,
 }
 
-/// The statement with which `sources` start to fail. If that needs a statement of an earlier function, that one comes first.
+/// The statement with which `sources` start to fail. If that needs a statement of an earlier function, that one comes
+/// first.
 pub(crate) fn culprits(sources: &Sources, mut probe: impl FnMut(Sources) -> Probe) -> Vec<Location> {
     let outline = Outline::new(sources);
     let all = outline.statements.len();

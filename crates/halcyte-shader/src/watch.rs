@@ -8,7 +8,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::source;
 
-/// The files that a load read or looked for, as it saw them. From [`Compiler::load_watched`](crate::Compiler::load_watched).
+/// The files that a load read or looked for, as it saw them. From
+/// [`Compiler::load_watched`](crate::Compiler::load_watched).
 ///
 /// It compares contents and not times, since an editor can save twice within one tick of a file system's clock.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +31,8 @@ impl Watch {
         bytes
     }
 
-    /// The text of an import, if there is such a file. Slang would call an unreadable one missing, so that gives an `#error`.
+    /// The text of an import, if there is such a file. Slang would call an unreadable one missing, so that gives an
+    /// `#error`.
     pub(crate) fn import(&mut self, path: &str) -> Option<String> {
         let path = Path::new(path);
         if !path.is_file() {

@@ -1,5 +1,5 @@
-//! Dispatches and draws with no type parameters, for bindings to other languages. They are compiled once, here, and make
-//! the same checks as the typed ones.
+//! Dispatches and draws with no type parameters, for bindings to other languages. They are compiled once, here, and
+//! make the same checks as the typed ones.
 
 use crate::{ComputePipeline, Draw, DrawIndexed, DynArgs, Encoder, IndexFormat, RenderPass, RenderPipeline};
 use crate::{Result, UntypedSpan};

@@ -86,8 +86,8 @@ errors! {
 
     /// Work that has finished did only a part of what a count in GPU memory asked for.
     ///
-    /// It is given once, by the next wait, readback or [`Surface::acquire`](crate::Surface::acquire) on any thread, which
-    /// works if it is called again. `value` stops at `u32::MAX`.
+    /// It is given once, by the next wait, readback or [`Surface::acquire`](crate::Surface::acquire) on any thread,
+    /// which works if it is called again. `value` stops at `u32::MAX`.
     #[error("{command} did only part of its work: {what} was {value}, and the limit is {limit}. \
              If that is intended, set `DeviceDesc::allow_clamping`")]
     Clamped { command: &'static str, what: &'static str, value: u32, limit: u32 },

@@ -111,7 +111,8 @@ pub enum Type {
     AccelerationStructure,
     /// A raw pointer. It matches a `u64` in Rust.
     Pointer,
-    /// As the element of a [`Type::SpanRef`], a struct that encloses it, as in `struct Node { SpanRef<Node> children; }`.
+    /// As the element of a [`Type::SpanRef`], a struct that encloses it, as in `struct Node { SpanRef<Node> children;
+    /// }`.
     Enclosing,
 }
 
@@ -200,7 +201,8 @@ impl Type {
         }
     }
 
-    /// Whether it is a span, a texture, a sampler or an acceleration structure: something that a command binds and tracks.
+    /// Whether it is a span, a texture, a sampler or an acceleration structure: something that a command binds and
+    /// tracks.
     pub fn is_resource(&self) -> bool {
         matches!(self, Self::Span { .. } | Self::Texture { .. } | Self::Sampler { .. } | Self::AccelerationStructure)
     }

@@ -65,7 +65,8 @@ pub(super) fn run(
             Err(error) => return Ok(Err(error)),
         };
         match worker.run(library, request, limits, read) {
-            // It may have been killed while idle, or damaged by an earlier shader. Only a new one's crash is this one's.
+            // It may have been killed while idle, or damaged by an earlier shader. Only a new one's crash is this
+            // one's.
             Err(Stopped { failure: CompilerFailure::Crash(_), .. }) if !is_new => {}
             Ok(result) if worker.memory <= MAX_IDLE_MEMORY => {
                 let mut pool = pool();

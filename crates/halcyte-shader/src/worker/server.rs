@@ -15,7 +15,8 @@ use crate::slang::Slang;
 const STACK_SIZE: usize = 64 << 20;
 const MEMORY_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Makes this process a compiler worker, for a program named by [`CompilerOptions::worker`](crate::CompilerOptions::worker).
+/// Makes this process a compiler worker, for a program named by
+/// [`CompilerOptions::worker`](crate::CompilerOptions::worker).
 ///
 /// Only a program that loads Halcyte as a dynamic library calls this. An executable that links it needs no call.
 pub fn run_worker() -> ! {

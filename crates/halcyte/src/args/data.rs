@@ -7,7 +7,8 @@ use halcyte_shader::reflect::{Scalar, Type};
 use super::binding::Binder;
 use crate::{Draw, DrawIndexed, Field, Result, error};
 
-/// A type that can be stored in a buffer: numbers, arrays, [stored references](crate::SpanRef), and structs of them.
+/// Plain data, which can be stored in a buffer: numbers, arrays, [stored references](crate::SpanRef), and structs of
+/// them.
 ///
 /// Derive it for a `#[repr(C)]` struct. Padding and `bool`, on which GPUs disagree, do not compile. A struct that
 /// derives `Data` can also be a shader's [`Args`](crate::Args). The features `glam-0-30`, `mint-0-5` and `half-2` add
@@ -23,6 +24,7 @@ use crate::{Draw, DrawIndexed, Field, Result, error};
 /// # Safety
 ///
 /// Only this crate and the derive implement this. Every bit pattern is a value, and no byte is padding.
+#[doc(alias("Pod", "ShaderType"))]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in a buffer",
     note = "use a sized number, an array, a `SpanRef`, a `TextureRef`, or a struct that derives `Data`"

@@ -32,9 +32,9 @@ pub use texture::*;
 /// | `f32`, `[f32; 3]`, `[[f32; 4]; 4]` and other [`Data`] | `float`, `float3`, `float4x4` |
 /// | arrays of these, and structs that derive `Args` | arrays and structs |
 ///
-/// The match is checked when a pipeline is created. Up to 128 bytes travel with the command, and a larger struct goes
-/// through memory. `()` is the arguments of a shader that has none, and [`DynArgs`] those of one that is only known at
-/// run time.
+/// The match is checked when a pipeline is created. Up to 128 bytes are push constants, and a larger struct goes
+/// through upload memory. `()` is the arguments of a shader that has none, and [`DynArgs`] those of one that is only
+/// known at run time.
 ///
 /// ```
 /// use halcyte::{Args, ComputePipeline, RwTexture2D, Sampler, Texture2D};
@@ -49,7 +49,7 @@ pub use texture::*;
 /// # Safety
 ///
 /// Only the derive implements this. Its hidden items are not part of the API.
-#[doc(alias("BindGroup", "PushConstants"))]
+#[doc(alias("BindGroup", "DescriptorSet", "PipelineLayout", "PushConstants", "RootConstants", "Uniforms"))]
 pub unsafe trait Args {
     /// This type with every lifetime `'static`.
     type Static: Args + 'static;

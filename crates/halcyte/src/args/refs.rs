@@ -10,17 +10,21 @@ use super::binding::Binder;
 use super::{Channel, Shape, as_bytes, check_view, shape};
 use crate::{Aspect, Data, Field, Result, Texture, TextureUsage};
 
-/// A reference to a whole buffer, which can be stored in GPU memory. From [`Buffer::to_ref`](crate::Buffer::to_ref).
+/// A bindless reference to a whole buffer, which can be stored in GPU memory. From
+/// [`Buffer::to_ref`](crate::Buffer::to_ref).
 ///
 /// Like a `Weak`, it keeps nothing alive. Once the buffer is dropped and reclaimed it gives an empty span, and so does
 /// the default. Shaders only read through it, and only on the main queue.
+#[doc(alias("BufferDeviceAddress", "binding_array"))]
 #[repr(transparent)]
 pub struct SpanRef<T>(pub(crate) [u32; 2], pub(crate) PhantomData<fn() -> T>);
 
-/// A reference to a whole texture, which can be stored in GPU memory. From [`Texture::to_ref`](crate::Texture::to_ref).
+/// A bindless reference to a whole texture, which can be stored in GPU memory. From
+/// [`Texture::to_ref`](crate::Texture::to_ref).
 ///
 /// Like a `Weak`, it keeps nothing alive. Once the texture is dropped and reclaimed it gives a blank one, all zeros,
 /// and so does the default. In Slang it is `TextureRef<Texture2D<float4>>`, or the like for its shape and channel.
+#[doc(alias("DescriptorIndex", "binding_array"))]
 #[repr(transparent)]
 pub struct TextureRef<S = shape::D2, T = f32>(pub(crate) [u32; 2], pub(crate) PhantomData<(S, T)>);
 
@@ -29,8 +33,9 @@ impl Texture {
     ///
     /// # Errors
     ///
-    /// [`Error::WrongUsage`](crate::Error::WrongUsage) unless the texture was created with [`TextureDesc::refs`](crate::TextureDesc::refs), and
-    /// [`Error::WrongTextureType`](crate::Error::WrongTextureType) unless it has this shape and channel.
+    /// [`Error::WrongUsage`](crate::Error::WrongUsage) unless the texture was created with
+    /// [`TextureDesc::refs`](crate::TextureDesc::refs), and [`Error::WrongTextureType`](crate::Error::WrongTextureType)
+    /// unless it has this shape and channel.
     #[doc(alias = "bindless")]
     pub fn to_ref<S: Shape, T: Channel>(&self) -> Result<TextureRef<S, T>> {
         let inner = &self.texture;

@@ -48,13 +48,22 @@ macro_rules! span {
                 self.bytes.size == 0
             }
 
-            /// Some of its elements.
+            /// A range of its elements.
+            ///
+            /// # Errors
+            ///
+            /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range passes its end, and
+            /// [`Error::Invalid`](crate::Error::Invalid) if the range ends before it starts.
             #[inline]
             pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
                 self.bytes.elements("a slice", range, element_size::<T>()).map(Self::new)
             }
 
-            /// The same bytes as another type, under the rules of [`UntypedSpan::typed`].
+            /// The same bytes as another type.
+            ///
+            /// # Errors
+            ///
+            /// Those of [`UntypedSpan::typed`].
             pub fn cast<U: Data>(self) -> Result<$name<'a, U>> {
                 self.bytes.check_elements(element_size::<U>())?;
                 Ok($name::new(self.bytes))
@@ -85,15 +94,21 @@ macro_rules! span {
 }
 
 span! {
-    /// Elements of a buffer that a command reads. In a shader, a read past its end gives zero.
+    /// A range of a buffer that a command reads: a read-only storage buffer, or vertices, indices or indirect
+    /// arguments.
+    ///
+    /// In a shader, a read past its end gives zero.
+    #[doc(alias("BufferSlice", "BufferBinding", "StructuredBuffer", "VertexBuffer", "SRV"))]
     Span, false
 }
 
 span! {
-    /// Elements of a buffer that a command may read and write. In a shader, a write past its end does nothing.
+    /// A range of a buffer that a command may read and write: a writable storage buffer. In a shader, a write past its
+    /// end does nothing.
     ///
     /// In Slang, `items[i].a = v` rewrites the whole element, and so can lose another thread's write to `items[i].b`.
     /// Where threads share an element, store the one field: `items.store(i, (Item x) => x.a, v)`.
+    #[doc(alias("RWStructuredBuffer", "StorageBuffer", "SSBO", "UAV"))]
     SpanMut, true
 }
 
@@ -103,7 +118,8 @@ impl<'a, T: Data> From<SpanMut<'a, T>> for Span<'a, T> {
     }
 }
 
-/// A type of index: `u16` or `u32`.
+/// The type of an index buffer's elements: `u16` or `u32`.
+#[doc(alias = "IndexType")]
 pub trait Index: Data + sealed::Sealed {
     /// Its format.
     const FORMAT: IndexFormat;

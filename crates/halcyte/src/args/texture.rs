@@ -13,13 +13,14 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// A shape in which a shader sees a texture: one of the types in [`shape`].
+/// The view dimension in which a shader sees a texture: one of the types in [`shape`].
+#[doc(alias("TextureViewDimension", "ImageViewType"))]
 pub trait Shape: sealed::Sealed + Copy + Send + Sync + 'static {
     /// The same, as a value.
     const DIMENSION: ViewDimension;
 }
 
-/// The shapes of textures, as types.
+/// View dimensions, as types.
 pub mod shape {
     macro_rules! shapes {
         ($($name:ident)*) => {$(
@@ -35,7 +36,8 @@ pub mod shape {
     shapes!(D1 D2 D2Array D2Multisampled D3 Cube CubeArray);
 }
 
-/// The number that a shader gets from each channel of a texture: `f32`, `u32` or `i32`.
+/// A texture's sample type, which a shader gets from each channel: `f32`, `u32` or `i32`.
+#[doc(alias = "TextureSampleType")]
 pub trait Channel: sealed::Sealed + Copy + Send + Sync + 'static {
     /// The same, as a value.
     const SAMPLE_TYPE: SampleType;
@@ -59,17 +61,17 @@ pub(crate) fn check_view(
     sample: SampleType,
     storage: bool,
 ) -> Result<()> {
-    if fits(view, dimension, sample, storage) { Ok(()) } else { Err(misfit(view, dimension, sample, storage)) }
+    if matches(view, dimension, sample, storage) { Ok(()) } else { Err(mismatch(view, dimension, sample, storage)) }
 }
 
 #[inline(always)]
-fn fits(view: &TextureView, dimension: ViewDimension, sample: SampleType, storage: bool) -> bool {
+fn matches(view: &TextureView, dimension: ViewDimension, sample: SampleType, storage: bool) -> bool {
     let usage = if storage { TextureUsage::STORAGE } else { TextureUsage::SAMPLED };
     view.kind == abi::texture_kind(dimension, sample) && view.usage.contains(usage)
 }
 
 #[cold]
-fn misfit(view: &TextureView, dimension: ViewDimension, sample: SampleType, storage: bool) -> Error {
+fn mismatch(view: &TextureView, dimension: ViewDimension, sample: SampleType, storage: bool) -> Error {
     if storage && !view.usage.contains(TextureUsage::STORAGE) {
         view.lacks(TextureUsage::STORAGE, "written by a shader")
     } else if !storage && !view.usage.contains(TextureUsage::SAMPLED) {
@@ -87,8 +89,8 @@ macro_rules! field {
         #[derive(Clone, Copy, Debug)]
         pub struct $name<'a, S, T = f32> {
             pub(crate) view: &'a TextureView,
-            /// The view's key if it fits the field and needs no other look, and otherwise one that nothing has. With the
-            /// handle beside it, a draw from an array of arguments does not wait for each view to reach the cache.
+            /// The view's key if it fits the field and needs no other look, and otherwise one that nothing has. With
+            /// the handle beside it, a draw from an array of arguments does not wait for each view to reach the cache.
             plain_key: u64,
             index: TrackerIndex,
             handle: u64,
@@ -99,7 +101,7 @@ macro_rules! field {
             #[doc = concat!("The view as a [`", stringify!($name), "`] field. The command checks that it fits.")]
             #[inline]
             pub fn $method<S: Shape, T: Channel>(&self) -> $name<'_, S, T> {
-                let plain = !$storage && !self.writable && fits(self, S::DIMENSION, T::SAMPLE_TYPE, false);
+                let plain = !$storage && !self.writable && matches(self, S::DIMENSION, T::SAMPLE_TYPE, false);
                 let plain_key = if plain { self.key } else { u64::MAX };
                 $name { view: self, plain_key, index: self.index, handle: self.raw.sampled, kind: PhantomData }
             }
@@ -130,12 +132,14 @@ macro_rules! field {
 }
 
 field! {
-    /// A texture that a shader samples or loads. It is usually written through an alias such as [`Texture2D`].
+    /// A sampled texture, which a shader samples or loads. Its type is usually an alias such as [`Texture2D`].
+    #[doc(alias("SampledImage", "TextureBinding", "SRV"))]
     Sampled, sampled, false
 }
 
 field! {
-    /// A texture that a shader may read and write. It is usually written through an alias such as [`RwTexture2D`].
+    /// A storage texture, which a shader may read and write. Its type is usually an alias such as [`RwTexture2D`].
+    #[doc(alias("StorageImage", "StorageTexture", "UAV"))]
     Storage, storage, true
 }
 

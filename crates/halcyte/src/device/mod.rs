@@ -56,12 +56,14 @@ impl DeviceDesc {
         /// The share of the driver's budget for the GPU's own memory, from 0 to 1, past which creating a resource is an
         /// error. Without it the driver decides, and may page memory out.
         driver_budget_share: f32,
-        /// The most workgroups that one indirect dispatch runs, so that a wild count cannot hang the GPU. The default is 2²⁴.
+        /// The most workgroups that one indirect dispatch runs, so that a wild count cannot hang the GPU. The default
+        /// is 2²⁴.
         max_indirect_workgroups: u32,
         /// The most vertices, times instances, that one indirect draw has. The default is 2²⁸.
         max_indirect_vertices: u32,
-        /// Lets indirect counts and the indices of bottom levels be clamped with no [`Error::Clamped`](crate::Error::Clamped),
-        /// for a program that relies on it. That also saves a small copy at the end of each encoder that has them.
+        /// Lets indirect counts and the indices of bottom levels be clamped with no
+        /// [`Error::Clamped`](crate::Error::Clamped), for a program that relies on it. That also saves a small copy at
+        /// the end of each encoder that has them.
         allow_clamping: bool,
         /// How shaders are compiled.
         compiler: CompilerOptions,
@@ -80,7 +82,8 @@ impl DeviceDesc {
     }
 }
 
-/// A logical device: an open GPU with its queues, which creates everything else. Clones are the same device, and any thread may use it at any time.
+/// A logical device: an open GPU with its queues, which creates everything else. Clones are the same device, and any
+/// thread may use it at any time.
 ///
 /// Each `create_` method takes a description. [`buffer`](Self::buffer), [`buffer_from`](Self::buffer_from) and
 /// [`compute_pipeline`](Self::compute_pipeline) are short for those with the default one.

@@ -12,7 +12,7 @@ use crate::{AdapterInfo, Device, Result, error};
 const MAGIC: &[u8; 8] = b"HALCYPIP";
 const VERSION: u32 = 1;
 const HEADER_SIZE: usize = 28;
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_SIZE: u64 = 1 << 30;
 
 /// FNV-1a, which unlike the standard library's hash will never change.
 fn hash(bytes: &[u8]) -> u64 {
@@ -32,8 +32,8 @@ fn path(dir: &Path, info: &AdapterInfo) -> PathBuf {
 /// The driver's data, or nothing if the file is missing, damaged or another adapter's.
 pub(crate) fn load(dir: &Path, info: &AdapterInfo) -> Vec<u8> {
     let (path, mut file) = (path(dir, info), Vec::new());
-    let small = std::fs::metadata(&path).is_ok_and(|found| found.is_file() && found.len() <= MOST_BYTES);
-    if !small || std::fs::File::open(&path).and_then(|opened| opened.take(MOST_BYTES).read_to_end(&mut file)).is_err() {
+    let small = std::fs::metadata(&path).is_ok_and(|found| found.is_file() && found.len() <= MAX_SIZE);
+    if !small || std::fs::File::open(&path).and_then(|opened| opened.take(MAX_SIZE).read_to_end(&mut file)).is_err() {
         return Vec::new();
     }
     match file.split_at_checked(HEADER_SIZE) {
@@ -46,8 +46,13 @@ pub(crate) fn load(dir: &Path, info: &AdapterInfo) -> Vec<u8> {
 }
 
 impl Device {
-    /// Saves the pipelines compiled so far to the [cache folder](crate::DeviceDesc::cache_dir), where the next run finds
-    /// them. Call it once they are created. Without a folder it does nothing, and if it fails the old file stays whole.
+    /// Saves the pipelines compiled so far to the [cache folder](crate::DeviceDesc::cache_dir), where the next run
+    /// finds them. Call it once they are created. It blocks while it writes, and without a folder it does nothing.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`](crate::Error::Io) if the file cannot be written. The old one then stays whole.
+    #[doc(alias("PipelineCache", "vkGetPipelineCacheData"))]
     pub fn save_pipeline_cache(&self) -> Result<()> {
         let Some(dir) = &self.core.cache_dir else { return Ok(()) };
         let data = self.hal().pipeline_cache().map_err(|error| self.core.fail("the pipeline cache", error))?;

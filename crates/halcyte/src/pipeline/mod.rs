@@ -168,7 +168,8 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// [`Error::Shader`](crate::Error::Shader), with any error of [`Compiler::compile`](halcyte_shader::Compiler::compile).
+    /// [`Error::Shader`](crate::Error::Shader), with any error of
+    /// [`Compiler::compile`](halcyte_shader::Compiler::compile).
     #[doc(alias = "create_shader_module")]
     pub fn compile_shader(&self, name: &str, source: &str) -> Result<Shader> {
         Ok(self.core.compiler.compile(name, source)?)

@@ -5,7 +5,8 @@ use halcyte_shader::Value;
 use crate::error::Name;
 use crate::{ColorTarget, DepthStencil, Face, Primitive, RenderState, Shader, Topology};
 
-/// How to create a [`RenderPipeline`](crate::RenderPipeline). There is no vertex layout: shaders read vertices from spans.
+/// How to create a [`RenderPipeline`](crate::RenderPipeline). There is no vertex layout: shaders read vertices from
+/// spans.
 ///
 /// ```
 /// # use halcyte::*;
@@ -18,6 +19,7 @@ use crate::{ColorTarget, DepthStencil, Face, Primitive, RenderState, Shader, Top
 /// # }
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias("RenderPipelineDescriptor", "VkGraphicsPipelineCreateInfo"))]
 pub struct RenderPipelineDesc<'a> {
     pub(super) label: &'a str,
     pub(super) vertex: (&'a Shader, &'a str),
@@ -29,7 +31,7 @@ pub struct RenderPipelineDesc<'a> {
 }
 
 impl<'a> RenderPipelineDesc<'a> {
-    /// These two entry points, with no targets yet.
+    /// A vertex and a fragment entry point of one shader module, with no targets yet.
     pub fn new(shader: &'a Shader, vertex: &'a str, fragment: &'a str) -> Self {
         Self::vertex_only(shader, vertex).label(fragment).fragment(shader, fragment)
     }
@@ -51,17 +53,17 @@ impl<'a> RenderPipelineDesc<'a> {
     setters! {
         /// Its name in errors and in tools.
         label: &'a str,
-        /// All of its fixed state at once.
+        /// All of its fixed-function state at once.
         state: RenderState,
     }
 
-    /// Takes the fragment shader from another library.
+    /// Takes the fragment shader from another shader module.
     #[must_use]
     pub fn fragment(self, shader: &'a Shader, entry: &'a str) -> Self {
         Self { fragment: Some((shader, entry)), ..self }
     }
 
-    /// Adds a task shader, for a [mesh pipeline](crate::Device::create_mesh_pipeline).
+    /// Adds a task (amplification) shader, for a [mesh pipeline](crate::Device::create_mesh_pipeline).
     #[must_use]
     pub fn task(self, shader: &'a Shader, entry: &'a str) -> Self {
         Self { task: Some((shader, entry)), ..self }
@@ -83,39 +85,43 @@ impl<'a> RenderPipelineDesc<'a> {
         Self { state: self.state.depth_stencil(target), ..self }
     }
 
-    /// Sets all of how vertices become pixels.
+    /// Sets the primitive assembly and rasterization state: topology, winding, culling and polygon mode.
+    #[doc(alias("PrimitiveState", "rasterization"))]
     #[must_use]
     pub fn primitive(self, primitive: Primitive) -> Self {
         Self { state: self.state.primitive(primitive), ..self }
     }
 
-    /// Sets how vertices are joined. The default is a list of triangles.
+    /// Sets the primitive topology. The default is a triangle list.
     #[must_use]
     pub fn topology(self, topology: Topology) -> Self {
         let primitive = self.state.primitive.topology(topology);
         self.primitive(primitive)
     }
 
-    /// Leaves out the triangles that show this side. Counter-clockwise ones face the front.
+    /// Culls the triangles that show this face. By default, counter-clockwise ones are front-facing.
+    #[doc(alias = "cull_mode")]
     #[must_use]
     pub fn cull(self, face: Face) -> Self {
         let primitive = self.state.primitive.cull(face);
         self.primitive(primitive)
     }
 
-    /// Sets the number of samples in a pixel.
+    /// Sets the multisample (MSAA) count, which must be that of the attachments.
+    #[doc(alias("MultisampleState", "sample_count"))]
     #[must_use]
     pub fn samples(self, samples: u32) -> Self {
         Self { state: self.state.samples(samples), ..self }
     }
 
-    /// Lets the first colour's alpha decide how many samples are covered.
+    /// Turns on alpha to coverage: the first colour's alpha decides how many samples are covered.
     #[must_use]
     pub fn alpha_to_coverage(self, alpha_to_coverage: bool) -> Self {
         Self { state: self.state.alpha_to_coverage(alpha_to_coverage), ..self }
     }
 
-    /// Sets a constant that a shader declares with `[SpecializationConstant]`.
+    /// Sets a specialization constant, which Slang declares with `[SpecializationConstant]`.
+    #[doc(alias = "override")]
     #[must_use]
     pub fn constant(mut self, name: &'a str, value: impl Into<Value>) -> Self {
         self.constants.push((name, value.into()));
