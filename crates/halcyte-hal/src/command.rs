@@ -11,6 +11,9 @@ use crate::*;
 /// only if it is not bound already. Their `args` are the [inline bytes](abi): a multiple of 4, at most
 /// [`abi::INLINE_ARGS_SIZE`], and all that the shader reads.
 ///
+/// Redundant state is filtered once. The backend does it for pipelines and arguments, which come with each command. The
+/// caller does it for what the `set_` methods set, so a backend records each of those calls as it comes.
+///
 /// # Safety
 ///
 /// As for [`Device`]. For its part, the caller upholds the [common contract](crate) in every method, records only

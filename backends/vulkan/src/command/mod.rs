@@ -22,17 +22,16 @@ use crate::queue::CONTINUES;
 use crate::ray::Builds;
 use crate::resource::BufferRecord;
 
-/// What the command buffer has bound, so that nothing is set twice. All of it outlasts a render pass.
+/// What the command buffer has bound. All of it outlasts a render pass.
 #[derive(Default)]
 pub(crate) struct Bindings {
     /// For graphics and compute: the pipeline, or 0 while neither it nor the heap is bound.
     pipelines: [u64; 2],
     pushed: Pushed,
-    viewport: Option<Viewport>,
-    scissor: Option<Rect>,
-    stencil_reference: Option<u8>,
-    blend_constant: Option<[f32; 4]>,
-    indices: Option<(vk::Buffer, u64, u64, IndexFormat)>,
+    /// The size of the last pass, while the viewport and the scissor are still those that it began with.
+    whole_area: Option<[u32; 2]>,
+    /// Whether the stencil reference and the blend constants are still zero.
+    zero_constants: bool,
 }
 
 pub(crate) const GRAPHICS: usize = 0;
@@ -196,14 +195,6 @@ pub(crate) unsafe fn locate(buffer: BufferId, offset: u64) -> (vk::Buffer, u64) 
     (buffer.raw, buffer.offset + offset)
 }
 
-/// Stores `value` in `slot`, and says whether that changed it.
-#[inline]
-fn changes<T: PartialEq>(slot: &mut Option<T>, value: T) -> bool {
-    let changed = slot.as_ref() != Some(&value);
-    *slot = Some(value);
-    changed
-}
-
 // SAFETY: each method records the Vulkan commands of the same meaning.
 #[allow(clippy::undocumented_unsafe_blocks, reason = "the interface's contract implies each command's valid usage")]
 unsafe impl hal::CommandList for CommandList {
@@ -289,42 +280,36 @@ unsafe impl hal::CommandList for CommandList {
 
     #[inline]
     unsafe fn set_viewport(&mut self, viewport: &Viewport) {
-        if changes(&mut self.bound.viewport, *viewport) {
-            unsafe { self.shared.raw.cmd_set_viewport(self.raw, 0, &[conv::viewport(viewport)]) };
-        }
+        self.bound.whole_area = None;
+        unsafe { self.shared.raw.cmd_set_viewport(self.raw, 0, &[conv::viewport(viewport)]) };
     }
 
     #[inline]
     unsafe fn set_scissor(&mut self, scissor: Rect) {
-        if changes(&mut self.bound.scissor, scissor) {
-            unsafe { self.shared.raw.cmd_set_scissor(self.raw, 0, &[conv::rect(scissor)]) };
-        }
+        self.bound.whole_area = None;
+        unsafe { self.shared.raw.cmd_set_scissor(self.raw, 0, &[conv::rect(scissor)]) };
     }
 
     #[inline]
     unsafe fn set_stencil_reference(&mut self, reference: u8) {
-        if changes(&mut self.bound.stencil_reference, reference) {
-            let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
-            unsafe { self.shared.raw.cmd_set_stencil_reference(self.raw, faces, reference.into()) };
-        }
+        self.bound.zero_constants = false;
+        let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
+        unsafe { self.shared.raw.cmd_set_stencil_reference(self.raw, faces, reference.into()) };
     }
 
     #[inline]
     unsafe fn set_blend_constant(&mut self, color: [f32; 4]) {
-        if changes(&mut self.bound.blend_constant, color) {
-            unsafe { self.shared.raw.cmd_set_blend_constants(self.raw, &color) };
-        }
+        self.bound.zero_constants = false;
+        unsafe { self.shared.raw.cmd_set_blend_constants(self.raw, &color) };
     }
 
     #[inline]
     unsafe fn set_index_buffer(&mut self, range: BufferRange, format: IndexFormat) {
         unsafe {
             let ((buffer, offset), ty) = (locate(range.buffer, range.offset), conv::index_type(format));
-            if changes(&mut self.bound.indices, (buffer, offset, range.size, format)) {
-                match &self.shared.maintenance5 {
-                    Some(sized) => sized.cmd_bind_index_buffer2(self.raw, buffer, offset, range.size, ty),
-                    None => self.shared.raw.cmd_bind_index_buffer(self.raw, buffer, offset, ty),
-                }
+            match &self.shared.maintenance5 {
+                Some(sized) => sized.cmd_bind_index_buffer2(self.raw, buffer, offset, range.size, ty),
+                None => self.shared.raw.cmd_bind_index_buffer(self.raw, buffer, offset, ty),
             }
         }
     }

@@ -77,10 +77,16 @@ impl CommandList {
         }
         unsafe {
             self.shared.raw.cmd_begin_rendering(self.raw, &info);
-            self.set_viewport(&Viewport::new(0.0, 0.0, width as f32, height as f32));
-            self.set_scissor(area);
-            self.set_stencil_reference(0);
-            self.set_blend_constant([0.0; 4]);
+            if self.bound.whole_area != Some([width, height]) {
+                self.set_viewport(&Viewport::new(0.0, 0.0, width as f32, height as f32));
+                self.set_scissor(area);
+                self.bound.whole_area = Some([width, height]);
+            }
+            if !self.bound.zero_constants {
+                self.set_stencil_reference(0);
+                self.set_blend_constant([0.0; 4]);
+                self.bound.zero_constants = true;
+            }
         }
     }
 }
