@@ -51,6 +51,8 @@ mod device;
 mod dynamic;
 mod encoder;
 pub mod error;
+#[cfg(test)]
+mod growth;
 mod instance;
 #[cfg(test)]
 mod interleavings;

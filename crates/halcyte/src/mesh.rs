@@ -124,6 +124,10 @@ const HOW_MANY: &str = "the number of indirect draws";
 impl<'a> MeshDraws<'a> {
     /// Draws that a pass reads as they are, with no kernel before it. A `count` needs [`Features::INDIRECT_COUNT`].
     ///
+    /// # Errors
+    ///
+    /// As for [`IndirectDraws::unchecked`](crate::IndirectDraws::unchecked).
+    ///
     /// # Safety
     ///
     /// When they are drawn, the count is at most the number of draws, and each is within the [`GroupLimits`] of the
@@ -144,6 +148,11 @@ impl Encoder {
     /// If `count` is given, its one element says how many of them to draw. Each is clamped to the limits of both task
     /// and mesh shaders, and to [`DeviceDesc::max_indirect_workgroups`](crate::DeviceDesc::max_indirect_workgroups).
     /// If that leaves out any work, a later wait gives [`Error::Clamped`](crate::Error::Clamped).
+    ///
+    /// # Errors
+    ///
+    /// As for [`prepare_draws`](Self::prepare_draws), and [`Error::MissingFeatures`](crate::Error::MissingFeatures)
+    /// without mesh shaders.
     pub fn prepare_mesh_draws(
         &mut self,
         draws: Span<'_, [u32; 3]>,
@@ -187,6 +196,11 @@ impl RenderPass<'_> {
     }
 
     /// Runs this many workgroups along each axis: of the pipeline's task shader, or without one of its mesh shader.
+    ///
+    /// # Errors
+    ///
+    /// As for [`draw`](Self::draw), and [`Error::Limit`](crate::Error::Limit) for too many workgroups.
+    #[doc(alias("draw_mesh_tasks", "DispatchMesh"))]
     #[inline]
     pub fn draw_mesh<A: Args>(&mut self, pipeline: &MeshPipeline<A::Static>, args: &A, groups: [u32; 3]) -> Result<()> {
         let (pipeline, mut inline) = (&pipeline.inner, [0; _]);
@@ -202,6 +216,10 @@ impl RenderPass<'_> {
     }
 
     /// Makes the mesh draws that the GPU described, in order, all with the same arguments.
+    ///
+    /// # Errors
+    ///
+    /// As for [`draw_indirect`](Self::draw_indirect).
     pub fn draw_mesh_indirect<A: Args>(
         &mut self,
         pipeline: &MeshPipeline<A::Static>,

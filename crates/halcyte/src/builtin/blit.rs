@@ -52,8 +52,14 @@ impl Core {
 }
 
 impl Encoder {
-    /// Stretches the first mip of a 2D view over an attachment, and converts between their formats, which are not
-    /// integer ones.
+    /// Blits: scales the first mip of a 2D view to fill an attachment, and converts between their formats, which are
+    /// not integer ones. The first blit to each format blocks to create its pipeline.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongUsage`] for a view that cannot be that end, and [`Error::Unsupported`] for a format or a filter
+    /// that the device lacks. Otherwise as for [`render_pass`](Self::render_pass).
+    #[doc(alias = "vkCmdBlitImage")]
     pub fn blit(&mut self, source: &TextureView, target: &TextureView, filter: Filter) -> Result<()> {
         const TARGET: &str = "the target of a blit";
         if target.samples() > 1 {
@@ -68,6 +74,11 @@ impl Encoder {
     /// Fills each further mip of a 2D texture, or of a view, by filtering the one before it, in every layer.
     ///
     /// Any texture whose format could be a blit's target will do; it need not be an attachment.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a texture that is not 2D, [`Error::Unsupported`] for a format that cannot be a blit's
+    /// target, and [`Error::WrongQueue`] off the main queue.
     #[doc(alias = "generate_mipmaps")]
     pub fn generate_mips(&mut self, view: &TextureView) -> Result<()> {
         let mips = view.mips();

@@ -116,6 +116,10 @@ impl<'a> IndirectDraws<'a> {
 
     /// As [`unchecked`](Self::unchecked), for indexed draws.
     ///
+    /// # Errors
+    ///
+    /// As for [`unchecked`](Self::unchecked).
+    ///
     /// # Safety
     ///
     /// As there, and each draw's indices lie in `indices`.

@@ -3,7 +3,8 @@
 use crate::hal::Load;
 use crate::{TextureView, Use};
 
-/// A colour attachment: one mip of one layer. It keeps what it held unless it is cleared.
+/// A colour attachment (render target): one mip of one layer. It is loaded unless it is cleared, and is stored.
+#[doc(alias("RenderPassColorAttachment", "RenderTarget"))]
 #[derive(Clone, Copy, Debug)]
 pub struct ColorAttachment<'a> {
     pub(crate) view: &'a TextureView,
@@ -13,37 +14,41 @@ pub struct ColorAttachment<'a> {
 }
 
 impl<'a> ColorAttachment<'a> {
-    /// Draws over what the view holds.
+    /// An attachment whose load operation keeps the view's contents.
     #[inline]
     pub fn new(view: &'a TextureView) -> Self {
         Self { view, resolve: None, load: Load::Keep, discard: false }
     }
 
-    /// Starts from this linear colour, or from these integers.
+    /// Makes the load operation a clear, to this linear colour or to these integers.
+    #[doc(alias = "LoadOp")]
     #[must_use]
     #[inline]
     pub fn clear(self, color: [impl Into<f64>; 4]) -> Self {
         Self { load: Load::Clear(color.map(Into::into)), ..self }
     }
 
-    /// At the end, writes the mean of each texel's samples to `target`, which has the same format and size.
+    /// Sets the MSAA resolve target, of the same format and size. It gets the mean of each texel's samples at the end.
+    #[doc(alias = "resolve_target")]
     #[must_use]
     pub fn resolve(self, target: &'a TextureView) -> Self {
         Self { resolve: Some(target), ..self }
     }
 
-    /// Does not store what is drawn. A [transient](crate::TextureDesc::transient) texture does that safely.
+    /// Makes the store operation a discard. A [transient](crate::TextureDesc::transient) texture does that safely.
     ///
     /// # Safety
     ///
     /// The texels are not read until they have been cleared or overwritten.
+    #[doc(alias = "StoreOp")]
     #[must_use]
     pub unsafe fn discard(self) -> Self {
         Self { discard: true, ..self }
     }
 }
 
-/// A depth and stencil attachment: one mip of one layer. It keeps what it held unless it is cleared.
+/// A depth and stencil attachment: one mip of one layer. It is loaded unless it is cleared, and is stored.
+#[doc(alias("RenderPassDepthStencilAttachment", "DepthStencilView"))]
 #[derive(Clone, Copy, Debug)]
 pub struct DepthAttachment<'a> {
     pub(crate) view: &'a TextureView,
@@ -54,31 +59,31 @@ pub struct DepthAttachment<'a> {
 }
 
 impl<'a> DepthAttachment<'a> {
-    /// Tests against, and writes over, what the view holds.
+    /// An attachment whose load operations keep the view's depth and stencil.
     #[inline]
     pub fn new(view: &'a TextureView) -> Self {
         Self { view, depth: Load::Keep, stencil: Load::Keep, read_only: false, discard: false }
     }
 
-    /// Starts from this depth, from 0 to 1.
+    /// Clears the depth to this value, from 0 to 1, when the pass begins.
     #[must_use]
     pub fn clear(self, depth: f32) -> Self {
         Self { depth: Load::Clear(depth), ..self }
     }
 
-    /// Starts from this stencil value.
+    /// Clears the stencil to this value when the pass begins.
     #[must_use]
     pub fn clear_stencil(self, stencil: u8) -> Self {
         Self { stencil: Load::Clear(stencil), ..self }
     }
 
-    /// Only tests against it, so that the pass may also sample it.
+    /// Makes it read-only: the pass only tests against it, and so may also sample it.
     #[must_use]
     pub fn read_only(self) -> Self {
         Self { read_only: true, ..self }
     }
 
-    /// Does not store what is drawn. A [transient](crate::TextureDesc::transient) texture does that safely.
+    /// Makes the store operation a discard. A [transient](crate::TextureDesc::transient) texture does that safely.
     ///
     /// # Safety
     ///
@@ -90,6 +95,7 @@ impl<'a> DepthAttachment<'a> {
 }
 
 /// A render pass: its attachments, which have one size and sample count, and anything else that it writes.
+#[doc(alias("RenderPassDescriptor", "VkRenderingInfo", "Framebuffer"))]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RenderPassDesc<'a> {
     pub(crate) label: &'a str,
@@ -111,7 +117,7 @@ impl<'a> RenderPassDesc<'a> {
         label: &'a str,
         /// The depth and stencil attachment.
         depth: DepthAttachment<'a>,
-        /// The spans and storage textures that its shaders write. Draws in one pass are not ordered for these writes.
+        /// The spans and storage textures (UAVs) that its shaders write. Draws in a pass are not ordered for these.
         writes: &'a [Use<'a>],
     }
 

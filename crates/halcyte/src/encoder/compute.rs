@@ -149,7 +149,14 @@ impl Binder for Readdress<'_> {
 }
 
 impl Encoder {
-    /// Runs this many workgroups along each axis.
+    /// Dispatches a compute shader: this many workgroups (thread groups) along each axis.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Limit`] for too many workgroups. [`Error::WrongDevice`] or [`Error::WrongQueue`] for a resource that
+    /// this encoder cannot use, or on the transfer queue. [`Error::WrongUsage`] or [`Error::WrongTextureType`] for a
+    /// view that does not fit its field, and [`Error::Conflict`] for one that is both sampled and written.
+    #[doc(alias = "vkCmdDispatch")]
     #[inline]
     #[doc(alias = "dispatch_workgroups")]
     pub fn dispatch<A: Args>(
@@ -174,9 +181,13 @@ impl Encoder {
         Ok(())
     }
 
-    /// Runs enough workgroups for this many threads along each axis.
+    /// Dispatches enough workgroups for this many threads (invocations) along each axis.
     ///
     /// The last group may have threads to spare. That is harmless where they index spans, whose accesses are checked.
+    ///
+    /// # Errors
+    ///
+    /// As for [`dispatch`](Self::dispatch).
     #[inline]
     pub fn dispatch_threads<A: Args>(
         &mut self,

@@ -35,7 +35,13 @@ impl Recorder {
 }
 
 impl Encoder {
-    /// Copies elements between spans of one length. They may overlap.
+    /// Copies from buffer to buffer, between spans of one length. They may overlap.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::SizeMismatch`] if the lengths differ, and [`Error::WrongDevice`] or [`Error::WrongQueue`] for a
+    /// resource that this encoder cannot use.
+    #[doc(alias("copy_buffer_to_buffer", "vkCmdCopyBuffer"))]
     pub fn copy<T: Data>(&mut self, source: Span<'_, T>, target: SpanMut<'_, T>) -> Result<()> {
         if source.len() != target.len() {
             return Err(Error::size(
@@ -70,10 +76,15 @@ impl Encoder {
         Ok(())
     }
 
-    /// Overwrites a span, at this point among the commands, with `data` of the same length.
+    /// Uploads `data` through a staging buffer to a span of the same length, at this point among the commands.
     ///
     /// All of `data` is staged until the commands are done. For a large upload, [`Buffer::write`](crate::Buffer::write)
     /// is faster and needs less memory.
+    ///
+    /// # Errors
+    ///
+    /// As for [`copy`](Self::copy), and [`Error::OutOfMemory`] if there is no staging memory.
+    #[doc(alias("write_buffer", "vkCmdUpdateBuffer"))]
     pub fn write<T: Data>(&mut self, target: SpanMut<'_, T>, data: &[T]) -> Result<()> {
         if target.len() != data.len() {
             return Err(Error::size(
@@ -89,6 +100,11 @@ impl Encoder {
     /// As [`write`](Self::write), but `fill` makes the data in staging memory, which saves a copy.
     ///
     /// The slice starts as zeros, and is slow to read.
+    ///
+    /// # Errors
+    ///
+    /// As for [`write`](Self::write).
+    #[doc(alias = "write_buffer_with")]
     pub fn write_with<T: Data>(&mut self, target: SpanMut<'_, T>, fill: impl FnOnce(&mut [T])) -> Result<()> {
         self.stage_write(target.bytes, |bytes| {
             bytes.fill(0);
@@ -119,7 +135,12 @@ impl Encoder {
         Ok(())
     }
 
-    /// Sets every byte of a span to zero.
+    /// Clears a span: sets every byte to zero.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`] or [`Error::WrongQueue`] for a resource that this encoder cannot use.
+    #[doc(alias("clear_buffer", "vkCmdFillBuffer"))]
     pub fn clear<T: Data>(&mut self, target: SpanMut<'_, T>) -> Result<()> {
         self.clear_bytes(target.bytes)
     }

@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use crate::Result;
+use crate::hal::{Access, State, Subresources};
 use crate::resource::Resource;
 use crate::track::{ImplicitReads, ResourceAccess, Tracker};
 
@@ -11,11 +12,12 @@ use crate::track::{ImplicitReads, ResourceAccess, Tracker};
 /// An encoder that has one is only lent out: it cannot be submitted until its owner takes this back. The parts of a
 /// split pass call the methods that take `&self` from several threads.
 pub(crate) trait ExternalSync: Any + Send + Sync {
-    /// Whether it answers for an access, which the encoder then records with no check of its own.
-    fn covers(&self, resource: &Resource, access: &ResourceAccess) -> bool;
+    /// The fast path of [`check`](Self::check), for a buffer or for `range` of a texture. It may say no when in doubt.
+    fn covers(&self, resource: &Resource, range: Option<&Subresources>, mask: Access, state: State) -> bool;
 
-    /// Refuses an access that it does not cover, or leaves it to the encoder's usual rules.
-    fn check_uncovered(&self, resource: &Resource, access: &ResourceAccess) -> Result<()>;
+    /// Whether it answers for an access, which the encoder then records with no check of its own. Any other it refuses,
+    /// or leaves to the encoder's usual rules.
+    fn check(&self, resource: &Resource, access: &ResourceAccess) -> Result<bool>;
 
     /// Whether draws may read any buffer, and any texture that is only ever sampled, without asking.
     fn allows_static_reads(&self) -> bool;

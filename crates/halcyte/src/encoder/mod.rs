@@ -38,7 +38,7 @@ use crate::device::pool::Commands;
 use crate::device::queue::index;
 use crate::{Device, Error, Point, Queue, Result};
 
-/// Records commands for one queue, and puts barriers between those that depend on each other.
+/// Records a command buffer for one queue, and puts pipeline barriers between commands that depend on each other.
 ///
 /// It starts after all that was submitted to its queue before it. Encoders share no lock while they record, so give
 /// each thread its own. A command that fails records nothing, and the encoder goes on.
@@ -47,9 +47,9 @@ use crate::{Device, Error, Point, Queue, Result};
 ///
 /// # Memory
 ///
-/// An open encoder keeps a dropped resource only if its commands use that. Once it keeps 32 MiB, or memory runs out, new
-/// buffers and textures of zeros reuse that memory, as with a stream-ordered allocator. So a loop that makes and drops
-/// a temporary at each step can be of any length.
+/// An open encoder keeps a dropped resource only if its commands use that. Once it keeps 32 MiB, or memory runs out,
+/// new buffers and textures of zeros reuse that memory, as with a stream-ordered allocator. So a loop that makes and
+/// drops a temporary at each step can be of any length.
 #[doc(alias("CommandEncoder", "CommandBuffer"))]
 #[must_use = "its commands do nothing until it is submitted"]
 pub struct Encoder {
@@ -58,12 +58,22 @@ pub struct Encoder {
 }
 
 impl Device {
-    /// An encoder for the main queue.
+    /// Begins a command encoder for the main (graphics) queue.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DeviceLost`], or [`Error::OutOfMemory`] if there is none for a command buffer.
+    #[doc(alias = "create_command_encoder")]
     pub fn encoder(&self) -> Result<Encoder> {
         self.encoder_on(Queue::Main)
     }
 
-    /// An encoder for a queue. Where the hardware lacks that queue the main one does its work, under the same rules.
+    /// Begins an encoder for a queue. Where the hardware lacks that queue the main one does its work, under the same
+    /// rules.
+    ///
+    /// # Errors
+    ///
+    /// As for [`encoder`](Self::encoder).
     pub fn encoder_on(&self, queue: Queue) -> Result<Encoder> {
         Encoder::new(&self.core, queue, Mode::Once)
     }
@@ -118,14 +128,19 @@ impl Encoder {
         crate::lock(&self.core.lifetimes).set_label(self.recorder.rules.holder, label);
     }
 
-    /// Makes the batch that this is submitted in wait, on the GPU, for a point on another queue.
+    /// Makes the batch that this is submitted in wait, on the GPU, for a point on another queue: a semaphore wait.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`] for another device's point.
+    #[doc(alias = "wait_semaphore")]
     pub fn wait_for(&mut self, point: Point) -> Result<()> {
         let wait = &mut self.recorder.waits[index(self.core.check_point(point)?.queue)];
         *wait = point.value.max(*wait);
         Ok(())
     }
 
-    /// Opens a group of commands, which tools show under this label. Groups still open at the end are closed.
+    /// Opens a debug group, which tools such as RenderDoc show under this label. Any still open at the end are closed.
     pub fn push_debug_group(&mut self, label: &str) {
         let (_, recorder) = self.parts();
         recorder.groups += 1;
@@ -133,7 +148,11 @@ impl Encoder {
         unsafe { recorder.list().push_debug_group(label) };
     }
 
-    /// Closes the innermost group.
+    /// Closes the innermost debug group.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if none is open.
     pub fn pop_debug_group(&mut self) -> Result<()> {
         let (_, recorder) = self.parts();
         recorder.groups =

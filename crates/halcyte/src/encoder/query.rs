@@ -70,6 +70,7 @@ impl Queries {
 /// The results of queries, on their way from the GPU. A query that was never written gives `None`.
 ///
 /// They can also be awaited.
+#[doc(alias("QuerySet", "QueryPool"))]
 #[derive(Debug)]
 #[must_use = "the results are only reached through this"]
 pub struct QueryResults<T> {
@@ -127,7 +128,8 @@ impl<T: Clone + Send + 'static> IntoFuture for QueryResults<T> {
 }
 
 impl Encoder {
-    /// Notes the time at which all earlier commands have finished, as this encoder's timestamp number `query`.
+    /// Writes a timestamp query: the time at which all earlier commands have finished, as this encoder's number
+    /// `query`.
     ///
     /// ```
     /// # let device = halcyte::Device::new()?;
@@ -143,6 +145,14 @@ impl Encoder {
     /// }
     /// # Ok::<(), halcyte::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingFeatures`](crate::Error::MissingFeatures) without [`Features::TIMESTAMPS`],
+    /// [`Error::Limit`](crate::Error::Limit) for a number past [`MAX_QUERIES`],
+    /// [`Error::WrongQueue`](crate::Error::WrongQueue) on the transfer queue, and
+    /// [`Error::Invalid`](crate::Error::Invalid) in a recording.
+    #[doc(alias = "vkCmdWriteTimestamp")]
     pub fn write_timestamp(&mut self, query: u32) -> Result<()> {
         let (core, recorder) = self.parts();
         recorder.rules.require_queue("a timestamp", Queue::Compute)?;
@@ -160,13 +170,25 @@ impl Encoder {
 
     /// Reads this encoder's timestamps so far. Each is the time since some moment that is the same for the whole queue.
     /// They do not wrap, however few valid bits the device's clock has.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingFeatures`](crate::Error::MissingFeatures) without that kind of query,
+    /// [`Error::Limit`](crate::Error::Limit) for numbers past [`MAX_QUERIES`], and
+    /// [`Error::Invalid`](crate::Error::Invalid) in a recording.
+    #[doc(alias = "resolve_query_set")]
     pub fn read_timestamps(&mut self, queries: Range<u32>) -> Result<QueryResults<Duration>> {
         self.read_queries(QueryKind::Timestamp, queries, |Readback { device, queue, .. }, recorded, timestamps| {
             lock(&device.core.clock).times(device.limits(), *queue, recorded, timestamps.into_iter())
         })
     }
 
-    /// Reads how many samples passed in each of this encoder's [occlusion queries](crate::RenderPass::begin_occlusion_query).
+    /// Reads how many samples passed in each of this encoder's [occlusion
+    /// queries](crate::RenderPass::begin_occlusion_query).
+    ///
+    /// # Errors
+    ///
+    /// As for [`read_timestamps`](Self::read_timestamps).
     pub fn read_occlusion(&mut self, queries: Range<u32>) -> Result<QueryResults<u64>> {
         self.read_queries(QueryKind::Occlusion, queries, |_, _, samples| samples)
     }

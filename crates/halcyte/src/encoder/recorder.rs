@@ -151,30 +151,30 @@ impl Recorder {
     /// Records the barrier, if any, that a command with these accesses needs. Nothing may fail after this.
     #[inline]
     pub fn synchronize(&mut self, accesses: &[ResourceAccess], implicit: ImplicitReads) -> &mut dyn CommandList {
-        let list = &mut *self.cmds[self.current].list;
-        synchronize(&mut self.rules, &mut self.tracker, list, accesses, implicit);
+        let Self { rules, tracker, cmds, current, .. } = self;
+        let list = &mut *cmds[*current].list;
+        if !rules.external.as_mut().is_some_and(|external| external.synchronize(tracker, accesses, implicit)) {
+            track(tracker, list, accesses, implicit);
+        }
         list
     }
 
     /// The same, for what was gathered in `accesses`.
     #[inline]
     pub fn synchronize_accesses(&mut self, implicit: ImplicitReads) -> &mut dyn CommandList {
-        let plain = self.rules.external.is_none() && implicit == ImplicitReads::None;
-        if plain && let Some((before, after)) = self.tracker.plain_command(&self.accesses) {
-            let list = self.list();
-            if !before.is_empty() {
-                // SAFETY: the list is recording, outside a pass.
-                unsafe { list.barrier(&hal::Barrier::new(before, after)) };
-            }
-            return list;
+        let Self { rules, tracker, cmds, current, accesses, .. } = self;
+        let plain = match &mut rules.external {
+            Some(external) => external.synchronize(tracker, accesses, implicit).then(Default::default),
+            None if implicit == ImplicitReads::None => tracker.plain_command(accesses),
+            None => None,
+        };
+        let list = &mut *cmds[*current].list;
+        match plain {
+            Some((before, _)) if before.is_empty() => {}
+            // SAFETY: the list is recording, outside a pass.
+            Some((before, after)) => unsafe { list.barrier(&hal::Barrier::new(before, after)) },
+            None => track(tracker, list, accesses, implicit),
         }
-        self.synchronize_in_full(implicit)
-    }
-
-    #[inline(never)]
-    fn synchronize_in_full(&mut self, implicit: ImplicitReads) -> &mut dyn CommandList {
-        let list = &mut *self.cmds[self.current].list;
-        synchronize(&mut self.rules, &mut self.tracker, list, &self.accesses, implicit);
         list
     }
 
@@ -220,7 +220,7 @@ impl Commands for Recorder {
         let cmd = &mut self.cmds[self.current];
         if cmd.phase == Phase::Recording {
             let report = if self.clamps > 0 { core.clamp_report(self.rules.queue)? } else { None };
-            // SAFETY: as in `synchronize`, and the groups are open.
+            // SAFETY: as in `track`, and the groups are open.
             unsafe {
                 match (self.tracker.finish(self.readback.active().len() > 0), report) {
                     (barrier, Some(report)) => report.copy_to_host(&mut *cmd.list, barrier),
@@ -266,16 +266,9 @@ impl Commands for Recorder {
     }
 }
 
-#[inline(always)]
-fn synchronize(
-    rules: &mut Rules,
-    tracker: &mut Tracker,
-    list: &mut dyn CommandList,
-    accesses: &[ResourceAccess],
-    implicit: ImplicitReads,
-) {
-    let done = rules.external.as_mut().is_some_and(|external| external.synchronize(tracker, accesses, implicit));
-    if !done && let Some(barrier) = tracker.command(accesses, implicit) {
+#[inline(never)]
+fn track(tracker: &mut Tracker, list: &mut dyn CommandList, accesses: &[ResourceAccess], implicit: ImplicitReads) {
+    if let Some(barrier) = tracker.command(accesses, implicit) {
         // SAFETY: the list is recording, outside a pass. The tracker knows each state, and its resources are alive.
         unsafe { list.barrier(&barrier) };
     }

@@ -1,7 +1,7 @@
 //! Decides whether an encoder may use a resource.
 //!
-//! The common case is one comparison of keys, and a mark in the usage table. Everything else, from a wrong device to a recording that must hold a
-//! reference, makes the keys differ and takes the slow path.
+//! The common case is one comparison of keys, and a mark in the usage table. Everything else, from a wrong device to a
+//! recording that must hold a reference, makes the keys differ and takes the slow path.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::device::staging::StagingBelt;
 use crate::hal::{Memory, State};
 use crate::pipeline::Pipeline;
 use crate::resource::{Ownership, Resource, Tracked};
-use crate::track::{IdMap, ResourceAccess, clear_map};
+use crate::track::{IdMap, Part, ResourceAccess, clear_map};
 use crate::{Error, Queue, Result, TextureView, UntypedSpan, error};
 
 /// Equals no resource's key, so every use takes the slow path.
@@ -146,15 +146,29 @@ impl Rules {
         Ok(())
     }
 
-    /// The access is a copy, so that on the fast path the caller's can stay in registers.
     #[inline(always)]
     fn check_slowly(&self, used: &mut ResourceSet, object: &Arc<impl Tracked>, access: ResourceAccess) -> Result<()> {
-        let resource = object.resource();
-        if let Some(external) = self.external.as_ref().filter(|_| resource.core.id == self.device) {
-            if external.covers(resource, &access) {
-                return Ok(());
+        let (resource, ResourceAccess { part, mask, state, .. }) = (object.resource(), access);
+        let range = if let Part::Texture { range, .. } = part { Some(range) } else { None };
+        match &self.external {
+            // What it covers is known by address, and an encoder that was lent out can outlive that.
+            Some(external)
+                if external.covers(resource, range.as_ref(), mask, state) && resource.core.id == self.device =>
+            {
+                Ok(())
             }
-            external.check_uncovered(resource, &access)?;
+            _ => self.check_in_full(used, object, access),
+        }
+    }
+
+    /// The access is a copy, so that on the faster paths the caller's can stay in registers.
+    #[inline(never)]
+    fn check_in_full(&self, used: &mut ResourceSet, object: &Arc<impl Tracked>, access: ResourceAccess) -> Result<()> {
+        let resource = object.resource();
+        if let Some(external) = self.external.as_ref().filter(|_| resource.core.id == self.device)
+            && external.check(resource, &access)?
+        {
+            return Ok(());
         }
         let effect = match access.state {
             State::Read => Effect::Read,

@@ -81,7 +81,8 @@ impl Recorder {
         let scratch = self.scratch.take(core, native.size(), alignment)?;
         let (filled, emptied) =
             (scratch.access(Access::COPY_WRITE, State::CopyTarget), scratch.access(Access::COPY_READ, State::Read));
-        // SAFETY: the scratch rows are native ones, each run lies inside both its ends, and barriers order the two steps.
+        // SAFETY: the scratch rows are native ones, each run lies inside both its ends, and barriers order the two
+        // steps.
         unsafe {
             if to_texture {
                 let list = self.synchronize(&[buffer, filled], ImplicitReads::None);
@@ -102,7 +103,12 @@ impl Recorder {
 }
 
 impl Encoder {
-    /// Overwrites texels, at this point among the commands. `data` is rows of texels or blocks, then slices or layers.
+    /// Uploads texels through a staging buffer, at this point among the commands. `data` is rows of texels or blocks,
+    /// then slices or layers.
+    ///
+    /// # Errors
+    ///
+    /// As for [`copy_to_texture`](Self::copy_to_texture), and [`Error::OutOfMemory`] if there is no staging memory.
     pub fn write_texture<'a, T: Data>(&mut self, target: impl Into<TextureRegion<'a>>, data: &[T]) -> Result<()> {
         let texels = target.into().resolve(self.queue())?;
         texels.check_source(size_of_val(data) as u64)?;
@@ -127,6 +133,11 @@ impl Encoder {
     }
 
     /// Copies a span, which holds just these texels at the region's row pitch, to a texture.
+    ///
+    /// # Errors
+    ///
+    /// As for [`copy_from_texture`](Self::copy_from_texture), and [`Error::WrongUsage`] for depth of more than 16 bits.
+    #[doc(alias("copy_buffer_to_texture", "vkCmdCopyBufferToImage"))]
     pub fn copy_to_texture<'a, T: Data>(
         &mut self,
         source: Span<'_, T>,
@@ -139,6 +150,13 @@ impl Encoder {
     }
 
     /// Copies texels to a span that has just the room for them at the region's row pitch.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] or [`Error::Invalid`] for a region that is not whole blocks inside the texture,
+    /// [`Error::SizeMismatch`] for data of another size, and [`Error::WrongUsage`] for a multisampled or transient
+    /// texture. [`Error::WrongDevice`] or [`Error::WrongQueue`] for a resource that this encoder cannot use.
+    #[doc(alias("copy_texture_to_buffer", "vkCmdCopyImageToBuffer"))]
     pub fn copy_from_texture<'a, T: Data>(
         &mut self,
         source: impl Into<TextureRegion<'a>>,
@@ -151,6 +169,12 @@ impl Encoder {
     }
 
     /// Copies texels, bit for bit, between regions of one size whose formats have the same channels.
+    ///
+    /// # Errors
+    ///
+    /// As for [`copy_from_texture`](Self::copy_from_texture) at each end. [`Error::Invalid`] if the formats or
+    /// dimensions differ, and [`Error::Conflict`] if the ends share a mip of a layer.
+    #[doc(alias("copy_texture_to_texture", "vkCmdCopyImage"))]
     pub fn copy_texture<'a>(
         &mut self,
         source: impl Into<TextureRegion<'a>>,
@@ -225,6 +249,12 @@ impl Encoder {
     }
 
     /// Sets every texel of a view's mips and layers to zero. To clear to a colour, begin a pass.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`] or [`Error::WrongQueue`] for a resource that this encoder cannot use. Depth and
+    /// multisampled textures need the main queue.
+    #[doc(alias = "vkCmdClearColorImage")]
     pub fn clear_texture(&mut self, view: &TextureView) -> Result<()> {
         self.zero_texture(view, view.mips())
     }

@@ -6,7 +6,8 @@ use crate::hal::{self, Access, State};
 use crate::track::{ImplicitReads, RENDER_READ, RENDER_WRITE, ResourceAccess};
 use crate::{Aspect, Data, Encoder, Error, Result, SpanMut, Storage, TextureUsage, TextureView, UntypedSpan};
 
-/// A way of using a resource.
+/// A way of using a resource, from which its pipeline stages, access mask and image layout follow.
+#[doc(alias("ResourceState", "ImageLayout"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Usage {
@@ -133,17 +134,24 @@ pub(crate) fn describe(state: State) -> &'static str {
 }
 
 impl Encoder {
-    /// Lends the backend's list, for commands of the interface or, through its extensions, of the native API.
+    /// Lends the backend's command buffer, for commands of the interface or, through its extensions, of the native API.
     ///
     /// The commands are ordered against the rest of the encoder by `uses`, whose resources are put in the states that
     /// their usages need. They are ordered as if they could be of any kind, so one call is one full barrier where it
     /// depends on earlier work. A recording keeps the resources of `uses` alive, and nothing else that `record` names.
     /// Any other encoder keeps everything that is dropped from now until it is submitted.
     ///
+    /// # Errors
+    ///
+    /// [`Error::WrongUsage`] for a use that its resource does not allow, [`Error::Conflict`] for two that need one
+    /// subresource in different states, and [`Error::WrongDevice`] or [`Error::WrongQueue`] for a resource that this
+    /// encoder cannot use.
+    ///
     /// # Safety
     ///
     /// `record` upholds the contract of each call that it makes, touches no tracked resource but as `uses` says, leaves
     /// those in the states that it found them in, and leaves no pass, query or debug group open.
+    #[doc(alias = "as_hal_mut")]
     pub unsafe fn record_native<R>(
         &mut self,
         uses: &[Use<'_>],

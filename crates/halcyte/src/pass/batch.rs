@@ -10,10 +10,15 @@ use crate::pipeline::Pipeline;
 use crate::{Args, Data, Draw, DrawIndexed, Error, Index, RenderPipeline, Result, Span};
 
 impl RenderPass<'_> {
-    /// Draws `draws[i]` with `args[i]`, in order, as one native command. The shaders need no change.
+    /// Draws `draws[i]` with `args[i]`, in order, as one native multi-draw. The shaders need no change.
     ///
-    /// It gives the picture that a [`draw`](Self::draw) of each would, for a small part of the host's time. A pipeline's
-    /// first batch compiles a second form of it, unless [`RenderPipeline::prepare_batches`] has.
+    /// It gives the picture that a [`draw`](Self::draw) of each would, for a small part of the host's time. A
+    /// pipeline's first batch blocks to compile a second form of it, unless [`RenderPipeline::prepare_batches`] has.
+    ///
+    /// # Errors
+    ///
+    /// As for [`draw`](Self::draw), and then none is drawn. [`Error::SizeMismatch`] if the slices differ in length.
+    #[doc(alias = "multi_draw")]
     pub fn draw_batch<A: Args>(
         &mut self,
         pipeline: &RenderPipeline<A::Static>,
@@ -26,6 +31,10 @@ impl RenderPass<'_> {
     }
 
     /// As [`draw_batch`](Self::draw_batch), for draws of some of `indices`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`draw_batch`](Self::draw_batch) and [`draw_indexed`](Self::draw_indexed).
     pub fn draw_indexed_batch<A: Args, I: Index>(
         &mut self,
         pipeline: &RenderPipeline<A::Static>,

@@ -26,6 +26,15 @@ impl Encoder {
     /// Begins a render pass, which ends when it is dropped.
     ///
     /// The pass waits for all earlier writes, so its draws can read anything and need no barriers of their own.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongQueue`](crate::Error::WrongQueue) off the main queue.
+    /// [`Error::WrongUsage`](crate::Error::WrongUsage) for a view that cannot be an attachment,
+    /// [`Error::SizeMismatch`](crate::Error::SizeMismatch) if attachments differ in size or samples,
+    /// [`Error::Conflict`](crate::Error::Conflict) if one comes twice, and [`Error::Invalid`](crate::Error::Invalid) or
+    /// [`Error::Limit`](crate::Error::Limit) for a description that breaks another rule.
+    #[doc(alias = "vkCmdBeginRendering")]
     #[doc(alias = "begin_render_pass")]
     pub fn render_pass(&mut self, desc: &RenderPassDesc<'_>) -> Result<RenderPass<'_>> {
         check_usage(desc)?;
@@ -77,6 +86,12 @@ impl Encoder {
     /// encoder.submit()?;
     /// # Ok::<(), Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`render_pass`](Self::render_pass). [`Error::Invalid`](crate::Error::Invalid) for no parts or for
+    /// occlusion queries, and [`Error::Limit`](crate::Error::Limit) for more than 1,024 parts.
+    #[doc(alias("secondary_command_buffer", "parallel_render_command_encoder"))]
     pub fn split_render_pass<'a>(
         &'a mut self,
         desc: &RenderPassDesc<'_>,

@@ -79,7 +79,17 @@ impl RenderPass<'_> {
         Ok(first)
     }
 
-    /// Draws vertices, such as `0..3`, or [instances](Draw::new) of them. The shader reads them from spans by their ids.
+    /// Draws vertices, such as `0..3`, or [instances](Draw::new) of them. There are no vertex buffers to bind: the
+    /// shader pulls its vertices from spans, by their ids.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::IncompatiblePass`] for a pipeline that was made for other attachments. [`Error::WrongDevice`] or
+    /// [`Error::WrongQueue`] for a resource that this encoder cannot use. [`Error::WrongUsage`] or
+    /// [`Error::WrongTextureType`] for a view that does not fit its field. [`Error::NotNamed`] for a write that is not
+    /// among the pass's [`writes`](crate::RenderPassDesc::writes), and [`Error::Conflict`] for sampling what the pass
+    /// writes.
+    #[doc(alias("set_pipeline", "set_bind_group", "set_vertex_buffer", "vkCmdDraw"))]
     #[inline(always)]
     pub fn draw<A: Args>(
         &mut self,
@@ -97,7 +107,14 @@ impl RenderPass<'_> {
         Ok(())
     }
 
-    /// Draws some of `indices`, such as `0..36`, or [instances](DrawIndexed::new) of them.
+    /// Draws with `indices` as the index buffer: some of them, such as `0..36`, or [instances](DrawIndexed::new) of
+    /// them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`draw`](Self::draw). [`Error::OutOfRange`] if the draw passes the end of `indices`, and
+    /// [`Error::Conflict`] if the pass writes their buffer.
+    #[doc(alias("set_index_buffer", "vkCmdDrawIndexed"))]
     #[inline(always)]
     pub fn draw_indexed<A: Args, I: Index>(
         &mut self,

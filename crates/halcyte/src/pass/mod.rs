@@ -17,10 +17,12 @@ use crate::error::require;
 use crate::hal::{self, CommandList};
 use crate::{Error, IndexFormat, Rect, Result, Viewport};
 
-/// Draws to a set of attachments. It ends when it is dropped. From [`Encoder::render_pass`](crate::Encoder::render_pass).
+/// Records the draws of a render pass. It ends when it is dropped. From
+/// [`Encoder::render_pass`](crate::Encoder::render_pass).
 ///
-/// Each draw names its own pipeline and arguments, and what has not changed is not set again. The viewport and the
-/// scissor start as the whole of the attachments.
+/// Each draw names its own pipeline and arguments, so there is nothing to bind. Redundant state is filtered out. The
+/// viewport and the scissor start as the whole of the attachments.
+#[doc(alias("RenderPassEncoder", "RenderCommandEncoder"))]
 pub struct RenderPass<'a> {
     pub(crate) core: &'a Core,
     rules: &'a Rules,
@@ -85,7 +87,12 @@ impl<'a> RenderPass<'a> {
         self.info.size
     }
 
-    /// Sets where clip space lands. It may reach past the attachments.
+    /// Sets the viewport: the rectangle and depth range that clip space maps to. It may reach past the attachments.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a viewport with no area, one further from the origin than the largest texture's size, or
+    /// depths that do not rise within 0 to 1. Otherwise as for [`set_scissor`](Self::set_scissor).
     pub fn set_viewport(&mut self, viewport: Viewport) -> Result<()> {
         if viewport != self.viewport {
             let Viewport { x, y, width, height, min_depth, max_depth } = viewport;
@@ -108,7 +115,13 @@ impl<'a> RenderPass<'a> {
         Ok(())
     }
 
-    /// Sets the rectangle outside which nothing is drawn. It is cut to the attachments.
+    /// Sets the scissor rectangle, outside which nothing is drawn. It is clamped to the attachments.
+    ///
+    /// # Errors
+    ///
+    /// Only in a part of a split pass, whose first call begins a command buffer: [`Error::OutOfMemory`] or
+    /// [`Error::DeviceLost`].
+    #[doc(alias = "set_scissor_rect")]
     pub fn set_scissor(&mut self, scissor: Rect) -> Result<()> {
         let [width, height] = self.info.size;
         let (x, y) = (scissor.x.min(width), scissor.y.min(height));
@@ -121,7 +134,11 @@ impl<'a> RenderPass<'a> {
         Ok(())
     }
 
-    /// Sets the value that the stencil test compares and writes. It starts as 0.
+    /// Sets the stencil reference: the value that the stencil test compares and writes. It starts as 0.
+    ///
+    /// # Errors
+    ///
+    /// As for [`set_scissor`](Self::set_scissor).
     pub fn set_stencil_reference(&mut self, reference: u8) -> Result<()> {
         if reference != self.stencil_reference {
             // SAFETY: the list is in the pass.
@@ -131,7 +148,12 @@ impl<'a> RenderPass<'a> {
         Ok(())
     }
 
-    /// Sets the colour of [`BlendFactor::Constant`](crate::BlendFactor::Constant). It starts as zeros.
+    /// Sets the blend constant: the colour of [`BlendFactor::Constant`](crate::BlendFactor::Constant). It starts as
+    /// zeros.
+    ///
+    /// # Errors
+    ///
+    /// As for [`set_scissor`](Self::set_scissor).
     pub fn set_blend_constant(&mut self, color: [f32; 4]) -> Result<()> {
         if color != self.blend_constant {
             // SAFETY: the list is in the pass.
@@ -141,9 +163,13 @@ impl<'a> RenderPass<'a> {
         Ok(())
     }
 
-    /// Starts counting the samples that pass the depth and stencil tests, and ends any query that is counting.
+    /// Begins an occlusion query, which counts the samples that pass the depth and stencil tests. It ends any other.
     ///
     /// `query` is one of the pass's [`occlusion_queries`](crate::RenderPassDesc::occlusion_queries).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if `query` is not one of those, or was begun before.
     pub fn begin_occlusion_query(&mut self, query: u32) -> Result<()> {
         let set = self.queries.as_mut().and_then(|queries| queries.occlusion.as_mut());
         let declared = self.info.occlusion.as_ref().is_some_and(|(_, queries)| queries.contains(&query));
@@ -162,7 +188,7 @@ impl<'a> RenderPass<'a> {
         Ok(())
     }
 
-    /// Ends the query that is counting, if there is one.
+    /// Ends the active occlusion query, if there is one.
     pub fn end_occlusion_query(&mut self) {
         if let Some((set, query)) = self.cmd.occlusion.take() {
             // SAFETY: it is counting.
@@ -170,7 +196,7 @@ impl<'a> RenderPass<'a> {
         }
     }
 
-    /// Opens a group of draws, which tools show under this label. Groups still open at the end are closed.
+    /// Opens a debug group, which tools such as RenderDoc show under this label. Any still open at the end are closed.
     pub fn push_debug_group(&mut self, label: &str) {
         // A list that could not begin fails the submit.
         if let Ok(list) = self.enter() {
@@ -181,6 +207,10 @@ impl<'a> RenderPass<'a> {
     }
 
     /// Closes the innermost group that was opened in the pass.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if none is open.
     pub fn pop_debug_group(&mut self) -> Result<()> {
         self.cmd.pass_groups =
             self.cmd.pass_groups.checked_sub(1).ok_or_else(|| Error::invalid(NAME, "no debug group is open"))?;

@@ -8,11 +8,12 @@ use super::{PlannedUse, ResourceRef};
 use crate::device::pool::Commands;
 use crate::encoder::rules::Effect;
 use crate::encoder::{ExternalSync, Mode};
-use crate::hal::{Access, Barrier, CommandList};
+use crate::hal::{Access, Barrier};
 use crate::track::Tracker;
 use crate::{Device, Encoder, Error, Queue, Result};
 
-/// A frontend's state for recording one encoder at a time. Keep it from frame to frame, and recording allocates nothing.
+/// A frontend's state for recording one encoder at a time. Keep it from frame to frame, and recording allocates
+/// nothing.
 #[derive(Default)]
 pub struct RecordingContext {
     /// `None` until the first encoder is finished, and while an encoder has it.
@@ -37,7 +38,7 @@ pub struct ScopeDesc<'a> {
 }
 
 impl<'a> ScopeDesc<'a> {
-    /// A scope that may use these, and nothing else. Uses that overlap agree on their state, and are not exclusive.
+    /// A scope that may use these, and nothing else. Uses that overlap agree on their state, and on being exclusive.
     #[inline]
     pub fn new(uses: &'a [PlannedUse]) -> Self {
         Self { uses, ..Self::default() }
@@ -106,9 +107,8 @@ impl PlannedEncoder<'_> {
     /// The contract of [`Barrier`]. Each of its resources is a planned one, or is claimed by this batch.
     #[inline]
     pub unsafe fn barrier(&mut self, barrier: &Barrier<'_>) {
-        if let Ok((.., list)) = self.parts() {
-            // SAFETY: the list is recording, outside a pass. The rest is passed on to the caller.
-            unsafe { list.barrier(barrier) };
+        if let Ok((.., mut record)) = self.parts() {
+            record(barrier);
         }
     }
 
@@ -116,15 +116,15 @@ impl PlannedEncoder<'_> {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if `record` puts another encoder in the place of the one that it is lent, which can then never
-    /// be submitted.
+    /// [`Error::Invalid`] if `record` puts another encoder in the place of the one that it is lent, which can then
+    /// never be submitted.
     ///
     /// # Safety
     ///
     /// Each use is of a live resource that is planned, or claimed by this batch. It is in its state, and barriers order
     /// all of its accesses against those of other scopes, with an exclusive use counting as a write. If it may be read,
     /// its contents are defined. Whatever else the scope can read, by `reads_others` or by a stored reference, is at
-    /// rest and not written by the batch.
+    /// rest, and barriers order it against every write.
     #[inline]
     pub unsafe fn scope<R>(&mut self, desc: &ScopeDesc<'_>, record: impl FnOnce(&mut Encoder) -> R) -> Result<R> {
         self.parts()?.0.open(desc.uses, desc.reads_others);
@@ -134,9 +134,7 @@ impl PlannedEncoder<'_> {
         }
         let result = record(&mut self.encoder);
         self.encoder.recorder.end_command();
-        let (scope, tracker, list) = self.parts()?;
-        // SAFETY: the list is recording, outside a pass, and the tracker knows each state.
-        scope.close(tracker, |barrier| unsafe { list.barrier(barrier) });
+        self.parts().map(|(scope, tracker, record)| scope.close(tracker, record))?;
         while self.encoder.recorder.groups > groups {
             self.encoder.pop_debug_group()?;
         }
@@ -144,25 +142,32 @@ impl PlannedEncoder<'_> {
     }
 
     /// Lends the encoder for what uses no resource, such as timestamps and waits.
+    ///
+    /// # Errors
+    ///
+    /// Those of `record`, and as for [`scope`](Self::scope).
     #[inline]
     pub fn empty_scope<R>(&mut self, record: impl FnOnce(&mut Encoder) -> Result<R>) -> Result<R> {
-        // SAFETY: it names nothing. A dispatch could follow stored references, but to no effect, having nothing to write.
+        // SAFETY: it names nothing. A dispatch could follow stored references, but to no effect, having nothing to
+        // write.
         unsafe { self.scope(&ScopeDesc::default(), record) }?
     }
 
     /// Ends the recording, and gives an encoder that can be submitted.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if a scope's encoder was swapped, and any failure of the backend while it recorded.
     ///
     /// # Safety
     ///
     /// The result is only submitted or dropped. If it is submitted, each continuation comes right after what it
     /// continues, and the last of them leaves every resource at rest.
     pub unsafe fn finish(mut self) -> Result<Encoder> {
-        let (scope, tracker, list) = self.parts()?;
-        if scope.wrote_internal {
+        if let (Scope { wrote_internal: true, .. }, tracker, mut record) = self.parts()? {
+            tracker.finish(false).iter().for_each(&mut record);
             // The frontend knows nothing of that memory, which may be an acceleration structure's.
-            let barriers = tracker.finish(false).into_iter().chain([Barrier::new(Access::ANY, Access::ANY)]);
-            // SAFETY: the list is recording, outside a pass, and the tracker knows each state.
-            barriers.for_each(|barrier| unsafe { list.barrier(&barrier) });
+            record(&Barrier::new(Access::ANY, Access::ANY));
         }
         let (core, recorder) = self.encoder.parts();
         self.context.scope = recorder.rules.external.take().and_then(|scope| (scope as Box<dyn Any>).downcast().ok());
@@ -170,15 +175,19 @@ impl PlannedEncoder<'_> {
         Ok(self.encoder)
     }
 
-    /// The scope, and what it records with. It fails if the encoder has been swapped.
+    /// The scope, the tracker, and what records a barrier. It fails if the encoder has been swapped.
     #[inline(always)]
-    fn parts(&mut self) -> Result<(&mut Scope, &mut Tracker, &mut dyn CommandList)> {
+    fn parts(&mut self) -> Result<(&mut Scope, &mut Tracker, impl FnMut(&Barrier<'_>))> {
         let recorder = &mut **self.encoder.recorder;
         match recorder.rules.external.as_deref_mut() {
             Some(external) if recorder.serial == self.serial => {
                 // SAFETY: `begin` gave the encoder with this serial a `Scope`, which only `finish` takes away.
                 let scope = unsafe { &mut *std::ptr::from_mut::<dyn ExternalSync>(external).cast::<Scope>() };
-                Ok((scope, &mut recorder.tracker, &mut *recorder.cmds[recorder.current].list))
+                let (cmds, current) = (&mut recorder.cmds, &recorder.current);
+                // SAFETY: the list is recording, outside a pass. A barrier is the tracker's, or its giver vouches for
+                // it.
+                let record = move |barrier: &Barrier<'_>| unsafe { cmds[*current].list.barrier(barrier) };
+                Ok((scope, &mut recorder.tracker, record))
             }
             _ => Err(Error::invalid("an encoder", "it was only lent, and cannot be swapped for another")),
         }

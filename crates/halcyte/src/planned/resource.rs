@@ -8,7 +8,9 @@ use crate::hal::extension::{Aliasing, Requirements};
 use crate::resource::{Ownership, Resource, TextureInner};
 use crate::{Aspect, BufferDesc, Device, Error, Queue, Result, Texture, TextureDesc, TextureUsage, UntypedBuffer, hal};
 
-/// Memory to place resources in. It lives until they and all its clones are dropped, and the GPU is done with them.
+/// A heap of device memory, to place aliased resources in. It lives until they and all its clones are dropped, and the
+/// GPU is done with them.
+#[doc(alias("VkDeviceMemory", "ID3D12Heap"))]
 #[derive(Clone, Debug)]
 pub struct Heap(Arc<HeapInner>);
 
@@ -46,7 +48,12 @@ impl Device {
         Ok(desc.check(self)?.usage(desc.usage | depth))
     }
 
-    /// The room that a [planned buffer](Self::create_planned_buffer) needs. Without [`Aliasing`] it is an estimate.
+    /// The memory requirements of a [planned buffer](Self::create_planned_buffer). Without [`Aliasing`] it is an
+    /// estimate.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Limit`] for a size that no buffer can have.
     pub fn buffer_requirements(&self, label: &str, size: u64) -> Result<Requirements> {
         let padded = BufferDesc::new(label).check(self, size)?;
         let Some(aliasing) = self.aliasing() else { return Ok(Requirements::new(padded, 1, 0)) };
@@ -55,7 +62,12 @@ impl Device {
         requirements.map_err(|error| self.core.fail(Name("buffer", label), error))
     }
 
-    /// The room that a [planned texture](Self::create_planned_texture) needs. Without [`Aliasing`] it is an estimate.
+    /// The memory requirements of a [planned texture](Self::create_planned_texture). Without [`Aliasing`] it is an
+    /// estimate.
+    ///
+    /// # Errors
+    ///
+    /// As for [`create_texture`](Self::create_texture), and [`Error::Invalid`] if it is to give references.
     pub fn texture_requirements(&self, desc: &TextureDesc<'_>) -> Result<Requirements> {
         let native = self.planned_desc(desc)?;
         let Some(aliasing) = self.aliasing() else { return Ok(Requirements::new(desc.bytes(), 1, 0)) };
@@ -64,6 +76,10 @@ impl Device {
     }
 
     /// A heap, which counts in the memory report in place of its resources. The backend must have [`Aliasing`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] without [`Aliasing`], and [`Error::OutOfMemory`].
     ///
     /// # Safety
     ///
@@ -84,9 +100,14 @@ impl Device {
     /// With a `place`, it lies at that offset of that heap and is undefined. Without one it has memory of its own, and
     /// is at rest.
     ///
+    /// # Errors
+    ///
+    /// As for [`buffer_requirements`](Self::buffer_requirements) and [`create_heap`](Self::create_heap).
+    ///
     /// # Safety
     ///
     /// The heap is this device's, and the place meets the buffer's [requirements](Self::buffer_requirements).
+    #[doc(alias = "CreatePlacedResource")]
     pub unsafe fn create_planned_buffer(
         &self,
         label: &str,
@@ -107,8 +128,12 @@ impl Device {
         Ok(UntypedBuffer::new(Resource::new(&self.core, name, bytes, aliased(place)), raw, size, None))
     }
 
-    /// A texture that only [scopes](crate::planned) can use, as [`create_planned_buffer`](Self::create_planned_buffer) makes a buffer.
-    /// One with memory of its own is at rest from the main queue's next submit.
+    /// A texture that only [scopes](crate::planned) can use, as [`create_planned_buffer`](Self::create_planned_buffer)
+    /// makes a buffer. One with memory of its own is at rest from the main queue's next submit.
+    ///
+    /// # Errors
+    ///
+    /// As for [`texture_requirements`](Self::texture_requirements) and [`create_heap`](Self::create_heap).
     ///
     /// # Safety
     ///

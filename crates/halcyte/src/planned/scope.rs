@@ -110,26 +110,30 @@ impl Scope {
         }
     }
 
-    /// Hands what the scope declared back to the frontend. It gives the barrier that restores the declared states.
+    /// Hands what the scope declared back to the frontend. `record` gets any barrier that restores its states.
     #[inline]
-    pub fn close(&mut self, tracker: &mut Tracker, record: impl FnOnce(&Barrier<'_>)) {
+    pub fn close(&mut self, tracker: &mut Tracker, mut record: impl FnMut(&Barrier<'_>)) {
         if matches!(self.progress, Progress::Tracked) {
-            self.first.clear();
-            let declared = self.uses.iter().map(|declared| declared.access);
-            self.first.extend(declared.filter(|access| !tracker.is_ready(access)));
-            if let Some(barrier) = tracker.command(&self.first, ImplicitReads::None) {
-                record(&barrier);
-            }
-            self.uses.iter().for_each(|declared| tracker.assume(&declared.access, State::Read));
+            self.stop_tracking(tracker, &mut record);
         }
         (self.progress, self.reads_others, *self.changes_state.get_mut()) = (Progress::Empty, false, false);
         self.uses.clear();
     }
 
-    /// The general case of [`covers`](Self::covers). There may be many uses, a resource may be declared more than once,
-    /// and a view may span parts that were declared one by one.
     #[inline(never)]
-    fn covers_in_pieces(&self, address: u64, access: &ResourceAccess) -> bool {
+    fn stop_tracking(&mut self, tracker: &mut Tracker, record: &mut dyn FnMut(&Barrier<'_>)) {
+        self.first.clear();
+        let declared = self.uses.iter().map(|declared| declared.access);
+        self.first.extend(declared.filter(|access| !tracker.is_ready(access)));
+        if let Some(barrier) = tracker.command(&self.first, ImplicitReads::None) {
+            record(&barrier);
+        }
+        self.uses.iter().for_each(|declared| tracker.assume(&declared.access, State::Read));
+    }
+
+    /// Whether the uses allow an access. A resource may be declared more than once, and a view may span parts that were
+    /// declared one by one.
+    fn declares(&self, address: u64, access: &ResourceAccess) -> bool {
         let mut uses = &self.uses[..];
         if uses.len() > AccessList::SHORT {
             uses = &uses[uses.partition_point(|declared| declared.address < address)..];
@@ -163,27 +167,26 @@ impl Scope {
 }
 
 impl ExternalSync for Scope {
-    fn covers(&self, resource: &Resource, access: &ResourceAccess) -> bool {
-        let address = address(resource);
-        if self.uses.len() <= AccessList::SHORT {
-            let Some(PlannedUse { access: declared, .. }) = self.uses.iter().find(|it| it.address == address) else {
-                return false;
-            };
-            if declared.state == access.state
-                && declared.mask.contains(access.mask)
-                && (matches!(access.part, Part::Buffer { .. }) || declared.part.contains(&access.part))
-            {
-                return true;
-            }
-        }
-        self.covers_in_pieces(address, access)
+    fn covers(&self, resource: &Resource, range: Option<&Subresources>, mask: Access, state: State) -> bool {
+        let mut first_few = self.uses.iter().take(AccessList::SHORT);
+        first_few.find(|declared| declared.address == address(resource)).is_some_and(|PlannedUse { access, .. }| {
+            let holds =
+                |range| matches!(access.part, Part::Texture { range: declared, .. } if declared.contains(range));
+            access.state == state && access.mask.contains(mask) && range.is_none_or(holds)
+        })
     }
 
-    fn check_uncovered(&self, resource: &Resource, access: &ResourceAccess) -> Result<()> {
-        let is_static =
-            !self.guarded.contains_key(&address(resource)) && !matches!(resource.ownership, Ownership::Aliased { .. });
-        if self.reads_others && is_static && access.state == State::Read {
-            return Ok(());
+    fn check(&self, resource: &Resource, access: &ResourceAccess) -> Result<bool> {
+        if self.declares(address(resource), access) {
+            return Ok(true);
+        }
+        let aliased = matches!(resource.ownership, Ownership::Aliased { .. });
+        if self.reads_others
+            && access.state == State::Read
+            && !aliased
+            && !self.guarded.contains_key(&address(resource))
+        {
+            return Ok(false);
         }
         let how = match access.mask {
             Access::COPY_READ => describe(State::CopySource),

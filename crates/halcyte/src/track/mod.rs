@@ -138,6 +138,7 @@ impl Tracker {
     /// Takes in a command, and gives the barrier that must come before it.
     ///
     /// Accesses to one subresource agree on its state. Accesses to one buffer agree, or the one that writes wins.
+    #[inline(always)]
     pub fn command(&mut self, accesses: &[ResourceAccess], implicit: ImplicitReads) -> Option<Barrier<'_>> {
         let (before, after) = self.prepare(accesses, implicit, Access::empty());
         self.note(accesses, implicit);
@@ -212,7 +213,8 @@ impl Tracker {
                 1
             }
             ImplicitReads::All => {
-                // Only a buffer can give indices or indirect arguments, so after mere textures that stage need not wait.
+                // Only a buffer can give indices or indirect arguments, so after mere textures that stage need not
+                // wait.
                 let input = self.unsynchronized.buffer_writes & stages(Access::INDEX);
                 used |= stages(RENDER_READ) | input;
                 hazard |= input != 0 || self.unsynchronized.writes & stages(RENDER_READ) != 0;

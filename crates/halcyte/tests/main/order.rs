@@ -38,7 +38,7 @@ fn each_module_uses_only_those_before_it() {
     assert!(!lib.contains("::*"), "a glob hides which module an item is from");
     let declared =
         lib.lines().filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'));
-    let declared: BTreeSet<_> = declared.filter(|name| *name != "interleavings").collect();
+    let declared: BTreeSet<_> = declared.filter(|name| !["growth", "interleavings"].contains(name)).collect();
     assert_eq!(declared, order.iter().copied().collect());
 
     let source = |name| {
