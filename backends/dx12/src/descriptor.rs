@@ -139,7 +139,9 @@ impl Descriptors {
             unsafe { device.CreateSampler(&conv::sampler(desc), self.samplers.at(index)) };
             Ok(index)
         };
-        lock(&self.known_samplers).acquire(desc, create).map(|&index| index.into())
+        lock(&self.known_samplers)
+            .acquire(desc, create)
+            .map(|&index| halcyte_hal::abi::handle::of_sampler(index, index))
     }
 
     pub fn release_sampler(&self, desc: &SamplerDesc) {

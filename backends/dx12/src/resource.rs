@@ -298,7 +298,9 @@ impl Shared {
             self.destroy_view(&view);
             return Err(error);
         }
-        let [sampled, storage] = [view.sampled, view.storage].map(|index| index.unwrap_or(0).into());
+        // Whatever HLSL can sample, Direct3D can filter.
+        let [sampled, storage] = [view.sampled, view.storage]
+            .map(|index| hal::abi::handle::of_texture(index.unwrap_or(0), desc.aspect, true));
         Ok(hal::View::new(view.into_id(), sampled, storage))
     }
 

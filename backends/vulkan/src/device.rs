@@ -11,12 +11,13 @@ use halcyte_hal::extension::{Aliasing, MeshShading, Presentation, RayQueries, Re
 use halcyte_hal::{self as hal, *};
 
 use crate::adapter::QUEUES;
-use crate::blocks::{DescriptorHeap, Functions, HeapSizes, SamplerCache};
+use crate::blocks::{DescriptorHeap, Functions, HeapSizes};
 use crate::debug::Label;
 use crate::memory::Memories;
 use crate::pipeline::Layout;
 use crate::queue::Timeline;
 use crate::resource::{BufferRecord, ViewRecord};
+use crate::resource::{Samplers, TWINS};
 use crate::{Adapter, CommandList, ExternalSync, Workarounds, conv, from_id};
 
 /// A `VkDevice`. Beside implementing the interface, it is the extension that gives native access:
@@ -38,9 +39,9 @@ pub(crate) struct Shared {
     pub small_buffers: [util::Suballocator<BufferId>; 3],
     pub memories: Memories,
     pub max_allocation: u64,
-    samplers: SamplerCache<u32>,
+    pub samplers: Samplers,
     pub heap: DescriptorHeap,
-    formats: Vec<FormatSupport>,
+    pub formats: Vec<FormatSupport>,
     pub labels: Option<ext::debug_utils::Device>,
     pub maintenance5: Option<khr::maintenance5::Device>,
     pub mesh: Option<ext::mesh_shader::Device>,
@@ -68,7 +69,7 @@ impl Device {
         let raw = Arc::new(raw);
         let owner = Owner(owned.then(|| raw.clone()));
         let (instance, limits) = (&adapter.instance.0, &adapter.info.limits);
-        let sizes = HeapSizes::new(limits.max_samplers, limits.max_sampled_views, limits.max_storage_views);
+        let sizes = HeapSizes::new(limits.max_samplers + TWINS, limits.max_sampled_views, limits.max_storage_views);
         let mut families: Vec<_> = adapter.queues.iter().flatten().map(|&(family, _)| family).collect();
         families.sort_unstable();
         families.dedup();
@@ -85,7 +86,7 @@ impl Device {
                 small_buffers: std::array::from_fn(|_| util::Suballocator::new(1 << 20, desc)),
                 memories: Memories::new(&adapter, &raw, desc)?,
                 max_allocation: adapter.properties::<vk::PhysicalDeviceVulkan11Properties>().max_memory_allocation_size,
-                samplers: SamplerCache::new(Functions(raw.clone())),
+                samplers: Samplers::new(Functions(raw.clone())),
                 heap: DescriptorHeap::new(Functions(raw.clone()), sizes)?,
                 formats: Format::ALL.iter().map(|&format| adapter.format_support(format)).collect(),
                 labels: (instance.has(ext::debug_utils::NAME))
@@ -154,13 +155,6 @@ impl Shared {
     /// The entry points of a device extension.
     pub fn load<T>(&self, new: fn(&ash::Instance, &ash::Device) -> T) -> T {
         new(&self.adapter.instance.0.raw, &self.raw)
-    }
-
-    /// The `VkSampler` for a valid description, and its index in the heap.
-    pub unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<(u64, u32)> {
-        self.alive()?;
-        // SAFETY: the caller vouches for the description, and the cache lives as long as the device.
-        unsafe { self.samplers.get(desc, |sampler| self.heap.add_sampler(sampler)) }
     }
 
     /// Names a new object of this device, which no other thread has seen.
@@ -245,11 +239,11 @@ unsafe impl hal::Device for Device {
     }
 
     unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<u64> {
-        Ok(unsafe { self.0.sampler(desc) }?.1.into())
+        unsafe { self.0.sampler_handle(desc) }
     }
 
     unsafe fn release_sampler(&self, desc: &SamplerDesc) {
-        unsafe { self.0.samplers.release(desc, |index| self.0.heap.remove_sampler(index)) }
+        unsafe { self.0.release_sampler(desc) }
     }
 
     unsafe fn set_slot_table(&self, buffer: BufferId) {

@@ -221,7 +221,15 @@ impl FeatureSet {
             (Features::SHADER_16BIT, &[v10.shader_int16, v11.storage_buffer16_bit_access]),
             (Features::SHADER_I64, &[v10.shader_int64]),
             (Features::ATOMIC_I64, &[v12.shader_buffer_int64_atomics]),
-            (Features::ATOMIC_F32, &[self.atomic_float.shader_buffer_float32_atomic_add]),
+            (
+                Features::ATOMIC_F32,
+                &[self.atomic_float.shader_buffer_float32_atomics, self.atomic_float.shader_buffer_float32_atomic_add],
+            ),
+            (Features::WORKGROUP_ATOMIC_I64, &[v12.shader_shared_int64_atomics]),
+            (
+                Features::WORKGROUP_ATOMIC_F32,
+                &[self.atomic_float.shader_shared_float32_atomics, self.atomic_float.shader_shared_float32_atomic_add],
+            ),
             (Features::SUBGROUP_SIZE_CONTROL, &[v13.subgroup_size_control]),
             (
                 Features::COOPERATIVE_MATRIX,

@@ -76,6 +76,31 @@ pub const fn tag(generation: u32, kind: u8) -> u32 {
     generation << 8 | kind as u32
 }
 
+/// The high word of a texture's or a sampler's handle in SPIR-V and DXIL. The low word is an index into the heap.
+///
+/// Below [`PRESENT`](handle::PRESENT), a sampler has there the index of its twin: one with its address modes and no linear filter.
+pub mod handle {
+    use crate::Aspect;
+
+    /// Set in every handle, so that none is zero.
+    pub const PRESENT: u32 = 1 << 31;
+    /// The texture's format has no linear filter, so shaders sample it with a sampler's twin.
+    pub const UNFILTERABLE: u32 = 1 << 0;
+    /// The texture is not depth, so a comparison with it gives zero.
+    pub const COLOR: u32 = 1 << 1;
+
+    /// The handle of a view of one aspect, whose format may have a linear filter.
+    pub fn of_texture(index: u32, aspect: Aspect, filters: bool) -> u64 {
+        let flags = if filters { 0 } else { UNFILTERABLE } | if aspect == Aspect::Depth { 0 } else { COLOR };
+        u64::from(PRESENT | flags) << 32 | u64::from(index)
+    }
+
+    /// The handle of a sampler.
+    pub fn of_sampler(index: u32, twin: u32) -> u64 {
+        u64::from(PRESENT | twin) << 32 | u64::from(index)
+    }
+}
+
 /// Bindings of descriptor set 0 in SPIR-V.
 pub mod spirv {
     /// The slot table, a read-only storage buffer.

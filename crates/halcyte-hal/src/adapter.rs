@@ -223,6 +223,10 @@ bitflags::bitflags! {
         const MESH_SHADERS = 1 << 27;
         /// Acceleration structures and ray queries.
         const RAY_QUERIES = 1 << 28;
+        /// Atomics on 64-bit integers in workgroup (`groupshared`) memory.
+        const WORKGROUP_ATOMIC_I64 = 1 << 29;
+        /// Atomics on 32-bit floats in workgroup (`groupshared`) memory.
+        const WORKGROUP_ATOMIC_F32 = 1 << 30;
     }
 }
 

@@ -135,17 +135,13 @@ mod tests {
     }
 
     #[test]
-    fn a_version_1_entry_is_still_understood() {
-        let file = include_bytes!("../tests/fixtures/sample-v1.shader");
-        let mut reader = Reader::new(format::open(Kind::Cache, file).unwrap());
-        let (name, compiler) = (reader.string().unwrap(), reader.string().unwrap());
-        assert!(name.len() == 32 && compiler.contains("slang"), "{name} {compiler}");
-        let analysis =
-            format::Analysis::from_bytes(reader.bytes().unwrap(), Sources::new("sample.slang", ""), |_| None);
-        let entries = analysis.unwrap().unwrap().contents.entries;
-        let bundle = crate::Library::from_bundle(include_bytes!("../tests/fixtures/sample-v1.hcb")).unwrap();
-        assert!(entries.iter().map(|entry| &entry.args).eq(bundle.entries().iter().map(|entry| &entry.args)));
-        assert_eq!(entries[0].signature.parameters, ["id", "args"]);
+    fn a_version_1_entry_is_made_again_since_its_code_lacks_checks() {
+        let dir = tempfile::tempdir().unwrap();
+        let (cache, key) = (Cache { dir: dir.path(), compiler: None }, Key::new("test"));
+        fs::write(cache.path(&key), include_bytes!("../tests/fixtures/sample-v1.shader")).unwrap();
+        assert_eq!(cache.get(&key), None);
+        cache.put(&key, b"code");
+        assert_eq!(cache.get(&key).unwrap(), b"code");
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! Asking a library for code, and the answer.
 
-use halcyte_hal::{ShaderCode, ShaderFormat};
+use halcyte_hal::{MatrixShape, ShaderCode, ShaderFormat};
 
 use crate::Value;
+use crate::target::MatrixUse;
 
 /// Which code to make of one entry point.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +50,7 @@ pub struct Code {
     pub(crate) workgroup_size: [u32; 3],
     pub(crate) workgroup_memory: Option<u64>,
     pub(crate) payload_size: Option<u64>,
+    pub(crate) matrices: Vec<MatrixUse>,
 }
 
 impl Code {
@@ -73,5 +75,10 @@ impl Code {
     /// [`workgroup_memory`](Self::workgroup_memory) is, and is no part of it.
     pub fn payload_size(&self) -> Option<u64> {
         self.payload_size
+    }
+
+    /// Describes a cooperative matrix, or a product of them, that the code needs and that has none of these shapes.
+    pub fn missing_matrix(&self, offered: &[MatrixShape]) -> Option<String> {
+        self.matrices.iter().find(|used| !offered.iter().any(|shape| used.fits(shape))).map(MatrixUse::to_string)
     }
 }

@@ -10,9 +10,8 @@ use std::time::Duration;
 use crate::cache::{Cache, Key};
 use crate::format::{self, Analysis};
 use crate::source::{self, Sources};
-use crate::target::spirv;
 use crate::worker::{Launch, Limits, Request, Runner, Task};
-use crate::{EntryPoint, Error, Library, Result, Watch, rewrite, slang};
+use crate::{Error, Library, Result, Watch, rewrite, slang};
 
 /// How a [`Compiler`] finds its files and what it compiles with.
 #[derive(Clone, Debug)]
@@ -199,7 +198,7 @@ impl Compiler {
     fn build(&self, name: &str, text: &str, path: Option<&Path>, watch: &mut Watch) -> Result<Library> {
         let mut sources = Sources::new(name, text);
         rewrite::import_module(&mut sources);
-        let arguments = self.arguments(spirv::arguments());
+        let arguments = self.arguments();
         let key = Key::new("analyze").with_all(&arguments).with_sources(&sources);
         let cache = self.cache();
         let cached = cache.as_ref().and_then(|cache| cache.get(&key));
@@ -229,23 +228,6 @@ impl Compiler {
         Ok(Library::from_analysis(analysis, self, path, text))
     }
 
-    /// The code of one entry point, for the target that `arguments` choose.
-    pub(crate) fn emit(&self, sources: &Sources, entry: &EntryPoint, arguments: &[&str]) -> Result<Vec<u8>> {
-        let arguments = self.arguments(arguments.iter().map(|&argument| argument.into()).collect());
-        let key = Key::new("outcome").with(&entry.name).with_all(&arguments).with_sources(sources);
-        // A refusal is cached too, marked by its last byte: a target may try one way first, and then another.
-        let mut outcome = self.cached(&key, || {
-            let mut sources = sources.clone();
-            let task = Task::Emit { entry: rewrite::make_name_unique(&mut sources, entry), stage: entry.stage };
-            self.run(&mut Request { task, arguments, sources }, None, &mut Watch::default())
-        })?;
-        if outcome.pop() == Some(1) {
-            return Ok(outcome);
-        }
-        let (diagnostics, dependencies) = (String::from_utf8_lossy(&outcome).into(), sources.dependencies(None, true));
-        Err(Error::Compile { library: sources.name.clone(), diagnostics, dependencies })
-    }
-
     /// Runs Microsoft's compiler in a worker, on the HLSL that was made of an entry point of `sources`.
     pub(crate) fn dxc(&self, sources: &Sources, entry: &str, hlsl: &str, arguments: &[String]) -> Result<Vec<u8>> {
         let task = Task::Dxc { entry: entry.into(), hlsl: hlsl.into() };
@@ -272,11 +254,9 @@ impl Compiler {
         Runner { launch, limits: options.limits, watch }.run(request, path)
     }
 
-    /// A target's arguments, followed by those that every target takes.
-    fn arguments(&self, mut arguments: Vec<String>) -> Vec<String> {
-        let options = &self.0.options;
-        // Warning 41012 says that the shader needs a capability, which `EntryPoint::features` reports instead.
-        arguments.extend(["-fvk-use-c-layout", "-matrix-layout-column-major", "-Wno-41012"].map(String::from));
+    /// The arguments of `slangc`.
+    fn arguments(&self) -> Vec<String> {
+        let (options, mut arguments) = (&self.0.options, slang::arguments());
         arguments.extend(options.debug_checks.then(|| "-DHALCYTE_DEBUG".into()));
         arguments.extend(options.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         arguments.extend(options.include_dirs.iter().flat_map(|dir| ["-I".into(), dir.to_string_lossy().into_owned()]));

@@ -29,20 +29,6 @@ pub struct EntryPoint {
     pub varyings: Vec<Varying>,
     /// For each axis of the workgroup, the id of the constant that sets it.
     pub(crate) workgroup_constants: [Option<u32>; 3],
-    pub(crate) signature: Signature,
-}
-
-/// The names that rewriting an entry point needs. Bundles leave them out.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Signature {
-    /// The name of every parameter.
-    pub parameters: Vec<String>,
-    /// The name of the `uniform` one.
-    pub args: Option<String>,
-    /// The expressions, such as `id` or `input.id`, that hold `SV_VertexID`.
-    pub vertex_ids: Vec<String>,
-    /// The same for `SV_InstanceID`.
-    pub instance_ids: Vec<String>,
 }
 
 /// An `SV_Target` output.
@@ -85,7 +71,6 @@ impl EntryPoint {
             color_outputs: Vec::new(),
             varyings: Vec::new(),
             workgroup_constants: [None; 3],
-            signature: Signature::default(),
         }
     }
 

@@ -33,8 +33,16 @@ struct Shared {
 struct Origin {
     compiler: Compiler,
     path: Option<PathBuf>,
-    /// The main file as the user wrote it, and every file as it is compiled. A bundle has none.
-    source: Option<(String, Sources)>,
+    /// A bundle has none.
+    source: Option<Source>,
+}
+
+struct Source {
+    /// The main file as the user wrote it.
+    text: String,
+    files: Sources,
+    /// The hardened SPIR-V of each entry point, from which its other code is made.
+    modules: Vec<Vec<u8>>,
 }
 
 impl fmt::Debug for Library {
@@ -53,12 +61,12 @@ impl Library {
     }
 
     pub(crate) fn from_analysis(analysis: Analysis, compiler: &Compiler, path: Option<&Path>, text: &str) -> Self {
-        let Analysis { contents, sources, warnings } = analysis;
+        let Analysis { contents, sources, warnings, modules } = analysis;
         let dependencies = sources.dependencies(path, false);
         let origin = Origin {
             compiler: compiler.clone(),
             path: path.map(source::absolute),
-            source: Some((text.into(), sources)),
+            source: Some(Source { text: text.into(), files: sources, modules }),
         };
         Self::new(contents, Some(origin), dependencies, warnings)
     }
@@ -98,8 +106,8 @@ impl Library {
                 for batched in [false, true].into_iter().filter(|&batched| !batched || can_batch(entry)) {
                     let variant = Variant { format, entry: index as u32, batched };
                     match self.compiled(variant, &defaults, 0) {
-                        // An entry point that cannot be batched still draws one at a time.
-                        Err(error @ Error::CodeUnavailable { .. }) if batched => log::warn!("{error}"),
+                        // An entry point that was built with no code for batches still draws one at a time.
+                        Err(Error::CodeUnavailable { .. }) if batched => {}
                         code => contents.code.extend([(variant, code?)]),
                     }
                 }
@@ -160,7 +168,7 @@ impl Library {
     pub fn reload(&self) -> Result<Self> {
         match &self.0.origin {
             Some(Origin { compiler, path: Some(path), .. }) => compiler.load(path),
-            Some(Origin { compiler, source: Some((text, _)), .. }) => compiler.compile(self.name(), text),
+            Some(Origin { compiler, source: Some(Source { text, .. }), .. }) => compiler.compile(self.name(), text),
             _ => Ok(self.clone()),
         }
     }
@@ -192,6 +200,7 @@ impl Library {
             workgroup_size,
             workgroup_memory: None,
             payload_size: None,
+            matrices: Vec::new(),
         };
         self.target(variant)?.finish(&mut code).map_err(|reason| self.unavailable(variant, reason))?;
         Ok(code)
@@ -199,7 +208,7 @@ impl Library {
 
     fn compiled(&self, variant: Variant, constants: &[(&Constant, Value)], pipeline_id: u32) -> Result<Arc<[u8]>> {
         let target = self.target(variant)?;
-        let source = self.0.origin.as_ref().and_then(|origin| Some((&origin.compiler, &origin.source.as_ref()?.1)));
+        let source = self.0.origin.as_ref().and_then(|origin| Some((&origin.compiler, origin.source.as_ref()?)));
         let changed = constants.iter().find(|(constant, value)| constant.default.bits() != value.bits());
         // Where the id is baked in, a bundle's code reports as pipeline 0.
         let at_defaults = changed.is_none() && (pipeline_id == 0 || source.is_none());
@@ -207,11 +216,12 @@ impl Library {
         let kept = self.kept_code().get(&variant).cloned();
         match (kept, source, changed) {
             (Some(bytes), ..) if reusable(&bytes) => Ok(bytes),
-            (_, Some((compiler, sources)), _) => {
+            (_, Some((compiler, Source { files: sources, modules, .. })), _) => {
                 let Variant { format, entry, batched } = variant;
-                let entry = &self.entries()[entry as usize];
-                let bytes: Arc<[u8]> =
-                    target.compile(&Job { compiler, sources, format, entry, batched, constants, pipeline_id })?.into();
+                let (entry, module) = (&self.entries()[entry as usize], &modules[entry as usize]);
+                let bytes: Arc<[u8]> = target
+                    .compile(&Job { compiler, sources, module, format, entry, batched, constants, pipeline_id })?
+                    .into();
                 if reusable(&bytes) {
                     self.kept_code().insert(variant, bytes.clone());
                 }

@@ -12,17 +12,18 @@ macro_rules! files {
 
 pub(crate) const FILES: &[(&str, &str)] = &files![
     "halcyte.slang",
-    "halcyte/atomics.slang",
-    "halcyte/checks.slang",
-    "halcyte/cooperative.slang",
-    "halcyte/dxil.slang",
-    "halcyte/entry.slang",
-    "halcyte/msl.slang",
-    "halcyte/pointer_atomics.slang",
-    "halcyte/refs.slang",
-    "halcyte/span.slang",
-    "halcyte/spirv.slang",
+    "halcyte_atomics.slang",
+    "halcyte_checks.slang",
+    "halcyte_cooperative.slang",
+    "halcyte_markers.slang",
+    "halcyte_refs.slang",
+    "halcyte_span.slang",
 ];
+
+/// Whether a file that the compiler names in its output is one of the module's.
+pub(crate) fn owns(path: &str) -> bool {
+    FILES.iter().any(|file| crate::source::file_name(path).starts_with(file.0))
+}
 
 /// The text of the module's file `name`, for a compile with these arguments of `slangc`.
 ///

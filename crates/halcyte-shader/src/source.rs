@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::format::MAX_FILE_SIZE;
+use crate::spirv::Refusal;
 
 /// Reads a shader, a bundle or a cache entry, and refuses what is too large to be one.
 pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
@@ -89,16 +90,31 @@ impl Sources {
         self.main = format!("{}\n{declarations}\n", self.main).into();
     }
 
-    /// Replaces the text of each file for which `edit` gives a new one, and says whether there was any.
-    pub fn edit(&mut self, mut edit: impl FnMut(&str) -> Option<String>) -> bool {
-        let mut edited = false;
-        for text in [&mut self.main].into_iter().chain(self.imports.values_mut().flatten()) {
-            if let Some(new) = edit(text) {
-                *text = new.into();
-                edited = true;
+    pub fn text_mut(&mut self, path: &str) -> Option<&mut Arc<str>> {
+        if path == self.name { Some(&mut self.main) } else { self.imports.get_mut(path)?.as_mut() }
+    }
+
+    /// The problem, with its place and the statement that starts there.
+    pub fn explain(&self, Refusal { place, problem }: Refusal) -> String {
+        let Some((path, line)) = place else { return problem };
+        // The compiler knows an import by its name, a colon and a hash.
+        let is_hash = |text: &str| text.chars().all(|c| c.is_ascii_hexdigit());
+        let path = path.rsplit_once(':').filter(|(_, hash)| is_hash(hash)).map_or(&*path, |(name, _)| name);
+        format!("{}:{line}: {problem}{}", file_name(path), self.quote(path, line))
+    }
+
+    /// The statement that starts on a line, with a line break before each of its lines.
+    pub fn quote(&self, path: &str, line: u32) -> String {
+        let files = self.files().filter(|file| file_name(file.0) == file_name(path));
+        let text = files.max_by_key(|file| file.0 == path).map_or("", |file| file.1);
+        let mut statement = String::new();
+        for line in text.lines().skip(line.saturating_sub(1) as usize).take(8) {
+            statement.extend("\n    ".chars().chain(line.trim().chars().take(200)));
+            if line.contains([';', '{']) {
+                break;
             }
         }
-        edited
+        statement
     }
 
     /// The absolute paths of `main` and of the imports, with those that were looked for in vain if `misses` is set.

@@ -38,8 +38,8 @@ struct Pairs { SpanMut<Pair> pairs; }
 // The two fields of an element are written from different workgroups.
 [shader("compute"), numthreads(64, 1, 1)]
 void fields(uint3 id: SV_DispatchThreadID, uniform Pairs args) {
-    if (id.y == 0) args.pairs.store(id.x, (Pair pair) => pair.a, id.x);
-    else args.pairs.store(id.x, (Pair pair) => pair.b, ~id.x);
+    if (id.y == 0) args.pairs[id.x].a = id.x;
+    else args.pairs[id.x].b = ~id.x;
 }
 
 struct Item { SpanRef<uint> numbers; TextureRef<float4> picture; }

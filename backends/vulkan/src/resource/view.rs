@@ -65,7 +65,9 @@ impl Shared {
                 Ok(())
             };
             fill().inspect_err(|_: &Error| self.release_view(&view))?;
-            let [sampled, storage] = [view.sampled, view.storage].map(|index| index.unwrap_or(0).into());
+            let filters = self.formats[desc.format as usize].filter && desc.aspect != Aspect::Stencil;
+            let [sampled, storage] = [view.sampled, view.storage]
+                .map(|index| abi::handle::of_texture(index.unwrap_or(0), desc.aspect, filters));
             Ok(View::new(ViewId(into_id(view)), sampled, storage))
         }
     }

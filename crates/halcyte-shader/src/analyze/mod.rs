@@ -6,9 +6,9 @@ mod types;
 use halcyte_hal::{Features, Stage};
 
 use self::types::Types;
-use crate::entry::Signature;
 use crate::format::MAX_ARGS_SIZE;
 use crate::reflect::{Scalar, Type};
+use crate::rewrite::Signature;
 use crate::slang::reflection::{Entry, Program, VarLayout, category, kind};
 use crate::source::Sources;
 use crate::{Constant, EntryPoint, Value};
@@ -47,37 +47,30 @@ pub(crate) fn constants(program: Program<'_>) -> Result<Vec<Constant>, Problem> 
 }
 
 /// Everything about an entry point that does not need its code.
-pub(crate) fn entry_point(entry: Entry<'_>, sources: &Sources) -> Result<EntryPoint, Problem> {
+pub(crate) fn entry_point(entry: Entry<'_>, sources: &Sources) -> Result<(EntryPoint, Signature), Problem> {
     let name = entry.name();
     let stage = entry.stage().ok_or_else(|| {
-        format!("`{name}` is in a stage that Halcyte lacks. The stages are compute, vertex, fragment, amplification and mesh")
+        format!("`{name}` is in a geometry, tessellation or ray-tracing stage, which Halcyte lacks. Its stages are compute, vertex, fragment, amplification and mesh")
     })?;
-    let mut result = EntryPoint {
-        name,
-        stage,
-        args: None,
-        workgroup_size: [1; 3],
-        uses_refs: false,
-        uses_raw_pointers: false,
-        features: Features::empty(),
-        color_outputs: Vec::new(),
-        varyings: Vec::new(),
-        workgroup_constants: [None; 3],
-        signature: Signature::default(),
-    };
+    if entry.has_wave_size() {
+        return Err(format!(
+            "`{name}` has the attribute `WaveSize`. Give the size to `ComputePipelineDesc::subgroup_size`"
+        ));
+    }
+    let mut signature = Signature { name: name.clone(), parameters: entry.parameters().count(), args: None };
+    let mut result = EntryPoint::new(name, stage);
     for parameter in entry.parameters() {
         let name = parameter.variable().name();
         if is_uniform(parameter, stage) {
-            add_args(&mut result, parameter, sources)?;
+            add_args(&mut result, signature.args.replace(name), parameter, sources)?;
         } else {
             stage_io::add(&mut result, parameter, &name)?;
         }
-        result.signature.parameters.push(name);
     }
     if let Some(output) = entry.result() {
         stage_io::add(&mut result, output, "result")?;
     }
-    Ok(result)
+    Ok((result, signature))
 }
 
 fn is_uniform(parameter: VarLayout<'_>, stage: Stage) -> bool {
@@ -87,10 +80,16 @@ fn is_uniform(parameter: VarLayout<'_>, stage: Stage) -> bool {
     categories.iter().any(uniform) && (stage != Stage::Mesh || categories.contains(&category::UNIFORM))
 }
 
-fn add_args(entry: &mut EntryPoint, parameter: VarLayout<'_>, sources: &Sources) -> Result<(), Problem> {
+/// `first` is the name of an earlier `uniform` parameter.
+fn add_args(
+    entry: &mut EntryPoint,
+    first: Option<String>,
+    parameter: VarLayout<'_>,
+    sources: &Sources,
+) -> Result<(), Problem> {
     let (name, ty) = (parameter.variable().name(), parameter.variable().ty());
     let advice = "Put all of its arguments in one struct, and take that as `uniform Args args`";
-    if let Some(first) = &entry.signature.args {
+    if let Some(first) = first {
         return Err(format!("`{}` has two uniform parameters, `{first}` and `{name}`. {advice}", entry.name));
     }
     let not_a_struct = || format!("`{}` takes `{name}` as a `{}`. {advice}", entry.name, ty.name());
@@ -112,7 +111,6 @@ fn add_args(entry: &mut EntryPoint, parameter: VarLayout<'_>, sources: &Sources)
     if args.contains(|ty| *ty == Type::AccelerationStructure) {
         entry.features |= Features::RAY_QUERIES;
     }
-    entry.signature.args = Some(name);
     entry.args = Some(args);
     Ok(())
 }

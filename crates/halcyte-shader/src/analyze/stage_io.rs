@@ -1,4 +1,4 @@
-//! The inputs and outputs of a stage: varyings, colour outputs and the system values that need rewriting.
+//! The inputs and outputs of a stage: varyings, colour outputs and system values.
 
 use halcyte_hal::Stage;
 
@@ -6,6 +6,12 @@ use super::{Problem, types};
 use crate::reflect::Type;
 use crate::slang::reflection::{VarLayout, category, kind};
 use crate::{ColorOutput, EntryPoint, Varying};
+
+/// The semantics on offer, without `SV_`. The others would need a feature that no backend has, or would do nothing.
+const SYSTEM_VALUES: &str = "DispatchThreadID GroupID GroupIndex GroupThreadID VulkanVertexID VulkanInstanceID \
+    StartVertexLocation StartInstanceLocation DrawIndex Position PointSize PointCoord ClipDistance CullDistance \
+    CullPrimitive PrimitiveID IsFrontFace SampleIndex VulkanSamplePosition Coverage Target Depth DepthGreaterEqual \
+    DepthLessEqual";
 
 /// Records a parameter or the result, which the shader calls `path`.
 pub(super) fn add(entry: &mut EntryPoint, variable: VarLayout<'_>, path: &str) -> Result<(), Problem> {
@@ -23,10 +29,13 @@ fn walk(entry: &mut EntryPoint, variable: VarLayout<'_>, path: &str, base: [u32;
 
     let (semantic, index) = variable.semantic();
     match semantic.as_str() {
-        "SV_VULKANVERTEXID" => entry.signature.vertex_ids.push(path.into()),
-        "SV_VULKANINSTANCEID" => entry.signature.instance_ids.push(path.into()),
         "SV_VERTEXID" | "SV_INSTANCEID" => {
             return Err(format!("spell the semantic of `{path}` in `{}` as SV_VertexID or SV_InstanceID", entry.name));
+        }
+        name if name.starts_with("SV_")
+            && !SYSTEM_VALUES.split(' ').any(|known| name[3..].eq_ignore_ascii_case(known)) =>
+        {
+            return Err(format!("`{path}` in `{}` has the semantic {name}, which Halcyte does not offer", entry.name));
         }
         _ => {}
     }

@@ -8,7 +8,6 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::types::{self, SCALARS};
 use super::{Reader, Writer};
-use crate::entry::Signature;
 use crate::source::Sources;
 use crate::{ColorOutput, Constant, EntryPoint, Result, Value, Varying};
 
@@ -117,7 +116,6 @@ fn read_entry(input: &mut Reader<'_>) -> Result<EntryPoint> {
                 ty: types::read(input)?,
             })
         })?,
-        signature: Signature::default(),
     })
 }
 
@@ -126,6 +124,8 @@ pub(crate) struct Analysis {
     pub contents: Contents,
     pub sources: Sources,
     pub warnings: Vec<String>,
+    /// The hardened SPIR-V of each entry point.
+    pub modules: Vec<Vec<u8>>,
 }
 
 /// What a cache entry keeps of an import: a hash of its text, or nothing if there was no such file.
@@ -142,12 +142,7 @@ impl Analysis {
         });
         out.strings(&self.warnings);
         self.contents.write(&mut out);
-        for EntryPoint { signature, .. } in &self.contents.entries {
-            out.strings(&signature.parameters);
-            out.option(signature.args.as_deref(), Writer::string);
-            out.strings(&signature.vertex_ids);
-            out.strings(&signature.instance_ids);
-        }
+        out.list(&self.modules, |out, module| out.bytes(module));
         out.finish()
     }
 
@@ -166,16 +161,8 @@ impl Analysis {
             sources.imports.insert(path, text.map(Arc::from));
         }
         let warnings = input.list(Reader::string)?;
-        let mut contents = Contents::read(&mut input)?;
-        for entry in &mut contents.entries {
-            entry.signature = Signature {
-                parameters: input.list(Reader::string)?,
-                args: input.option(Reader::string)?,
-                vertex_ids: input.list(Reader::string)?,
-                instance_ids: input.list(Reader::string)?,
-            };
-        }
+        let (contents, modules) = (Contents::read(&mut input)?, input.list(|input| Ok(input.bytes()?.into()))?);
         input.finish()?;
-        Ok(Some(Self { contents, sources, warnings }))
+        Ok(Some(Self { contents, sources, warnings, modules }))
     }
 }

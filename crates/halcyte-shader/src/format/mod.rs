@@ -6,7 +6,7 @@ mod wire;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-pub(crate) use self::contents::{Analysis, Contents, FORMATS, STAGES, Variant};
+pub(crate) use self::contents::{Analysis, Contents, FORMATS, Variant};
 pub(crate) use self::wire::{Reader, Writer};
 use crate::{Error, Result};
 
@@ -40,7 +40,10 @@ impl Kind {
     }
 
     fn version(self) -> u32 {
-        1
+        match self {
+            Self::Bundle => 1,
+            Self::Cache => 2,
+        }
     }
 }
 
@@ -71,7 +74,7 @@ pub(crate) fn open(kind: Kind, file: &[u8]) -> Result<&[u8]> {
         return Err(Error::BundleVersion { found: version, supported: kind.version() });
     }
     if version != kind.version() {
-        return Err(invalid(format!("no release has made version {version}")));
+        return Err(invalid(format!("its version is {version}, and not {}", kind.version())));
     }
     if file.len() as u64 > MAX_FILE_SIZE {
         return Err(invalid(format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20)));

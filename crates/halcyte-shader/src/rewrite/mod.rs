@@ -1,21 +1,18 @@
 //! Reads and edits source text where Slang's reflection is not enough.
 //!
-//! Entry points are edited in place. That keeps every attribute and semantic as the user wrote it, and since no edit
-//! adds or removes a line, diagnostics still give the user's file and line.
+//! No edit adds or removes a line, so diagnostics still give the user's file and line.
 
-mod constants;
 mod entry;
 pub(crate) mod lex;
-mod lint;
-mod outputs;
+mod mend;
+mod vectors;
 
 use std::ops::Range;
 
-pub(crate) use self::constants::inline_constant;
-pub(crate) use self::entry::{Edit, called_entry, make_name_unique};
+pub(crate) use self::entry::{Signature, called_entry};
 use self::lex::{closing, matches_at, tokens};
-pub(crate) use self::lint::partial_stores;
-pub(crate) use self::outputs::return_outputs;
+pub(crate) use self::mend::mend;
+pub(crate) use self::vectors::{ROW_FAULT, merge_swizzles, split_rows};
 use crate::reflect::Location;
 use crate::source::{self, Sources};
 
@@ -27,15 +24,10 @@ pub(crate) fn import_module(sources: &mut Sources) {
     }
 }
 
-/// Whether anything has a `vk::location`, apart from the outputs of dual-source blending, which need one.
-pub(crate) fn has_explicit_locations(sources: &Sources) -> bool {
-    sources.files().any(|(_, text)| {
-        let tokens = tokens(text);
-        (0..tokens.len()).filter(|&index| matches_at(&tokens, index, &["vk", ":", ":", "location"])).any(|index| {
-            let semantic = tokens[index..].windows(3).find(|t| t[0].is_word() && t[1].text == ":" && t[2].is_word());
-            !semantic.is_some_and(|t| t[2].text.to_uppercase().starts_with("SV_TARGET"))
-        })
-    })
+/// Whether any file has one of these words outside its comments.
+pub(crate) fn mentions(sources: &Sources, words: &[&str]) -> bool {
+    let mut texts = sources.files().filter(|(_, text)| words.iter().any(|word| text.contains(word)));
+    texts.any(|(_, text)| tokens(text).iter().any(|token| words.contains(&token.text)))
 }
 
 /// Where and how a field is declared.
@@ -100,6 +92,10 @@ struct Splices(Vec<(Range<usize>, String)>);
 impl Splices {
     fn insert(&mut self, at: usize, text: String) {
         self.0.push((at..at, text));
+    }
+
+    fn replace(&mut self, token: &lex::Token<'_>, text: String) {
+        self.0.push((token.start..token.end(), text));
     }
 
     /// Removes tokens and keeps what lies between them, which may be a line break.

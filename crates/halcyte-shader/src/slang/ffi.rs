@@ -36,7 +36,6 @@ functions! {
     fn spProcessCommandLineArguments(Ptr, *const *const c_char, c_int) -> Status;
     fn spAddTranslationUnit(Ptr, c_int, *const c_char) -> c_int;
     fn spAddTranslationUnitSourceString(Ptr, c_int, *const c_char, *const c_char);
-    fn spAddEntryPoint(Ptr, c_int, *const c_char, c_uint) -> c_int;
     fn spCompile(Ptr) -> Status;
     fn spGetDiagnosticOutput(Ptr) -> *const c_char;
     fn spCompileRequest_getProgramWithEntryPoints(Ptr, *mut Ptr) -> Status;
@@ -48,6 +47,7 @@ functions! {
     fn spReflection_getEntryPointCount(Ptr) -> usize;
     fn spReflection_getEntryPointByIndex(Ptr, usize) -> Ptr;
     fn spReflectionEntryPoint_getName(Ptr) -> *const c_char;
+    fn spReflectionEntryPoint_getComputeWaveSize(Ptr, *mut usize) -> ();
     fn spReflectionEntryPoint_getStage(Ptr) -> c_uint;
     fn spReflectionEntryPoint_getParameterCount(Ptr) -> c_uint;
     fn spReflectionEntryPoint_getParameterByIndex(Ptr, c_uint) -> Ptr;

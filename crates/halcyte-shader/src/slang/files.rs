@@ -6,9 +6,9 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::ffi::{self, Api, Ptr, Status, Unknown, Uuid};
-use crate::module;
 use crate::source::{self, Sources};
 use crate::worker::Caller;
+use crate::{module, rewrite};
 
 const NO_INTERFACE: Status = 0x8000_4002_u32.cast_signed();
 const NOT_FOUND: Status = 0x8200_0005_u32.cast_signed();
@@ -95,6 +95,7 @@ unsafe extern "system" fn load_file(this: Ptr, path: *const c_char, out: *mut Pt
     unsafe {
         let this = &*this.cast::<FileSystem>();
         let Some(text) = this.text(&ffi::string(path)) else { return NOT_FOUND };
+        let text = rewrite::mend(&text).map_or(text, Arc::from);
         // Slang makes no empty blob.
         let text = if text.is_empty() { "\n" } else { &text };
         *out = (this.api.slang_createBlob)(text.as_ptr().cast(), text.len());

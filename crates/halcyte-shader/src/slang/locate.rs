@@ -21,14 +21,14 @@ pub(crate) fn locate(preferred: Option<&Path>) -> Result<PathBuf> {
     let found = searched
         .iter()
         .flat_map(|place| ["", "lib", "bin"].map(|sub| place.join(sub)))
-        .find_map(|dir| library_in(&dir));
+        .find_map(|dir| library_in(&dir, "slang-compiler"));
     found.map(|path| crate::source::absolute(&path)).ok_or(Error::CompilerNotFound { searched })
 }
 
-fn library_in(dir: &Path) -> Option<PathBuf> {
+pub(super) fn library_in(dir: &Path, name: &str) -> Option<PathBuf> {
     use env::consts::{DLL_PREFIX, DLL_SUFFIX};
-    // Versions go before or after the suffix: `libslang-compiler.so.0.2026.12`, `libslang-compiler.0.2026.12.dylib`.
-    let stem = format!("{DLL_PREFIX}slang-compiler.");
+    // Versions go before or after the suffix: `libslang-compiler.so.0.2026.12`, `libslang-glslang-2026.12.dylib`.
+    let stem = format!("{DLL_PREFIX}{name}");
     let names = dir.read_dir().ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
     let name =
         names.filter(|name| name.starts_with(&stem) && name.contains(DLL_SUFFIX) && !name.ends_with(".dwarf")).max()?;

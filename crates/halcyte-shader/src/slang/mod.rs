@@ -2,6 +2,7 @@
 
 mod ffi;
 mod files;
+mod glslang;
 mod locate;
 pub(crate) mod reflection;
 mod runtime;
@@ -16,9 +17,9 @@ use self::ffi::{Api, Ptr};
 use self::files::FileSystem;
 pub(crate) use self::locate::locate;
 pub(crate) use self::runtime::Slang;
-use crate::module;
 use crate::source::{self, Sources};
 use crate::worker::Caller;
+use crate::{module, rewrite};
 
 const LANGUAGE_SLANG: i32 = 1;
 
@@ -26,18 +27,33 @@ const LANGUAGE_SLANG: i32 = 1;
 const STAGES: [(Stage, u32); 5] =
     [(Stage::Vertex, 1), (Stage::Fragment, 5), (Stage::Compute, 6), (Stage::Mesh, 13), (Stage::Task, 14)];
 
+/// Slang's ids leave out the base vertex and instance unless they have these names. Semantics ignore case.
+const ID_SEMANTICS: [(&str, [&str; 4]); 2] = [
+    ("SV_VulkanVertexID", ["SV_VertexID", "SV_VertexId", "SV_VERTEXID", "sv_vertexid"]),
+    ("SV_VulkanInstanceID", ["SV_InstanceID", "SV_InstanceId", "SV_INSTANCEID", "sv_instanceid"]),
+];
+
+/// Modifiers that Slang would take and then drop. Each is defined as a name that it refuses, wherever that is compiled.
+const DROPPED_MODIFIERS: [&str; 4] = ["coherent", "globallycoherent", "reordercoherent", "volatile"];
+
+/// The arguments of `slangc` that every compile has.
+pub(crate) fn arguments() -> Vec<String> {
+    // The optimiser runs later. Warning 41012 is of a needed capability, which `EntryPoint::features` reports instead,
+    // and 41017 of reading `groupshared` memory first, which is zeroed.
+    let fixed = "-target spirv -profile spirv_1_6 -O0 -g1 -fvk-use-entrypoint-name -default-image-format-unknown \
+                 -fvk-use-c-layout -matrix-layout-column-major -Wno-41012 -Wno-41017";
+    let ids =
+        ID_SEMANTICS.iter().flat_map(|(name, spellings)| spellings.map(|spelling| format!("-D{spelling}={name}")));
+    let dropped = DROPPED_MODIFIERS.map(|name| format!("-D{name}=halcyte_lacks_{name}"));
+    let own = "-Dmsad4=halcyte_msad4";
+    fixed.split(' ').chain([own]).map(String::from).chain(ids).chain(dropped).collect()
+}
+
 impl Slang {
-    /// Runs the front end on `sources`. `arguments` are those of `slangc`. Without `entry`, every function marked
-    /// `[shader]` is an entry point.
-    pub fn compile(
-        &self,
-        sources: &Sources,
-        arguments: &[String],
-        entry: Option<(&str, Stage)>,
-        caller: Arc<dyn Caller>,
-    ) -> Compilation {
+    /// Runs the front end on `sources`. `arguments` are those of `slangc`.
+    pub fn compile(&self, sources: &Sources, arguments: &[String], caller: Arc<dyn Caller>) -> Compilation {
         // SAFETY: the session is never destroyed, and neither it nor the result can leave this thread.
-        unsafe { Compilation::run(self.api, self.session, sources, arguments, entry, caller) }
+        unsafe { Compilation::run(self.api, self.session, sources, arguments, caller) }
     }
 }
 
@@ -58,12 +74,11 @@ impl Compilation {
         session: Ptr,
         sources: &Sources,
         arguments: &[String],
-        entry: Option<(&str, Stage)>,
         caller: Arc<dyn Caller>,
     ) -> Self {
         let text = |text: &str| CString::new(text.replace('\0', " ")).unwrap_or_default();
         let files = FileSystem::new(api, sources.clone(), arguments, caller);
-        // Code is asked for one entry point at a time, which `spCompile` cannot do for every target.
+        // Code is asked for one entry point at a time.
         let fixed = ["-skip-codegen", "-I", module::FOLDER].into_iter();
         let arguments: Vec<_> = fixed.chain(arguments.iter().map(String::as_str)).map(text).collect();
         let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
@@ -81,12 +96,8 @@ impl Compilation {
                     request,
                     unit,
                     text(&sources.name).as_ptr(),
-                    text(&sources.main).as_ptr(),
+                    text(rewrite::mend(&sources.main).as_deref().unwrap_or(&sources.main)).as_ptr(),
                 );
-                if let Some((name, stage)) = entry {
-                    let stage = STAGES.iter().find(|known| known.0 == stage).map_or(0, |known| known.1);
-                    (api.spAddEntryPoint)(request, unit, text(name).as_ptr(), stage);
-                }
                 succeeded = (api.spCompile)(request) >= 0;
             }
             Self { api, request, files, succeeded }
@@ -138,9 +149,11 @@ impl Compilation {
 
 /// Adds what to write instead, where Slang's own message does not say.
 fn with_advice(diagnostics: &str) -> String {
-    const ADVICE: [(&str, &str); 3] = [
-        ("E40008", "a span's element has no address. Its atomics are methods, as in `counts.atomicAdd(i, 1)`"),
-        ("E40017", "copy a span's element to a `var`, change that, and assign it back"),
+    const ADVICE: [(&str, &str); 5] = [
+        ("'store' is not a member of 'SpanMut", "assign to the field, as in `items[i].a = v`"),
+        ("coherent", "coherent memory and `loadCoherent` are not offered. Use atomics, or a second dispatch"),
+        ("derivative group", "only a fragment shader has `ddx` and `Sample`. Write `SampleLevel(sampler, uv, 0)`"),
+        ("volatile", "`volatile` is not offered. Use atomics"),
         ("expected entry point to be a function", "an entry point cannot be generic. Call a generic function from it"),
     ];
     let advice = ADVICE.iter().filter(|(sign, _)| diagnostics.contains(sign));

@@ -82,6 +82,13 @@ impl<'a> Entry<'a> {
         text!(self.spReflectionEntryPoint_getName())
     }
 
+    /// Whether it has the attribute `WaveSize`.
+    pub fn has_wave_size(self) -> bool {
+        let mut size = 0;
+        call!(self.spReflectionEntryPoint_getComputeWaveSize(&raw mut size));
+        size != 0
+    }
+
     pub fn stage(self) -> Option<Stage> {
         let stage = call!(self.spReflectionEntryPoint_getStage());
         super::STAGES.iter().find(|known| known.1 == stage).map(|known| known.0)

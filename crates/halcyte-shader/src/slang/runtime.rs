@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::ffi::{self, Api, Ptr};
+use super::glslang::SpirvTools;
 use crate::{Error, Result};
 
 /// A Slang library, which stays loaded for the life of the process, and one thread's session of it.
@@ -10,6 +11,7 @@ pub(crate) struct Slang {
     path: PathBuf,
     pub(super) api: &'static Api,
     pub(super) session: Ptr,
+    pub tools: SpirvTools,
 }
 
 impl Slang {
@@ -21,16 +23,12 @@ impl Slang {
             let library = libloading::Library::new(path).map_err(|error| unusable(error.to_string()))?;
             let api: &Api = Box::leak(Box::new(Api::load(&library).map_err(|error| unusable(error.to_string()))?));
             std::mem::forget(library);
-            // Slang asks for its SPIR-V optimiser by name, and Windows would not look for it beside Slang.
-            if cfg!(windows) {
-                std::mem::forget(libloading::Library::new(path.with_file_name("slang-glslang.dll")));
-            }
             (api, (api.spCreateSession)(std::ptr::null()))
         };
         if session.is_null() {
             return Err(unusable("it could not start".into()));
         }
-        Ok(Self { path: path.into(), api, session })
+        Ok(Self { path: path.into(), api, session, tools: SpirvTools::load(path).map_err(unusable)? })
     }
 
     /// The library's file.

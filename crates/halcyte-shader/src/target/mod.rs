@@ -1,14 +1,18 @@
-//! Code generation. Each target has a file here, and its primitives in `slang/halcyte/`.
+//! Code generation. Each target starts from an entry point's [hardened](crate::harden) SPIR-V.
 
+mod arguments;
 mod dxil;
+mod matrices;
 mod msl;
 pub(crate) mod spirv;
+mod text;
 
-use halcyte_hal::{ShaderFormat, Stage, abi};
+use halcyte_hal::{Features, ShaderFormat};
 
 pub(crate) use self::dxil::run_dxc;
-use crate::rewrite::{self, Edit};
+pub(crate) use self::matrices::MatrixUse;
 use crate::source::Sources;
+use crate::spirv::Module;
 use crate::{Code, Compiler, Constant, EntryPoint, Error, Result, Value};
 
 /// The id of the constant that tells debug checks which pipeline they are in.
@@ -41,6 +45,8 @@ pub(crate) fn of(format: ShaderFormat) -> Option<&'static dyn Target> {
 pub(crate) struct Job<'a> {
     pub compiler: &'a Compiler,
     pub sources: &'a Sources,
+    /// Its hardened SPIR-V.
+    pub module: &'a [u8],
     pub format: ShaderFormat,
     pub entry: &'a EntryPoint,
     /// Whether it reads its `Args` from a table, by the number of the draw.
@@ -51,68 +57,35 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Whether the inline bytes are an address, of the `Args` or of a table of them.
-    pub fn is_indirect(&self) -> bool {
-        self.entry.args.is_some() && (self.batched || self.entry.args_size() as usize > abi::INLINE_ARGS_SIZE)
-    }
-
-    /// An edit that takes the `Args` from a new uniform parameter, `halcyte_inline`, which holds the inline bytes.
-    ///
-    /// A batched vertex stage evaluates `draw_index`, and passes it to the fragment stage as the first varying.
-    pub fn edit(&self, draw_index: &str) -> Edit {
-        let mut edit = Edit::default();
-        let mut row = "0";
-        if self.batched {
-            let varying = "nointerpolation uint halcyte_draw: HALCYTE_DRAW";
-            if self.entry.stage == Stage::Vertex {
-                edit.leading.push(format!("out {varying}"));
-                edit.prologue = format!("halcyte_draw = {draw_index};");
-                row = draw_index;
-            } else {
-                edit.leading.push(varying.into());
-                row = "halcyte_draw";
-            }
+    /// The module, unless it needs a feature that `backend` never offers.
+    fn module(&self, backend: &str, lacking: Features) -> Result<Module> {
+        let names: Vec<_> = (self.entry.features & lacking).iter_names().map(|(name, _)| name).collect();
+        if !names.is_empty() {
+            return Err(self.unavailable(format!("the {backend} backend does not offer {}", names.join(" or "))));
         }
-        if self.is_indirect() {
-            edit.trailing.push("uniform halcyte_Table halcyte_inline".into());
-            edit.args = Some(format!("halcyte_inline.load<$T>({row})"));
-        } else if self.entry.args.is_some() {
-            edit.trailing
-                .push(format!("uniform halcyte_Words<{}> halcyte_inline", self.entry.args_size().div_ceil(16)));
-            edit.args = Some("halcyte_inline.unpack<$T>()".into());
-        }
-        edit
+        Module::parse(self.module).map_err(|reason| self.unavailable(reason))
     }
 
-    /// The sources after `edit`.
-    pub fn edited(&self, edit: &Edit) -> Result<Sources> {
-        let mut sources = self.sources.clone();
-        if edit.apply(&mut sources, self.entry) {
-            return Ok(sources);
-        }
-        Err(self.unavailable(
-            "its definition could not be found to pass it its arguments. Write its `[shader]` attribute, its parameters \
-             and its opening brace in one place, either all outside macros or all inside one",
-        ))
+    /// Makes the value of each constant its default.
+    fn bake(&self, module: &mut Module) -> Result<()> {
+        let values = self.constants.iter().map(|(constant, value)| (constant.id, value.bits()));
+        let values: Vec<_> = values.chain([(PIPELINE_CONSTANT, self.pipeline_id)]).collect();
+        module.set_constants(&values).map_err(|reason| self.unavailable(reason))
     }
 
-    /// Makes every constant in `sources` a `static const` of its value.
-    pub fn inline_constants(&self, sources: &mut Sources) -> Result<()> {
-        match self.constants.iter().find(|(constant, value)| !rewrite::inline_constant(sources, &constant.name, *value))
-        {
-            Some((constant, _)) => {
-                Err(self.unavailable(format!("declare `{}` on its own, outside macros", constant.name)))
-            }
-            None => Ok(()),
-        }
+    fn write(
+        &self,
+        module: &Module,
+        language: text::Language,
+        name: &str,
+        is_open: &dyn Fn(u32) -> bool,
+    ) -> Result<String> {
+        let passes_draw_number = self.batched && language == text::Language::Hlsl;
+        let request = text::Request { language, entry: self.entry, name, passes_draw_number, is_open };
+        text::write(module, &request).map_err(|refusal| self.unavailable(self.sources.explain(refusal)))
     }
 
-    /// Runs Slang on `sources`, unless the cache has the result. `arguments` are those of `slangc`.
-    pub fn emit(&self, sources: &Sources, arguments: &[&str]) -> Result<Vec<u8>> {
-        self.compiler.emit(sources, self.entry, arguments)
-    }
-
-    pub fn unavailable(&self, reason: impl Into<String>) -> Error {
+    fn unavailable(&self, reason: impl Into<String>) -> Error {
         let (library, entry) = (self.sources.name.clone(), self.entry.name.clone());
         Error::CodeUnavailable { library, entry, format: self.format, reason: reason.into() }
     }

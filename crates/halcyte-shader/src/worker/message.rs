@@ -2,9 +2,9 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-use crate::format::{FORMATS, Reader, STAGES, Writer};
+use crate::format::{FORMATS, Reader, Writer};
 use crate::source::Sources;
-use crate::{Error, Result, Stage};
+use crate::{Error, Result};
 
 /// Starts each message. Whatever lies between messages was printed by something else in the worker.
 const MARK: &[u8] = b"\x89halcyte\n";
@@ -41,8 +41,6 @@ pub(crate) struct Request {
 pub(crate) enum Task {
     /// Gives the bytes of an [`Analysis`](crate::format::Analysis).
     Analyze { debug_checks: bool },
-    /// Gives an entry point's code and a 1, or else diagnostics and a 0.
-    Emit { entry: String, stage: Stage },
     /// Gives an entry point's DXIL.
     Dxc { entry: String, hlsl: String },
 }
@@ -51,7 +49,7 @@ impl Task {
     pub fn entry(&self) -> Option<&str> {
         match self {
             Self::Analyze { .. } => None,
-            Self::Emit { entry, .. } | Self::Dxc { entry, .. } => Some(entry),
+            Self::Dxc { entry, .. } => Some(entry),
         }
     }
 }
@@ -68,11 +66,7 @@ impl Request {
         });
         match &self.task {
             Task::Analyze { debug_checks } => [0, u32::from(*debug_checks)].into_iter().for_each(|word| out.u32(word)),
-            Task::Emit { entry, stage } => {
-                tagged(&mut out, 1, &[entry]);
-                out.choice(&STAGES, *stage);
-            }
-            Task::Dxc { entry, hlsl } => tagged(&mut out, 2, &[entry, hlsl]),
+            Task::Dxc { entry, hlsl } => tagged(&mut out, 1, &[entry, hlsl]),
         }
         out.finish()
     }
@@ -86,7 +80,6 @@ impl Request {
             .extend(input.list(|input| Ok((input.string()?, input.option(Reader::string)?.map(Into::into))))?);
         let task = match input.u32()? {
             0 => Task::Analyze { debug_checks: input.bool()? },
-            1 => Task::Emit { entry: input.string()?, stage: input.choice(&STAGES)? },
             _ => Task::Dxc { entry: input.string()?, hlsl: input.string()? },
         };
         Ok(Self { task, arguments, sources })

@@ -10,7 +10,7 @@ use super::pool;
 use crate::bisect::{self, Probe};
 use crate::reflect::Location;
 use crate::source::{self, Sources};
-use crate::{Error, Result, Watch};
+use crate::{CompilerFailure, Error, Result, Watch};
 
 pub(crate) struct Runner<'a> {
     pub launch: Launch,
@@ -27,11 +27,15 @@ impl Runner<'_> {
         };
         if matches!(request.task, Task::Analyze { .. }) && lacks_a_line(&error, &request.sources) {
             let found = self.culprits(request, &error);
-            if let Error::CompilerFailed { statements, .. } = &mut error {
+            let quoted: String = found.iter().map(|at| request.sources.quote(&at.file, at.line)).collect();
+            if let Error::CompilerFailed { statements, failure, .. } = &mut error {
+                if let CompilerFailure::Crash(how) = failure {
+                    *how += &quoted;
+                }
                 *statements = found.into();
             } else if !found.is_empty() {
                 let lines: Vec<_> = found.iter().map(Location::to_string).collect();
-                error = error.with_note(&format!("note: it comes from {}", lines.join(" and ")));
+                error = error.with_note(&format!("note: it comes from {}{quoted}", lines.join(" and ")));
             }
         }
         if let Error::Compile { dependencies, .. }

@@ -24,7 +24,7 @@ fn a_warm_cache_never_runs_slang() {
         let code = library.code(&CodeRequest::new(ShaderFormat::SpirV, "vertex_main").batched(true)).unwrap();
         (compiler.runs(), library.entries().to_vec(), code)
     });
-    assert_eq!((cold.0, warm.0), (2, 0));
+    assert_eq!((cold.0, warm.0), (1, 0));
     assert_eq!((cold.1, cold.2), (warm.1, warm.2));
 }
 

@@ -228,22 +228,6 @@ fn a_broken_compiler_library_is_named() {
 }
 
 #[test]
-fn assigning_to_one_field_of_an_element_warns() {
-    let library = compile(
-        "struct Item { float a; float b; }
-         struct Args { SpanMut<Item> items; }
-         @compute void main(uniform Args args) {
-             args.items[0].a += 1;
-             if (args.items[1].a == 0 || args.items[1].b <= 0) args.items[1] = args.items[2];
-             // args.items[3].b = 1;
-         }",
-    )
-    .unwrap();
-    assert_eq!(library.warnings().len(), 1);
-    assert_mentions(&library.warnings()[0], &["test.slang:6", "items.store(i, (Item x) => x.a, v)"]);
-}
-
-#[test]
 fn entry_points_take_large_args_however_they_are_declared() {
     let library = compile(
         r#"struct Args<T> { SpanMut<T> out; T values[40]; }
@@ -262,11 +246,8 @@ fn entry_points_take_large_args_however_they_are_declared() {
         func lit(uniform args: Args<int>) -> void { args.out[0] = 1; }"#,
     )
     .unwrap();
-    assert_eq!(library.entries().len(), 5);
-    for entry in library.entries() {
-        let code = spirv(&library, &entry.name);
-        assert!(code.windows(14).any(|name| name == b"halcyte_inline"), "{} takes no address", entry.name);
-    }
+    let entries: Vec<_> = library.entries().iter().map(|entry| (&*entry.name, entry.args_size())).collect();
+    assert_eq!(entries, ["floats", "words", "spread", "bare", "lit"].map(|name| (name, 176)));
 }
 
 #[test]
@@ -292,8 +273,7 @@ fn debug_checks_are_in_the_code_only_when_asked_for() {
         let library = Compiler::new(CompilerOptions::default().debug_checks(checks)).compile("a", &source).unwrap();
         assert!(!library.entries()[0].uses_refs);
         let code = library.code(&CodeRequest::new(ShaderFormat::SpirV, "main").pipeline_id(0x1234_5678)).unwrap();
-        [&b"halcyte_slots"[..], &0x1234_5678_u32.to_le_bytes()]
-            .map(|part| code.as_hal().bytes.windows(part.len()).any(|bytes| bytes == part))
+        code.as_hal().bytes.windows(4).any(|bytes| bytes == 0x1234_5678_u32.to_le_bytes())
     });
-    assert_eq!((off, on), ([false; 2], [true; 2]));
+    assert_eq!((off, on), (false, true));
 }

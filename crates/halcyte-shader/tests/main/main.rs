@@ -4,6 +4,7 @@ mod bundles;
 mod cache;
 mod compile;
 mod dxil;
+mod generated;
 mod layout;
 mod module;
 mod msl;

@@ -145,8 +145,8 @@ fn threads_that_write_different_fields_keep_every_write() {
         "struct Item { float a; float3 b; uint count; int lowest; }\nstruct Args { SpanMut<Item> items; }";
     let body = "
         let index = id / 2;
-        if (id % 2 == 0) args.items.store(index, (Item x) => x.a, float(index));
-        else args.items.store(index, (Item x) => x.b, float3(1, 2, index));
+        if (id % 2 == 0) args.items[index].a = float(index);
+        else args.items[index].b = float3(1, 2, index);
         args.items.atomicAdd(index, (Item x) => x.count, 3);
         args.items.atomicMin(index, (Item x) => x.lowest, -int(id));";
     run(&device, declarations, body, &Items { items: items.span_mut() }, 576);

@@ -1,13 +1,12 @@
-//! The Metal target. With no Metal compiler at hand, its text is read here, and type-checked as C++.
+//! The Metal target. With no Metal compiler at hand, its text is read here, and type-checked and run as C++.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use halcyte_hal::{Stage, abi};
-use halcyte_shader::reflect::Type;
+use halcyte_hal::{Features, Stage, abi};
 use halcyte_shader::{CodeRequest, Compiler, CompilerOptions, Library, ShaderFormat, Value};
 
-use crate::{assert_mentions, compile};
+use crate::{assert_mentions, compile, generated};
 
 fn text(library: &Library, request: CodeRequest<'_>) -> (String, String) {
     let code = library.code(&request).unwrap_or_else(|error| panic!("{error}"));
@@ -34,8 +33,8 @@ pub fn assert_bound_as_the_backend_does(text: &str, entry: &str, stage: Stage) {
     assert!(matches!(signatures[..], [only] if only.contains(&format!(" {entry}("))), "{signatures:?}");
     for parameter in signatures[0].split(", ").filter(|parameter| parameter.contains("[[buffer(")) {
         let index = match parameter {
-            _ if parameter.contains("EntryPointParams") => abi::msl::ARGS,
-            _ if parameter.contains("Slot") => abi::msl::SLOT_TABLE,
+            _ if parameter.contains("halcyte_args") => abi::msl::ARGS,
+            _ if parameter.contains("halcyte_slots") => abi::msl::SLOT_TABLE,
             _ => abi::msl::DRAW_NUMBER,
         };
         assert_mentions(parameter, &[&format!("[[buffer({index})]]")]);
@@ -45,12 +44,16 @@ pub fn assert_bound_as_the_backend_does(text: &str, entry: &str, stage: Stage) {
 
 /// What a C++ compiler has against the text, given the stand-in for Metal's library.
 pub fn complaints(text: &str) -> Option<String> {
-    let text = text.replace("#include <metal_math>", "").replace("#include <metal_texture>", "");
-    // C++ wants a constant to have a value, where Metal takes it from the pipeline.
-    let text = text.replace("[[function_constant(", "= {}; // ");
+    compile_cpp(text, &["-fsyntax-only"])
+}
+
+fn compile_cpp(text: &str, arguments: &[&str]) -> Option<String> {
+    // C++ wants a constant to have a value, where Metal takes it from the pipeline. It has no attribute before a length.
+    let text = text.replace("[[function_constant(", "= {}; // ").replace(" [[clip_distance]]", "");
     let compiler = std::env::var_os("CXX").unwrap_or("c++".into());
     let mut child = Command::new(compiler)
-        .args(["-xc++", "-std=c++20", "-fsyntax-only", "-fsingle-precision-constant", "-w", "-include", "metal_stdlib"])
+        .args(["-xc++", "-std=c++20", "-fsingle-precision-constant", "-w"])
+        .args(arguments)
         .args(["-I", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/msl"), "-"])
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
@@ -65,72 +68,83 @@ pub fn complaints(text: &str) -> Option<String> {
     (!output.status.success()).then(|| errors.join("\n"))
 }
 
-const EVERYTHING: &str = "
-    [SpecializationConstant] const float GAIN = 1.5;
-    struct Item { float3 p; float w; float3x3 m; uint n; float2 q; half2 h; uint ids[2]; SpanRef<float3> r; TextureRef<float4> t; }
-    struct Args {
-        float first; Texture2D<float4>.Handle image; SamplerState.Handle linear; float3 tint;
-        Span<Item> items; SpanMut<Item> copies; SpanMut<uint> counts; RWTexture2D<float4>.Handle target;
-        Texture2D<float>.Handle shadow; SamplerComparisonState.Handle less; float last;
-    }
-    groupshared uint owner;
-    @compute void main(uint3 id: SV_DispatchThreadID, uniform Args args) {
-        let item = args.items[id.x];
-        args.copies[1] = item;
-        args.counts[1] = uint(args.items[2].p.x + args.items[3].q[0] + item.r.get()[0].x + args.items[4].m[0][0]);
-        args.copies.store(2, (Item x) => x.p, mul(item.m, item.r.get().slice(1)[0]) * args.tint * args.last);
-        uint a, b;
-        InterlockedCompareExchange(owner, 0, 1, a);
-        InterlockedCompareExchange(owner, a, 2, b);
-        args.counts.atomicCompareExchange(0, b, WaveActiveSum(id.x));
-        args.target[id.xy] = args.image.SampleLevel(args.linear, item.q, args.first) * GAIN + item.t.get().Load(int3(0))
-            + args.shadow.SampleCmpLevelZero(args.less, item.q, 0.5);
+/// Runs a generated kernel's threads on the words of standard input, and writes them out again.
+const HARNESS: &str = "
+    std::barrier<> all_threads(4);
+    void metal::threadgroup_barrier(mem_flags) { all_threads.arrive_and_wait(); }
+    int main() {
+        alignas(16) static uint words[WORDS];
+        fread(words, 4, WORDS, stdin);
+        auto low = [](void* at) { return uint(ulong(at)); };
+        auto high = [](void* at) { return uint(ulong(at) >> 32); };
+        alignas(16) uint args[] = { ARGS }, address[] = { low(args), high(args) };
+        std::vector<Thread> threads;
+        for (uint id = 0; id < 4; id++) threads.emplace_back([&, id] { ENTRY(sizeof(args) > 128 ? address : args, id); });
+        for (auto& each : threads) each.join();
+        fwrite(words, 4, WORDS, stdout);
     }";
 
 #[test]
-fn arguments_are_read_from_the_words_that_reflection_says() {
-    let library = compile(EVERYTHING).unwrap();
-    let (text, entry) = text(&library, request("main"));
-    assert_bound_as_the_backend_does(&text, &entry, Stage::Compute);
-    assert_mentions(&text, &["[[buffer(0)]]", "[[buffer(30)]]", "array<uint4, int(7)> rows_0"]);
-
-    let unpack = text.split_once("Args_0 unpackAnyValue").unwrap().1.split_once("\n}").unwrap().0;
-    for field in library.entry("main").unwrap().args.as_ref().unwrap().fields() {
-        let line = unpack.lines().find(|line| line.contains(&format!("->{}_", field.name))).unwrap();
-        let word = line.split_once("->field").unwrap().1.split_once('_').unwrap().0;
-        assert_eq!(word.parse::<u32>().unwrap() * 4, field.offset, "{line}");
-    }
+#[ignore = "needs a C++ compiler; `cargo xtask cross` runs it"]
+fn generated_kernels_agree_with_the_model_as_cpp() {
+    generated::check(
+        1000..1030,
+        Features::SHADER_8BIT | Features::SHADER_16BIT | Features::SHADER_I64,
+        |library, case| {
+            let (text, entry) = text(library, request(&case.name));
+            let spans = [0, 1, 2]
+                .map(generated::span)
+                .map(|span| format!("low(words + {0}), high(words + {0}), {1}, 0, ", span.start, span.len()));
+            let (filler, inputs) =
+                ("7, ".repeat(if case.is_large { 9 } else { 0 }), case.inputs.map(|word| format!("{word}u")));
+            let source = format!(
+                "#include <barrier>\n#include <cstdio>\n#include <thread>\n#include <vector>\nusing Thread = std::thread;\n\
+             #define WORDS {}\n#define ENTRY {entry}\n#define ARGS {filler}{}1, {}\n{}{HARNESS}",
+                case.before.len(),
+                spans.concat(),
+                inputs.join(", "),
+                text.replace("    threadgroup ", "    static "),
+            );
+            let dir = tempfile::tempdir().unwrap();
+            let program = dir.path().join("kernel");
+            // The sanitizer finds arithmetic that Metal, like C++, leaves undefined.
+            let arguments =
+                ["-fsanitize=undefined", "-fno-sanitize-recover", "-pthread", "-o", program.to_str().unwrap()];
+            compile_cpp(&source, &arguments).map_or(Ok(()), Err)?;
+            let input = dir.path().join("words");
+            std::fs::write(&input, case.before.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).unwrap();
+            let output = Command::new(program).stdin(std::fs::File::open(input).unwrap()).output().unwrap();
+            let words = output.stdout.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+            if output.status.success() { Ok(words) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+        },
+    );
 }
 
 #[test]
 #[ignore = "needs a C++ compiler; `cargo xtask cross` runs it"]
-fn elements_lie_where_reflection_says_when_laid_out_as_cpp() {
-    let library = compile(EVERYTHING).unwrap();
-    let mut text = msl(&library, "main");
-    let args = library.entry("main").unwrap().args.as_ref().unwrap();
-    let Type::Span { element: item, .. } = &args.fields()[4].ty else { panic!("`items` is a span") };
-    let members = text.split_once("struct Item_natural_0\n{\n").unwrap().1.to_owned();
-    text += &format!("static_assert(sizeof(Item_natural_0) == {});\n", item.size());
-    for (field, line) in item.fields().iter().zip(members.lines()) {
-        let member = line.trim_end_matches(';').rsplit(' ').next().unwrap();
-        text += &format!("static_assert(offsetof(Item_natural_0, {member}) == {});\n", field.offset);
-    }
-    assert_eq!(complaints(&text), None);
-}
-
-#[test]
-#[ignore = "needs a C++ compiler; `cargo xtask cross` runs it"]
-fn what_slang_would_have_written_does_not_pass_as_cpp() {
+fn what_metal_refuses_does_not_pass_as_cpp() {
     for body in [
         "auto t = (texture2d<float, access::sample>)(ulong(1));",
         "auto s = (sampler)(ulong(1));",
         "packed_uint2 at; as_type<uint>(at);",
         "float2 v = uint2(1);",
     ] {
-        assert!(complaints(&format!("using namespace metal; void f() {{ {body} }}")).is_some(), "{body}");
+        assert!(
+            complaints(&format!("#include <metal_stdlib>\nusing namespace metal; void f() {{ {body} }}")).is_some(),
+            "{body}"
+        );
     }
-    assert_eq!(complaints("using namespace metal; void f() { float2 v = float2(uint2(1)); }"), None);
-    assert_eq!(complaints(include_str!("../../../../backends/metal/src/copy_bytes.metal")), None);
+    assert_eq!(
+        complaints("#include <metal_stdlib>\nusing namespace metal; void f() { float2 v = float2(uint2(1)); }"),
+        None
+    );
+    assert_eq!(
+        complaints(concat!(
+            "#include <metal_stdlib>\n",
+            include_str!("../../../../backends/metal/src/copy_bytes.metal")
+        )),
+        None
+    );
 }
 
 const STAGES: &str = r#"
@@ -149,16 +163,11 @@ const STAGES: &str = r#"
         return args.image.Load(int2(v.ids[1], width), 1) * v.z + v.frame[2].y + extra.x;
     }"#;
 
-/// Each varying's name in Metal, with its type and its place in the user's struct.
-fn varyings(text: &str) -> Vec<(String, String, String)> {
-    let (members, copies) = text.split_once("struct halcyte_Varyings\n{\n").unwrap().1.split_once("};").unwrap();
-    let varying = |line: &str| {
-        let [ty, member, name] = line.split_whitespace().collect::<Vec<_>>()[..3] else { unreachable!() };
-        let uses_member = |line: &&str| line.split([' ', ';']).any(|word| word == format!("ours.{member}"));
-        let path = copies.lines().find(uses_member).unwrap().split_once("theirs.").unwrap().1;
-        (name.trim_end_matches(';').into(), ty.into(), path.split('_').next().unwrap().into())
-    };
-    let mut varyings: Vec<_> = members.lines().filter(|line| line.contains("[[user(")).map(varying).collect();
+/// Each varying's name in Metal, with its type.
+fn varyings(text: &str) -> Vec<(&str, &str)> {
+    let lines =
+        text.lines().filter(|line| line.contains("[[user(")).map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let mut varyings: Vec<_> = lines.map(|words| (words[2].trim_end_matches(';'), words[0])).collect();
     varyings.sort();
     varyings
 }
@@ -168,16 +177,17 @@ fn both_stages_give_each_varying_the_same_name() {
     let library = compile(STAGES).unwrap();
     library.entry("vertex").unwrap().check_feeds(library.entry("fragment").unwrap()).unwrap();
     let (vertex, fragment) = (msl(&library, "vertex"), msl(&library, "fragment"));
-    assert_eq!(varyings(&vertex), varyings(&fragment));
-    // Five plain ones, three rows and two elements.
-    assert_eq!(varyings(&vertex).len(), 10);
+    // Five plain ones, two columns and two elements. The fragment stage leaves out the three that it does not read.
+    let (written, read) = (varyings(&vertex), varyings(&fragment));
+    assert_eq!((written.len(), read.len()), (9, 6));
+    assert!(read.iter().all(|varying| written.contains(varying)), "{read:?} {written:?}");
     assert_eq!(fragment.lines().filter(|line| line.contains("[[user(") && line.contains("[[flat]]")).count(), 2);
 }
 
 #[test]
 fn a_vertex_has_ids_with_their_bases_and_a_point_size() {
     let vertex = msl(&compile(STAGES).unwrap(), "vertex");
-    assert_mentions(&vertex, &["[[vertex_id]]", "[[instance_id]]", "[[point_size]]", "ours.size = 1.0;"]);
+    assert_mentions(&vertex, &["[[vertex_id]]", "[[instance_id]]", "[[point_size]]", "outputs.size = 1.0f;"]);
     // Metal's ids include the bases, so nothing may take them off again.
     assert!(!vertex.contains("base_vertex") && !vertex.contains("base_instance"));
 }
@@ -189,7 +199,7 @@ fn both_stages_of_a_batch_read_the_bound_draw_number() {
         let (text, entry) = text(&library, request(name).batched(true));
         assert_bound_as_the_backend_does(&text, &entry, stage);
         let stride = abi::batch_stride(library.entry(name).unwrap().args_size());
-        assert_mentions(&text, &["[[buffer(0)]]", "[[buffer(1)]]", &format!("* {stride}U")]);
+        assert_mentions(&text, &["[[buffer(0)]]", "[[buffer(1)]]", &format!("* {stride}u")]);
     }
 }
 
@@ -214,13 +224,13 @@ fn a_bundle_keeps_its_constants_open_unless_they_size_something() {
     )
     .unwrap();
     let with_nine = |entry| request(entry).constants(&[("N", Value::U32(9))]);
-    assert_mentions(text(&library, with_nine("array")).0, &["array<uint, int(9)>"]);
-    assert_mentions(text(&library, with_nine("threads")).0, &["= 9U;"]);
+    assert_mentions(text(&library, with_nine("array")).0, &["uint e[9];"]);
+    assert_mentions(text(&library, with_nine("threads")).0, &["uint(9u)"]);
 
     let bundle = Library::from_bundle(&library.to_bundle(&[ShaderFormat::Msl]).unwrap()).unwrap();
     assert_eq!(bundle.code(&with_nine("value")).unwrap().as_hal().constants, [(0, 9)]);
     assert_mentions(msl(&bundle, "value"), &["[[function_constant(0)]]"]);
-    assert_mentions(msl(&bundle, "array"), &["array<uint, int(4)>"]);
+    assert_mentions(msl(&bundle, "array"), &["uint e[4];"]);
     assert_mentions(bundle.code(&with_nine("array")).unwrap_err(), &["fixes `N`"]);
 }
 
@@ -234,16 +244,8 @@ fn out_parameters_become_members_of_the_result() {
             out float depth: SV_Depth) { color = 1; depth = 0; return {3}; }"#,
     )
     .unwrap();
-    assert_mentions(msl(&library, "vertex"), &["float4 v0 [[position, invariant]]", "float2 v1 [[user(location0_0)]]"]);
+    assert_mentions(msl(&library, "vertex"), &["[[position, invariant]]", "float2 at0 [[user(location0_0)]]"]);
     assert_mentions(msl(&library, "fragment"), &["[[color(0)]]", "[[color(1)]]", "[[depth(any)]]"]);
-}
-
-#[test]
-fn an_element_is_loaded_again_after_a_store() {
-    let source = "struct Args { SpanMut<uint> x; }
-        @compute void main(uniform Args args) { args.x[0] = args.x[0] + 1; args.x[1] = args.x[0]; }";
-    let text = msl(&compile(source).unwrap(), "main");
-    assert_eq!(text.split_once("[[kernel]]").unwrap().1.matches("loadMutable").count(), 2);
 }
 
 #[test]

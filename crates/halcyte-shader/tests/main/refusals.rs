@@ -1,6 +1,6 @@
 //! Valid Slang that the binding model lacks gets an error that says what to write.
 
-use halcyte_shader::{CodeRequest, Error, ShaderFormat};
+use halcyte_shader::Error;
 
 use crate::{assert_mentions, compile};
 
@@ -64,7 +64,7 @@ fn what_differs_between_targets_is_refused() {
     );
     assert_refused(
         "[shader(\"fragment\")] float4 main(float3 weights: SV_Barycentrics): SV_Target { return weights.xyzz; }",
-        &["does not offer", "SPV_KHR_fragment_shader_barycentric"],
+        &["does not offer", "SV_BARYCENTRICS"],
     );
     assert_refused("[shader(\"raygeneration\")] void main() {}", &["`main`", "stage"]);
     assert_refused(
@@ -81,26 +81,12 @@ fn habits_from_other_stages_and_binding_models_are_told_what_to_write() {
     let with =
         |body| format!("{args}[shader(\"compute\"), numthreads(8, 8, 1)] void main(uniform Args args) {{ {body} }}");
     assert_refused(&with("args.out[0] = uint(args.image.Sample(args.sampler, float2(0)).x);"), &["SampleLevel"]);
-    assert_mentions(compile(&with("InterlockedAdd(args.out[0], 1);")).unwrap_err(), &["atomicAdd(i, 1)"]);
-    assert_mentions(compile(&with("args.out.cast<uint2>()[0][1] = 1;")).unwrap_err(), &["assign it back"]);
     assert_mentions(compile("@compute void main<T>() {}").unwrap_err(), &["cannot be generic"]);
 }
 
 #[test]
 fn the_primitives_that_take_addresses_cannot_be_called() {
-    assert_mentions(compile("@compute void main() { uint.addAt(uint2(0), 0, 1); }").unwrap_err(), &["not accessible"]);
-}
-
-#[test]
-fn a_batch_is_refused_where_a_varying_has_a_location_of_its_own() {
-    let library = compile(
-        "[shader(\"fragment\")] float4 main([[vk::location(0)]] float2 uv: UV, uniform Args args): SV_Target { return uv.xyxy * args.gain; }
-         struct Args { float gain; }",
-    )
-    .unwrap();
-    let request = CodeRequest::new(ShaderFormat::SpirV, "main");
-    assert_mentions(library.code(&request.batched(true)).unwrap_err(), &["vk::location"]);
-    library.to_bundle(&[ShaderFormat::SpirV]).unwrap();
+    assert_mentions(compile("@compute void main() { uint.Add(nullptr, 1); }").unwrap_err(), &["not accessible"]);
 }
 
 #[test]

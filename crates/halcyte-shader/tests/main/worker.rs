@@ -95,16 +95,16 @@ fn a_sum_of_3000_terms_gives_its_value_or_ends_at_a_limit_with_its_line() -> hal
 #[test]
 fn an_error_that_names_no_line_is_given_one_through_calls() {
     let error = compile(
-        "struct Args { RWTexture2D<uint>.Handle image; SpanMut<uint> y; }
+        "struct Args { SpanMut<uint> y; }
          void count(Args args) {
              let at = uint2(args.y[1]);
-             InterlockedAdd(args.image[at], 1);
+             args.y[0] = asDynamicUniform(at.x);
          } @compute void main(uniform Args args) {
              count(args);
              args.y[1] = 0;
          }",
     );
-    assert_mentions(error.unwrap_err(), &["an atomic on a texture", "test.slang:5", "test.slang:8"]);
+    assert_mentions(error.unwrap_err(), &["TreatAsDynamicUniform", "test.slang:5", "test.slang:8"]);
 }
 
 #[test]

@@ -106,8 +106,7 @@ span! {
     /// A range of a buffer that a command may read and write: a writable storage buffer. In a shader, a write past its
     /// end does nothing.
     ///
-    /// In Slang, `items[i].a = v` rewrites the whole element, and so can lose another thread's write to `items[i].b`.
-    /// Where threads share an element, store the one field: `items.store(i, (Item x) => x.a, v)`.
+    /// In Slang `items[i]` is a place, so `items[i].a = v` leaves another thread's write to `items[i].b` alone.
     #[doc(alias("RWStructuredBuffer", "StorageBuffer", "SSBO", "UAV"))]
     SpanMut, true
 }

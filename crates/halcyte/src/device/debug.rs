@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use halcyte_shader::report::{self, Fault, FaultKind, Report};
@@ -17,9 +18,10 @@ use crate::hal::{self, Access, Barrier, BufferRange, BufferTransition, Memory, S
 use crate::sync::Mutex;
 use crate::{Device, DeviceDesc, Error, Queue, Result, lock};
 
-/// The most faults that the GPU records between two collections, and that are kept for the user.
+/// The most faults, and calls of `printf`, that are kept for the user.
 const CAPACITY: u32 = 4096;
-const SIZE: u64 = report::buffer_size(CAPACITY);
+/// What the GPU can record between two collections. A `printf` takes as much as several faults.
+const SIZE: u64 = report::buffer_size(4 * CAPACITY);
 /// One bad index in a shader is a fault in every thread of every frame.
 const LOGGED_PER_PIPELINE: u32 = 8;
 
@@ -66,6 +68,14 @@ pub struct FaultReport {
     pub faults: Vec<ShaderFault>,
     /// How many there were in all.
     pub total: u64,
+    /// The text of the first 4096 calls of `printf`, which also went to standard output.
+    pub printed: Vec<String>,
+}
+
+/// What is shown once the lock is released.
+enum Message {
+    Fault(ShaderFault),
+    Print(String),
 }
 
 pub(crate) struct Debugger {
@@ -143,11 +153,14 @@ impl Debugger {
     pub fn collect(&self, core: &Core, wait: bool) -> Result<()> {
         let mut to_log = Vec::new();
         let result = self.advance(core.hal(), wait, &mut to_log);
-        for fault in to_log {
-            if self.print && log::max_level() == log::LevelFilter::Off {
-                eprintln!("halcyte: {fault}");
-            } else {
-                log::warn!("{fault}");
+        for message in to_log {
+            match message {
+                // A closed pipe is no reason to fail the work.
+                Message::Print(text) => _ = io::stdout().write_all(text.as_bytes()),
+                Message::Fault(fault) if self.print && log::max_level() == log::LevelFilter::Off => {
+                    eprintln!("halcyte: {fault}");
+                }
+                Message::Fault(fault) => log::warn!("{fault}"),
             }
         }
         result.map_err(|error| core.fail("the fault report", error))
@@ -161,7 +174,7 @@ impl Debugger {
         }
     }
 
-    fn advance(&self, hal: &dyn hal::Device, wait: bool, to_log: &mut Vec<ShaderFault>) -> hal::Result<()> {
+    fn advance(&self, hal: &dyn hal::Device, wait: bool, to_log: &mut Vec<Message>) -> hal::Result<()> {
         // A copy that was under way may have missed the latest work, so `wait` sees that and the next through.
         for _ in 0..if wait { 2 } else { 0 } {
             let value = self.step(hal, to_log)?;
@@ -172,7 +185,7 @@ impl Debugger {
     }
 
     /// Takes in the copy that is under way if it has arrived, and gives the submit of the one that is then.
-    fn step(&self, hal: &dyn hal::Device, to_log: &mut Vec<ShaderFault>) -> hal::Result<u64> {
+    fn step(&self, hal: &dyn hal::Device, to_log: &mut Vec<Message>) -> hal::Result<u64> {
         let findings = &mut *lock(&self.findings);
         // SAFETY: once its submit is reached the copy is whole, and the lock keeps the next back. The list is reusable,
         // and its buffers live as long as the device.
@@ -192,15 +205,21 @@ impl Debugger {
 }
 
 impl Findings {
-    fn add(&mut self, report: Report, to_log: &mut Vec<ShaderFault>) {
+    fn add(&mut self, report: Report, to_log: &mut Vec<Message>) {
         self.report.total += u64::from(report.total);
+        let room = CAPACITY as usize - self.report.printed.len();
+        self.report.printed.extend(report.prints.iter().take(room).map(|print| print.text.clone()));
+        to_log.extend(report.prints.into_iter().map(|print| Message::Print(print.text)));
+        if report.lost_prints > 0 {
+            to_log.push(Message::Print(format!("halcyte: {} more calls of printf did not fit\n", report.lost_prints)));
+        }
         for fault in report.faults {
             let logged = self.logged.entry(fault.pipeline).or_default();
             let pipeline = self.labels.get(fault.pipeline as usize).unwrap_or(&self.labels[0]).clone();
             let fault = ShaderFault { pipeline, fault };
             if *logged < LOGGED_PER_PIPELINE {
                 *logged += 1;
-                to_log.push(fault.clone());
+                to_log.push(Message::Fault(fault.clone()));
             }
             if self.report.faults.len() < CAPACITY as usize {
                 self.report.faults.push(fault);

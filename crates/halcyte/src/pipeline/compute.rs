@@ -161,6 +161,21 @@ impl Device {
         self.check_workgroup(name, code.workgroup_size())?;
         let memory = code.workgroup_memory().unwrap_or(0);
         within(name, "the size in bytes of its `groupshared` memory", memory, self.limits().max_workgroup_memory)?;
+        if let Some(matrix) = code.missing_matrix(&limits.cooperative_matrices) {
+            let shapes =
+                limits.cooperative_matrices.iter().map(|hal::MatrixShape { m, n, k, accumulator_bits, .. }| {
+                    format!("{m}×{k} and {k}×{n} of 16-bit floats into {accumulator_bits}-bit floats")
+                });
+            return Err(Error::unsupported(name, matrix, list(shapes)));
+        }
+        let (width, subgroup) = (code.workgroup_size()[0], desc.subgroup_size.unwrap_or(limits.max_subgroup_size));
+        if entry.features.contains(Features::COOPERATIVE_MATRIX) && !width.is_multiple_of(subgroup) {
+            let problem = format!(
+                "cooperative matrices need whole subgroups, and its workgroup is {width} threads wide. Make that a \
+                 multiple of the subgroup size, {subgroup}"
+            );
+            return Err(Error::invalid(name, problem));
+        }
         Ok((desc, entry, code))
     }
 }

@@ -187,8 +187,8 @@ fn workgroups_that_store_different_fields_of_the_same_elements_keep_both() -> Ou
         struct Item { uint a; float2 b; uint c; };
         let items = output.cast<Item>();
         let index = id / 128 * 64 + id % 64;
-        if (id / 64 % 2 == 0) items.store(index, (Item x) => x.a, index);
-        else items.store(index, (Item x) => x.c, index + input[0]);";
+        if (id / 64 % 2 == 0) items[index].a = index;
+        else items[index].c = index + input[0];";
     let (device, shader) = (gpu(), kernel("uint", "uint", body));
     let output = dispatch(&device, &desc(&shader), &[5_u32], &vec![9_u32; 4 << 14], 2 << 14)?;
     assert!(output.into_iter().eq((0..1 << 14).flat_map(|index| [index, 9, 9, index + 5])));

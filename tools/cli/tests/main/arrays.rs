@@ -83,7 +83,7 @@ fn records_go_by_their_names_and_a_struct_may_be_given_in_parts() {
         struct Step { float time; int2 push; }
         struct Args { SpanMut<Body> bodies; Step step; }
         [numthreads(4, 1, 1)] void main(uint i: SV_GroupIndex, uniform Args args) {
-            args.bodies.store(i, (Body body) => body.position, args.bodies[i].position + args.step.time * args.step.push);
+            args.bodies[i].position += args.step.time * args.step.push;
         }"#,
     );
     let arguments = "run shader.slang --in bodies=in.npy --in step.time=2 --in step.push=10,-10 --out bodies=out.npy";

@@ -56,7 +56,7 @@ fn a_warm_cache_never_loads_slang() {
     let folder = Folder::new(SAXPY);
     let loads = [(); 2].map(|()| {
         let output = succeeds(folder.command("-vv compile shader.slang -o shader.hcb").env("HALCYTE_CACHE", "cache"));
-        String::from_utf8_lossy(&output.stderr).contains("loaded Slang")
+        String::from_utf8_lossy(&output.stderr).contains("started Slang")
     });
     assert_eq!(loads, [true, false]);
 }

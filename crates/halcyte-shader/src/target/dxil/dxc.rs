@@ -5,17 +5,12 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs, io};
 
-use crate::target::Job;
 use crate::{Error, Result, ShaderFormat};
 
 /// The code, or the compiler's diagnostics.
 type Outcome = std::result::Result<Vec<u8>, String>;
 
-pub(super) fn compile(job: &Job<'_>, hlsl: &str, arguments: &[String]) -> Result<Vec<u8>> {
-    job.compiler.dxc(job.sources, &job.entry.name, hlsl, arguments)
-}
-
-/// The part of [`compile`] that runs in the worker, whose Slang library is at `slang`.
+/// This runs in the worker, whose Slang library is at `slang`.
 pub(crate) fn run_dxc(slang: &Path, library: &str, entry: &str, hlsl: &str, arguments: &[String]) -> Result<Vec<u8>> {
     let chosen = env::var_os("HALCYTE_DXC").filter(|path| !path.is_empty()).map(PathBuf::from);
     let beside_slang = Some(slang.with_file_name("dxcompiler.dll")).filter(|path| path.exists());

@@ -1,0 +1,114 @@
+//! Defines the results that SPIR-V leaves undefined, and on which drivers differ.
+
+use super::Checks;
+use crate::spirv::{Glsl, Id, Inst, Module, Op, Operand};
+
+pub(super) fn define(module: &mut Module, checks: Checks) {
+    module.rewrite(|module, mut inst| {
+        // A cooperative matrix has no comparisons.
+        if module.def(inst.ty).op == Op::TypeCooperativeMatrixKHR {
+            module.push(inst);
+            return;
+        }
+        match inst.op {
+            _ if !checks.arithmetic => {}
+            Op::SDiv | Op::SRem | Op::UDiv | Op::UMod => inst.set(1, divisor(module, &inst)),
+            Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
+                inst.set(1, module.immediate(Op::BitwiseAnd, inst.arg(1), (module.bits(inst.ty) - 1).into()));
+            }
+            Op::BitFieldInsert => clamp_field(module, &mut inst, 2),
+            Op::BitFieldSExtract | Op::BitFieldUExtract => clamp_field(module, &mut inst, 1),
+            Op::ConvertFToS | Op::ConvertFToU => return saturate(module, inst),
+            _ => {}
+        }
+        let (a, b) = (inst.arg(0), inst.arg(1));
+        let value = match (inst.op, module.glsl(&inst)) {
+            // Vulkan leaves the remainder of a negative number undefined, and NVIDIA takes it as unsigned.
+            (Op::SRem, _) => {
+                let quotient = module.op(Op::SDiv, inst.ty, &[a, b]);
+                let whole = module.binary(Op::IMul, quotient, b);
+                module.op(Op::ISub, inst.ty, &[a, whole])
+            }
+            // The lower bound may be above the upper.
+            (_, Some(clamp @ (Glsl::SClamp | Glsl::UClamp))) => {
+                let [max, min] =
+                    if clamp == Glsl::SClamp { [Glsl::SMax, Glsl::SMin] } else { [Glsl::UMax, Glsl::UMin] };
+                let raised = module.extended(max, inst.ty, &[inst.arg(2), inst.arg(3)]);
+                module.extended(min, inst.ty, &[raised, inst.arg(4)])
+            }
+            // Slang 2026.12 takes this for `mad` of integers too.
+            (_, Some(Glsl::Fma)) if !module.is_float(inst.ty) => {
+                let product = module.binary(Op::IMul, inst.arg(2), inst.arg(3));
+                module.binary(Op::IAdd, product, inst.arg(4))
+            }
+            (_, Some(Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32)) => module.bitcast(inst.ty, inst.arg(2)),
+            // Either neighbour would do for a half.
+            (_, Some(Glsl::Round)) => module.extended(Glsl::RoundEven, inst.ty, &[inst.arg(2)]),
+            // Their second result becomes a store like any other.
+            (_, Some(split @ (Glsl::Modf | Glsl::Frexp))) => {
+                let members = [inst.ty, module.pointee(inst.arg(3))].map(Operand::IdRef);
+                let pair = module.declare(Op::TypeStruct, 0, members.into());
+                let op = if split == Glsl::Modf { Glsl::ModfStruct } else { Glsl::FrexpStruct };
+                let both = module.extended(op, pair, &[inst.arg(2)]);
+                let second = module.extract(both, 1);
+                module.effect(Op::Store, &[inst.arg(3), second]);
+                module.extract(both, 0)
+            }
+            _ => return module.push(inst),
+        };
+        module.alias(inst.id, value);
+    });
+}
+
+/// One, where the division would be by zero or would overflow.
+fn divisor(module: &mut Module, division: &Inst) -> Id {
+    let (a, b, bits) = (division.arg(0), division.arg(1), module.bits(division.ty));
+    if module.bits_of(b).is_some_and(|b| b != 0 && b >> (bits - 1) == 0) {
+        return b;
+    }
+    let one = module.constant(module.type_of(b), 1);
+    if matches!(division.op, Op::UDiv | Op::UMod) {
+        return module.extended(Glsl::UMax, module.type_of(b), &[b, one]);
+    }
+    let (lowest, minus_one) = (module.compare_to(Op::IEqual, a, 1 << (bits - 1)), module.compare_to(Op::IEqual, b, !0));
+    let (overflows, zero) = (module.binary(Op::LogicalAnd, lowest, minus_one), module.compare_to(Op::IEqual, b, 0));
+    let undefined = module.binary(Op::LogicalOr, overflows, zero);
+    module.select(undefined, one, b)
+}
+
+/// Cuts the offset, which is operand `first`, and the count that follows it, to the bits that exist.
+fn clamp_field(module: &mut Module, inst: &mut Inst, first: usize) {
+    let [offset, count] = [first, first + 1].map(|index| module.word_of(inst.arg(index)));
+    let width = module.uint(module.bits(inst.ty));
+    let offset = module.min(offset, width);
+    let room = module.binary(Op::ISub, width, offset);
+    inst.set(first, offset);
+    inst.set(first + 1, module.min(count, room));
+}
+
+/// A float that does not fit gives the nearest integer that does, and NaN gives zero.
+fn saturate(module: &mut Module, inst: Inst) {
+    let (id, ty, x, signed) = (inst.id, inst.ty, inst.arg(0), inst.op == Op::ConvertFToS);
+    let (float_bits, magnitude) = (module.bits(module.type_of(x)), module.bits(ty) - u32::from(signed));
+    let (fraction, bias) = match float_bits {
+        16 => (10, 15),
+        32 => (23, 127),
+        _ => (52, 1023),
+    };
+    // Two to the power of `magnitude`, or else infinity.
+    let limit = u64::from((bias + magnitude).min(2 * bias + 1)) << fraction;
+    let (converted, zero) = (module.push_copy(inst), module.null(ty));
+    let highest = module.constant(ty, u64::MAX >> (64 - magnitude));
+    let too_high = module.compare_to(Op::FOrdGreaterThanEqual, x, limit);
+    let mut value = module.select(too_high, highest, converted);
+    let counts = if signed {
+        let too_low = module.compare_to(Op::FOrdLessThanEqual, x, limit | 1 << (float_bits - 1));
+        let lowest = module.constant(ty, 1 << magnitude);
+        value = module.select(too_low, lowest, value);
+        module.compare(Op::FOrdEqual, x, x)
+    } else {
+        module.compare_to(Op::FOrdGreaterThan, x, 0)
+    };
+    let value = module.select(counts, value, zero);
+    module.alias(id, value);
+}

@@ -1,0 +1,141 @@
+//! Learns from an entry point's code what it needs of a device, which reflection cannot say, and refuses the rest.
+
+use halcyte_hal::{Features, Stage};
+use rspirv::grammar::INSTRUCTION_TABLE;
+use rspirv::spirv::ExecutionMode;
+
+use crate::spirv::{Capability, Decoration, Glsl, Inst, Line, Marker, Module, Op, Operand, Refusal, StorageClass};
+use crate::{Constant, EntryPoint};
+
+/// What a device needs for a capability, unless no backend ever offers it.
+fn features(capability: Capability) -> Option<Features> {
+    use Capability::*;
+    const NONE: Features = Features::empty();
+    Some(match capability {
+        // `SV_PrimitiveID` declares `Geometry`.
+        Matrix | Shader | Geometry | ClipDistance | CullDistance | SampleRateShading | DrawParameters => NONE,
+        ImageGatherExtended | ImageCubeArray | MinLod | Sampled1D | Image1D | SampledCubeArray => NONE,
+        StorageImageExtendedFormats | StorageImageReadWithoutFormat | StorageImageWriteWithoutFormat => NONE,
+        ImageQuery | DerivativeControl | InterpolationFunction | DemoteToHelperInvocation => NONE,
+        VariablePointersStorageBuffer | VariablePointers | PhysicalStorageBufferAddresses => NONE,
+        ShaderNonUniform | VulkanMemoryModel | VulkanMemoryModelDeviceScope => NONE,
+        DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked => NONE,
+        Float16 => Features::SHADER_F16,
+        Float64 => Features::SHADER_F64,
+        Int64 => Features::SHADER_I64,
+        Int64Atomics => Features::ATOMIC_I64,
+        Int16 | StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess => Features::SHADER_16BIT,
+        StoragePushConstant16 | StorageInputOutput16 => Features::SHADER_16BIT,
+        Int8 | StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess => Features::SHADER_8BIT,
+        StoragePushConstant8 => Features::SHADER_8BIT,
+        GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformQuad => Features::SUBGROUPS,
+        GroupNonUniformShuffle | GroupNonUniformShuffleRelative => Features::SUBGROUPS,
+        GroupNonUniformClustered | GroupNonUniformBallot => Features::SUBGROUPS,
+        RayQueryKHR => Features::RAY_QUERIES,
+        MeshShadingEXT => Features::MESH_SHADERS,
+        CooperativeMatrixKHR => Features::COOPERATIVE_MATRIX,
+        AtomicFloat32AddEXT => Features::ATOMIC_F32,
+        _ => return None,
+    })
+}
+
+/// Fills in the workgroup size of `entry`, and the defaults of the constants that it uses.
+pub(super) fn read_constants(
+    module: &Module,
+    entry: &mut EntryPoint,
+    constants: &mut [Constant],
+) -> Result<(), String> {
+    entry.workgroup_size = module.workgroup_size();
+    for (axis, id) in module.mode(ExecutionMode::LocalSizeId).into_iter().flatten().enumerate() {
+        if module.def(id).op == Op::SpecConstantOp {
+            return Err(format!("give `numthreads` of `{}` numbers or named constants, not expressions", entry.name));
+        }
+        entry.workgroup_constants[axis] = module.decoration(id, Decoration::SpecId);
+    }
+    // Reflection knows a default only where it is a plain literal.
+    for (id, spec_id) in module.spec_ids() {
+        let constant = constants.iter_mut().find(|constant| constant.id == spec_id);
+        if let (Some(constant), Some(bits)) = (constant, module.evaluate(id)) {
+            constant.default = constant.default.with_bits(bits);
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn read_features(module: &Module, entry: &mut EntryPoint) -> Result<(), Refusal> {
+    // Each of these is named after the attribute that asks for it.
+    for mode in
+        [ExecutionMode::MaximallyReconvergesKHR, ExecutionMode::QuadDerivativesKHR, ExecutionMode::RequireFullQuadsKHR]
+    {
+        if module.mode(mode).is_some() {
+            let attribute = format!("{mode:?}").replace("KHR", "");
+            return Err(
+                format!("`{}` has the attribute `{attribute}`, which Halcyte does not offer", entry.name).into()
+            );
+        }
+    }
+    for &capability in &module.capabilities {
+        entry.features |= features(capability).map_or_else(|| refuse(module, capability, &entry.name), Ok)?;
+    }
+    if entry.features.contains(Features::COOPERATIVE_MATRIX) && entry.stage != Stage::Compute {
+        return Err(format!("`{}` uses cooperative matrices, and only a compute shader has those", entry.name).into());
+    }
+    for inst in module.code() {
+        entry.uses_refs |= module.marker_of(inst.id, Marker::Slot).is_some();
+        if inst.is_atomic() {
+            let ty = module.pointee(inst.arg(0));
+            entry.features |= match (module.class_of(inst.arg(0)), module.is_float(ty), module.bits(ty)) {
+                (_, true, _) if inst.op == Op::AtomicCompareExchange => {
+                    return module.refuse(inst.line, "only integers can be compared and exchanged. Use `cast<uint>()`");
+                }
+                (Some(StorageClass::Workgroup), true, 32) => Features::WORKGROUP_ATOMIC_F32,
+                (Some(StorageClass::Workgroup), false, 64) => Features::WORKGROUP_ATOMIC_I64,
+                (Some(StorageClass::Function | StorageClass::Private), ..) => {
+                    return module
+                        .refuse(inst.line, "an atomic needs an element of a `SpanMut`, or `groupshared` memory");
+                }
+                (_, true, 32) => Features::ATOMIC_F32,
+                (_, false, 64) => Features::ATOMIC_I64,
+                (_, false, 32) => Features::empty(),
+                _ => return module.refuse(inst.line, "atomics take `float`, and integers of 32 or 64 bits"),
+            };
+        }
+        if let Some(op) = module.glsl(inst)
+            && (Glsl::Radians as u32..=Glsl::Log2 as u32).contains(&(op as u32))
+            && module.bits(inst.ty) == 64
+        {
+            let name = format!("{op:?}").to_lowercase();
+            return module
+                .refuse(inst.line, format!("GPUs have no `{name}` of a `double`. Convert it to `float` first"));
+        }
+    }
+    Ok(())
+}
+
+/// Points at the first line that needs a capability.
+fn refuse<T>(module: &Module, capability: Capability, entry: &str) -> Result<T, Refusal> {
+    use Capability::{ComputeDerivativeGroupLinearKHR, ComputeDerivativeGroupQuadsKHR};
+    let operand_asks = |operand: &Operand| operand.required_capabilities().contains(&capability);
+    let asks = |inst: &Inst| {
+        INSTRUCTION_TABLE.get(inst.op).capabilities.contains(&capability) || inst.args.iter().any(operand_asks)
+    };
+    let derivatives = matches!(capability, ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR);
+    let needs = |inst: &&Inst| {
+        let name = format!("{:?}", inst.op);
+        let mut built_ins = inst.ids().filter_map(|id| module.built_in(id)).map(Operand::BuiltIn);
+        asks(inst)
+            || asks(module.def(inst.ty))
+            || built_ins.any(|operand| operand_asks(&operand))
+            || (derivatives && ["ImplicitLod", "DPd", "Fwidth", "QueryLod"].iter().any(|part| name.contains(part)))
+    };
+    let line = module.code().find(needs).map_or(Line::default(), |inst| inst.line);
+    let problem = if derivatives {
+        format!(
+            "`{entry}` takes derivatives, as `Sample` and `ddx` do, and only a fragment shader has those. \
+             Write `SampleLevel(sampler, uv, 0)`"
+        )
+    } else {
+        format!("`{entry}` needs the capability `{capability:?}`, which Halcyte does not offer")
+    };
+    module.refuse(line, problem)
+}

@@ -1,0 +1,105 @@
+//! What must happen before the optimiser runs.
+
+use rspirv::spirv::FunctionControl;
+
+use super::Options;
+use crate::spirv::{Capability, Decoration, Id, Inst, Marker, Module, Op, Operand, Refusal, StorageClass, split};
+
+/// The stride of a span's elements, and what its address is a multiple of, given their size and their own alignment.
+pub(super) fn layout(stride: u32, align: u32) -> [u32; 2] {
+    [stride, [16, 8].into_iter().find(|wide| stride.is_multiple_of(*wide)).unwrap_or(align)]
+}
+
+/// The [`layout`] of the elements that a pointer of this type points to.
+pub(super) fn element_layout(module: &Module, pointer: Id) -> [u32; 2] {
+    layout(module.pointer_stride(pointer), module.align(module.def(pointer).arg(1)))
+}
+
+/// To make a `bool` of a `double`, Slang 2026.12 compares it with a zero that lacks its second word, and so does not parse.
+pub(super) fn widen_zeros(bytes: &[u8]) -> Vec<u8> {
+    let words: Vec<_> = bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+    let Some((header, code)) = split(&words) else { return bytes.into() };
+    let (mut mended, mut double) = (header.to_vec(), 0);
+    for inst in code {
+        match (Op::from_u32(inst[0] & 0xffff), &inst[1..]) {
+            (Some(Op::Constant), &[ty, id, 0]) if ty == double => mended.extend([inst[0] + (1 << 16), ty, id, 0, 0]),
+            (op, operands) => {
+                if let (Some(Op::TypeFloat), &[id, 64]) = (op, operands) {
+                    double = id;
+                }
+                mended.extend(inst);
+            }
+        }
+    }
+    mended.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+/// Gives the bits of the checks that the shader disables.
+pub(super) fn run(module: &mut Module, options: Options) -> Result<u32, Refusal> {
+    for function in &mut module.functions {
+        function.head[0].args[0] = Operand::FunctionControl(FunctionControl::NONE);
+    }
+    // Slang 2026.12 forgets the capability that the modifier `sample` needs.
+    let varyings = [StorageClass::Input, StorageClass::Output].map(|class| module.variables(class)).concat();
+    if varyings.iter().any(|&varying| module.decoration(varying, Decoration::Sample).is_some()) {
+        module.capabilities.insert(Capability::SampleRateShading);
+    }
+    let mut disabled = 0;
+    module.try_rewrite(|module, mut inst| {
+        if module.is_print(&inst) && !options.debug {
+            return Ok(());
+        }
+        if inst.op != Op::Phi {
+            lift_expressions(module, &mut inst);
+        }
+        // Slang drops `precise`, so nothing tells which operations lead to such a variable.
+        if options.precise && is_float_arithmetic(inst.op) {
+            module.decorate(inst.id, Decoration::NoContraction, None);
+        }
+        let Some(marked) = module.marker(&inst) else {
+            module.push(inst);
+            return Ok(());
+        };
+        let pointer = module.type_of(marked.b);
+        match marked.kind {
+            Marker::Disable => match module.value(marked.a) {
+                Some(bits) => disabled |= bits,
+                None => return module.refuse(inst.line, "give `disableChecks` a constant"),
+            },
+            Marker::Stride | Marker::Alignment => {
+                let value = module.uint(element_layout(module, pointer)[marked.kind as usize]);
+                module.alias(inst.id, value);
+            }
+            Marker::Open | Marker::Seal => {
+                let layout = element_layout(module, pointer).map(|value| Operand::IdRef(module.uint(value)));
+                let pair = module.words(2);
+                inst.set(4, module.global(Op::ConstantComposite, pair, layout.into()));
+                module.push(inst);
+            }
+            _ => module.push(inst),
+        }
+        Ok(())
+    })?;
+    Ok(disabled)
+}
+
+fn is_float_arithmetic(op: Op) -> bool {
+    use Op::*;
+    matches!(op, FAdd | FSub | FMul | FDiv | FRem | FMod | FNegate | Dot)
+        || (VectorTimesScalar as u32..=OuterProduct as u32).contains(&(op as u32))
+}
+
+/// Computes expressions of specialization constants where they are used, so that they get the checks of any other.
+fn lift_expressions(module: &mut Module, inst: &mut Inst) {
+    for id in inst.args.iter_mut().filter_map(Operand::id_ref_any_mut) {
+        let def = module.def(*id);
+        let (op, operands) = match (def.op, def.args.split_first()) {
+            (Op::SpecConstantOp, Some((Operand::LiteralSpecConstantOpInteger(op), operands))) => (*op, operands),
+            (Op::SpecConstantComposite, _) => (Op::CompositeConstruct, &def.args[..]),
+            _ => continue,
+        };
+        let mut lifted = Inst::new(op, def.ty, def.id, operands.into());
+        lift_expressions(module, &mut lifted);
+        *id = module.push_copy(lifted);
+    }
+}

@@ -1,0 +1,141 @@
+//! Textures, samplers and acceleration structures: how they are passed around, and what is checked where they are used.
+
+use std::collections::HashMap;
+
+use halcyte_hal::abi;
+use rspirv::spirv::{Dim, ImageOperands};
+
+use super::{Checks, debug};
+use crate::report::FaultKind;
+use crate::spirv::{Capability, Id, Inst, Marked, Marker, Module, Op, Operand, Refusal};
+
+/// Makes every value of a resource's type its handle, and looks the resource up where it is used.
+///
+/// No target can keep a resource in an array or choose between two, and all can do so with a pair of words.
+pub(super) fn pass_as_handles(module: &mut Module, checks: Checks) -> Result<(), Refusal> {
+    let mut real_types = HashMap::new();
+    for def in [Op::TypeImage, Op::TypeSampler, Op::TypeAccelerationStructureKHR].map(|op| module.all(op)).concat() {
+        let handle = module.words(2);
+        module.define(Inst::new(Op::TypeStruct, 0, def.id, vec![Operand::IdRef(handle)]));
+        real_types.insert(def.id, module.global(def.op, 0, def.args));
+    }
+    let nothing = module.uint(0);
+    let look_up = |module: &mut Module, value: Id, compares: bool, texture: Option<Id>| {
+        let (ty, handle) = (real_types[&module.type_of(value)], module.extract(value, 0));
+        let texture = texture.filter(|_| checks.textures).map_or(nothing, |texture| module.extract(texture, 0));
+        module.mark(Marker::Resource, compares, ty, [handle, texture])
+    };
+    module.try_rewrite(|module, mut inst| {
+        let operand = usize::from(inst.op == Op::RayQueryInitializeKHR);
+        match (inst.op, module.marker(&inst)) {
+            (_, Some(Marked { kind: Marker::Resource, a, .. })) => {
+                (inst.op, inst.args) = (Op::CompositeConstruct, vec![Operand::IdRef(a)]);
+            }
+            (Op::SampledImage, _) => return Ok(()),
+            // Vulkan wants the image's format for this, and a handle has none.
+            (Op::ImageTexelPointer, _) => {
+                return module
+                    .refuse(inst.line, "this is an atomic on a texture. Use the atomics of a `SpanMut` instead");
+            }
+            (op, _) if op != Op::RayQueryInitializeKHR && !inst.is_image() => {}
+            _ if module.def(inst.arg(0)).op == Op::SampledImage => {
+                let [texture, sampler] = [0, 1].map(|index| module.def(inst.arg(0)).arg(index));
+                let image = look_up(module, texture, false, None);
+                let sampler = look_up(module, sampler, inst.compares(), Some(texture));
+                let ty = module.global(Op::TypeSampledImage, 0, vec![Operand::IdRef(module.type_of(image))]);
+                inst.set(0, module.op(Op::SampledImage, ty, &[image, sampler]));
+            }
+            _ if real_types.contains_key(&module.type_of(inst.arg(operand))) => {
+                inst.set(operand, look_up(module, inst.arg(operand), false, None));
+            }
+            _ => {}
+        }
+        module.push(inst);
+        Ok(())
+    })
+}
+
+/// A mip or a sample that does not exist reads as zero, and has a size of zero.
+pub(super) fn guard_levels(module: &mut Module, checks: Checks) {
+    module.rewrite(|module, inst| {
+        let checked = match (inst.op, inst.image_operand(ImageOperands::LOD)) {
+            (Op::ImageQuerySizeLod, _) => Some((inst.arg(1), Op::ImageQueryLevels)),
+            (Op::ImageFetch, Some(level)) => Some((level, Op::ImageQueryLevels)),
+            _ => inst.image_operand(ImageOperands::SAMPLE).map(|sample| (sample, Op::ImageQuerySamples)),
+        };
+        let Some((index, query)) = checked.filter(|(index, _)| module.value(*index) != Some(0)) else {
+            return module.push(inst);
+        };
+        module.capabilities.insert(Capability::ImageQuery);
+        let (uint, index) = (module.words(1), module.word_of(index));
+        let count = module.op(query, uint, &[inst.arg(0)]);
+        let exists = module.compare(Op::ULessThan, index, count);
+        debug::expect(module, checks, exists, FaultKind::Level, [index, count]);
+        module.guard(exists, vec![inst]);
+    });
+}
+
+/// Outside a texture, reads give zero and writes do nothing. Vulkan and Direct3D see to that themselves.
+///
+/// It also adds each offset to the coordinates.
+pub(crate) fn guard_texels(module: &mut Module) {
+    module.rewrite(|module, mut inst| {
+        if !matches!(inst.op, Op::ImageFetch | Op::ImageRead | Op::ImageWrite) {
+            return module.push(inst);
+        }
+        let (image, def) = (inst.arg(0), module.def(module.type_of(inst.arg(0))));
+        let axes = [Dim::Dim1D, Dim::Dim2D, Dim::Dim3D].iter().position(|&dim| dim as u32 == def.arg(1));
+        let (axes, arrayed) = (axes.unwrap_or(1) as u32 + 1, def.arg(3));
+        if let Some(offset) = inst.offset() {
+            let mut lanes = vec![offset];
+            lanes.extend((arrayed == 1).then(|| module.null(module.scalar(module.type_of(offset)))));
+            let widened = module.vector(module.scalar(module.type_of(offset)), axes + arrayed);
+            let offset = if arrayed == 1 { module.op(Op::CompositeConstruct, widened, &lanes) } else { offset };
+            inst.set(1, module.binary(Op::IAdd, inst.arg(1), offset));
+        }
+        let ty = module.words(axes + arrayed);
+        let size = match inst.image_operand(ImageOperands::LOD) {
+            Some(level) => module.op(Op::ImageQuerySizeLod, ty, &[image, level]),
+            None => module.op(Op::ImageQuerySize, ty, &[image]),
+        };
+        let inside = module.compare(Op::ULessThan, inst.arg(1), size);
+        let inside = module.all_of(&[inside]);
+        module.guard(inside, vec![inst]);
+    });
+}
+
+/// Follows the flags in the high word of a texture's handle. Without a linear filter it is sampled with the sampler's
+/// unfiltered twin, and a comparison with colour gives zero.
+pub(crate) fn guard_formats(module: &mut Module) {
+    let test_flag = |module: &mut Module, test: Op, texture: Id, flag: u32| {
+        let flags = module.extract(texture, 1);
+        let masked = module.immediate(Op::BitwiseAnd, flags, flag.into());
+        module.compare_to(test, masked, 0)
+    };
+    let checked = |module: &Module, sampler: Id| {
+        module.marker_of(sampler, Marker::Resource).filter(|marked| module.lanes(module.type_of(marked.b)) == 2)
+    };
+    module.rewrite(|module, mut inst| {
+        if let Some(Marked { a: sampler, b: texture, flag: false, .. }) = checked(module, inst.id) {
+            let [usual, high] = [0, 1].map(|index| module.extract(sampler, index));
+            let twin = module.immediate(Op::BitwiseAnd, high, (!abi::handle::PRESENT).into());
+            let unfilterable = test_flag(module, Op::INotEqual, texture, abi::handle::UNFILTERABLE);
+            let index = module.select(unfilterable, twin, usual);
+            inst.set(3, module.gather(&[index, high]));
+        } else if inst.compares()
+            && let sampled = module.def(inst.arg(0)).clone()
+            && let Some(Marked { b: texture, .. }) = checked(module, sampled.arg(1))
+        {
+            let is_depth = test_flag(module, Op::IEqual, texture, abi::handle::COLOR);
+            let (id, zero) = (inst.id, module.null(inst.ty));
+            // An `OpSampledImage` must be in the block that uses it.
+            let value = module.choose(is_depth, zero, |module| {
+                inst.set(0, module.push_copy(sampled));
+                module.push_copy(inst)
+            });
+            return module.alias(id, value);
+        }
+        module.push(inst);
+    });
+    module.remove_dead_code();
+}

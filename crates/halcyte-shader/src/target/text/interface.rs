@@ -1,0 +1,369 @@
+//! The entry point's signature: its resources, system values, varyings and colour outputs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use halcyte_hal::{Features, Stage, abi};
+use rspirv::spirv::ExecutionMode;
+
+use super::Writer;
+use super::operations::Forms;
+use crate::reflect::{SampleType, Type};
+use crate::spirv::{BuiltIn, Decoration, Glsl, Id, Inst, Refusal, StorageClass};
+
+#[derive(Default)]
+pub(super) struct Interface {
+    /// System values that are parameters, and in HLSL everything else that is no varying.
+    parameters: BTreeSet<String>,
+    /// The members of Metal's two structs.
+    inputs: String,
+    outputs: String,
+    /// HLSL's varyings: the modifiers of those that are in use, by location.
+    varyings: BTreeMap<u32, String>,
+}
+
+/// A system value's type, and its semantic in HLSL and its attribute in MSL. What starts with `=` is an expression.
+fn system_value(built_in: BuiltIn) -> Option<(&'static str, Forms)> {
+    use BuiltIn::*;
+    Some(match built_in {
+        GlobalInvocationId => ("uint3", ["SV_DispatchThreadID", "thread_position_in_grid"]),
+        LocalInvocationId => ("uint3", ["SV_GroupThreadID", "thread_position_in_threadgroup"]),
+        LocalInvocationIndex => ("uint", ["SV_GroupIndex", "thread_index_in_threadgroup"]),
+        WorkgroupId => ("uint3", ["SV_GroupID", "threadgroup_position_in_grid"]),
+        NumWorkgroups => ("uint3", ["", "threadgroups_per_grid"]),
+        SubgroupSize => ("uint", ["=WaveGetLaneCount()", "threads_per_simdgroup"]),
+        SubgroupLocalInvocationId => ("uint", ["=WaveGetLaneIndex()", "thread_index_in_simdgroup"]),
+        SubgroupEqMask => ("uint4", ["=halcyte_below(halcyte_lane + 1u) ^ halcyte_below(halcyte_lane)"; 2]),
+        SubgroupLtMask => ("uint4", ["=halcyte_below(halcyte_lane)"; 2]),
+        SubgroupLeMask => ("uint4", ["=halcyte_below(halcyte_lane + 1u)"; 2]),
+        SubgroupGeMask => ("uint4", ["=halcyte_below(halcyte_lanes) ^ halcyte_below(halcyte_lane)"; 2]),
+        SubgroupGtMask => ("uint4", ["=halcyte_below(halcyte_lanes) ^ halcyte_below(halcyte_lane + 1u)"; 2]),
+        SubgroupId => ("uint", ["", "simdgroup_index_in_threadgroup"]),
+        NumSubgroups => ("uint", ["", "simdgroups_per_threadgroup"]),
+        VertexIndex => ("uint", ["SV_VertexID", "vertex_id"]),
+        InstanceIndex => ("uint", ["SV_InstanceID", "instance_id"]),
+        BaseVertex => ("uint", ["=halcyte_base_vertex", "base_vertex"]),
+        BaseInstance => ("uint", ["=halcyte_base_instance", "base_instance"]),
+        DrawIndex => ("uint", ["=halcyte_draw"; 2]),
+        Position => ("float4", ["SV_Position", "position, invariant"]),
+        FragCoord => ("float4", ["SV_Position", "position"]),
+        PointSize => ("float", ["", "point_size"]),
+        PointCoord => ("float2", ["", "point_coord"]),
+        FrontFacing => ("bool", ["SV_IsFrontFace", "front_facing"]),
+        PrimitiveId => ("uint", ["SV_PrimitiveID", "primitive_id"]),
+        SampleId => ("uint", ["SV_SampleIndex", "sample_id"]),
+        SampleMask => ("uint", ["SV_Coverage", "sample_mask"]),
+        HelperInvocation => ("bool", ["=IsHelperLane()", "=simd_is_helper_thread()"]),
+        FragDepth => ("float", ["SV_Depth", "depth(any)"]),
+        ClipDistance => ("float", ["SV_ClipDistance", "clip_distance"]),
+        CullDistance => ("float", ["SV_CullDistance", ""]),
+        _ => return None,
+    })
+}
+
+impl Writer<'_> {
+    /// The global variables of a class that the code uses. An output counts as used.
+    fn used(&self, class: StorageClass) -> Vec<Id> {
+        let used: BTreeSet<_> = self.module.code().flat_map(Inst::ids).collect();
+        self.module
+            .variables(class)
+            .into_iter()
+            .filter(|id| class == StorageClass::Output || used.contains(id))
+            .collect()
+    }
+
+    /// Declares every global variable, and writes the statements that give each its first value.
+    pub(super) fn enter(&mut self) -> Result<Interface, Refusal> {
+        let (module, mut interface) = (self.module, Interface::default());
+        if let Some(&words) = self.used(StorageClass::PushConstant).first() {
+            let rows = module.count(module.part(module.pointee(words), 0)).div_ceil(4);
+            if self.is_hlsl() {
+                self.global(
+                    "Args",
+                    format!("cbuffer @ : register(b{}) {{ uint4 halcyte_rows[{rows}]; }};", abi::dxil::ARGS),
+                );
+            } else {
+                interface.parameters.insert(format!("constant uint* halcyte_args [[buffer({})]]", abi::msl::ARGS));
+            }
+        }
+        if !self.is_hlsl() && self.request.entry.features.contains(Features::SUBGROUPS) {
+            let lane = self.parameter(&mut interface, "uint", "thread_index_in_simdgroup", "");
+            self.line(format!("uint halcyte_lane = {lane};"));
+        }
+        self.used(StorageClass::Private).into_iter().for_each(|variable| self.local(variable));
+        for (class, is_input) in [(StorageClass::Input, true), (StorageClass::Output, false)] {
+            for variable in self.used(class) {
+                self.local(variable);
+                if !is_input {
+                    let zero = self.zero(module.pointee(variable));
+                    self.line(format!("v{variable} = {zero};"));
+                }
+                match module.built_in(variable) {
+                    Some(built_in) => self.built_in(&mut interface, variable, built_in, is_input)?,
+                    None => self.located(&mut interface, variable, is_input)?,
+                }
+            }
+        }
+        self.workgroup_memory();
+
+        // Without a size, Metal's points have none.
+        if !self.is_hlsl() && self.request.entry.stage == Stage::Vertex && !interface.outputs.contains("point_size") {
+            interface.outputs += "    float size [[point_size]];\n";
+            self.epilogue.push("outputs.size = 1.0f;".into());
+        }
+        self.epilogue.push(if interface.outputs.is_empty() { "return;" } else { "return outputs;" }.into());
+        Ok(interface)
+    }
+
+    /// An input that is a parameter of its own. Gives its name.
+    fn parameter(&self, interface: &mut Interface, ty: &str, attribute: &str, length: &str) -> String {
+        let name = format!("in_{attribute}");
+        interface
+            .parameters
+            .insert(self.pick(format!("{ty} {name}{length} : {attribute}"), format!("{ty} {name} [[{attribute}]]")));
+        name
+    }
+
+    /// The first instruction that uses a variable, for its line.
+    fn first_use(&self, variable: Id) -> &Inst {
+        self.module.code().find(|inst| inst.ids().any(|id| id == variable)).unwrap_or(self.module.def(variable))
+    }
+
+    /// Each number or vector in a value.
+    fn leaves(&self, place: String, ty: Id) -> Vec<(String, Id)> {
+        if self.module.count(ty) == 0 || self.module.lanes(ty) > 1 {
+            return vec![(place, ty)];
+        }
+        let part = |index| self.leaves(format!("{place}{}", self.access(ty, index)), self.module.part(ty, index));
+        (0..self.module.count(ty)).flat_map(part).collect()
+    }
+
+    fn built_in(
+        &mut self,
+        interface: &mut Interface,
+        variable: Id,
+        built_in: BuiltIn,
+        is_input: bool,
+    ) -> Result<(), Refusal> {
+        let (ty, mut attribute) =
+            system_value(built_in).map_or(("", ""), |(ty, [hlsl, msl])| (ty, self.pick(hlsl, msl)));
+        let is_array = matches!(built_in, BuiltIn::ClipDistance | BuiltIn::CullDistance);
+        match built_in {
+            // Direct3D's points are always one pixel.
+            BuiltIn::PointSize if self.is_hlsl() => return Ok(()),
+            _ if attribute.is_empty() || (is_array && is_input && !self.is_hlsl()) => {
+                return self.lacks(self.first_use(variable), format!("`{built_in:?}` in this stage"));
+            }
+            BuiltIn::FragDepth if self.module.mode(ExecutionMode::DepthGreater).is_some() => {
+                attribute = self.pick("SV_DepthGreaterEqual", "depth(greater)");
+            }
+            BuiltIn::FragDepth if self.module.mode(ExecutionMode::DepthLess).is_some() => {
+                attribute = self.pick("SV_DepthLessEqual", "depth(less)");
+            }
+            BuiltIn::DrawIndex if !self.is_hlsl() => {
+                interface
+                    .parameters
+                    .insert(format!("constant uint& halcyte_draw [[buffer({})]]", abi::msl::DRAW_NUMBER));
+            }
+            _ => {}
+        }
+        let leaves = self.leaves(format!("v{variable}"), self.module.pointee(variable));
+        let length = if is_array { format!("[{}]", leaves.len()) } else { String::new() };
+        let name = match (attribute.strip_prefix('='), self.is_hlsl()) {
+            (Some(expression), _) => expression.into(),
+            // The signature has these two in any case. The other APIs give the reciprocal of w.
+            (_, true) if built_in == BuiltIn::FragCoord => "float4(position.xyz, 1 / position.w)".into(),
+            (_, true) if built_in == BuiltIn::Position => "position".into(),
+            (_, true) if built_in == BuiltIn::VertexIndex => {
+                self.parameter(interface, ty, attribute, "") + " + halcyte_base_vertex"
+            }
+            (_, true) if built_in == BuiltIn::InstanceIndex => {
+                self.parameter(interface, ty, attribute, "") + " + halcyte_base_instance"
+            }
+            _ if is_input => self.parameter(interface, ty, attribute, &length),
+            (_, true) => {
+                interface.parameters.insert(format!("out {ty} out{variable}{length} : {attribute}"));
+                format!("out{variable}")
+            }
+            (_, false) => {
+                let _ = writeln!(interface.outputs, "    {ty} v{variable} [[{attribute}]]{length};");
+                format!("outputs.v{variable}")
+            }
+        };
+        for (index, (place, own)) in leaves.into_iter().enumerate() {
+            let (name, own) = (if is_array { format!("{name}[{index}]") } else { name.clone() }, self.ty(own));
+            if is_input {
+                self.line(format!("{place} = {};", self.cast(&own, &name)));
+            } else {
+                self.epilogue.push(format!("{name} = {};", self.cast(ty, &place)));
+            }
+        }
+        Ok(())
+    }
+
+    /// A varying or a colour output.
+    fn located(&mut self, interface: &mut Interface, variable: Id, is_input: bool) -> Result<(), Refusal> {
+        let module = self.module;
+        let has = |decoration| module.decoration(variable, decoration).is_some();
+        let [first, second_source] =
+            [Decoration::Location, Decoration::Index].map(|name| module.decoration(variable, name).unwrap_or(0));
+        let is_color = !is_input && self.request.entry.stage == Stage::Fragment;
+        let place_of_sample =
+            [(Decoration::Centroid, "centroid"), (Decoration::Sample, "sample")].into_iter().find(|kind| has(kind.0));
+        let (sampled_at, is_linear) = (place_of_sample.map(|kind| kind.1), has(Decoration::NoPerspective));
+        for (part, (place, ty)) in (0..).zip(self.leaves(format!("v{variable}"), module.pointee(variable))) {
+            if module.bits(ty) == 64 {
+                return self.lacks(self.first_use(variable), "64-bit varyings");
+            }
+            let (location, own) = (first + part + second_source, self.ty(ty));
+            let is_flat = has(Decoration::Flat) || !module.is_float(ty);
+            let name = if self.is_hlsl() && is_color {
+                interface.parameters.insert(format!("out {own} color{location} : SV_Target{location}"));
+                format!("color{location}")
+            } else if self.is_hlsl() {
+                let modes = [
+                    (is_flat, "nointerpolation"),
+                    (is_linear, "noperspective"),
+                    (sampled_at.is_some(), sampled_at.unwrap_or("")),
+                ];
+                interface
+                    .varyings
+                    .insert(location, modes.iter().filter(|mode| mode.0).map(|mode| format!("{} ", mode.1)).collect());
+                format!("varying{location}.{}", &"xyzw"[..module.lanes(ty) as usize])
+            } else {
+                let mode = match (is_flat, sampled_at, is_linear) {
+                    _ if !is_input => String::new(),
+                    (true, ..) => " [[flat]]".into(),
+                    (_, at, linear) => {
+                        format!(" [[{}_{}perspective]]", at.unwrap_or("center"), if linear { "no_" } else { "" })
+                    }
+                };
+                let attribute =
+                    if is_color { format!("color({location})") } else { format!("user(location{first}_{part})") };
+                let (members, name) =
+                    if is_input { (&mut interface.inputs, "inputs") } else { (&mut interface.outputs, "outputs") };
+                let _ = writeln!(members, "    {own} at{location} [[{attribute}]]{mode};");
+                format!("{name}.at{location}")
+            };
+            if is_input {
+                self.line(format!("{place} = {};", self.cast(&own, &name)));
+            } else {
+                self.epilogue.push(format!("{name} = {place};"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn interpolate(&mut self, inst: &Inst, op: Glsl, operands: &[Id]) -> Result<(), Refusal> {
+        let (module, (root, path)) = (self.module, self.module.root(operands[0]));
+        let location = module.decoration(root, Decoration::Location).filter(|_| path.is_empty() && self.is_hlsl());
+        let Some(location) = location else { return self.lacks(inst, "`EvaluateAttribute` of this varying") };
+        let call = match op {
+            Glsl::InterpolateAtCentroid => "EvaluateAttributeCentroid(#)",
+            Glsl::InterpolateAtSample => "EvaluateAttributeAtSample(#, $u1)",
+            _ => "EvaluateAttributeSnapped(#, int2(floor($1 * 16)))",
+        };
+        let value = self.expand(&call.replace('#', &format!("varying{location}")), inst.ty, operands);
+        self.assign_cast(inst, format!("{value}.{}", &"xyzw"[..module.lanes(inst.ty) as usize]));
+        Ok(())
+    }
+
+    fn workgroup_memory(&mut self) {
+        for variable in self.used(StorageClass::Workgroup) {
+            let ty = self.ty(self.module.pointee(variable));
+            if self.is_hlsl() {
+                let _ = writeln!(self.globals, "groupshared {ty} v{variable};");
+            } else {
+                self.declare(&format!("threadgroup {ty}"), &format!("v{variable}"));
+            }
+        }
+    }
+
+    pub(super) fn signature(&mut self, mut interface: Interface) -> String {
+        let (request, stage) = (self.request, self.request.entry.stage);
+        let early = self.module.mode(ExecutionMode::EarlyFragmentTests).is_some();
+        if self.is_hlsl() {
+            let [x, y, z] = self.module.workgroup_size();
+            let attribute = match stage {
+                Stage::Compute => format!("[numthreads({x}, {y}, {z})]\n"),
+                _ => if early { "[earlydepthstencil]\n" } else { "" }.into(),
+            };
+            let parameters = [self.registers(&interface), interface.parameters.into_iter().collect()].concat();
+            return format!("{attribute}void {}({})", request.name, parameters.join(", "));
+        }
+        if self.uses_slots {
+            interface
+                .parameters
+                .insert(format!("const device uint4* halcyte_slots [[buffer({})]]", abi::msl::SLOT_TABLE));
+        }
+        if !interface.inputs.is_empty() {
+            let _ = writeln!(self.globals, "struct Inputs\n{{\n{}}};", interface.inputs);
+            interface.parameters.insert("Inputs inputs [[stage_in]]".into());
+        }
+        if !interface.outputs.is_empty() {
+            let _ = writeln!(self.globals, "struct Outputs\n{{\n{}}};", interface.outputs);
+            self.declare("Outputs", "outputs");
+        }
+        let kind = match stage {
+            Stage::Compute => "[[kernel]]",
+            Stage::Vertex => "[[vertex]]",
+            _ => {
+                if early {
+                    "[[early_fragment_tests]] [[fragment]]"
+                } else {
+                    "[[fragment]]"
+                }
+            }
+        };
+        let result = if interface.outputs.is_empty() { "void" } else { "Outputs" };
+        format!("{kind} {result} {}({})", request.name, Vec::from_iter(interface.parameters).join(", "))
+    }
+
+    /// The position and the varyings in HLSL. Direct3D packs them into registers, on which the two stages must agree.
+    /// So each location is a whole register, and those that a stage does not use are declared too.
+    fn registers(&mut self, interface: &Interface) -> Vec<String> {
+        fn number(ty: &Type) -> &'static str {
+            match ty {
+                Type::Array(element, _) => number(element),
+                Type::Scalar(scalar) | Type::Vector(scalar, _) | Type::Matrix { scalar, .. } => {
+                    match scalar.sample_type() {
+                        SampleType::Uint => "uint",
+                        SampleType::Sint => "int",
+                        _ => "float",
+                    }
+                }
+                _ => "float",
+            }
+        }
+        let (entry, first) = (self.request.entry, u32::from(self.request.passes_draw_number));
+        let direction = match entry.stage {
+            Stage::Compute => return Vec::new(),
+            Stage::Vertex => "out ",
+            _ => "",
+        };
+        // A depth that only moves one way is refused unless the position is sampled so.
+        let bounded =
+            interface.parameters.iter().any(|parameter| parameter.contains("SV_Depth") && parameter.ends_with("Equal"));
+        let mut registers = vec![format!(
+            "{direction}{}float4 position : SV_Position",
+            if bounded { "noperspective centroid " } else { "" }
+        )];
+        let mut zeros = vec!["position".to_owned()];
+        let count = interface.varyings.keys().last().map_or(0, |last| last + 1);
+        for location in 0..count {
+            let before = entry.varyings.iter().filter(|varying| varying.location + first <= location);
+            let ty = before.max_by_key(|varying| varying.location).map_or("uint", |varying| number(&varying.ty));
+            let modes = interface
+                .varyings
+                .get(&location)
+                .map_or(if ty == "float" { "" } else { "nointerpolation " }, |modes| modes);
+            // A trailing digit would be read as an index.
+            registers.push(format!("{direction}{modes}{ty}4 varying{location} : VARYING{location}_"));
+            zeros.push(format!("varying{location}"));
+        }
+        if entry.stage == Stage::Vertex {
+            self.locals.extend(zeros.iter().map(|name| format!("    {name} = 0;\n")));
+        }
+        registers
+    }
+}
