@@ -10,6 +10,7 @@ mod module;
 mod msl;
 mod project;
 mod refusals;
+mod safety;
 mod version_1;
 mod worker;
 
