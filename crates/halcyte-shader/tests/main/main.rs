@@ -11,6 +11,7 @@ mod msl;
 mod project;
 mod refusals;
 mod safety;
+mod sweep;
 mod version_1;
 mod worker;
 
