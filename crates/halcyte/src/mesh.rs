@@ -81,7 +81,7 @@ impl Device {
                 let id = id.map_err(|error| self.core.fail(ready.name, error))?;
                 let mut pipeline = Pipeline::new(self, ready.name, id, ready.layout.clone());
                 pipeline.set_state(ready.desc().state);
-                pipeline.mesh_groups = Some(limits);
+                (pipeline.uses_refs, pipeline.mesh_groups) = (ready.uses_refs, Some(limits));
                 Ok(pipeline)
             },
         )

@@ -1,6 +1,7 @@
 //! Layers that make a backend harder to please, and that break it on purpose.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -54,13 +55,16 @@ pub fn squeezed<T>(create: impl FnOnce() -> halcyte::Result<T>) -> halcyte::Resu
 struct Tamper {
     inner: Box<dyn Device>,
     sabotage: Option<Sabotage>,
+    /// The commands that could have been broken, in all lists, since many a list is short-lived.
+    chances: Arc<AtomicU64>,
     polls: AtomicU64,
     shown: [AtomicU64; 3],
 }
 
 /// Makes a backend slow to say that work is done, so that much stays in flight, and plants a fault in it.
 pub fn tamper(inner: Box<dyn Device>, sabotage: Option<Sabotage>) -> Box<dyn Device> {
-    Tamper { inner, sabotage, polls: AtomicU64::new(0), shown: Default::default() }.into_device()
+    Tamper { inner, sabotage, chances: Arc::default(), polls: AtomicU64::new(0), shown: Default::default() }
+        .into_device()
 }
 
 // SAFETY: an older value of a timeline is still one that was reached. A planted fault only spoils data on the GPU.
@@ -100,7 +104,7 @@ unsafe impl Layer for Tamper {
         // SAFETY: the contract is the same.
         let inner = unsafe { self.inner.create_command_list(queue) }?;
         Ok(match self.sabotage {
-            Some(sabotage) => Saboteur { inner, sabotage, chances: 0 }.into_list(),
+            Some(sabotage) => Saboteur { inner, sabotage, chances: self.chances.clone() }.into_list(),
             None => inner,
         })
     }
@@ -109,13 +113,12 @@ unsafe impl Layer for Tamper {
 struct Saboteur {
     inner: Box<dyn CommandList>,
     sabotage: Sabotage,
-    chances: u32,
+    chances: Arc<AtomicU64>,
 }
 
 impl Saboteur {
     fn strikes(&mut self, sabotage: Sabotage) -> bool {
-        self.chances += u32::from(sabotage == self.sabotage);
-        sabotage == self.sabotage && self.chances.is_multiple_of(23)
+        sabotage == self.sabotage && self.chances.fetch_add(1, Ordering::Relaxed) % 23 == 22
     }
 }
 

@@ -49,7 +49,7 @@ pub enum Backend {
 
 /// The device that programs run on.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
-pub struct Setup {
+pub struct Config {
     /// What runs the programs.
     #[arg(long, value_enum, default_value_t)]
     pub backend: Backend,
@@ -87,8 +87,8 @@ pub struct Report {
 const MOST_FAILURES: usize = 10;
 
 /// Runs the program of each seed, on `threads` threads that share one device.
-pub fn run(setup: &Setup, seeds: Range<u64>, threads: usize) -> Result<Report, Failure> {
-    let rig = Rig::new(setup)?;
+pub fn run(config: &Config, seeds: Range<u64>, threads: usize) -> Result<Report, Failure> {
+    let rig = Rig::new(config)?;
     let report = Report { adapter: rig.device.info().name.clone(), ..Report::default() };
     let state = Mutex::new((seeds, report));
     let lock = || state.lock().expect("programs panic outside the lock");

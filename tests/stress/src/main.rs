@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::process::ExitCode;
 
 use clap::Parser;
-use stress::{Failure, Setup};
+use stress::{Config, Failure};
 
 #[global_allocator]
 static ALLOCATOR: halcyte_testing::CountingAllocator = halcyte_testing::CountingAllocator;
@@ -22,7 +22,7 @@ struct Options {
     #[arg(long, value_name = "FRAMES")]
     soak: Option<u32>,
     #[command(flatten)]
-    setup: Setup,
+    config: Config,
 }
 
 fn seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
@@ -34,11 +34,11 @@ fn seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
 
 fn failures(options: Options) -> Result<Vec<String>, Failure> {
     if let Some(frames) = options.soak {
-        let soak = stress::soak(&options.setup, frames)?;
+        let soak = stress::soak(&options.config, frames)?;
         println!("{frames} frames on {}\nfirst tenth: {:?}\nthe rest:    {:?}", soak.adapter, soak.early, soak.late);
         return Ok(soak.failures);
     }
-    let report = stress::run(&options.setup, options.seeds, options.threads)?;
+    let report = stress::run(&options.config, options.seeds, options.threads)?;
     println!(
         "{} programs on {}: {} commands, {} refusals, {} reuses, {} bytes compared, {} failures",
         report.programs,

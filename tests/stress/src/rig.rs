@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use halcyte::*;
 use halcyte_layers::{Null, Stats, Validate};
 
-use crate::{Backend, Outcome, Setup, audit, layers};
+use crate::{Backend, Config, Outcome, audit, layers};
 
 /// The limits on indirect commands. They are low, so that random counts are both clamped and cheap to model.
 pub const MOST_GROUPS: u32 = 4;
@@ -92,16 +92,16 @@ fn open(backend: Backend, validation: &Validation) -> Outcome<Box<dyn hal::Devic
 }
 
 impl Rig {
-    pub fn new(setup: &Setup) -> Outcome<Self> {
+    pub fn new(config: &Config) -> Outcome<Self> {
         let (validation, stats) = (Validation::new(), Stats::new());
-        let mut device = open(setup.backend, &validation)?;
-        if setup.direct3d_limits {
+        let mut device = open(config.backend, &validation)?;
+        if config.direct3d_limits {
             device = layers::with_direct3d_limits(device);
         }
-        if !setup.no_validate {
+        if !config.no_validate {
             device = Validate::new(validation.clone()).wrap(device);
         }
-        let device = layers::tamper(audit::wrap(stats.wrap(device), validation.clone()), setup.sabotage);
+        let device = layers::tamper(audit::wrap(stats.wrap(device), validation.clone()), config.sabotage);
         let desc = DeviceDesc::default().max_indirect_workgroups(MOST_GROUPS).max_indirect_vertices(MOST_VERTICES);
         let device = Device::from_hal(device, &desc.clone().allow_clamping(true))?;
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use halcyte::*;
 
 use crate::rig::{Follow, Item, Points, Rig};
-use crate::{Backend, Failure, Outcome, Setup};
+use crate::{Backend, Config, Failure, Outcome};
 
 /// The most that was in use over some frames.
 #[derive(Clone, Copy, Debug, Default)]
@@ -70,8 +70,8 @@ fn frame(rig: &Rig, target: &Texture, number: u32) -> Outcome<Readback<u32>> {
 }
 
 /// Draws this many frames, and compares the memory in use over the first tenth with that over the rest.
-pub fn soak(setup: &Setup, frames: u32) -> Result<Soak, Failure> {
-    let rig = Rig::new(setup)?;
+pub fn soak(config: &Config, frames: u32) -> Result<Soak, Failure> {
+    let rig = Rig::new(config)?;
     let target = rig.device.create_texture(&TextureDesc::d2(Format::R32Uint, 1, 1).attachment())?;
     let (mut early, mut late, mut in_flight) = (Footprint::default(), Footprint::default(), VecDeque::new());
     for number in 0..frames {
@@ -91,7 +91,8 @@ pub fn soak(setup: &Setup, frames: u32) -> Result<Soak, Failure> {
     let (adapter, mut failures) = (rig.device.info().name.clone(), rig.close());
     // The slack is for a few more frames' garbage, which depends on how far behind the GPU is, and for pooled encoders
     // that have not needed staging memory yet. The null backend keeps that memory on the heap.
-    let on_heap = if setup.backend == Backend::Null { late.device_bytes.saturating_sub(early.device_bytes) } else { 0 };
+    let on_heap =
+        if config.backend == Backend::Null { late.device_bytes.saturating_sub(early.device_bytes) } else { 0 };
     let slack = [
         ("objects", early.objects + 64, late.objects),
         ("device memory", early.device_bytes + (1 << 20), late.device_bytes),

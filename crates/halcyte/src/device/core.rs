@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use halcyte_shader::Compiler;
@@ -58,6 +58,7 @@ pub(crate) struct Core {
     /// How many batches of encoders and recordings have been submitted.
     pub batches: AtomicU64,
     pub lifetimes: Mutex<LifetimeTracker>,
+    pub may_lease: Arc<AtomicBool>,
     pub samplers: SamplerCache,
     pub clock: Mutex<Clock>,
     /// Held while garbage is destroyed, so that it goes in the order in which it was dropped.
@@ -94,6 +95,7 @@ impl Core {
         let table = table.map_err(|error| convert("the device", error))?;
         // SAFETY: we own the device, and have recorded nothing. The table is destroyed with the device.
         unsafe { raw.set_slot_table(table.id) };
+        let lifetimes = LifetimeTracker::default();
         let mut core = Self {
             id: unique() * 4,
             compiler,
@@ -105,7 +107,8 @@ impl Core {
             info,
             shared_order: Mutex::default(),
             batches: AtomicU64::new(0),
-            lifetimes: Mutex::default(),
+            may_lease: lifetimes.may_lease.clone(),
+            lifetimes: Mutex::new(lifetimes),
             clock: Mutex::default(),
             samplers: SamplerCache::default(),
             collector: Mutex::default(),

@@ -20,6 +20,27 @@ impl Recorder {
         self.check_buffer(span, access)
     }
 
+    /// Scratch memory for the two halves of one copy. Small ones get their own, so that they need not wait for each other.
+    pub(super) fn bounce(&mut self, core: &Core, size: u64, alignment: u64) -> Result<StagingSlice> {
+        if size <= 4 << 10 {
+            return self.scratch.take(core, size, alignment);
+        }
+        let held = self.bounce.map_or(0, |bounce| bounce.range.size);
+        let mut bounce = match self.bounce {
+            Some(bounce) if held >= size => bounce,
+            _ => {
+                let room = size.max((held * 2).min(core.info.limits.max_buffer_size / 2));
+                *self.bounce.insert(self.scratch.take(
+                    core,
+                    room,
+                    core.info.limits.copy_offset_alignment.max(16).into(),
+                )?)
+            }
+        };
+        bounce.range.size = size;
+        Ok(bounce)
+    }
+
     /// Scratch memory that holds at least `size` zeros.
     pub(super) fn zeros(&mut self, core: &Core, size: u64) -> Result<StagingSlice> {
         if let Some(zeros) = self.zeros.filter(|zeros| zeros.range.size >= size) {
@@ -61,8 +82,7 @@ impl Encoder {
             return Ok(());
         }
         // Direct3D cannot read and write one buffer in a copy, and no API lets the ranges overlap.
-        let between =
-            (source.buffer == target.buffer).then(|| recorder.scratch.take(core, source.size, 16)).transpose()?;
+        let between = (source.buffer == target.buffer).then(|| recorder.bounce(core, source.size, 16)).transpose()?;
         let mut copy = |accesses: [ResourceAccess; 2], from, to: BufferRange| {
             // SAFETY: the ranges are equally long, in different buffers, and ordered by the barrier.
             unsafe { recorder.synchronize(&accesses, ImplicitReads::None).copy_buffer(from, to.buffer, to.offset) };

@@ -40,6 +40,8 @@ pub(crate) struct Recorder {
     pub scratch: StagingBelt,
     /// Scratch memory that holds zeros.
     pub zeros: Option<StagingSlice>,
+    /// Scratch memory that large copies take turns with.
+    pub bounce: Option<StagingSlice>,
     pub queries: Queries,
     /// How many of its commands can write the queue's [clamp report](crate::device::clamps).
     pub clamps: u64,
@@ -70,6 +72,7 @@ impl Recorder {
             readback: StagingBelt::new(Memory::Readback),
             scratch: mode.belt(Memory::Device),
             zeros: None,
+            bounce: None,
             queries: Queries::default(),
             clamps: 0,
             gaps: Vec::new(),
@@ -83,7 +86,7 @@ impl Recorder {
         let rules = &mut self.rules;
         (rules.key, rules.device, rules.queue, rules.mode, rules.external) = (key, core.id, queue, mode, None);
         self.gaps.clear();
-        (self.failure, self.clamps) = (None, 0);
+        (self.failure, self.bounce, self.clamps) = (None, None, 0);
         (self.serial, self.waits, self.current, self.groups, self.zeros) =
             (unique(), FenceValues::default(), 0, 0, None);
         self.tracker.clear();

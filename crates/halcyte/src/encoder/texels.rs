@@ -78,7 +78,7 @@ impl Recorder {
         }
 
         let native = texels.native_rows(limits);
-        let scratch = self.scratch.take(core, native.size(), alignment)?;
+        let scratch = self.bounce(core, native.size(), alignment)?;
         let (filled, emptied) =
             (scratch.access(Access::COPY_WRITE, State::CopyTarget), scratch.access(Access::COPY_READ, State::Read));
         // SAFETY: the scratch rows are native ones, each run lies inside both its ends, and barriers order the two

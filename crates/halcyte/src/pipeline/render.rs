@@ -83,6 +83,7 @@ impl Pipeline {
 pub(crate) struct Prepared<'a> {
     pub name: Name<'a>,
     pub layout: Option<Type>,
+    pub uses_refs: bool,
     source: Batches,
     pub code: Vec<Code>,
     pub task: Option<Code>,
@@ -131,6 +132,8 @@ impl Device {
                 A::fixed_layout().flatten(),
             );
             pipeline.set_state(desc.state);
+            // Nothing says whether foreign code does.
+            pipeline.uses_refs = true;
             Ok(RenderPipeline::new(pipeline))
         }))
     }
@@ -142,10 +145,10 @@ impl Device {
             // SAFETY: our compiler made the code for this format, and it and the state were checked against the device.
             unsafe { self.hal().create_render_pipelines(&descs) }
         };
-        self.create_pipelines(prepared, create, |Prepared { name, layout, source, .. }, id| {
+        self.create_pipelines(prepared, create, |Prepared { name, layout, uses_refs, source, .. }, id| {
             let mut pipeline = Pipeline::new(self, name, id.map_err(|error| self.core.fail(name, error))?, layout);
             pipeline.set_state(&source.state);
-            pipeline.batches = Some(Box::new(source));
+            (pipeline.uses_refs, pipeline.batches) = (uses_refs, Some(Box::new(source)));
             Ok(pipeline)
         })
     }
@@ -175,7 +178,8 @@ impl Device {
             self.limits().max_varyings,
         )?;
         fragment.iter().try_for_each(|fragment| vertex.check_feeds(fragment))?;
-        let layout = shared_layout(name, [vertex].into_iter().chain(fragment).chain(task))?;
+        let stages = || [vertex].into_iter().chain(fragment).chain(task);
+        let (layout, uses_refs) = (shared_layout(name, stages())?, stages().any(|stage| stage.uses_refs));
         check(name, layout.as_ref())?;
         self.check_state(name, &desc.state, fragment)?;
         let source = Batches {
@@ -192,6 +196,6 @@ impl Device {
         };
         let mut code = source.code(self.info().shader_format, false)?;
         let task = task.and_then(|_| code.pop());
-        Ok(Prepared { name, layout, code, task, source })
+        Ok(Prepared { name, layout, uses_refs, code, task, source })
     }
 }

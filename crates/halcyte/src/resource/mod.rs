@@ -90,7 +90,7 @@ pub(crate) struct Resource {
     pub index: TrackerIndex,
     /// When it was created, by the lifetime tracker's count.
     pub created: u64,
-    /// Whether the host has ever written to it.
+    /// Whether it may have contents that no submitted encoder gave it.
     pub uploaded: AtomicBool,
     noun: &'static str,
     label: Option<Arc<str>>,
@@ -139,7 +139,7 @@ impl Resource {
     ) -> Self {
         let label =
             if bytes > 0 { core.memory.label(name.1, bytes) } else { (!name.1.is_empty()).then(|| name.1.into()) };
-        let (index, uploaded) = (id.index(), AtomicBool::new(false));
+        let (index, uploaded) = (id.index(), AtomicBool::new(matches!(origin, Origin::Foreign)));
         Self { core: core.clone(), ownership, origin, id, index, created, uploaded, noun: name.0, label, bytes }
     }
 

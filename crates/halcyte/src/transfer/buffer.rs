@@ -1,6 +1,6 @@
 //! Creating buffers, and the host's reads and writes of them.
 
-use super::{bytes, lease_or};
+use super::bytes;
 use crate::args::{as_bytes, as_uninit_bytes, element_size, fill_vec};
 use crate::resource::Origin;
 use crate::{Buffer, BufferDesc, Data, Device, Result, UntypedBuffer, hal};
@@ -107,6 +107,6 @@ impl Device {
             buffer.publish();
             Ok(buffer)
         };
-        lease_or(|urgent| self.leased_buffer(desc, size, urgent), create)
+        self.lease_or(|urgent| self.leased_buffer(desc, size, urgent), create)
     }
 }

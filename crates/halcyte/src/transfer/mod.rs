@@ -7,6 +7,8 @@ mod bytes;
 mod pending;
 mod texture;
 
+use std::sync::atomic::Ordering;
+
 pub use pending::Pending;
 
 use crate::{Device, Encoder, Error, Queue, Result};
@@ -23,14 +25,14 @@ impl Device {
         self.core.note_writes(encoder.submit()?, bytes as u64);
         Ok(())
     }
-}
 
-/// A new resource of zeros: in memory that an open encoder has plenty of, in new memory, or failing that in any that
-/// an open encoder can spare. `lease` is told whether it is the last resort.
-#[inline]
-fn lease_or<T>(lease: impl Fn(bool) -> Option<T>, create: impl FnOnce() -> Result<T>) -> Result<T> {
-    match lease(false).map_or_else(create, Ok) {
-        Err(error @ Error::OutOfMemory(_)) => lease(true).ok_or(error),
-        result => result,
+    /// A new resource of zeros: in memory that an open encoder has plenty of, in new memory, or failing that in any that
+    /// an open encoder can spare. `lease` is told whether it is the last resort.
+    #[inline]
+    fn lease_or<T>(&self, lease: impl Fn(bool) -> Option<T>, create: impl FnOnce() -> Result<T>) -> Result<T> {
+        match self.core.may_lease.load(Ordering::Relaxed).then(|| lease(false)).flatten().map_or_else(create, Ok) {
+            Err(error @ Error::OutOfMemory(_)) => lease(true).ok_or(error),
+            result => result,
+        }
     }
 }

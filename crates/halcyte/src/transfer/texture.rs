@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{PIECE, lease_or};
+use super::PIECE;
 use crate::args::{as_bytes, element_size, fill_vec};
 use crate::{Data, Device, Error, Queue, Result, Texture, TextureDesc, TextureRegion};
 
@@ -96,7 +96,7 @@ impl Device {
     /// has blocked until submitted work is done, and freed what was dropped.
     #[doc(alias = "vkCreateImage")]
     pub fn create_texture(&self, desc: &TextureDesc<'_>) -> Result<Texture> {
-        lease_or(|urgent| self.leased_texture(desc, urgent), || self.published_texture(desc, None))
+        self.lease_or(|urgent| self.leased_texture(desc, urgent), || self.published_texture(desc, None))
     }
 
     /// A texture that holds `data`, tightly packed: the first mip of every layer, and then either nothing or every

@@ -84,6 +84,23 @@ fn open_encoders_and_stalled_queues_hold_back_nothing_that_they_have_not_used() 
 }
 
 #[test]
+fn resources_that_share_a_tracker_index_are_still_kept_for_their_encoder() -> Outcome {
+    let stats = Stats::new();
+    let device = Device::from_hal(stats.wrap(Box::new(Null::new())), &DeviceDesc::default())?;
+    let buffers = (0..70_000).map(|_| device.buffer::<u32>(1)).collect::<Result<Vec<_>>>()?;
+    let mut encoder = device.encoder()?;
+    buffers[69_999].write(0, &[7])?;
+    let seen = encoder.read(buffers[69_999].span())?;
+    drop(buffers);
+    device.wait_idle()?;
+    assert_eq!(device.memory_report().garbage_objects, 2, "it, and the one other with its index");
+    encoder.submit()?;
+    device.wait_idle()?;
+    assert_eq!((seen.wait()?, device.memory_report().garbage_objects), (vec![7], 0));
+    Ok(())
+}
+
+#[test]
 fn pipelines_and_recordings_are_reclaimed_in_a_program_that_never_submits() -> Outcome {
     let (device, _, stats) = null(Null::new(), &DeviceDesc::default());
     let (buffer, _open) = (device.buffer::<u32>(1)?, device.encoder()?);

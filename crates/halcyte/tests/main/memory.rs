@@ -149,6 +149,26 @@ fn small_recordings_and_readbacks_that_are_kept_hold_kilobytes_each() -> Outcome
 }
 
 #[test]
+fn copies_that_go_through_scratch_memory_share_it() -> Outcome {
+    let device = gpu();
+    let mut expected: Vec<u32> = (0..1 << 16).collect();
+    let (buffer, mut encoder) = (device.buffer_from(&expected)?, device.encoder()?);
+    let texture = device.create_texture(&TextureDesc::d2(Format::R32Uint, 255, 200))?;
+    for step in 0..100 {
+        let len = 60_000 + step;
+        encoder.copy(buffer.slice(1..=len)?, buffer.slice_mut(..len)?)?;
+        expected.copy_within(1..=len, 0);
+        // The last row lacks its padding, so the rows are repacked.
+        encoder.copy_to_texture(buffer.slice(..256 * 200 - 1)?, texture.region().row_pitch(1024))?;
+    }
+    assert!(device.memory_report().staging < 2 << 20, "{}", device.memory_report());
+    encoder.submit()?;
+    assert!(buffer.read()? == expected);
+    assert!(texture.read::<u32>()?.chunks(255).zip(expected.chunks(256)).all(|(row, words)| row == &words[..255]));
+    Ok(())
+}
+
+#[test]
 fn a_budget_bounds_what_is_taken_from_the_driver_and_the_report_adds_up_to_that() -> Outcome {
     const BUDGET: u64 = 64 << 20;
     // Falling sizes fit in the holes that the last round left. Rising ones do not, and must be refused.

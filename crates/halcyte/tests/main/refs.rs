@@ -68,6 +68,35 @@ fn work_in_flight_sees_a_dropped_resource_and_later_work_a_blank_but_never_its_s
 }
 
 #[test]
+fn a_draw_that_follows_references_keeps_what_they_reach_and_any_other_does_not() -> Outcome {
+    #[derive(Args)]
+    struct Show {
+        texture: TextureRef,
+    }
+    let shader = compile(
+        r#"import halcyte;
+        struct Show { TextureRef<float4> texture; }
+        [shader("vertex")] float4 cover(uint id: SV_VertexID): SV_Position { return float4(id % 2 * 4.0 - 1, id / 2 * 4.0 - 1, 0, 1); }
+        [shader("fragment")] float4 follow(uniform Show args): SV_Target { return args.texture.get().Load(int3(0)); }
+        [shader("fragment")] float4 ignore(uniform Show args): SV_Target { return 1; }"#,
+    );
+    let device = gpu();
+    for (fragment, kept, expected) in [("follow", 1, 10), ("ignore", 0, 255)] {
+        let pipeline =
+            device.create_render_pipeline::<Show>(&RenderPipelineDesc::new(&shader, "cover", fragment).color(RGBA))?;
+        let ((texture, _buffer, item), target, mut encoder) =
+            (pair(&device, 10)?, target(&device, 1, 1)?, device.encoder()?);
+        pass_on(&mut encoder, &target)?.draw(&pipeline, &Show { texture: item.texture }, 0..3)?;
+        drop(texture);
+        device.wait_idle()?;
+        assert_eq!(device.memory_report().garbage_objects, kept);
+        encoder.submit()?;
+        assert_eq!(target.read::<[u8; 4]>()?, [[expected; 4]]);
+    }
+    Ok(())
+}
+
+#[test]
 fn what_running_work_can_reach_is_not_destroyed_and_its_slot_is_not_given_away() -> Outcome {
     let (device, queues, stats) = null(Null::new(), &DeviceDesc::default());
     let (texture, buffer, old) = pair(&device, 10)?;

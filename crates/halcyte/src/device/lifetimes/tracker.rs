@@ -7,6 +7,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::garbage::{Class, Garbage};
 use super::usage::{TrackerId, TrackerIds, TrackerIndex, UsageTable};
@@ -18,7 +19,8 @@ use crate::hal::Queue;
 const LEASE_AFTER_BYTES: u64 = 32 << 20;
 /// What an object counts for towards that, beside its bytes.
 const OBJECT_BYTES: u64 = 16 << 10;
-const MOST_SPARE_TABLES: usize = 16;
+/// How many usage tables, and lists of garbage, are kept for later encoders.
+const MOST_SPARES: usize = 16;
 
 /// An encoder's leases, by the gap in which each begins. A second lease of one object in one gap replaces the first,
 /// which no command can have used.
@@ -65,17 +67,6 @@ impl Holder {
             })
     }
 
-    #[inline]
-    fn hold(&mut self, dropped: Dropped) {
-        match &mut self.user {
-            Some(user) if dropped.1.reusable && dropped.1.queue == Some(user.queue) => {
-                user.recent_bytes += dropped.1.bytes + OBJECT_BYTES;
-                user.recent.push(dropped);
-            }
-            _ => self.held.push(dropped),
-        }
-    }
-
     /// Takes the smallest object of a class that has at least `bytes`, and gives the gap from which it is unused.
     fn take(&mut self, queue: Queue, class: Class, bytes: u64, urgent: bool) -> Option<(u32, Dropped)> {
         let usage = self.usage.as_ref().filter(|usage| !usage.is_marked(TrackerIndex::ANYTHING))?;
@@ -93,6 +84,10 @@ impl Holder {
 }
 
 impl User {
+    fn has_any(&self) -> bool {
+        !self.recent.is_empty() || !self.free.is_empty()
+    }
+
     fn free_recent(&mut self) {
         let keyed = |dropped: Dropped| ((dropped.1.native.class(), dropped.1.bytes, dropped.0), dropped);
         self.free.extend(self.recent.drain(..).map(keyed));
@@ -111,6 +106,8 @@ pub struct LifetimeTracker {
     ids: TrackerIds,
     spare_tables: Vec<UsageTable>,
     spare_lists: Vec<Vec<Dropped>>,
+    /// False only if no encoder holds anything that it could lease. It is read without the lock.
+    pub may_lease: Arc<AtomicBool>,
 }
 
 impl LifetimeTracker {
@@ -175,10 +172,10 @@ impl LifetimeTracker {
         // one index and is dropped in that order, but may have come here through different holders.
         held.sort_unstable_by_key(|dropped| dropped.0);
         held.drain(..).for_each(|dropped| self.place(dropped, || submitted));
-        if self.spare_lists.len() < MOST_SPARE_TABLES {
+        if self.spare_lists.len() < MOST_SPARES {
             self.spare_lists.push(held);
         }
-        if let Some(mut usage) = usage.filter(|_| self.spare_tables.len() < MOST_SPARE_TABLES) {
+        if let Some(mut usage) = usage.filter(|_| self.spare_tables.len() < MOST_SPARES) {
             usage.clear(self.ids.indices());
             self.spare_tables.push(usage);
         }
@@ -196,10 +193,20 @@ impl LifetimeTracker {
     fn place(&mut self, dropped: Dropped, submitted: impl FnOnce() -> FenceValues) {
         // A user's encoder comes first, since it may lease the object while the device's pending writes still need it.
         let mut holders = self.holders.iter_mut().filter(|holder| holder.may_use(&dropped));
-        match holders.next() {
-            Some(first) if first.user.is_some() => first.hold(dropped),
-            Some(first) => holders.find(|holder| holder.user.is_some()).unwrap_or(first).hold(dropped),
-            None => self.submitted[dropped.1.queue.map_or(QUEUES.len(), index)].push_back((submitted(), dropped.1)),
+        let holder = match holders.next() {
+            Some(first) if first.user.is_some() => first,
+            Some(first) => holders.find(|holder| holder.user.is_some()).unwrap_or(first),
+            None => {
+                return self.submitted[dropped.1.queue.map_or(QUEUES.len(), index)].push_back((submitted(), dropped.1));
+            }
+        };
+        match &mut holder.user {
+            Some(user) if dropped.1.reusable && dropped.1.queue == Some(user.queue) => {
+                user.recent_bytes += dropped.1.bytes + OBJECT_BYTES;
+                user.recent.push(dropped);
+                self.may_lease.store(true, Relaxed);
+            }
+            _ => holder.held.push(dropped),
         }
     }
 
@@ -252,6 +259,7 @@ impl LifetimeTracker {
                 return Some((dropped.1, lease));
             }
         }
+        self.may_lease.store(self.holders.iter().filter_map(|holder| holder.user.as_ref()).any(User::has_any), Relaxed);
         None
     }
 
@@ -287,7 +295,7 @@ impl LifetimeTracker {
     /// The oldest encoder that keeps something from being destroyed, as messages name it.
     pub fn oldest_encoder(&self) -> Option<String> {
         self.holders.iter().find_map(|holder| {
-            let holds = |user: &&User| !(holder.held.is_empty() && user.recent.is_empty() && user.free.is_empty());
+            let holds = |user: &&User| !holder.held.is_empty() || user.has_any();
             holder.user.as_ref().filter(holds).map(|user| Name("encoder", &user.label).to_string())
         })
     }
