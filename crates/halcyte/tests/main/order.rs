@@ -51,8 +51,9 @@ fn each_module_uses_only_those_before_it() {
     for (rank, source) in sources.iter().enumerate().rev() {
         items.extend(names_after(&lib, &prefixes[rank]).chain([order[rank]]).map(|item| (item, rank)));
         methods.retain(|method, _| !names_after(source, "fn ").any(|name| name == *method));
-        methods
-            .extend(names_after(source, "pub(crate) fn ").filter(|name| name.contains('_')).map(|name| (name, rank)));
+        methods.extend(
+            names_after(source, "    pub(crate) fn ").filter(|name| name.contains('_')).map(|name| (name, rank)),
+        );
     }
     assert_eq!((order[items["Encoder"]], order[methods["write_pending"]]), ("encoder", "queue"));
 
