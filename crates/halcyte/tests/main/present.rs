@@ -25,6 +25,18 @@ fn headless_a_thousand_frames_are_presented_with_more_images_than_frames_in_flig
 }
 
 #[test]
+fn headless_a_frame_loop_that_never_waits_is_told_of_a_clamp_and_goes_on() -> Outcome {
+    let device = gpu();
+    let mut surface = device.create_headless_surface(&SurfaceDesc::new(4, 4).frames_in_flight(1u32))?;
+    let (draws, count) = (device.buffer::<Draw>(1)?, device.buffer_from(&[2u32])?);
+    let frame = surface.acquire()?.unwrap();
+    run(&device, |encoder| encoder.prepare_draws(draws.span(), Some(count.span())).map(drop))?;
+    frame.present()?;
+    refused!(surface.acquire(), Clamped, "the count of draws was 2, and the limit is 1");
+    surface.acquire()?.unwrap().present()
+}
+
+#[test]
 fn headless_a_window_of_no_size_has_no_frame_until_it_is_restored() -> Outcome {
     let device = gpu();
     let mut surface = device.create_headless_surface(&SurfaceDesc::new(0, 0))?;
