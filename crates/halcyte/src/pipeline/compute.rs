@@ -7,7 +7,8 @@ use crate::error::{Name, list, within};
 use crate::{Args, Device, Error, Features, Result, Shader, hal};
 
 handle! {
-    /// A compute shader, ready to be dispatched.
+    /// A compute pipeline: one entry point, compiled for a device and ready to be dispatched.
+    #[doc(alias("Kernel", "PipelineState"))]
     ComputePipeline
 }
 
@@ -20,6 +21,7 @@ impl<A> ComputePipeline<A> {
 }
 
 /// How to create a [`ComputePipeline`].
+#[doc(alias("ComputePipelineDescriptor", "VkComputePipelineCreateInfo"))]
 #[derive(Clone, Debug)]
 pub struct ComputePipelineDesc<'a> {
     label: &'a str,
@@ -39,11 +41,12 @@ impl<'a> ComputePipelineDesc<'a> {
     setters! {
         /// Its name in errors and in tools.
         label: &'a str,
-        /// The size that its subgroups must have. It needs [`Features::SUBGROUP_SIZE_CONTROL`].
+        /// The size that its subgroups (waves, warps) must have. It needs [`Features::SUBGROUP_SIZE_CONTROL`].
         subgroup_size: u32,
     }
 
-    /// Sets a constant that the shader declares with `[SpecializationConstant]`. `numthreads` may use one.
+    /// Sets a specialization constant, which Slang declares with `[SpecializationConstant]`. `numthreads` may use one.
+    #[doc(alias = "override")]
     #[must_use]
     pub fn constant(mut self, name: &'a str, value: impl Into<Value>) -> Self {
         self.constants.push((name, value.into()));
@@ -66,12 +69,24 @@ impl<'a> ComputePipelineDesc<'a> {
 }
 
 impl Device {
-    /// The pipeline of a shader's entry point, which takes `A`.
+    /// Creates the compute pipeline of an entry point, which takes `A`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`create_compute_pipeline`](Self::create_compute_pipeline).
     pub fn compute_pipeline<A: Args>(&self, shader: &Shader, entry: &str) -> Result<ComputePipeline<A::Static>> {
         self.create_compute_pipeline::<A>(&ComputePipelineDesc::new(shader, entry))
     }
 
-    /// A pipeline that takes `A`, as `desc` says.
+    /// Creates a compute pipeline that takes `A`. It blocks while the driver compiles, and on Direct3D 12 while DXC
+    /// does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Layout`] if `A` is not the shader's struct, [`Error::Shader`] for an unknown entry point or constant,
+    /// [`Error::Invalid`] for another stage or an unchecked shader, and [`Error::MissingFeatures`], [`Error::Limit`] or
+    /// [`Error::Unsupported`] if the device cannot run it.
+    #[doc(alias = "vkCreateComputePipelines")]
     pub fn create_compute_pipeline<A: Args>(
         &self,
         desc: &ComputePipelineDesc<'_>,
@@ -79,7 +94,9 @@ impl Device {
         only(self.create_compute_pipelines::<A>(std::slice::from_ref(desc)))
     }
 
-    /// Many pipelines at once, each with its own result. For a mix of argument types, ask for
+    /// Creates many pipelines, each with its own result. It blocks until all are compiled, and starts no threads.
+    ///
+    /// For a mix of argument types, ask for
     /// [`DynArgs`](crate::DynArgs) and then make each [`typed`](ComputePipeline::typed).
     pub fn create_compute_pipelines<A: Args>(
         &self,
@@ -89,7 +106,12 @@ impl Device {
         pipelines.into_iter().map(|pipeline| pipeline.map(ComputePipeline::new)).collect()
     }
 
-    /// A pipeline from SPIR-V, DXIL or MSL that Halcyte did not compile, which takes `A`.
+    /// A pipeline from SPIR-V, DXIL or MSL that Halcyte did not compile, which takes `A`. A
+    /// [`LibraryBuilder`](halcyte_shader::LibraryBuilder) also serves [`DynArgs`](crate::DynArgs), with more checks.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Limit`] for too large a workgroup, and [`Error::Backend`] if the driver refuses the code.
     ///
     /// # Safety
     ///

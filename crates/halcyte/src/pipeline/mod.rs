@@ -39,7 +39,7 @@ pub(crate) struct Pipeline {
     pub strip_indices: Option<Option<IndexFormat>>,
     /// For a mesh pipeline, the limits of its first stage.
     pub mesh_groups: Option<hal::extension::GroupLimits>,
-    batches: Option<Box<render::Batches>>,
+    batches: Option<Box<render::BatchedVariant>>,
     resource: Resource,
 }
 

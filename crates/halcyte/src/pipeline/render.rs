@@ -11,19 +11,26 @@ use crate::error::{Name, require, within};
 use crate::{Args, Device, Error, RenderPipelineDesc, RenderState, Result, Shader, hal};
 
 handle! {
-    /// Vertex and fragment shaders with their fixed state, ready to draw.
+    /// A graphics pipeline: vertex and fragment shaders with their fixed-function state, ready to draw.
+    #[doc(alias("GraphicsPipeline", "PipelineState", "PSO"))]
     RenderPipeline
 }
 
 impl<A> RenderPipeline<A> {
-    /// Compiles the form that [batches](crate::RenderPass::draw_batch) use now, so that the first batch does not.
+    /// Compiles the form that [batches](crate::RenderPass::draw_batch) use now, so that the first batch does not
+    /// block.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shader`] if the shader module has no such form, and [`Error::Invalid`] for a pipeline
+    /// [made from code](Device::create_render_pipeline_from_code).
     pub fn prepare_batches(&self) -> Result<()> {
         self.inner.batched().map(drop)
     }
 }
 
 /// What a pipeline was made from, kept so that its batched form can be made when it is first needed.
-pub(super) struct Batches {
+pub(super) struct BatchedVariant {
     pub id: OnceLock<hal::PipelineId>,
     /// The vertex stage, and then any fragment stage, and then any task stage.
     stages: Vec<(Shader, String)>,
@@ -32,7 +39,7 @@ pub(super) struct Batches {
     state: RenderState,
 }
 
-impl Batches {
+impl BatchedVariant {
     fn code(&self, format: hal::ShaderFormat, batched: bool) -> Result<Vec<Code>> {
         let declares = |shader: &Shader, name: &str| shader.constants().iter().any(|constant| constant.name == name);
         let code = |(shader, entry): &(Shader, String)| {
@@ -84,7 +91,7 @@ pub(crate) struct Prepared<'a> {
     pub name: Name<'a>,
     pub layout: Option<Type>,
     pub uses_refs: bool,
-    source: Batches,
+    source: BatchedVariant,
     pub code: Vec<Code>,
     pub task: Option<Code>,
 }
@@ -96,12 +103,21 @@ impl Prepared<'_> {
 }
 
 impl Device {
-    /// A pipeline whose shaders take `A`.
+    /// Creates a render pipeline whose shaders take `A`. It blocks while the driver compiles.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`create_compute_pipeline`](Self::create_compute_pipeline). Also [`Error::Shader`] if the stages'
+    /// varyings differ, [`Error::Invalid`] if the targets do not match the fragment shader's outputs, and
+    /// [`Error::Unsupported`] for a format or sample count that the device cannot draw to.
+    #[doc(alias = "vkCreateGraphicsPipelines")]
     pub fn create_render_pipeline<A: Args>(&self, desc: &RenderPipelineDesc<'_>) -> Result<RenderPipeline<A::Static>> {
         only(self.create_render_pipelines::<A>(std::slice::from_ref(desc)))
     }
 
-    /// Many pipelines at once, each with its own result. For a mix of argument types, ask for
+    /// Creates many pipelines, each with its own result. It blocks until all are compiled, and starts no threads.
+    ///
+    /// For a mix of argument types, ask for
     /// [`DynArgs`](crate::DynArgs) and then make each [`typed`](RenderPipeline::typed).
     pub fn create_render_pipelines<A: Args>(
         &self,
@@ -111,7 +127,12 @@ impl Device {
         pipelines.into_iter().map(|pipeline| pipeline.map(RenderPipeline::new)).collect()
     }
 
-    /// A pipeline from SPIR-V, DXIL or MSL that Halcyte did not compile, which takes `A`.
+    /// A pipeline from SPIR-V, DXIL or MSL that Halcyte did not compile, which takes `A`. A
+    /// [`LibraryBuilder`](halcyte_shader::LibraryBuilder) also serves [`DynArgs`](crate::DynArgs), with more checks.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Backend`] if the driver refuses it.
     ///
     /// # Safety
     ///
@@ -182,7 +203,7 @@ impl Device {
         let (layout, uses_refs) = (shared_layout(name, stages())?, stages().any(|stage| stage.uses_refs));
         check(name, layout.as_ref())?;
         self.check_state(name, &desc.state, fragment)?;
-        let source = Batches {
+        let source = BatchedVariant {
             id: OnceLock::new(),
             stages: [desc.vertex]
                 .into_iter()
