@@ -85,13 +85,19 @@ impl<T> Part<'_, T> {
             let context = Context { data: *data, declared, bindings, job };
             let label = if *debug_groups { context.label() } else { "" };
             let scope = ScopeDesc::new(&bindings.uses[span(&job.uses)]).reads_others(job.reads_static).label(label);
+            // An error is large, so it is not passed back through the scope.
+            let mut failure = None;
             // SAFETY: the plan's barriers put each use in its state and order it. Its contents come from an earlier
             // node, or the pass clears or overwrites it. What the graph changes is guarded, and is at rest and ordered
             // for every pass that could reach it by reference.
-            match unsafe { encoder.scope(&scope, |encoder| context.record(encoder, body)) } {
-                Ok(Ok(())) => {}
-                Ok(Err(error)) => return Err(context.blame(error)),
-                Err(error) => return Err(context.blame(error.into())),
+            let closed = unsafe {
+                encoder.scope(&scope, |encoder| {
+                    context.record(encoder, body).unwrap_or_else(|error| failure = Some(error))
+                })
+            };
+            closed.map_err(|error| context.blame(error.into()))?;
+            if let Some(error) = failure {
+                return Err(context.blame(error));
             }
             if *timed {
                 timestamp(&mut encoder)?;

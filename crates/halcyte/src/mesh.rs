@@ -5,6 +5,7 @@ use halcyte_shader::{Code, Stage};
 use crate::args::as_bytes;
 use crate::builtin::{COUNT, MAX_DRAWS, single, source_words, span_words};
 use crate::device::core::Core;
+use crate::encoder::command_buffer::Inline;
 use crate::error::{Name, require, within};
 pub use crate::hal::extension::{GroupLimits, MeshLimits};
 use crate::hal::extension::{IndirectMeshDraws, MeshCommands, MeshPipelineDesc, MeshShading};
@@ -203,7 +204,7 @@ impl RenderPass<'_> {
     #[doc(alias("draw_mesh_tasks", "DispatchMesh"))]
     #[inline]
     pub fn draw_mesh<A: Args>(&mut self, pipeline: &MeshPipeline<A::Static>, args: &A, groups: [u32; 3]) -> Result<()> {
-        let (pipeline, mut inline) = (&pipeline.inner, [0; _]);
+        let (pipeline, mut inline) = (&pipeline.inner, Inline::uninit());
         let limits = pipeline.mesh_groups.unwrap_or_default();
         let what = ["the number of workgroups along one axis", "the number of workgroups"];
         check_box(pipeline.name(), what, groups, limits.max_workgroups, limits.max_total_workgroups)?;
@@ -226,7 +227,7 @@ impl RenderPass<'_> {
         args: &A,
         draws: &MeshDraws<'_>,
     ) -> Result<()> {
-        let mut inline = [0; _];
+        let mut inline = Inline::uninit();
         let args = self.bind(&pipeline.inner, args, &mut inline)?;
         let draws = match draws.0 {
             Source::Clamped(encoder, draws) => {

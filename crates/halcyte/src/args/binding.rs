@@ -52,13 +52,14 @@ pub(super) fn bind_span<B: Binder>(
     out: &mut [u8],
     binder: &mut B,
 ) -> Result<()> {
+    // It takes no reference to the span, which would force all of the arguments into memory.
     #[cold]
-    fn too_long(span: &UntypedSpan<'_>) -> Error {
-        let (subject, what) = (span.buffer.name().to_string(), "the size in bytes of a shader's span");
-        error::Limit { subject, what, value: span.size, limit: u32::MAX.into() }.into()
+    fn too_long(buffer: &crate::UntypedBuffer, size: u64) -> Error {
+        let (subject, what) = (buffer.name().to_string(), "the size in bytes of a shader's span");
+        error::Limit { subject, what, value: size, limit: u32::MAX.into() }.into()
     }
     if span.size > u32::MAX.into() {
-        return Err(too_long(span));
+        return Err(too_long(span.buffer, span.size));
     }
     let address = binder.span(span, write)?;
     out[..8].copy_from_slice(&address.to_le_bytes());

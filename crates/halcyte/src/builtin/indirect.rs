@@ -6,6 +6,7 @@ use crate::device::clamps;
 use crate::device::core::Core;
 use crate::device::staging::StagingSlice;
 use crate::encoder::Recorder;
+use crate::encoder::command_buffer::Inline;
 use crate::error::{require, within};
 use crate::hal::{self, Access, IndirectLayout, State};
 use crate::track::{COMPUTE_WRITE, ImplicitReads, ResourceAccess};
@@ -161,7 +162,7 @@ impl Encoder {
         args: &A,
         groups: Span<'_, [u32; 3]>,
     ) -> Result<()> {
-        let ((core, recorder), mut inline) = (self.parts(), [0; _]);
+        let ((core, recorder), mut inline) = (self.parts(), Inline::uninit());
         let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
         let clamped = recorder.clamp_groups(core, groups)?;
         recorder.accesses.push(clamped.access(Access::INDIRECT, State::Read));
@@ -187,7 +188,7 @@ impl Encoder {
         args: &A,
         groups: Span<'_, [u32; 3]>,
     ) -> Result<()> {
-        let ((core, recorder), mut inline) = (self.parts(), [0; _]);
+        let ((core, recorder), mut inline) = (self.parts(), Inline::uninit());
         let groups = single(groups, "the length of the span of workgroup counts")?;
         let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
         if recorder.accesses.writes_buffer(groups.buffer.id()) {
@@ -317,7 +318,7 @@ impl RenderPass<'_> {
         args: &A,
         draws: &IndirectDraws<'_>,
     ) -> Result<()> {
-        let mut inline = [0; _];
+        let mut inline = Inline::uninit();
         let args = self.bind(&pipeline.inner, args, &mut inline)?;
         let records = match draws.source {
             Source::Clamped { encoder, piece, counted } => {

@@ -1,5 +1,7 @@
 //! One command list, with all that a thread needs to record into it alone.
 
+use std::mem::MaybeUninit;
+
 use super::rules::{Mode, ResourceSet, Rules};
 use crate::args::binding::Binder;
 use crate::device::core::Core;
@@ -88,7 +90,7 @@ impl CommandBuffer {
 }
 
 /// Room for the bytes that travel with a command.
-pub(crate) type Inline = [u8; INLINE_ARGS_SIZE];
+pub(crate) type Inline = MaybeUninit<[u8; INLINE_ARGS_SIZE]>;
 
 /// Encodes arguments of `size` bytes, and gives the bytes for the command: themselves, or their address in `upload`.
 #[inline(always)]
@@ -101,11 +103,24 @@ pub(crate) fn encode<'i, A: Args>(
     binder: &mut impl Binder,
 ) -> Result<&'i [u8]> {
     if size <= INLINE_ARGS_SIZE {
-        args.encode(&mut inline[..size], binder)?;
-        return Ok(&inline[..size.next_multiple_of(4)]);
+        let bytes = zeroed(inline, size.next_multiple_of(4));
+        args.encode(&mut bytes[..size], binder)?;
+        return Ok(bytes);
     }
     let (piece, bytes) = upload.stage(core, size as u64, 16)?;
     args.encode(bytes, binder)?;
-    inline[..8].copy_from_slice(&piece.read_address.to_le_bytes());
-    Ok(&inline[..8])
+    let address = zeroed(inline, 8);
+    address.copy_from_slice(&piece.read_address.to_le_bytes());
+    Ok(address)
+}
+
+/// The first `len` bytes, as zeros. Zeroing all of them would be a tenth of a draw's cost.
+#[inline(always)]
+fn zeroed(inline: &mut Inline, len: usize) -> &mut [u8] {
+    assert!(len <= INLINE_ARGS_SIZE);
+    // SAFETY: the bytes are inside it, and are initialised before they are lent.
+    unsafe {
+        inline.as_mut_ptr().cast::<u8>().write_bytes(0, len);
+        std::slice::from_raw_parts_mut(inline.as_mut_ptr().cast(), len)
+    }
 }

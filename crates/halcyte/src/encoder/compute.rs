@@ -94,10 +94,9 @@ impl Recorder {
         if gather.two_addresses {
             len = self.encode_again(core, pipeline, args, size, inline)?;
         }
-        Ok((
-            &inline[..len],
-            if pipeline.uses_refs { ImplicitReads::Refs(Access::COMPUTE_READ) } else { ImplicitReads::None },
-        ))
+        // SAFETY: `encode` has just initialised that many.
+        let bytes = unsafe { std::slice::from_raw_parts(inline.as_ptr().cast(), len) };
+        Ok((bytes, if pipeline.uses_refs { ImplicitReads::Refs(Access::COMPUTE_READ) } else { ImplicitReads::None }))
     }
 
     /// Encodes checked arguments so that each buffer that the dispatch writes is also read through its write address.
@@ -172,7 +171,7 @@ impl Encoder {
                 return within(pipeline.name(), "the number of workgroups along one axis", count, limit);
             }
         }
-        let mut inline = [0; _];
+        let mut inline = Inline::uninit();
         let (args, implicit) = recorder.bind_compute(core, pipeline, args, &mut inline)?;
         if groups.into_iter().all(|count| count > 0) {
             // SAFETY: the arguments match the pipeline, their resources are this queue's, and the barrier orders them.

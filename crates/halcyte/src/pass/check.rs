@@ -20,6 +20,12 @@ pub(crate) struct Check<'a> {
 }
 
 impl Check<'_> {
+    /// A copy for a slow path to take, so that the original can stay in registers.
+    #[inline(always)]
+    fn reborrow(&mut self) -> Check<'_> {
+        Check { used: self.used, ..*self }
+    }
+
     #[inline]
     fn is_written(&self, span: &UntypedSpan<'_>) -> bool {
         self.pass.writes_buffers && self.pass.accesses.writes_buffer(span.buffer.id())
@@ -34,7 +40,8 @@ impl Check<'_> {
     }
 
     #[inline(never)]
-    fn check_span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
+    fn check_span(self, span: UntypedSpan<'_>, write: bool) -> Result<u64> {
+        let span = &span;
         let access =
             if write { span.access(RENDER_WRITE, State::Storage) } else { span.access(RENDER_READ, State::Read) };
         self.rules.check_buffer(self.used, span, &access)?;
@@ -45,7 +52,7 @@ impl Check<'_> {
     }
 
     #[inline(never)]
-    fn check_texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
+    fn check_texture(self, view: &TextureView, storage: bool) -> Result<u64> {
         let access =
             if storage { view.access(RENDER_WRITE, State::Storage) } else { view.access(RENDER_READ, State::Read) };
         self.rules.check_texture(self.used, view, &access)?;
@@ -65,12 +72,13 @@ impl Check<'_> {
         if self.rules.admits(self.buffer_key, span.buffer.key, span.buffer.index) {
             Ok(())
         } else {
-            self.check_input(span, access)
+            self.reborrow().check_input(*span, access)
         }
     }
 
     #[inline(never)]
-    fn check_input(&mut self, span: &UntypedSpan<'_>, access: Access) -> Result<()> {
+    fn check_input(self, span: UntypedSpan<'_>, access: Access) -> Result<()> {
+        let span = &span;
         self.rules.check_buffer(self.used, span, &span.access(access, State::Read))?;
         if self.is_written(span) {
             return Err(Error::conflict(
@@ -102,16 +110,18 @@ impl Binder for Check<'_> {
         if !write && self.rules.admits(self.buffer_key, span.buffer.key, span.buffer.index) {
             Ok(address(span, false))
         } else {
-            self.check_span(span, write)
+            self.reborrow().check_span(*span, write)
         }
     }
 
     #[inline(always)]
     fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
-        if !view.writable && !storage && self.rules.admits(self.texture_key, view.key, view.index) {
+        let key = if view.writable { self.rules.key } else { self.texture_key };
+        let at_rest = || !view.writable || !self.pass.accesses.may_include(view.texture.id);
+        if !storage && self.rules.admits(key, view.key, view.index) && at_rest() {
             Ok(view.raw.sampled)
         } else {
-            self.check_texture(view, storage)
+            self.reborrow().check_texture(view, storage)
         }
     }
 

@@ -97,7 +97,7 @@ impl RenderPass<'_> {
         args: &A,
         draw: impl Into<Draw>,
     ) -> Result<()> {
-        let (draw, mut inline) = (draw.into(), [0; _]);
+        let (draw, mut inline) = (draw.into(), Inline::uninit());
         let args = self.bind(&pipeline.inner, args, &mut inline)?;
         check_draw(&draw)?;
         if draw.vertex_count > 0 && draw.instance_count > 0 {
@@ -123,7 +123,7 @@ impl RenderPass<'_> {
         indices: Span<'_, I>,
         draw: impl Into<DrawIndexed>,
     ) -> Result<()> {
-        let (mut draw, mut inline) = (draw.into(), [0; _]);
+        let (mut draw, mut inline) = (draw.into(), Inline::uninit());
         let args = self.bind(&pipeline.inner, args, &mut inline)?;
         check_indexed(&draw, indices)?;
         draw.first_index += self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT)?;

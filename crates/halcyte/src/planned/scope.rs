@@ -168,12 +168,16 @@ impl Scope {
 
 impl ExternalSync for Scope {
     fn covers(&self, resource: &Resource, range: Option<&Subresources>, mask: Access, state: State) -> bool {
-        let mut first_few = self.uses.iter().take(AccessList::SHORT);
-        first_few.find(|declared| declared.address == address(resource)).is_some_and(|PlannedUse { access, .. }| {
-            let holds =
-                |range| matches!(access.part, Part::Texture { range: declared, .. } if declared.contains(range));
-            access.state == state && access.mask.contains(mask) && range.is_none_or(holds)
-        })
+        let few = if self.uses.len() <= AccessList::SHORT { &self.uses[..] } else { &[] };
+        few.iter().find(|declared| declared.address == address(resource)).is_some_and(
+            |PlannedUse { access, .. }| {
+                let holds = |range: &Subresources| match access.part {
+                    Part::Texture { range: declared, .. } => declared == *range || declared.contains(range),
+                    Part::Buffer { .. } => false,
+                };
+                access.state == state && access.mask.contains(mask) && range.is_none_or(holds)
+            },
+        )
     }
 
     fn check(&self, resource: &Resource, access: &ResourceAccess) -> Result<bool> {

@@ -25,7 +25,9 @@ impl Part {
     pub fn contains(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Buffer { id: a, range: x }, Self::Buffer { id: b, range: y }) => a == b && x.0 <= y.0 && y.1 <= x.1,
-            (Self::Texture { id: a, range: x, .. }, Self::Texture { id: b, range: y, .. }) => a == b && x.contains(y),
+            (Self::Texture { id: a, range: x, .. }, Self::Texture { id: b, range: y, .. }) => {
+                a == b && (x == y || x.contains(y))
+            }
             _ => false,
         }
     }

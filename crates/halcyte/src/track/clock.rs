@@ -58,13 +58,15 @@ pub(super) fn access_mask(stages: Stages) -> Access {
 pub(super) struct Clock {
     /// The present segment. They count from 1, so that 0 means never.
     pub now: u64,
-    first_unordered: [u64; STAGES.len()],
+    /// By the position of a stage's bit. The last, which stands for no stage, is never.
+    first_unordered: [u64; Stages::BITS as usize + 1],
     unordered: [Access; STAGES.len()],
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { now: 1, first_unordered: [1; _], unordered: [Access::empty(); _] }
+        let first_unordered = std::array::from_fn(|stage| if stage < STAGES.len() { 1 } else { u64::MAX });
+        Self { now: 1, first_unordered, unordered: [Access::empty(); _] }
     }
 }
 
@@ -72,7 +74,8 @@ impl Clock {
     /// The first segment that one of these stages has not waited for.
     #[inline]
     pub fn first_pending(&self, stages: Stages) -> u64 {
-        each(stages).fold(u64::MAX, |first, index| first.min(self.first_unordered[index]))
+        let lowest = self.first_unordered[stages.trailing_zeros() as usize];
+        each(stages & stages.wrapping_sub(1)).fold(lowest, |first, index| first.min(self.first_unordered[index]))
     }
 
     /// Notes accesses in the present segment.

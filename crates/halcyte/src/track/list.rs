@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::intervals::Intervals;
 use super::{Part, ResourceAccess, is_write, step};
-use crate::hal::{BufferId, State};
+use crate::hal::{BufferId, State, TextureId};
 
 const STATES: [State; 5] = [State::Read, State::Storage, State::CopySource, State::CopyTarget, State::Attachment];
 
@@ -75,6 +75,13 @@ impl AccessList {
         }
         step(self.list.len());
         self.list.iter().any(|other| other.state == State::Storage && other.part.contains(part))
+    }
+
+    /// Whether there may be an access to a texture. For a long list it says yes.
+    #[inline(always)]
+    pub fn may_include(&self, texture: TextureId) -> bool {
+        self.indexed > 0
+            || self.list.iter().any(|access| matches!(access.part, Part::Texture { id, .. } if id == texture))
     }
 
     /// Whether any access writes some of a buffer.
