@@ -3,22 +3,35 @@
 use crate::{Device, Result, ShaderFormat, Validation};
 
 /// A loaded native API. It may be dropped before the adapters and devices that came from it.
+#[doc(alias = "VkInstance", alias = "IDXGIFactory")]
 pub trait Instance: Send + Sync {
     /// Every adapter, including those that cannot be opened.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Native`](crate::Error::Native) if the driver cannot list them.
+    #[doc(alias = "enumerate_adapters", alias = "vkEnumeratePhysicalDevices")]
     fn adapters(&self) -> Result<Vec<Box<dyn Adapter>>>;
 }
 
-/// A GPU, or a program that stands in for one.
+/// A physical device: a GPU, or a software driver.
+#[doc(alias = "PhysicalDevice", alias = "VkPhysicalDevice")]
 pub trait Adapter: Send + Sync {
     /// What it is and what it offers.
     fn info(&self) -> &AdapterInfo;
 
-    /// Opens a device with every offered feature enabled. Fails if [`AdapterInfo::lacks`] is not empty.
+    /// Creates a logical device, with every offered feature enabled.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`](crate::Error::Unsupported) if [`AdapterInfo::lacks`] is not empty, or the driver's
+    /// failure.
     ///
     /// # Safety
     ///
     /// [`DeviceDesc::pipeline_cache`] is empty, or came from [`Device::pipeline_cache`] on an adapter of the same
     /// backend, vendor, device and driver.
+    #[doc(alias = "request_device", alias = "vkCreateDevice")]
     unsafe fn open(&self, desc: &DeviceDesc<'_>) -> Result<Box<dyn Device>>;
 }
 
@@ -42,6 +55,7 @@ impl InstanceDesc {
 }
 
 /// How to open a device.
+#[doc(alias = "DeviceDescriptor")]
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct DeviceDesc<'a> {
@@ -74,7 +88,8 @@ pub enum MemoryHint {
     Thrift,
 }
 
-/// What sort of hardware an adapter is, the most preferred first.
+/// The type of a physical device, the most preferred first.
+#[doc(alias = "DeviceType", alias = "VkPhysicalDeviceType")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum AdapterKind {
@@ -90,7 +105,8 @@ pub enum AdapterKind {
     Other,
 }
 
-/// What an adapter is and what it offers.
+/// An adapter's properties, features and limits.
+#[doc(alias = "VkPhysicalDeviceProperties")]
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AdapterInfo {
@@ -108,7 +124,7 @@ pub struct AdapterInfo {
     pub driver: String,
     /// The code that pipelines are made from.
     pub shader_format: ShaderFormat,
-    /// What it offers beyond the floor.
+    /// Its optional features.
     pub features: Features,
     /// How large things may be.
     pub limits: Limits,
@@ -142,7 +158,8 @@ impl AdapterInfo {
     setters!(kind: AdapterKind, shader_format: ShaderFormat, features: Features, limits: Limits);
 }
 
-/// A pool of physical memory. Sizes are in bytes.
+/// A memory heap, with its budget. Sizes are in bytes.
+#[doc(alias = "VkMemoryHeap")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryHeap {
@@ -166,7 +183,8 @@ impl MemoryHeap {
 }
 
 bitflags::bitflags! {
-    /// What a device may offer.
+    /// The optional features of a device.
+    #[doc(alias = "VkPhysicalDeviceFeatures")]
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Features: u64 {
         /// Copies and clears take effect. Every real GPU has this and the next two; a stand-in may not.
@@ -211,13 +229,13 @@ bitflags::bitflags! {
         const ATOMIC_I64 = 1 << 21;
         /// Atomic addition of 32-bit floats.
         const ATOMIC_F32 = 1 << 22;
-        /// Votes, ballots, shuffles and arithmetic across a subgroup, in compute and fragment shaders.
+        /// Subgroup (wave) operations: votes, ballots, shuffles and arithmetic, in compute and fragment shaders.
         const SUBGROUPS = 1 << 23;
         /// [`ComputePipelineDesc::subgroup_size`](crate::ComputePipelineDesc::subgroup_size).
         const SUBGROUP_SIZE_CONTROL = 1 << 24;
         /// Cooperative matrices, in the shapes of [`Limits::cooperative_matrices`].
         const COOPERATIVE_MATRIX = 1 << 25;
-        /// Addresses are real pointers, which a shader may follow.
+        /// Buffer device addresses are real pointers, which a shader may follow.
         const RAW_POINTERS = 1 << 26;
         /// Task and mesh shaders.
         const MESH_SHADERS = 1 << 27;
@@ -230,7 +248,8 @@ bitflags::bitflags! {
     }
 }
 
-/// How large things may be. The default is what every supported GPU offers.
+/// A device's limits. The default is what every supported GPU offers.
+#[doc(alias = "VkPhysicalDeviceLimits")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Limits {
@@ -314,6 +333,7 @@ impl Default for Limits {
 }
 
 /// A cooperative product of an `m`×`k` and a `k`×`n` matrix of `half`, across one subgroup.
+#[doc(alias = "VkCooperativeMatrixPropertiesKHR")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MatrixShape {
