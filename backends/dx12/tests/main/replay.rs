@@ -11,9 +11,9 @@ use halcyte_layers::{Command, Layer, Recorder, Recording};
 
 use crate::rules::*;
 
-/// The high words of marked handles. Shaders read only the low one.
-const SAMPLED: u64 = 0x5a17_0001 << 32;
-const STORAGE: u64 = 0x5a17_0002 << 32;
+/// Marks in the high word of a handle, clear of the flags of [`abi::handle`], which are all that shaders read there.
+const SAMPLED: u64 = 0x5a17_0100 << 32;
+const STORAGE: u64 = 0x5a17_0200 << 32;
 
 /// Alters or drops a step, to stand for a wrong model.
 pub type Fault = fn(Step) -> Option<Step>;
@@ -183,7 +183,7 @@ impl Run<'_> {
             let handle = u64::from(pair[1]) << 32 | u64::from(pair[0]);
             let is_span = matches!(words.get(at + 2..at + 4), Some(&[len, 0]) if len > 0);
             if let Some(&desc) = self.world.handles.get(&handle) {
-                let states = if handle >> 32 == STORAGE >> 32 { UNORDERED_ACCESS } else { reads };
+                let states = if handle & STORAGE == STORAGE { UNORDERED_ACCESS } else { reads };
                 self.texture(desc.texture, desc.range, states, false);
             } else if let Some(&buffer) = self.world.addresses.get(&pair[1]).filter(|_| is_span) {
                 self.buffer(buffer, if pair[1] & abi::dxil::WRITABLE == 0 { reads } else { UNORDERED_ACCESS });

@@ -174,6 +174,8 @@ fn a_budget_bounds_what_is_taken_from_the_driver_and_the_report_adds_up_to_that(
     // Falling sizes fit in the holes that the last round left. Rising ones do not, and must be refused.
     for (kibibytes, least_used) in [([32, 16, 8, 4], BUDGET - (1 << 20)), ([16, 300, 900, 3000], 0)] {
         let device = Device::with_desc(&DeviceDesc::default().memory_budget(BUDGET))?;
+        // On Direct3D even a small buffer takes 64 KiB, so the bound holds and most of it is padding.
+        let least_used = if device.info().backend == "dx12" { 0 } else { least_used };
         let table = u64::from(hal::abi::SLOT_COUNT) * size_of::<hal::abi::Slot>() as u64;
         let mut kept = Vec::new();
         for size in kibibytes.map(|size| (size << 10) + 1) {
