@@ -7,7 +7,7 @@ use crate::encoder::rules::{ResourceSet, Rules};
 use crate::encoder::{PassInfo, describe};
 use crate::hal::{Access, State};
 use crate::track::{RENDER_READ, RENDER_WRITE, ResourceAccess, is_write};
-use crate::{AnySampler, Aspect, Error, Result, TextureView, UntypedSpan, error};
+use crate::{AnySampler, Aspect, Error, Result, TextureView, UntypedBuffer, UntypedSpan, error};
 
 pub(crate) struct Check<'a> {
     pub core: &'a Core,
@@ -39,9 +39,10 @@ impl Check<'_> {
         Err(error::NotNamed { subject, how: "written by a shader", access: access.mask, fix }.into())
     }
 
+    /// The span comes in pieces, since its address would force all of the arguments into memory.
     #[inline(never)]
-    fn check_span(self, span: UntypedSpan<'_>, write: bool) -> Result<u64> {
-        let span = &span;
+    fn check_span(self, buffer: &UntypedBuffer, offset: u64, size: u64, write: bool) -> Result<u64> {
+        let span = &UntypedSpan { buffer, offset, size };
         let access =
             if write { span.access(RENDER_WRITE, State::Storage) } else { span.access(RENDER_READ, State::Read) };
         self.rules.check_buffer(self.used, span, &access)?;
@@ -110,7 +111,7 @@ impl Binder for Check<'_> {
         if !write && self.rules.admits(self.buffer_key, span.buffer.key, span.buffer.index) {
             Ok(address(span, false))
         } else {
-            self.reborrow().check_span(*span, write)
+            self.reborrow().check_span(span.buffer, span.offset, span.size, write)
         }
     }
 
