@@ -62,8 +62,9 @@ const SKIPPED: &[&str] = &[
     "faults::",
     "msl::",
     "refusals::",
-    // The checks have done this.
+    // The checks have done these.
     "project::",
+    "sweep::each_case",
 ];
 
 /// Runs the command.
