@@ -62,3 +62,47 @@ void matmul_tiled(uint3 id: SV_DispatchThreadID, uniform Product args) { tiled<t
 
 [shader("compute"), numthreads(TILE, TILE, 1)]
 void matmul_tiled_unchecked(uint3 id: SV_DispatchThreadID, uniform Product args) { tiled<false>(id.xy, args); }
+
+// Each of these does little but what one check applies to, and so shows about the most that it can cost.
+struct Checked { Span<uint> x; SpanMut<uint> y; Texture2D<uint>.Handle image; }
+
+groupshared uint links[256];
+groupshared uint rows[16][256];
+
+uint follow(uint x, uint lane, Checked args) {
+    links[lane] = x % 256;
+    GroupMemoryBarrierWithGroupSync();
+    for (uint step = 0; step < 64; step++) lane = links[lane];
+    return lane;
+}
+
+uint divide(uint x, uint lane, Checked args) {
+    int n = x % 65536;
+    for (uint step = 0; step < 16; step++) n = ((n / int(x % 7 + 2) + int(n * 0.25)) << x % 5) % 65536 + 999;
+    return n;
+}
+
+uint exchange(uint x, uint lane, Checked args) {
+    for (uint row = 0; row < 16; row++) rows[row][lane] = x + row;
+    GroupMemoryBarrierWithGroupSync();
+    uint sum = 0;
+    for (uint row = 0; row < 16; row++) sum ^= rows[row][255 - lane];
+    return sum;
+}
+
+uint fetch(uint x, uint lane, Checked args) {
+    uint sum = 0;
+    for (uint step = 0; step < 16; step++) sum += args.image.Load(int3(step, 0, x >> step & 3));
+    return sum;
+}
+
+#define KERNEL(name, first, function) [shader("compute"), numthreads(256, 1, 1)] \
+    void name(uint id: SV_DispatchThreadID, uint lane: SV_GroupIndex, uniform Checked args) { \
+        first; \
+        args.y[id] = function(args.x[id], lane, args); \
+    }
+#define KERNELS(name, check, function) KERNEL(name, {}, function) KERNEL(name##_unchecked, disableChecks(check), function)
+KERNELS(indices, Checks.Indices, follow)
+KERNELS(arithmetic, Checks.Arithmetic, divide)
+KERNELS(zeroing, Checks.Zeroing, exchange)
+KERNELS(mips, Checks.Textures, fetch)

@@ -31,6 +31,10 @@ const WORKLOADS: &[&str] = &[
     "saxpy",
     "matmul",
     "matmul_tiled",
+    "indices",
+    "arithmetic",
+    "zeroing",
+    "mips",
     // Last, because the GPU lowers its clock during these, and is slow to raise it.
     "transfer",
     "stream",

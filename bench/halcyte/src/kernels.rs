@@ -1,8 +1,10 @@
-//! `saxpy`, `matmul` and `matmul_tiled`: what bounds checks cost the GPU.
+//! What the checks in shaders cost the GPU: bounds in `saxpy`, `matmul` and `matmul_tiled`, and one more in each of the rest.
 //!
 //! All values are small whole numbers, so every sum is exact in any order.
 
-use halcyte::{Args, Buffer, ComputePipeline, ComputePipelineDesc, Device, Span, SpanMut};
+use halcyte::{
+    Args, Buffer, ComputePipeline, ComputePipelineDesc, Device, Format, Span, SpanMut, Texture, Texture2D, TextureDesc,
+};
 use harness::{Clock, Result, Run, compare, scramble};
 
 use crate::frames::Frames;
@@ -96,5 +98,64 @@ impl Run for ProductRun {
             }
         }
         compare(&self.matrices[2].read()?, &expected)
+    }
+}
+
+#[derive(Args)]
+struct Checked<'a> {
+    x: Span<'a, u32>,
+    y: SpanMut<'a, u32>,
+    image: Texture2D<'a, u32>,
+}
+
+pub struct CheckRun {
+    frames: Frames,
+    pipeline: ComputePipeline<Checked<'static>>,
+    /// What a thread gives, from the inputs of its workgroup and its place in that.
+    model: fn(&[u32], usize) -> u32,
+    buffers: [Buffer<u32>; 2],
+    image: Texture,
+}
+
+impl CheckRun {
+    pub fn new(device: Device, name: &str, entry: &str, quick: bool) -> Result<Self> {
+        let model: fn(&[u32], usize) -> u32 = match name {
+            "indices" => |x, lane| (0..64).fold(lane as u32, |at, _| x[at as usize] % 256),
+            "arithmetic" => |x, lane| {
+                let (divisor, count) = ((x[lane] % 7 + 2) as i32, x[lane] % 5);
+                (0..16).fold((x[lane] % 65536) as i32, |n, _| {
+                    ((n / divisor + (n as f32 * 0.25) as i32) << count) % 65536 + 999
+                }) as u32
+            },
+            "zeroing" => |x, lane| (0..16).fold(0, |sum, row| sum ^ x[255 - lane].wrapping_add(row)),
+            _ => |x, lane| (0..16).map(|step| x[lane] >> step & 3).sum(),
+        };
+        let inputs = Vec::from_iter((0..256 * if quick { 10 } else { 16_384 }).map(scramble));
+        let image = device.create_texture(&TextureDesc::d2(Format::R32Uint, 128, 8).mips(4))?;
+        for mip in 0..4 {
+            image.region().mip(mip).write(&vec![mip; 1024 >> (2 * mip)])?;
+        }
+        let buffers = [device.buffer_from(&inputs)?, device.buffer(inputs.len())?];
+        Ok(Self {
+            pipeline: pipeline::<Checked>(&device, entry)?,
+            frames: Frames::new(device, false),
+            model,
+            buffers,
+            image,
+        })
+    }
+}
+
+impl Run for CheckRun {
+    fn frame(&mut self, clock: &mut Clock) -> Result {
+        let [x, y] = &self.buffers;
+        let args = Checked { x: x.span(), y: y.span_mut(), image: self.image.sampled() };
+        self.frames.run(clock, |encoder| Ok(encoder.dispatch_threads(&self.pipeline, &args, [x.len() as u32, 1, 1])?))
+    }
+
+    fn check(&mut self, _: u32) -> Result {
+        let inputs = self.buffers[0].read()?;
+        let expected = inputs.chunks(256).flat_map(|group| (0..256).map(|lane| (self.model)(group, lane)));
+        compare(&self.buffers[1].read()?, &Vec::from_iter(expected))
     }
 }

@@ -25,6 +25,8 @@ static const uint FAULT_STALE_TEXTURE = 7;
     Zeroing,
     /// Mips out of range, and filters and comparisons that a texture's format lacks.
     Textures,
+    /// Refusing spans and handles that were made from data.
+    Origins,
 }
 
 /// Leaves checks out of all of the entry point that calls it. Its pipeline is created by an `unsafe fn`.

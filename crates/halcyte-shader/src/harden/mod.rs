@@ -6,6 +6,7 @@
 mod arithmetic;
 mod copies;
 mod debug;
+mod fallthrough;
 mod indices;
 mod needs;
 mod origins;
@@ -36,6 +37,7 @@ struct Checks {
     arithmetic: bool,
     zeroing: bool,
     textures: bool,
+    origins: bool,
     debug: bool,
 }
 
@@ -51,9 +53,10 @@ pub(crate) fn harden(
 ) -> Result<Module, Refusal> {
     let mut module = Module::parse(&prepare::widen_zeros(bytes))?;
     needs::read_constants(&module, entry, constants)?;
+    fallthrough::mend(&mut module);
     let disabled = prepare::run(&mut module, options)?;
-    let [indices, arithmetic, zeroing, textures] = [1, 2, 4, 8].map(|bit| disabled & bit == 0);
-    let checks = Checks { indices, arithmetic, zeroing, textures, debug: options.debug };
+    let [indices, arithmetic, zeroing, textures, origins] = [1, 2, 4, 8, 16].map(|bit| disabled & bit == 0);
+    let checks = Checks { indices, arithmetic, zeroing, textures, origins, debug: options.debug };
     // Before the optimiser, which would give what is undefined a value of its own choice.
     arithmetic::define(&mut module, checks);
 
@@ -66,7 +69,7 @@ pub(crate) fn harden(
     resources::pass_as_handles(&mut module, checks)?;
     module.remove_dead_code();
     needs::read_features(&module, entry)?;
-    origins::check(&mut module, entry.args.as_ref())?;
+    origins::check(&mut module, checks, entry.args.as_ref())?;
     stages::guard(&mut module, checks);
     let unchecked = indices::clamp(&mut module, checks) | places::guard(&mut module, checks, &mut entry.features)?;
     entry.uses_raw_pointers |= unchecked || disabled != 0;

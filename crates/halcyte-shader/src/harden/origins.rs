@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use rspirv::spirv::Dim;
 
+use super::Checks;
 use super::prepare::{element_layout, layout};
 use crate::reflect::{SampleType, Type, ViewDimension};
 use crate::spirv::{Flow, Id, Inst, Marked, Marker, Module, Op, Refusal, StorageClass};
@@ -38,10 +39,10 @@ enum Substitute {
 }
 
 /// Also removes the markers that serve only this check.
-pub(super) fn check(module: &mut Module, args: Option<&Type>) -> Result<(), Refusal> {
+pub(super) fn check(module: &mut Module, checks: Checks, args: Option<&Type>) -> Result<(), Refusal> {
     let mut tracer = Tracer { module, flow: Flow::new(module), args, assigned: HashMap::new() };
     let mut substitutes = HashMap::new();
-    for inst in module.code() {
+    for inst in module.code().filter(|_| checks.origins) {
         match module.marker(inst) {
             Some(marked) if marked.is_element() => tracer.span(inst, marked, element_layout(module, inst.ty))?,
             Some(marked @ Marked { kind: Marker::Open, .. }) => tracer.span(inst, marked, layout_of(module, marked))?,

@@ -229,6 +229,7 @@ fn pointers_and_assembly_need_an_unsafe_pipeline() {
         "(&a.o[0])[id] = 1;",
         "a.o[0] = spirv_asm { result:$$uint = OpUndef };",
         "disableChecks(Checks.Indices | Checks.Zeroing); a.o[0] = 1;",
+        "disableChecks(Checks.Origins); a.o[0] = Texture2D<uint>.Handle(uint2(a.i[0], 0)).Load(int3(0));",
     ] {
         assert!(needs_unsafe(body), "{body}");
     }
@@ -290,6 +291,21 @@ fn assigning_to_a_swizzle_of_a_swizzle_writes_what_it_names() {
         run_once("struct Color { uint3 rgb; uint r; };", body, &[1, 2, 3, 4], 12),
         [6, 8, 7, 5, 9, 9, 3, 9, 5, 8, 7, 0]
     );
+}
+
+#[test]
+fn a_variable_keeps_its_value_as_cases_fall_through() {
+    let body = "uint v = a.i[0];
+        switch (id) {
+        case 0: if (v > 1) v += 100; else return;
+        case 1: case 2: v *= 2;
+        default: v += 1;
+        case 4: break;
+        case 5: v = 0;
+        case 6: v += 7;
+        }
+        a.o[id] = v;";
+    assert_eq!(run(&gpu(), &source("", 7, body), 1, &[5], 7), [211, 11, 11, 6, 5, 7, 12]);
 }
 
 #[test]
