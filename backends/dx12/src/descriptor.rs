@@ -133,18 +133,25 @@ impl Descriptors {
     ///
     /// The rules on [`SamplerDesc`].
     pub unsafe fn sampler(&self, device: &ID3D12Device, desc: &SamplerDesc) -> Result<u64> {
-        let create = |_| {
-            let index = self.sampler_indices.take()?;
-            // SAFETY: the description is valid, and no unfinished work uses this descriptor.
-            unsafe { device.CreateSampler(&conv::sampler(desc), self.samplers.at(index)) };
-            Ok(index)
+        let acquire = |desc: &SamplerDesc| {
+            let create = |_| {
+                let index = self.sampler_indices.take()?;
+                // SAFETY: the description is valid, and so is its twin. No unfinished work uses this descriptor.
+                unsafe { device.CreateSampler(&conv::sampler(desc), self.samplers.at(index)) };
+                Ok(index)
+            };
+            lock(&self.known_samplers).acquire(desc, create).copied()
         };
-        lock(&self.known_samplers)
-            .acquire(desc, create)
-            .map(|&index| halcyte_hal::abi::handle::of_sampler(index, index))
+        let index = acquire(desc)?;
+        let twin = abi::handle::twin(desc).map_or(Ok(index), |twin| acquire(&twin));
+        Ok(abi::handle::of_sampler(index, twin.inspect_err(|_| self.release_one(desc))?))
     }
 
     pub fn release_sampler(&self, desc: &SamplerDesc) {
+        abi::handle::twin(desc).iter().chain([desc]).for_each(|desc| self.release_one(desc));
+    }
+
+    fn release_one(&self, desc: &SamplerDesc) {
         if let Some(index) = lock(&self.known_samplers).release(desc) {
             self.sampler_indices.give_back(index);
         }

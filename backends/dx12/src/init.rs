@@ -258,7 +258,7 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
     limits.max_varyings = D3D12_PS_INPUT_REGISTER_COUNT - 4;
     limits.max_sampled_views = descriptor::SAMPLED_VIEWS;
     limits.max_storage_views = descriptor::STORAGE_VIEWS;
-    limits.max_samplers = D3D12_MAX_SHADER_VISIBLE_SAMPLER_HEAP_SIZE;
+    limits.max_samplers = D3D12_MAX_SHADER_VISIBLE_SAMPLER_HEAP_SIZE - abi::handle::TWINS;
     limits.max_anisotropy = D3D12_MAX_MAXANISOTROPY;
     limits.max_workgroups = [D3D12_CS_DISPATCH_MAX_THREAD_GROUPS_PER_DIMENSION; 3];
     limits.max_workgroup_size = [D3D12_CS_THREAD_GROUP_MAX_X, D3D12_CS_THREAD_GROUP_MAX_Y, D3D12_CS_THREAD_GROUP_MAX_Z];

@@ -298,9 +298,10 @@ impl Shared {
             self.destroy_view(&view);
             return Err(error);
         }
-        // Whatever HLSL can sample, Direct3D can filter.
+        // Direct3D filters every format that it samples. Integers can only be gathered.
+        let filters = desc.format.sample_type(desc.aspect) == SampleType::Float;
         let [sampled, storage] = [view.sampled, view.storage]
-            .map(|index| hal::abi::handle::of_texture(index.unwrap_or(0), desc.aspect, true));
+            .map(|index| hal::abi::handle::of_texture(index.unwrap_or(0), desc.aspect, filters));
         Ok(hal::View::new(view.into_id(), sampled, storage))
     }
 

@@ -144,12 +144,12 @@ impl Adapter {
             .min(v12.max_descriptor_set_update_after_bind_samplers)
             // The sampler that finds the heap full exists for a moment too.
             .min(native.max_sampler_allocation_count.saturating_sub(1))
-            .saturating_sub(crate::resource::TWINS)
+            .saturating_sub(halcyte_hal::abi::handle::TWINS)
             .min(2048);
         // The slot table and the colour attachments count against the same totals as the heap.
         let total = (v12.max_per_stage_update_after_bind_resources)
             .min(v12.max_update_after_bind_descriptors_in_all_pools)
-            .saturating_sub(limits.max_samplers + crate::resource::TWINS + 16);
+            .saturating_sub(limits.max_samplers + halcyte_hal::abi::handle::TWINS + 16);
         limits.max_storage_views = (v12.max_per_stage_descriptor_update_after_bind_storage_images)
             .min(v12.max_descriptor_set_update_after_bind_storage_images)
             .min(total / 2)

@@ -16,8 +16,8 @@ use crate::debug::Label;
 use crate::memory::Memories;
 use crate::pipeline::Layout;
 use crate::queue::Timeline;
+use crate::resource::Samplers;
 use crate::resource::{BufferRecord, ViewRecord};
-use crate::resource::{Samplers, TWINS};
 use crate::{Adapter, CommandList, ExternalSync, Workarounds, conv, from_id};
 
 /// A `VkDevice`. Beside implementing the interface, it is the extension that gives native access:
@@ -69,7 +69,11 @@ impl Device {
         let raw = Arc::new(raw);
         let owner = Owner(owned.then(|| raw.clone()));
         let (instance, limits) = (&adapter.instance.0, &adapter.info.limits);
-        let sizes = HeapSizes::new(limits.max_samplers + TWINS, limits.max_sampled_views, limits.max_storage_views);
+        let sizes = HeapSizes::new(
+            limits.max_samplers + halcyte_hal::abi::handle::TWINS,
+            limits.max_sampled_views,
+            limits.max_storage_views,
+        );
         let mut families: Vec<_> = adapter.queues.iter().flatten().map(|&(family, _)| family).collect();
         families.sort_unstable();
         families.dedup();

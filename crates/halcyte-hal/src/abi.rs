@@ -80,8 +80,10 @@ pub const fn tag(generation: u32, kind: u8) -> u32 {
 ///
 /// Below [`PRESENT`](handle::PRESENT), a sampler has there the index of its twin: one with its address modes and no linear filter.
 pub mod handle {
-    use crate::Aspect;
+    use crate::{Aspect, Filter, SamplerDesc};
 
+    /// The most twins: one for each border colour, and each address mode along each axis.
+    pub const TWINS: u32 = 3 * 4 * 4 * 4;
     /// Set in every handle, so that none is zero.
     pub const PRESENT: u32 = 1 << 31;
     /// The texture's format has no linear filter, so shaders sample it with a sampler's twin.
@@ -93,6 +95,12 @@ pub mod handle {
     pub fn of_texture(index: u32, aspect: Aspect, filters: bool) -> u64 {
         let flags = if filters { 0 } else { UNFILTERABLE } | if aspect == Aspect::Depth { 0 } else { COLOR };
         u64::from(PRESENT | flags) << 32 | u64::from(index)
+    }
+
+    /// A sampler's twin, unless it can be its own.
+    pub fn twin(desc: &SamplerDesc) -> Option<SamplerDesc> {
+        let twin = SamplerDesc::default().filter(Filter::Nearest).address_modes(desc.address_modes).border(desc.border);
+        [desc.mag_filter, desc.min_filter, desc.mip_filter].contains(&Filter::Linear).then_some(twin)
     }
 
     /// The handle of a sampler.

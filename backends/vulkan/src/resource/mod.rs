@@ -11,7 +11,7 @@ use ash::vk;
 pub use buffer::{BufferRecord, Origin};
 use gpu_allocator::vulkan::{Allocation, AllocationScheme};
 use halcyte_hal::{BufferId, Error, Memory, Result, TextureId, ViewId};
-pub use sampler::{Samplers, TWINS};
+pub use sampler::Samplers;
 pub use texture::TextureRecord;
 pub use view::ViewRecord;
 

@@ -2,13 +2,10 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use halcyte_hal::{Error, Filter, Result, SamplerDesc, abi};
+use halcyte_hal::{Error, Result, SamplerDesc, abi};
 
 use crate::blocks::{Functions, SamplerCache};
 use crate::device::Shared;
-
-/// The most twins: one for each border colour, and each address mode along each axis.
-pub const TWINS: u32 = 3 * 4 * 4 * 4;
 
 /// Each is kept with its index in the heap.
 pub struct Samplers {
@@ -43,12 +40,10 @@ impl Shared {
 
     /// The handle for a valid description.
     pub unsafe fn sampler_handle(&self, desc: &SamplerDesc) -> Result<u64> {
-        let nearest = SamplerDesc::default().mag_filter(Filter::Nearest).min_filter(Filter::Nearest);
-        let twin = nearest.mip_filter(Filter::Nearest).address_modes(desc.address_modes).border(desc.border);
-        let filters = [desc.mag_filter, desc.min_filter, desc.mip_filter].contains(&Filter::Linear);
         // SAFETY: the caller vouches for the description, and so for its twin's.
         unsafe {
-            let twin = filters.then(|| self.samplers.twins.get(&twin, |sampler| self.heap.add_sampler(sampler)));
+            let twin = abi::handle::twin(desc)
+                .map(|twin| self.samplers.twins.get(&twin, |sampler| self.heap.add_sampler(sampler)));
             let (twin, (_, index)) = (twin.transpose()?, self.sampler(desc)?);
             Ok(abi::handle::of_sampler(index, twin.map_or(index, |twin| twin.1)))
         }
