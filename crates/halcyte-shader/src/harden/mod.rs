@@ -10,6 +10,7 @@ mod fallthrough;
 mod indices;
 mod needs;
 mod origins;
+mod packed;
 mod places;
 mod prepare;
 mod resources;
@@ -59,11 +60,13 @@ pub(crate) fn harden(
     let checks = Checks { indices, arithmetic, zeroing, textures, origins, debug: options.debug };
     // Before the optimiser, which would give what is undefined a value of its own choice.
     arithmetic::define(&mut module, checks);
+    packed::widen(&mut module);
 
     let mut module = Module::parse(&optimize(&module.to_bytes(true))?)?;
     if let Some(call) = module.code().find(|inst| inst.op == Op::FunctionCall) {
         return module.refuse(call.line, "this function cannot be inlined. A shader cannot recurse");
     }
+    packed::drop_capabilities(&mut module);
     copies::forward(&mut module);
     places::resolve_fields(&mut module)?;
     resources::pass_as_handles(&mut module, checks)?;

@@ -1,4 +1,4 @@
-//! Writes in another way what Slang 2026.12 gets wrong. Each edit has a test that fails once Slang no longer needs it.
+//! Writes in another way what Slang 2026.12 gets wrong. `slang/faults.rs` tells when an edit is no longer needed.
 
 use super::Splices;
 use super::lex::{Token, closing, matches_at, tokens};

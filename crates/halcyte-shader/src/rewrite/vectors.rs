@@ -1,7 +1,7 @@
 //! Rewrites the swizzles and matrix rows that Slang 2026.12 gets wrong when they are assigned to.
 //!
-//! `.rgb` may also be a struct's field, and `[1]` an array's element. Only Slang knows, so it is asked. Each edit has a
-//! test that fails once Slang no longer needs it.
+//! `.rgb` may also be a struct's field, and `[1]` an array's element. Only Slang knows, so it is asked.
+//! `slang/faults.rs` tells when an edit is no longer needed.
 
 use std::collections::BTreeMap;
 

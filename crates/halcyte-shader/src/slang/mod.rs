@@ -1,5 +1,7 @@
 //! A safe wrapper of the Slang compiler, which a [worker](crate::worker) loads at run time.
 
+#[cfg(test)]
+mod faults;
 mod ffi;
 mod files;
 mod glslang;

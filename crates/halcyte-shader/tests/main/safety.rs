@@ -199,9 +199,16 @@ fn spans_pass_through_variables_structs_and_functions() {
     let declarations = "struct Pair { SpanMut<uint> first; SpanMut<uint> second; };
         Pair halves(SpanMut<uint> s) { return { s.slice(0, 2), s.slice(2) }; }
         [noinline] void swap(inout Pair p) { let t = p.first; p.first = p.second; p.second = t; }";
-    let body = "var p = halves(a.o); for (uint k = 0; k < a.i[0]; k++) swap(p);
+    let body = "var p = halves(a.o); if (a.i[0] == 1) swap(p);
         SpanMut<uint> some[3]; some[a.i[0] % 3] = p.first; some[1][1] = 5; some[2][0] = 6; (id == 0 ? p.second : p.first)[0] = 7;";
     assert_eq!(run_once(declarations, body, &[1], 4), [7, 9, 9, 5]);
+}
+
+#[test]
+fn spans_can_be_swapped_in_a_loop() {
+    let body = "var from = a.o.slice(0, 1); var to = a.o.slice(1);
+        for (uint k = 0; k < a.i[0]; k++) { to[0] = 2 * from[0]; let last = to; to = from; from = last; }";
+    assert_eq!(run_once("", body, &[3], 2), [36, 72]);
 }
 
 #[test]
@@ -306,6 +313,9 @@ fn a_variable_keeps_its_value_as_cases_fall_through() {
         }
         a.o[id] = v;";
     assert_eq!(run(&gpu(), &source("", 7, body), 1, &[5], 7), [211, 11, 11, 6, 5, 7, 12]);
+    let body = "uint v = a.i[0]; switch (id) { case 0: v += 100; case 1: case 2: break; case 3: v *= 2;
+        case 4: a.o[6] = 1; case 5: break; default: v = 3; } a.o[id] += v;";
+    assert_eq!(run(&gpu(), &source("", 6, body), 1, &[5], 7), [114, 14, 14, 19, 14, 14, 1]);
 }
 
 #[test]
@@ -357,13 +367,12 @@ fn textures_can_be_chosen_and_what_they_lack_is_defined() {
     struct Textures<'a> {
         first: Texture2D<'a>,
         second: Texture2D<'a>,
-        counts: Texture2D<'a, u32>,
         linear: Sampler,
         less: ComparisonSampler,
         o: SpanMut<'a, f32>,
     }
     let source = "struct Args {
-            Texture2D<float4>.Handle first, second; Texture2D<uint>.Handle counts;
+            Texture2D<float4>.Handle first, second;
             SamplerState.Handle linear; SamplerComparisonState.Handle less; SpanMut<float> o;
         };
         [shader(\"compute\"), numthreads(2, 1, 1)] void main(uint id: SV_GroupIndex, uniform Args a) {
@@ -375,23 +384,44 @@ fn textures_can_be_chosen_and_what_they_lack_is_defined() {
             uint width, height, levels;
             a.first.GetDimensions(40 * id, width, height, levels);
             a.o[4 + id] = a.first.Load(int3(0, 0, 40 * id)).x + 10 * width + a.first.Load(int3(id + 2, 0, 0)).x;
-            a.o[6 + id] = a.counts.Gather(a.linear, float2(0.5))[id];
+            a.o[6 + id] = a.second.Gather(a.linear, float2(0.5))[id];
             a.o[8 + id] = a.first.SampleCmpLevelZero(a.less, float2(0.5), -1);
         }";
     let device = gpu();
     let pipeline = device.compute_pipeline::<Textures>(&compile(source).unwrap(), "main").unwrap();
     let [first, second] = [3_f32, 4.0]
         .map(|texel| device.create_texture_from(&TextureDesc::d2(Format::R32Float, 2, 1), &[texel; 2]).unwrap());
-    let counts = device.create_texture_from(&TextureDesc::d2(Format::R32Uint, 2, 1), &[5_u32, 6]).unwrap();
     let linear = device.create_sampler(&SamplerDesc::default()).unwrap();
     let less = device.create_comparison_sampler(&SamplerDesc::default(), halcyte::Compare::Less).unwrap();
     let (output, mut encoder) = (device.buffer(10).unwrap(), device.encoder().unwrap());
-    let (first, second, counts) = (first.sampled(), second.sampled(), counts.sampled());
-    encoder
-        .dispatch(&pipeline, &Textures { first, second, counts, linear, less, o: output.span_mut() }, [1; 3])
-        .unwrap();
+    let (first, second) = (first.sampled(), second.sampled());
+    encoder.dispatch(&pipeline, &Textures { first, second, linear, less, o: output.span_mut() }, [1; 3]).unwrap();
     encoder.submit().unwrap();
-    assert_eq!(output.read().unwrap(), [3.0, 4.0, 4.0, 4.0, 23.0, 0.0, 5.0, 6.0, 0.0, 0.0]);
+    assert_eq!(output.read().unwrap(), [3.0, 4.0, 4.0, 4.0, 23.0, 0.0, 4.0, 4.0, 0.0, 0.0]);
+}
+
+#[test]
+fn integers_are_gathered_whatever_the_sampler_filters() {
+    #[derive(Args)]
+    struct Gathered<'a> {
+        counts: Texture2D<'a, u32>,
+        sampler: Sampler,
+        o: SpanMut<'a, [u32; 4]>,
+    }
+    let source = "struct Args { Texture2D<uint>.Handle counts; SamplerState.Handle sampler; SpanMut<uint4> o; };
+        @compute void main(uniform Args a) { a.o[0] = a.counts.Gather(a.sampler, float2(0.5)); }";
+    let device = gpu();
+    let pipeline = device.compute_pipeline::<Gathered>(&compile(source).unwrap(), "main").unwrap();
+    let counts = device.create_texture_from(&TextureDesc::d2(Format::R32Uint, 2, 1), &[5_u32, 6]).unwrap();
+    let found = [halcyte::Filter::Nearest, halcyte::Filter::Linear].map(|filter| {
+        let sampler = device.create_sampler(&SamplerDesc::default().filter(filter)).unwrap();
+        let (output, mut encoder) = (device.buffer(1).unwrap(), device.encoder().unwrap());
+        let args = Gathered { counts: counts.sampled(), sampler, o: output.span_mut() };
+        encoder.dispatch(&pipeline, &args, [1; 3]).unwrap();
+        encoder.submit().unwrap();
+        output.read().unwrap()[0]
+    });
+    assert_eq!(found, [[5, 6, 6, 5]; 2]);
 }
 
 #[test]

@@ -53,6 +53,8 @@ const SKIPPED: &[&str] = &[
     // Wine's Direct3D 12 takes a stencil plane for an array layer in a copy.
     "depth_and_stencil_are_read_separately",
     "every_offered_format_starts_as_zeros",
+    // It assigns a loop's phis one after another, so two variables that trade values end up equal.
+    "spans_can_be_swapped_in_a_loop",
     // These are slow, and never reach Direct3D.
     "a_hundred_thousand_encoders",
     "everything_can_be_dropped_in_every_order",

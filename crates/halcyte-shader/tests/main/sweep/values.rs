@@ -57,6 +57,7 @@ fn floats() -> Vec<(&'static str, f32)> {
         ("determinant(float2x2(v.xy, w.xy))", X * X - Y * Z),
         ("select(v > 0, v, w).z + float(all(v > z)) + 2 * float(any(v < 0))", Y + 2.0),
         ("f16tof32(f32tof16(z)) + unpackHalf2x16ToFloat(packHalf2x16(v.xy)).y", Z + Y),
+        ("f16tof32(f32tof16(v) | 0xffff0000).y + f16tof32(u)", Y - 0.027_221_68),
         ("unpackUnorm4x8ToFloat(u).y + unpackSnorm4x8ToFloat(u).x", 166.0 / 255.0 - 8.0 / 127.0),
         ("unpackUnorm2x16ToFloat(u).y + unpackSnorm2x16ToFloat(u).x", 4660.0 / 65535.0 - 22792.0 / 32767.0),
     ]
@@ -160,6 +161,7 @@ fn assert_agree(device: &halcyte::Device, floats: &[(&str, f32)], integers: &[(&
 
 #[test]
 fn intrinsics_of_numbers_give_what_the_cpu_gives() {
+    assert_eq!(compile(&sources()[0].1).unwrap().entries()[0].features, Features::empty());
     assert_agree(&gpu(), &floats(), &integers());
 }
 
