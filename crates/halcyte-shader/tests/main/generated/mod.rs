@@ -167,9 +167,12 @@ fn dispatch(device: &Device, shader: &Shader, case: &Case) -> halcyte::Result<Ve
 #[test]
 fn generated_kernels_agree_with_the_model() {
     let device = gpu();
-    // Each takes a second in Microsoft's compiler under Wine.
-    let count = if cfg!(windows) { 40 } else { 300 };
-    check(0..count, device.features(), |shader, case| {
+    // Under Wine each takes a second in Microsoft's compiler, and Direct3D cannot translate 64-bit `groupshared` memory
+    // or all 64-bit constants.
+    let under_wine = cfg!(windows) && std::env::var_os("HALCYTE_WINE").is_some();
+    let (count, lacking) =
+        if under_wine { (40, Features::SHADER_I64 | Features::SHADER_F64) } else { (300, Features::empty()) };
+    check(0..count, device.features() - lacking, |shader, case| {
         dispatch(&device, shader, case).map_err(|error| error.to_string())
     });
 }
