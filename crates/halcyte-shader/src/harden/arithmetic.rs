@@ -29,6 +29,11 @@ pub(super) fn define(module: &mut Module, checks: Checks) {
                 let whole = module.binary(Op::IMul, quotient, b);
                 module.op(Op::ISub, inst.ty, &[a, whole])
             }
+            // The optimiser moves a negation into a constant divisor, which is wrong if that is unsigned or the lowest.
+            (Op::SNegate, _) => {
+                let inverted = module.op(Op::Not, inst.ty, &[a]);
+                module.immediate(Op::IAdd, inverted, 1)
+            }
             // The lower bound may be above the upper.
             (_, Some(clamp @ (Glsl::SClamp | Glsl::UClamp))) => {
                 let [max, min] =

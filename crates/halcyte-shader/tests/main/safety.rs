@@ -316,6 +316,17 @@ fn a_variable_keeps_its_value_as_cases_fall_through() {
     let body = "uint v = a.i[0]; switch (id) { case 0: v += 100; case 1: case 2: break; case 3: v *= 2;
         case 4: a.o[6] = 1; case 5: break; default: v = 3; } a.o[id] += v;";
     assert_eq!(run(&gpu(), &source("", 6, body), 1, &[5], 7), [114, 14, 14, 19, 14, 14, 1]);
+    let body = "uint v = a.i[0], w = 1; switch (id) { case 0: v += 100; case 1: a.o[6] = 2;
+        case 2: for (uint n = 0; n < a.i[0]; n++) w += n; default: v += 3; break;
+        case 3: switch (v) { case 4: w = 7; case 5: w += 20; default: a.o[7] = w; } case 4: for (; w < 30; w += 8) v++; }
+        a.o[id] = v * 100 + w;";
+    assert_eq!(run(&gpu(), &source("", 6, body), 1, &[5], 8), [10811, 811, 811, 737, 933, 801, 2, 21]);
+}
+
+#[test]
+fn the_negation_of_a_quotient_by_a_constant_has_its_sign() {
+    let body = "a.o[0] = -(int(a.i[0]) / int(0x80000000)); a.o[1] = -(a.i[0] / 4u);";
+    assert_eq!(run_once("", body, &[1 << 31], 2), [u32::MAX, 0xe000_0000]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Random kernels give what a model on the CPU gives, and touch nothing outside their spans.
 //!
-//! `HALCYTE_KERNELS=100..5100` chooses the seeds.
+//! `HALCYTE_KERNELS=100..5100` chooses the seeds. With one seed, the kernel is printed.
 
 mod kernel;
 mod types;
@@ -119,6 +119,9 @@ pub fn check(seeds: Range<u64>, features: Features, run: impl Fn(&Shader, &Case)
             let cases: Vec<_> = seeds.iter().map(|&seed| Case::new(seed, features)).collect();
             let together = compile(&cases.iter().map(|case| &*case.source).collect::<String>());
             for case in cases {
+                if seeds.len() == 1 {
+                    println!("{}", case.source);
+                }
                 let shader = together.clone().or_else(|_| compile(&case.source)).map_err(|error| error.to_string());
                 let failure = shader.and_then(|shader| run(&shader, &case)).map_or_else(Some, |found| {
                     let at = (0..found.len()).find(|&at| found[at] != case.after[at])?;
