@@ -10,6 +10,8 @@ bitflags::bitflags! {
     /// `D3D12_RESOURCE_STATES`. The empty set is `COMMON`, which is also `PRESENT`.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct States: u32 {
+        /// `D3D12_RESOURCE_STATE_VERTEX_AND_CONSTANT_BUFFER`.
+        const VERTEX_AND_CONSTANT_BUFFER = 0x1;
         /// `D3D12_RESOURCE_STATE_INDEX_BUFFER`.
         const INDEX_BUFFER = 0x2;
         /// `D3D12_RESOURCE_STATE_RENDER_TARGET`.
@@ -155,11 +157,12 @@ fn shader_reads(queue: Queue) -> States {
 
 fn buffer_states(queue: Queue, state: State) -> States {
     let reads = shader_reads(queue) | States::COPY_SOURCE;
+    let inputs = States::INDIRECT_ARGUMENT | States::VERTEX_AND_CONSTANT_BUFFER;
     match (state, queue) {
         (State::Storage, _) => States::UNORDERED_ACCESS,
         (State::CopyTarget, _) => States::COPY_DEST,
-        (_, Queue::Main) => reads | States::INDIRECT_ARGUMENT | States::INDEX_BUFFER,
-        (_, Queue::Compute) => reads | States::INDIRECT_ARGUMENT,
+        (_, Queue::Main) => reads | inputs | States::INDEX_BUFFER,
+        (_, Queue::Compute) => reads | inputs,
         _ => reads,
     }
 }

@@ -387,6 +387,7 @@ mod tests {
     #[test]
     fn the_plain_states_have_the_values_of_the_native_ones() {
         let native = [
+            D3D12_RESOURCE_STATE_VERTEX_AND_CONSTANT_BUFFER,
             D3D12_RESOURCE_STATE_INDEX_BUFFER,
             D3D12_RESOURCE_STATE_RENDER_TARGET,
             D3D12_RESOURCE_STATE_UNORDERED_ACCESS,

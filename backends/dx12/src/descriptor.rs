@@ -1,5 +1,6 @@
 //! Descriptor heaps: the two that every shader sees, and those of attachments.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -47,22 +48,34 @@ pub struct Region {
     what: &'static str,
     run: u32,
     limit: u32,
-    free: Mutex<(Range<u32>, Vec<u32>)>,
+    /// What was never taken, and the starts of the runs that were given back, by their length.
+    free: Mutex<(Range<u32>, HashMap<u32, Vec<u32>>)>,
 }
 
 impl Region {
     fn new(what: &'static str, range: Range<u32>, run: u32) -> Self {
-        Self { what, run, limit: (range.end - range.start) / run, free: Mutex::new((range, Vec::new())) }
+        Self { what, run, limit: (range.end - range.start) / run, free: Mutex::new((range, HashMap::new())) }
     }
 
     pub fn take(&self) -> Result<u32> {
-        let (unused, returned) = &mut *lock(&self.free);
-        let fresh = || unused.nth(self.run as usize - 1).map(|last| last + 1 - self.run);
-        returned.pop().or_else(fresh).ok_or(Error::Exhausted { what: self.what, limit: self.limit.into() })
+        self.take_run(self.run)
     }
 
     pub fn give_back(&self, index: u32) {
-        lock(&self.free).1.push(index);
+        self.give_back_run(index, self.run);
+    }
+
+    /// Takes a run of another length than the usual one.
+    pub fn take_run(&self, len: u32) -> Result<u32> {
+        let (unused, returned) = &mut *lock(&self.free);
+        let fresh =
+            || (unused.len() >= len as usize).then(|| std::mem::replace(unused, unused.start + len..unused.end).start);
+        let reused = returned.get_mut(&len).and_then(Vec::pop);
+        reused.or_else(fresh).ok_or(Error::Exhausted { what: self.what, limit: self.limit.into() })
+    }
+
+    pub fn give_back_run(&self, index: u32, len: u32) {
+        lock(&self.free).1.entry(len).or_default().push(index);
     }
 }
 
@@ -99,7 +112,7 @@ pub struct Descriptors {
     pub tables: [D3D12_GPU_DESCRIPTOR_HANDLE; 2],
     pub sampled: Region,
     pub storage: Region,
-    /// Pairs: a buffer's shader resource view, then its unordered access view.
+    /// Pairs: a buffer's shader resource view, then its unordered access view. Bind groups have their tables here too.
     pub buffers: Region,
     pub colors: Attachments,
     pub depths: Attachments,
@@ -145,6 +158,11 @@ impl Descriptors {
         let index = acquire(desc)?;
         let twin = abi::handle::twin(desc).map_or(Ok(index), |twin| acquire(&twin));
         Ok(abi::handle::of_sampler(index, twin.inspect_err(|_| self.release_one(desc))?))
+    }
+
+    /// Where shaders see a table that starts at this descriptor.
+    pub fn table_at(&self, index: u32) -> D3D12_GPU_DESCRIPTOR_HANDLE {
+        D3D12_GPU_DESCRIPTOR_HANDLE { ptr: self.tables[0].ptr + self.resources.stride as u64 * u64::from(index) }
     }
 
     pub fn release_sampler(&self, desc: &SamplerDesc) {

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use halcyte_hal::extension::{Aliasing, Presentation, Request, Requirements};
+use halcyte_hal::extension::{Aliasing, BindGroups, Presentation, Request, Requirements};
 use halcyte_hal::{self as hal, *};
 use windows::Win32::Foundation::E_POINTER;
 use windows::Win32::Graphics::{Direct3D12::*, Dxgi::*};
@@ -212,7 +212,11 @@ unsafe impl hal::Device for Device {
     }
 
     fn extensions<'a>(&'a self, request: &mut Request<'a>) {
-        request.offer::<Self>(self).offer::<dyn Aliasing>(self).offer::<dyn Presentation>(self);
+        request
+            .offer::<Self>(self)
+            .offer::<dyn Aliasing>(self)
+            .offer::<dyn BindGroups>(self)
+            .offer::<dyn Presentation>(self);
     }
 }
 

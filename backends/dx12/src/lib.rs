@@ -7,6 +7,8 @@ pub mod barrier;
 pub mod format;
 
 #[cfg(windows)]
+mod bindings;
+#[cfg(windows)]
 mod command;
 #[cfg(windows)]
 mod conv;

@@ -109,7 +109,7 @@ impl Device {
 
     /// The `ID3D12RootSignature` of every pipeline.
     pub fn raw_root_signature(&self) -> Com<'_> {
-        Com::of(&self.0.pipelines.root)
+        Com::of(&self.0.pipelines.plain.root)
     }
 
     /// The `ID3D12DescriptorHeap`s that shaders see: of resources, and of samplers.

@@ -1,4 +1,4 @@
-//! The one root signature, the signatures of indirect commands, and pipelines with their cache.
+//! Root signatures, the signatures of indirect commands, and pipelines with their cache.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
@@ -7,6 +7,7 @@ use halcyte_hal::{abi::dxil, *};
 use windows::Win32::Graphics::{Direct3D::*, Direct3D12::*, Dxgi::Common::*};
 use windows::core::{HSTRING, Interface};
 
+use crate::bindings::{GroupLayout, input_elements};
 use crate::device::{Check, borrowed, created, lock};
 use crate::resource::Record;
 use crate::{conv, init};
@@ -22,14 +23,62 @@ pub mod root {
 pub struct Pipeline {
     pub raw: ID3D12PipelineState,
     pub topology: D3D_PRIMITIVE_TOPOLOGY,
+    pub layout: Option<PipelineLayoutId>,
+}
+
+/// A root signature, and the signatures of indirect draws that set its constants.
+pub struct Layout {
+    pub root: ID3D12RootSignature,
+    /// By whether the records have ids, then by whether they are indexed.
+    pub draws: [[ID3D12CommandSignature; 2]; 2],
+    /// The first root parameter of each bind group.
+    pub groups: Vec<u32>,
+    /// Tells it from a layout of other groups, in the pipeline cache.
+    key: String,
+}
+
+impl Layout {
+    /// With no `groups` it is the plain layout, which has no vertex input either.
+    pub fn new(device: &ID3D12Device, ids_in_buffer: bool, groups: Option<&[&GroupLayout]>) -> Result<Self> {
+        let (root, firsts) = root_signature(device, ids_in_buffer, groups)?;
+        let draws = |layout: IndirectLayout| -> Result<_> {
+            let root = (layout == IndirectLayout::WithIds && !ids_in_buffer).then_some(&root);
+            Ok([
+                command_signature(device, D3D12_INDIRECT_ARGUMENT_TYPE_DRAW, layout.stride(false), root)?,
+                command_signature(device, D3D12_INDIRECT_ARGUMENT_TYPE_DRAW_INDEXED, layout.stride(true), root)?,
+            ])
+        };
+        let key = groups.iter().flat_map(|groups| groups.iter()).map(|group| format!("{:?}", group.0)).collect();
+        Ok(Self { draws: [draws(IndirectLayout::Plain)?, draws(IndirectLayout::WithIds)?], root, groups: firsts, key })
+    }
+}
+
+/// With a `root`, each record first sets the ids of its draw.
+fn command_signature(
+    device: &ID3D12Device,
+    kind: D3D12_INDIRECT_ARGUMENT_TYPE,
+    stride: u32,
+    root: Option<&ID3D12RootSignature>,
+) -> Result<ID3D12CommandSignature> {
+    let mut ids = D3D12_INDIRECT_ARGUMENT_DESC { Type: D3D12_INDIRECT_ARGUMENT_TYPE_CONSTANT, ..Default::default() };
+    ids.Anonymous.Constant.RootParameterIndex = root::DRAW_IDS;
+    ids.Anonymous.Constant.Num32BitValuesToSet = 3;
+    let arguments = [ids, D3D12_INDIRECT_ARGUMENT_DESC { Type: kind, ..Default::default() }];
+    let arguments = &arguments[usize::from(root.is_none())..];
+    let desc = D3D12_COMMAND_SIGNATURE_DESC {
+        ByteStride: stride,
+        NumArgumentDescs: arguments.len() as u32,
+        pArgumentDescs: arguments.as_ptr(),
+        NodeMask: 0,
+    };
+    // SAFETY: the description is valid, and has a root signature exactly when it sets constants.
+    created(|raw| unsafe { device.CreateCommandSignature(&desc, root, raw) }).check(device, "CreateCommandSignature")
 }
 
 pub struct Pipelines {
     device: ID3D12Device,
-    pub root: ID3D12RootSignature,
+    pub plain: Layout,
     pub dispatch: ID3D12CommandSignature,
-    /// By whether the records have ids, then by whether they are indexed.
-    pub draws: [[ID3D12CommandSignature; 2]; 2],
     /// See [`IDS_IN_BUFFER`](init::IDS_IN_BUFFER).
     pub ids_in_buffer: bool,
     shader_model: u8,
@@ -62,36 +111,10 @@ impl Cache {
 
 impl Pipelines {
     pub fn new(device: &ID3D12Device, cache: &[u8], ids_in_buffer: bool) -> Result<Self> {
-        let root = root_signature(device, ids_in_buffer)?;
-        let signature = |kind, stride, sets_ids: bool| {
-            let mut ids =
-                D3D12_INDIRECT_ARGUMENT_DESC { Type: D3D12_INDIRECT_ARGUMENT_TYPE_CONSTANT, ..Default::default() };
-            ids.Anonymous.Constant.RootParameterIndex = root::DRAW_IDS;
-            ids.Anonymous.Constant.Num32BitValuesToSet = 3;
-            let arguments = [ids, D3D12_INDIRECT_ARGUMENT_DESC { Type: kind, ..Default::default() }];
-            let arguments = &arguments[usize::from(!sets_ids)..];
-            let desc = D3D12_COMMAND_SIGNATURE_DESC {
-                ByteStride: stride,
-                NumArgumentDescs: arguments.len() as u32,
-                pArgumentDescs: arguments.as_ptr(),
-                NodeMask: 0,
-            };
-            // SAFETY: the description is valid, and has a root signature exactly when it sets constants.
-            created(|raw| unsafe { device.CreateCommandSignature(&desc, sets_ids.then_some(&root), raw) })
-                .check(device, "CreateCommandSignature")
-        };
-        let draws = |layout: IndirectLayout| -> Result<_> {
-            let sets_ids = layout == IndirectLayout::WithIds && !ids_in_buffer;
-            Ok([
-                signature(D3D12_INDIRECT_ARGUMENT_TYPE_DRAW, layout.stride(false), sets_ids)?,
-                signature(D3D12_INDIRECT_ARGUMENT_TYPE_DRAW_INDEXED, layout.stride(true), sets_ids)?,
-            ])
-        };
         Ok(Self {
             device: device.clone(),
-            dispatch: signature(D3D12_INDIRECT_ARGUMENT_TYPE_DISPATCH, 12, false)?,
-            draws: [draws(IndirectLayout::Plain)?, draws(IndirectLayout::WithIds)?],
-            root,
+            plain: Layout::new(device, ids_in_buffer, None)?,
+            dispatch: command_signature(device, D3D12_INDIRECT_ARGUMENT_TYPE_DISPATCH, 12, None)?,
             ids_in_buffer,
             shader_model: init::shader_model(device),
             cache: Cache::new(device, cache),
@@ -100,19 +123,31 @@ impl Pipelines {
 
     /// # Safety
     ///
+    /// The layout outlives the reference.
+    pub unsafe fn layout(&self, id: Option<PipelineLayoutId>) -> &Layout {
+        // SAFETY: the caller's promise.
+        id.map_or(&self.plain, |id| unsafe { Layout::get(id) })
+    }
+
+    /// # Safety
+    ///
     /// The rules on [`ShaderCode`].
     pub unsafe fn compute(&self, desc: &ComputePipelineDesc<'_>) -> Result<PipelineId> {
+        // SAFETY: the caller vouches for the layout.
+        let layout = unsafe { self.layout(desc.layout) };
         let native = D3D12_COMPUTE_PIPELINE_STATE_DESC {
-            pRootSignature: borrowed(&self.root),
+            pRootSignature: borrowed(&layout.root),
             CS: self.bytecode(&desc.code)?,
             ..Default::default()
         };
         // SAFETY: the code is valid, and outlives the calls.
         let raw = unsafe {
             let load = |library: &ID3D12PipelineLibrary, name: &HSTRING| library.LoadComputePipeline(name, &native);
-            self.cached(desc.label, desc.code.bytes, load, || self.device.CreateComputePipelineState(&native))
+            self.cached(desc.label, (desc.code.bytes, &layout.key), load, || {
+                self.device.CreateComputePipelineState(&native)
+            })
         }?;
-        Ok(Pipeline { raw, topology: D3D_PRIMITIVE_TOPOLOGY_UNDEFINED }.into_id())
+        Ok(Pipeline { raw, topology: D3D_PRIMITIVE_TOPOLOGY_UNDEFINED, layout: desc.layout }.into_id())
     }
 
     /// # Safety
@@ -123,8 +158,14 @@ impl Pipelines {
         let (topology_type, topology) = conv::topology(state.primitive.topology);
         let color =
             |index: usize| state.colors.get(index).map_or(DXGI_FORMAT_UNKNOWN, |target| conv::typed(target.format));
+        // SAFETY: the caller vouches for the layout.
+        let (layout, inputs) = (unsafe { self.layout(desc.layout) }, input_elements(desc.vertex_buffers));
         let native = D3D12_GRAPHICS_PIPELINE_STATE_DESC {
-            pRootSignature: borrowed(&self.root),
+            pRootSignature: borrowed(&layout.root),
+            InputLayout: D3D12_INPUT_LAYOUT_DESC {
+                pInputElementDescs: inputs.first().map_or(std::ptr::null(), |_| inputs.as_ptr()),
+                NumElements: inputs.len() as u32,
+            },
             VS: self.bytecode(&desc.vertex)?,
             PS: desc.fragment.as_ref().map(|code| self.bytecode(code)).transpose()?.unwrap_or_default(),
             BlendState: conv::blend(state),
@@ -139,13 +180,19 @@ impl Pipelines {
             SampleDesc: DXGI_SAMPLE_DESC { Count: state.samples, Quality: 0 },
             ..Default::default()
         };
-        let key = (desc.vertex.bytes, desc.fragment.map(|code| code.bytes), format!("{state:?}"));
+        let key = (
+            desc.vertex.bytes,
+            desc.fragment.map(|code| code.bytes),
+            format!("{state:?}"),
+            &layout.key,
+            desc.vertex_buffers,
+        );
         // SAFETY: the code and the state are valid, and outlive the calls.
         let raw = unsafe {
             let load = |library: &ID3D12PipelineLibrary, name: &HSTRING| library.LoadGraphicsPipeline(name, &native);
             self.cached(desc.label, key, load, || self.device.CreateGraphicsPipelineState(&native))
         }?;
-        Ok(Pipeline { raw, topology }.into_id())
+        Ok(Pipeline { raw, topology, layout: desc.layout }.into_id())
     }
 
     fn bytecode(&self, code: &ShaderCode<'_>) -> Result<D3D12_SHADER_BYTECODE> {
@@ -209,7 +256,13 @@ fn shader_model(code: &[u8]) -> Option<u8> {
 }
 
 /// The layout of [`dxil`]. In version 1.0 every descriptor is volatile, so the heaps may change while lists run.
-fn root_signature(device: &ID3D12Device, ids_in_buffer: bool) -> Result<ID3D12RootSignature> {
+///
+/// It also gives the first parameter of each group.
+fn root_signature(
+    device: &ID3D12Device,
+    ids_in_buffer: bool,
+    groups: Option<&[&GroupLayout]>,
+) -> Result<(ID3D12RootSignature, Vec<u32>)> {
     let whole_heap = |kind, spaces: u32| {
         (1..=spaces).map(move |space| D3D12_DESCRIPTOR_RANGE {
             RangeType: kind,
@@ -245,11 +298,21 @@ fn root_signature(device: &ID3D12Device, ids_in_buffer: bool) -> Result<ID3D12Ro
     } else {
         constants(dxil::DRAW_IDS, 3)
     };
-    let parameters =
-        [constants(dxil::ARGS, abi::INLINE_ARGS_SIZE as u32 / 4), ids, table(&resources), table(&samplers)];
+    let mut parameters =
+        vec![constants(dxil::ARGS, abi::INLINE_ARGS_SIZE as u32 / 4), ids, table(&resources), table(&samplers)];
+    let spaces = || groups.unwrap_or_default().iter().zip(abi::groups::DXIL_SPACE..);
+    let (ranges, mut firsts): (Vec<_>, _) = (spaces().map(|(group, space)| group.ranges(space)).collect(), Vec::new());
+    for ((group, space), ranges) in spaces().zip(&ranges) {
+        firsts.push(parameters.len() as u32);
+        parameters.extend((!ranges.is_empty()).then(|| table(ranges)));
+        let buffers = group.root_descriptors(space);
+        parameters.extend(buffers.map(|(kind, buffer)| parameter(kind, D3D12_ROOT_PARAMETER_0 { Descriptor: buffer })));
+    }
     let desc = D3D12_ROOT_SIGNATURE_DESC {
         NumParameters: parameters.len() as u32,
         pParameters: parameters.as_ptr(),
+        Flags: groups
+            .map_or(D3D12_ROOT_SIGNATURE_FLAG_NONE, |_| D3D12_ROOT_SIGNATURE_FLAG_ALLOW_INPUT_ASSEMBLER_INPUT_LAYOUT),
         ..Default::default()
     };
     // SAFETY: all that the description points to outlives the call, and the blob outlives its slice.
@@ -257,6 +320,6 @@ fn root_signature(device: &ID3D12Device, ids_in_buffer: bool) -> Result<ID3D12Ro
         let blob = created(|blob| D3D12SerializeRootSignature(&desc, D3D_ROOT_SIGNATURE_VERSION_1_0, blob, None))
             .check(device, "D3D12SerializeRootSignature")?;
         let bytes = std::slice::from_raw_parts(blob.GetBufferPointer().cast(), blob.GetBufferSize());
-        device.CreateRootSignature(0, bytes).check(device, "CreateRootSignature")
+        Ok((device.CreateRootSignature(0, bytes).check(device, "CreateRootSignature")?, firsts))
     }
 }

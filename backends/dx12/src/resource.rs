@@ -73,7 +73,10 @@ records!(
     QuerySet: QuerySetId,
     ID3D12Heap: HeapId,
     crate::pipeline::Pipeline: PipelineId,
-    crate::queue::Commands: CommandsId
+    crate::queue::Commands: CommandsId,
+    crate::pipeline::Layout: PipelineLayoutId,
+    crate::bindings::GroupLayout: BindGroupLayoutId,
+    crate::bindings::Group: BindGroupId
 );
 
 pub struct Buffer {

@@ -53,6 +53,9 @@ fn allocates(call: Call) -> bool {
             | CreateComputePipelines
             | CreateRenderPipelines
             | CreateMeshPipelines
+            | CreateBindGroupLayout
+            | CreatePipelineLayout
+            | CreateBindGroup
             | CreateStructure
             | CreateQuerySet
             | CreateCommandList

@@ -20,6 +20,7 @@ impl Refusal for () {}
 impl Refusal for FormatSupport {}
 impl Refusal for Option<u64> {}
 impl Refusal for Vec<MemoryHeap> {}
+impl Refusal for BindingLimits {}
 impl Refusal for MeshLimits {}
 impl Refusal for RayLimits {}
 impl Refusal for StructureSizes {}
@@ -152,6 +153,7 @@ layer! {
         fn extensions<'a>(&'a self, request: &mut Request<'a>) {
             self.0.extensions(request);
             self.pass_on::<dyn Aliasing>(self, request);
+            self.pass_on::<dyn BindGroups>(self, request);
             self.pass_on::<dyn MeshShading>(self, request);
             self.pass_on::<dyn RayQueries>(self, request);
             self.pass_on::<dyn Presentation>(self, request);
@@ -194,6 +196,17 @@ layer! {
         PlaceTexture: @unsafe fn place_texture(desc: &TextureDesc<'_>, heap: HeapId, offset: u64) -> Result<TextureId>;
     }
 
+    impl BindGroups via offered::<dyn BindGroups> {} {
+        BindingLimits: fn binding_limits() -> BindingLimits;
+        CreateBindGroupLayout: @unsafe fn create_bind_group_layout(entries: &[BindGroupLayoutEntry])
+            -> Result<BindGroupLayoutId>;
+        DestroyBindGroupLayout: @unsafe fn destroy_bind_group_layout(layout: BindGroupLayoutId);
+        CreatePipelineLayout: @unsafe fn create_pipeline_layout(groups: &[BindGroupLayoutId]) -> Result<PipelineLayoutId>;
+        DestroyPipelineLayout: @unsafe fn destroy_pipeline_layout(layout: PipelineLayoutId);
+        CreateBindGroup: @unsafe fn create_bind_group(layout: BindGroupLayoutId, resources: &[BindingResource])
+            -> Result<BindGroupId>;
+        DestroyBindGroup: @unsafe fn destroy_bind_group(group: BindGroupId);
+    }
     impl MeshShading via offered::<dyn MeshShading> {} {
         MeshLimits: fn mesh_limits() -> MeshLimits;
         CreateMeshPipelines:

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::time::Duration;
 
-use halcyte_hal::extension::{Aliasing, Presentation, Request};
+use halcyte_hal::extension::{Aliasing, BindGroups, Presentation, Request};
 use halcyte_hal::{self as hal, *};
 use objc2::rc::{Retained, autoreleasepool};
 use objc2::runtime::ProtocolObject;
@@ -257,6 +257,10 @@ unsafe impl hal::Device for Device {
     }
 
     fn extensions<'a>(&'a self, request: &mut Request<'a>) {
-        request.offer::<Self>(self).offer::<dyn Aliasing>(self).offer::<dyn Presentation>(self);
+        request
+            .offer::<Self>(self)
+            .offer::<dyn Aliasing>(self)
+            .offer::<dyn BindGroups>(self)
+            .offer::<dyn Presentation>(self);
     }
 }

@@ -8,13 +8,15 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering;
 
-use halcyte_hal::abi::msl;
+use halcyte_hal::abi::{groups, msl};
+use halcyte_hal::extension::GroupSlot;
 use halcyte_hal::*;
 use objc2::rc::Retained;
 use objc2::runtime::ProtocolObject;
 use objc2_foundation::{NSRange, NSString};
 use objc2_metal::*;
 
+use crate::bindings::{Group, Layout, Resource};
 use crate::device::{Id, Record, Shared};
 use crate::fences::{Before, FENCES};
 use crate::pipeline::{Compiler, Pipeline, Render};
@@ -374,6 +376,52 @@ impl Target for Encoding<'_> {
 
     fn bind_draw_number(&mut self, number: u32) {
         self.bind_bytes(&number.to_ne_bytes(), msl::DRAW_NUMBER);
+    }
+
+    fn bind_group(&mut self, slot: GroupSlot, group: BindGroupId, offsets: &[u32]) {
+        let mut offsets = offsets.iter().copied().map(u64::from);
+        // SAFETY: the lists' ids are alive, and the limits on a layout keep each index inside its table.
+        unsafe {
+            for (resource, &index) in
+                Group::get(group.0).0.iter().zip(&Layout::get(slot.layout.0).0[slot.index as usize])
+            {
+                match (resource, &self.open) {
+                    (&Resource::Buffer(buffer, offset, dynamic), open) => {
+                        let added = dynamic.then(|| offsets.next()).flatten().unwrap_or(0);
+                        let (raw, offset) = self.buffer(buffer).at(offset + added);
+                        if let Open::Render(encoder) = open {
+                            encoder.setVertexBuffer_offset_atIndex(Some(raw), offset, index);
+                            encoder.setFragmentBuffer_offset_atIndex(Some(raw), offset, index);
+                        } else if let Open::Compute(encoder) = open {
+                            encoder.setBuffer_offset_atIndex(Some(raw), offset, index);
+                        }
+                    }
+                    (Resource::Texture(raw), Open::Compute(encoder)) => encoder.setTexture_atIndex(Some(raw), index),
+                    (Resource::Sampler(raw), Open::Compute(encoder)) => {
+                        encoder.setSamplerState_atIndex(Some(raw), index)
+                    }
+                    (Resource::Texture(raw), Open::Render(encoder)) => {
+                        encoder.setVertexTexture_atIndex(Some(raw), index);
+                        encoder.setFragmentTexture_atIndex(Some(raw), index);
+                    }
+                    (Resource::Sampler(raw), Open::Render(encoder)) => {
+                        encoder.setVertexSamplerState_atIndex(Some(raw), index);
+                        encoder.setFragmentSamplerState_atIndex(Some(raw), index);
+                    }
+                    (_, Open::None | Open::Blit(_)) => {}
+                }
+            }
+        }
+    }
+
+    fn bind_vertices(&mut self, slot: u32, buffer: BufferId, offset: u64) {
+        if let Open::Render(encoder) = &self.open {
+            let (raw, offset) = self.buffer(buffer).at(offset);
+            // SAFETY: the offset is inside the buffer, and the index inside the table.
+            unsafe {
+                encoder.setVertexBuffer_offset_atIndex(Some(raw), offset, (groups::MSL_VERTEX_BUFFERS + slot) as usize)
+            };
+        }
     }
 
     fn set(&mut self, state: PassState) {

@@ -22,6 +22,8 @@ mod tests;
 pub use command::{CommandList, NativeScope};
 
 #[cfg(target_vendor = "apple")]
+mod bindings;
+#[cfg(target_vendor = "apple")]
 mod blit;
 #[cfg(target_vendor = "apple")]
 mod conv;

@@ -142,6 +142,9 @@ impl<'a> Compiler<'a> {
                 is_dual_source(state),
             )?));
         }
+        if !desc.vertex_buffers.is_empty() {
+            descriptor.setVertexDescriptor(Some(&crate::bindings::vertex_descriptor(desc.vertex_buffers)));
+        }
         // The topology class stays unspecified: Metal then lets any vertex function write a point size.
         descriptor.setRasterSampleCount(state.samples as usize);
         descriptor.setAlphaToCoverageEnabled(state.alpha_to_coverage);

@@ -1,6 +1,7 @@
 //! Turns the lists of a batch into the calls of one command buffer: it switches encoders, places fences, joins the
 //! parts of a pass, and leaves out bindings that would change nothing.
 
+use halcyte_hal::extension::{BindPoint, GroupSlot, MAX_BIND_GROUPS};
 use halcyte_hal::stream::Command;
 use halcyte_hal::*;
 
@@ -36,6 +37,7 @@ pub fn replay<'a>(
         depth_read_only: false,
         bound: Bindings::default(),
         groups: Depths::default(),
+        compute_groups: Default::default(),
     };
     for list in lists {
         if !list.recording.desc().continues {
@@ -70,6 +72,8 @@ struct Bindings<'a> {
     pipeline: Option<PipelineId>,
     args: &'a [u8],
     draw_number: Option<u32>,
+    /// Which of the compute bind groups it has.
+    compute_groups: [bool; MAX_BIND_GROUPS],
 }
 
 /// The command buffer and each encoder have their own stack of debug groups.
@@ -93,6 +97,8 @@ struct Replay<'a, 't, T> {
     depth_read_only: bool,
     bound: Bindings<'a>,
     groups: Depths,
+    /// They outlast a compute encoder, so each new one is given them again.
+    compute_groups: [Option<(GroupSlot, BindGroupId, &'a [u32])>; MAX_BIND_GROUPS],
 }
 
 impl<'a, T: Target> Replay<'a, '_, T> {
@@ -135,6 +141,13 @@ impl<'a, T: Target> Replay<'a, '_, T> {
             Command::SetIndexBuffer { range, format } => {
                 self.target.set(PassState::Indices(range.buffer, range.offset, format));
             }
+            Command::SetBindGroup { slot, group, offsets } if slot.point == BindPoint::Compute => {
+                self.compute_groups.iter_mut().for_each(|set| _ = set.take_if(|set| set.0.layout != slot.layout));
+                self.compute_groups[slot.index as usize] = Some((slot, group, offsets));
+                self.bound.compute_groups[slot.index as usize] = false;
+            }
+            Command::SetBindGroup { slot, group, offsets } => self.target.bind_group(slot, group, offsets),
+            Command::SetVertexBuffer { slot, range, .. } => self.target.bind_vertices(slot, range.buffer, range.offset),
             Command::Draw { pipeline, args, draw } => {
                 self.bind(pipeline, args);
                 self.number_draw(0);
@@ -258,6 +271,11 @@ impl<'a, T: Target> Replay<'a, '_, T> {
     fn dispatch(&mut self, pipeline: PipelineId, args: &'a [u8], groups: Groups) -> Result<()> {
         self.enter(Kind::Compute)?;
         self.bind(pipeline, args);
+        for &(slot, group, offsets) in self.compute_groups.iter().flatten() {
+            if !std::mem::replace(&mut self.bound.compute_groups[slot.index as usize], true) {
+                self.target.bind_group(slot, group, offsets);
+            }
+        }
         self.target.dispatch(groups);
         Ok(())
     }

@@ -175,7 +175,7 @@ unsafe fn native_view(texture: Id<dyn MTLTexture>, desc: &ViewDesc) -> Result<Id
 }
 
 pub struct Sampler {
-    _raw: Id<dyn MTLSamplerState>,
+    pub raw: Id<dyn MTLSamplerState>,
     handle: Handle,
 }
 
@@ -212,5 +212,5 @@ fn new_sampler(device: &Shared, desc: &SamplerDesc, count: usize) -> Result<Samp
     descriptor.setSupportArgumentBuffers(true);
     let raw = device.raw().newSamplerStateWithDescriptor(&descriptor).ok_or(Error::OutOfMemory)?;
     let handle = device.handles.insert(&device.allocator, raw.gpuResourceID())?;
-    Ok(Sampler { _raw: raw, handle })
+    Ok(Sampler { raw, handle })
 }

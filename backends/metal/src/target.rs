@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use halcyte_hal::extension::GroupSlot;
 use halcyte_hal::*;
 
 use crate::fences::Before;
@@ -39,6 +40,8 @@ pub trait Target {
     fn bind_pipeline(&mut self, pipeline: PipelineId);
     fn bind_args(&mut self, args: &[u8]);
     fn bind_draw_number(&mut self, number: u32);
+    fn bind_group(&mut self, slot: GroupSlot, group: BindGroupId, offsets: &[u32]);
+    fn bind_vertices(&mut self, slot: u32, buffer: BufferId, offset: u64);
     fn set(&mut self, state: PassState);
 
     fn dispatch(&mut self, groups: Groups);

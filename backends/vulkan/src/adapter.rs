@@ -140,22 +140,25 @@ impl Adapter {
         // Four are kept for the position, the point size, clip distances and a batch's draw number.
         limits.max_varyings =
             (native.max_vertex_output_components.min(native.max_fragment_input_components) / 4).saturating_sub(4);
+        // Bind groups, the slot table and the colour attachments count against the same limits as the heap.
+        const BESIDE_HEAP: u32 = 96;
         limits.max_samplers = (v12.max_per_stage_descriptor_update_after_bind_samplers)
             .min(v12.max_descriptor_set_update_after_bind_samplers)
             // The sampler that finds the heap full exists for a moment too.
             .min(native.max_sampler_allocation_count.saturating_sub(1))
-            .saturating_sub(halcyte_hal::abi::handle::TWINS)
+            .saturating_sub(halcyte_hal::abi::handle::TWINS + BESIDE_HEAP)
             .min(2048);
-        // The slot table and the colour attachments count against the same totals as the heap.
         let total = (v12.max_per_stage_update_after_bind_resources)
             .min(v12.max_update_after_bind_descriptors_in_all_pools)
-            .saturating_sub(limits.max_samplers + halcyte_hal::abi::handle::TWINS + 16);
+            .saturating_sub(limits.max_samplers + halcyte_hal::abi::handle::TWINS + BESIDE_HEAP);
         limits.max_storage_views = (v12.max_per_stage_descriptor_update_after_bind_storage_images)
             .min(v12.max_descriptor_set_update_after_bind_storage_images)
+            .saturating_sub(BESIDE_HEAP)
             .min(total / 2)
             .min(limits.max_storage_views);
         limits.max_sampled_views = (v12.max_per_stage_descriptor_update_after_bind_sampled_images)
             .min(v12.max_descriptor_set_update_after_bind_sampled_images)
+            .saturating_sub(BESIDE_HEAP)
             .min(total - limits.max_storage_views)
             .min(500_000);
         if self.enabled.v10.features.sampler_anisotropy == vk::TRUE {

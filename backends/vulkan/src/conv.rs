@@ -243,6 +243,9 @@ pub fn scope(access: Access, queue: Queue, features: Features) -> Scope {
     let rows = [
         (Access::INDIRECT, compute, S::DRAW_INDIRECT, A::INDIRECT_COMMAND_READ, A::NONE),
         (Access::INDEX, graphics, S::INDEX_INPUT, A::INDEX_READ, A::NONE),
+        (Access::VERTEX_INPUT, graphics, S::VERTEX_ATTRIBUTE_INPUT, A::VERTEX_ATTRIBUTE_READ, A::NONE),
+        (Access::UNIFORM, graphics, vertex | S::FRAGMENT_SHADER, A::UNIFORM_READ, A::NONE),
+        (Access::UNIFORM, compute, S::COMPUTE_SHADER, A::UNIFORM_READ, A::NONE),
         (Access::VERTEX_READ, graphics, vertex, read, A::NONE),
         (Access::VERTEX_WRITE, graphics, vertex, A::SHADER_READ, write),
         (Access::FRAGMENT_READ, graphics, S::FRAGMENT_SHADER, read, A::NONE),

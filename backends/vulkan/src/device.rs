@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ash::vk::{self, Handle};
 use ash::{ext, khr};
-use halcyte_hal::extension::{Aliasing, MeshShading, Presentation, RayQueries, Request};
+use halcyte_hal::extension::{Aliasing, BindGroups, MeshShading, Presentation, RayQueries, Request};
 use halcyte_hal::{self as hal, *};
 
 use crate::adapter::QUEUES;
@@ -119,8 +119,8 @@ impl Device {
             if shared.adapter.info.features.contains(Features::MESH_SHADERS) {
                 stages |= Stages::TASK_EXT | Stages::MESH_EXT;
             }
-            shared.graphics = shared.create_layout(vk::PipelineBindPoint::GRAPHICS, stages)?;
-            shared.compute = shared.create_layout(vk::PipelineBindPoint::COMPUTE, Stages::COMPUTE)?;
+            shared.graphics = shared.create_layout(vk::PipelineBindPoint::GRAPHICS, stages, &[])?;
+            shared.compute = shared.create_layout(vk::PipelineBindPoint::COMPUTE, Stages::COMPUTE, &[])?;
             if !shared.adapter.workarounds.contains(Workarounds::NO_PIPELINE_CACHE) {
                 shared.cache = shared.create_cache(desc.pipeline_cache)?;
             }
@@ -263,7 +263,9 @@ unsafe impl hal::Device for Device {
     unsafe fn create_render_pipelines(&self, descs: &[RenderPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
         let create = |desc: &RenderPipelineDesc<'_>| {
             let stages = [(Stage::Vertex, Some(desc.vertex)), (Stage::Fragment, desc.fragment)];
-            unsafe { self.0.create_graphics_pipeline(desc.label, &stages, desc.state) }
+            unsafe {
+                self.0.create_graphics_pipeline(desc.label, &stages, desc.state, desc.layout, desc.vertex_buffers)
+            }
         };
         descs.iter().map(create).collect()
     }
@@ -327,7 +329,7 @@ unsafe impl hal::Device for Device {
     }
 
     fn extensions<'a>(&'a self, request: &mut Request<'a>) {
-        request.offer::<Self>(self).offer::<dyn Aliasing>(self);
+        request.offer::<Self>(self).offer::<dyn Aliasing>(self).offer::<dyn BindGroups>(self);
         if self.0.adapter.enabled.has(khr::swapchain::NAME) {
             request.offer::<dyn Presentation>(self);
         }

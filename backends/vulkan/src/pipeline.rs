@@ -5,6 +5,8 @@ use std::ffi::CString;
 use ash::vk::{self, Handle};
 use halcyte_hal::*;
 
+use crate::bindings::{pipeline_layout, vertex_format};
+use crate::command::{COMPUTE, GRAPHICS};
 use crate::device::Shared;
 use crate::spirv::{check_capabilities, declares_point_size, words};
 use crate::{Workarounds, conv};
@@ -69,8 +71,13 @@ impl Shared {
         }
     }
 
-    pub unsafe fn create_layout(&self, point: vk::PipelineBindPoint, stages: vk::ShaderStageFlags) -> Result<Layout> {
-        let sets = [Handle::from_raw(self.heap.layout())];
+    pub unsafe fn create_layout(
+        &self,
+        point: vk::PipelineBindPoint,
+        stages: vk::ShaderStageFlags,
+        groups: &[vk::DescriptorSetLayout],
+    ) -> Result<Layout> {
+        let sets = [&[Handle::from_raw(self.heap.layout())], groups].concat();
         let spare_word = self.adapter.workarounds.contains(Workarounds::NEGATIVE_PUSH)
             && self.adapter.limits.max_push_constants_size as usize > abi::INLINE_ARGS_SIZE;
         let size = abi::INLINE_ARGS_SIZE as u32 + 4 * u32::from(spare_word);
@@ -130,7 +137,8 @@ impl Shared {
                 subgroups.required_subgroup_size = size;
                 stage = stage.push_next(&mut subgroups);
             }
-            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.compute.raw);
+            let layout = desc.layout.map_or(self.compute.raw, |layout| pipeline_layout(layout, COMPUTE));
+            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
             self.finish(self.raw.create_compute_pipelines(self.cache, &[info], None), desc.label)
         }
     }
@@ -140,6 +148,8 @@ impl Shared {
         label: &str,
         stages: &[(Stage, Option<ShaderCode<'_>>)],
         state: &RenderState,
+        layout: Option<PipelineLayoutId>,
+        buffers: &[VertexBufferLayout<'_>],
     ) -> Result<PipelineId> {
         let primitive = &state.primitive;
         if let [(Stage::Vertex, Some(vertex)), ..] = stages
@@ -159,7 +169,23 @@ impl Shared {
         let stages: Vec<_> =
             modules.iter().zip(&constants).map(|(module, constants)| module.stage(constants)).collect();
 
-        let vertex_input = vk::PipelineVertexInputStateCreateInfo::default();
+        let (mut bindings, mut attributes) = (Vec::new(), Vec::new());
+        for (binding, buffer) in (0..).zip(buffers) {
+            let input_rate =
+                if buffer.per_instance { vk::VertexInputRate::INSTANCE } else { vk::VertexInputRate::VERTEX };
+            bindings.push(vk::VertexInputBindingDescription { binding, stride: buffer.stride, input_rate });
+            attributes.extend(buffer.attributes.iter().map(
+                |attribute @ &VertexAttribute { location, offset, .. }| vk::VertexInputAttributeDescription {
+                    location,
+                    binding,
+                    format: vertex_format(attribute),
+                    offset,
+                },
+            ));
+        }
+        let vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&bindings)
+            .vertex_attribute_descriptions(&attributes);
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(conv::topology(primitive.topology))
             .primitive_restart_enable(primitive.topology.is_strip() && primitive.strip_index_format.is_some());
@@ -214,6 +240,8 @@ impl Shared {
         let dynamic = [Dynamic::VIEWPORT, Dynamic::SCISSOR, Dynamic::STENCIL_REFERENCE, Dynamic::BLEND_CONSTANTS];
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
 
+        // SAFETY: the caller vouches for the layout.
+        let layout = layout.map_or(self.graphics.raw, |layout| unsafe { pipeline_layout(layout, GRAPHICS) });
         let mut info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .viewport_state(&viewport)
@@ -222,7 +250,7 @@ impl Shared {
             .depth_stencil_state(&tests)
             .color_blend_state(&blend)
             .dynamic_state(&dynamic)
-            .layout(self.graphics.raw)
+            .layout(layout)
             .push_next(&mut rendering);
         if stages[0].stage == vk::ShaderStageFlags::VERTEX {
             info = info.vertex_input_state(&vertex_input).input_assembly_state(&assembly);

@@ -151,3 +151,43 @@ pub mod dxil {
     /// The bit of an address's high word that marks an unordered access view.
     pub const WRITABLE: u32 = 1 << 31;
 }
+
+/// Where shaders find [bind groups](crate::extension::BindGroups) and vertex attributes. naga can write all three.
+///
+/// | | SPIR-V | DXIL | MSL |
+/// |---|---|---|---|
+/// | Group `g` | Set `g + 1` | Space `g +` [`DXIL_SPACE`](groups::DXIL_SPACE) | |
+/// | An entry | Its binding | [`dxil_register`](groups::dxil_register) | [`msl_index`](groups::msl_index) |
+/// | Attribute `n` | Location `n` | The semantic `LOC`*n* | `[[attribute(n)]]` |
+///
+/// In DXIL, storage buffers are byte-address buffers. Samplers stay in their one heap, since it is too small to copy
+/// them: a `StructuredBuffer<uint>` at `t`[`DXIL_SAMPLERS`](groups::DXIL_SAMPLERS) holds the index of each of a group's.
+pub mod groups {
+    use crate::extension::{BindGroupLayoutEntry, BindingType};
+
+    /// The register space of the first group.
+    pub const DXIL_SPACE: u32 = 32;
+    /// The `t` register, in a group's space, of the indices of its samplers.
+    pub const DXIL_SAMPLERS: u32 = 255;
+    /// The `[[buffer(n)]]` of the first buffer.
+    pub const MSL_BUFFERS: u32 = 2;
+    /// The buffer index of vertex buffer 0. The others follow.
+    pub const MSL_VERTEX_BUFFERS: u32 = 22;
+
+    /// The `b`, `t` or `u` register of an entry that follows these in its group, or its place among the samplers.
+    pub fn dxil_register(before: &[BindGroupLayoutEntry], ty: BindingType) -> u32 {
+        let class = |ty| match ty {
+            BindingType::ReadOnlyStorageBuffer => BindingType::SampledTexture,
+            BindingType::StorageBuffer => BindingType::StorageTexture,
+            other => other,
+        };
+        before.iter().filter(|entry| class(entry.ty) == class(ty)).map(|entry| entry.count).sum()
+    }
+
+    /// The buffer, texture or sampler index of an entry that follows these, of its own group and all earlier ones.
+    pub fn msl_index(before: &[BindGroupLayoutEntry], ty: BindingType) -> u32 {
+        let class = |ty: BindingType| (ty.is_buffer(), ty == BindingType::Sampler);
+        let taken: u32 = before.iter().filter(|entry| class(entry.ty) == class(ty)).map(|entry| entry.count).sum();
+        taken + if ty.is_buffer() { MSL_BUFFERS } else { 0 }
+    }
+}

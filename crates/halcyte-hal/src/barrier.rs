@@ -39,6 +39,10 @@ bitflags::bitflags! {
         const BUILD_WRITE = 1 << 14;
         /// Any command of the GPU, a native one included, reads or writes.
         const ANY = 1 << 15;
+        /// Attributes are fetched from a vertex buffer.
+        const VERTEX_INPUT = 1 << 16;
+        /// A shader of any stage reads a uniform buffer.
+        const UNIFORM = 1 << 17;
     }
 }
 

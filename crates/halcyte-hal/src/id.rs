@@ -32,4 +32,13 @@ ids! {
     /// Identifies a block of device memory in which resources are placed.
     #[doc(alias = "VkDeviceMemory", alias = "ID3D12Heap")]
     HeapId
+    /// Identifies a bind group layout.
+    #[doc(alias = "VkDescriptorSetLayout")]
+    BindGroupLayoutId
+    /// Identifies a bind group.
+    #[doc(alias = "VkDescriptorSet")]
+    BindGroupId
+    /// Identifies a pipeline layout.
+    #[doc(alias = "VkPipelineLayout", alias = "ID3D12RootSignature")]
+    PipelineLayoutId
 }

@@ -42,6 +42,7 @@ mod resource;
 pub mod stream;
 pub mod util;
 mod validation;
+mod vertex;
 
 pub use adapter::*;
 pub use barrier::*;
@@ -54,3 +55,4 @@ pub use pass::*;
 pub use pipeline::*;
 pub use resource::*;
 pub use validation::*;
+pub use vertex::*;

@@ -1,6 +1,6 @@
 //! Shader code, and the fixed state that is compiled with it.
 
-use crate::Format;
+use crate::{Format, PipelineLayoutId, VertexBufferLayout};
 
 /// A kind of compiled shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -66,18 +66,20 @@ pub struct ComputePipelineDesc<'a> {
     pub code: ShaderCode<'a>,
     /// The size that its subgroups must have: a power of two within the limits.
     pub subgroup_size: Option<u32>,
+    /// The layout of its [bind groups](crate::extension::BindGroups), if it has any.
+    pub layout: Option<PipelineLayoutId>,
 }
 
 impl<'a> ComputePipelineDesc<'a> {
     /// An unnamed pipeline.
     pub fn new(code: ShaderCode<'a>) -> Self {
-        Self { label: "", code, subgroup_size: None }
+        Self { label: "", code, subgroup_size: None, layout: None }
     }
 
-    setters!(label: &'a str, subgroup_size: Option<u32>);
+    setters!(label: &'a str, subgroup_size: Option<u32>, layout: Option<PipelineLayoutId>);
 }
 
-/// A render (graphics) pipeline to create. It has no vertex inputs: shaders read vertices from spans.
+/// A render (graphics) pipeline to create.
 #[doc(alias = "VkGraphicsPipelineCreateInfo")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -90,15 +92,19 @@ pub struct RenderPipelineDesc<'a> {
     pub fragment: Option<ShaderCode<'a>>,
     /// Its fixed state.
     pub state: &'a RenderState,
+    /// The layout of its [bind groups](crate::extension::BindGroups), if it has any.
+    pub layout: Option<PipelineLayoutId>,
+    /// Its vertex buffers, by slot. With any, it has a layout, which may be of no groups.
+    pub vertex_buffers: &'a [VertexBufferLayout<'a>],
 }
 
 impl<'a> RenderPipelineDesc<'a> {
     /// An unnamed pipeline.
     pub fn new(vertex: ShaderCode<'a>, fragment: Option<ShaderCode<'a>>, state: &'a RenderState) -> Self {
-        Self { label: "", vertex, fragment, state }
+        Self { label: "", vertex, fragment, state, layout: None, vertex_buffers: &[] }
     }
 
-    setters!(label: &'a str);
+    setters!(label: &'a str, layout: Option<PipelineLayoutId>, vertex_buffers: &'a [VertexBufferLayout<'a>]);
 }
 
 /// The fixed-function state of a render pipeline. Its formats and sample count are those of the passes that use it.

@@ -4,6 +4,7 @@
 //! alive, and each range and state suits its use.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
+mod bindings;
 mod copy;
 mod pass;
 mod scratch;
@@ -13,7 +14,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use halcyte_hal::extension::RequestMut;
+use halcyte_hal::extension::{BindingCommands, RequestMut};
 use halcyte_hal::{self as hal, *};
 use windows::Win32::Foundation::RECT;
 use windows::Win32::Graphics::{Direct3D::*, Direct3D12::*, Dxgi::Common::*};
@@ -47,8 +48,8 @@ pub struct CommandList {
 #[derive(Default)]
 struct Bindings {
     heaps: bool,
-    compute_root: bool,
-    graphics_root: bool,
+    /// The layout of the root signature for compute, and for graphics, once there is one.
+    roots: [Option<Option<PipelineLayoutId>>; 2],
     pipeline: Option<PipelineId>,
     topology: D3D_PRIMITIVE_TOPOLOGY,
     ids: Option<[u32; 3]>,
@@ -123,9 +124,18 @@ impl CommandList {
         }
     }
 
+    #[inline]
+    unsafe fn use_layout(&mut self, graphics: bool, layout: Option<PipelineLayoutId>) {
+        if self.bound.roots[usize::from(graphics)].replace(layout) != Some(layout) {
+            (self.bound.pipeline, self.bound.ids) = (None, None);
+            unsafe { self.bind_root(graphics, layout) };
+        }
+    }
+
     #[cold]
-    unsafe fn bind_root(&mut self, graphics: bool) {
-        let (raw, descriptors, signature) = (&self.raw, &self.shared.descriptors, &self.shared.pipelines.root);
+    unsafe fn bind_root(&mut self, graphics: bool, layout: Option<PipelineLayoutId>) {
+        let (raw, descriptors) = (&self.raw, &self.shared.descriptors);
+        let signature = &unsafe { self.shared.pipelines.layout(layout) }.root;
         let tables = root::TABLES.into_iter().zip(descriptors.tables);
         // A shader may read words that its arguments leave unused, and none may be left unset.
         let zeros = [0u32; abi::INLINE_ARGS_SIZE / 4];
@@ -139,12 +149,10 @@ impl CommandList {
                 raw.SetGraphicsRootSignature(signature);
                 raw.SetGraphicsRoot32BitConstants(root::ARGS, zeros.len() as u32, zeros.as_ptr().cast(), 0);
                 tables.for_each(|(parameter, start)| raw.SetGraphicsRootDescriptorTable(parameter, start));
-                self.bound.graphics_root = true;
             } else {
                 raw.SetComputeRootSignature(signature);
                 raw.SetComputeRoot32BitConstants(root::ARGS, zeros.len() as u32, zeros.as_ptr().cast(), 0);
                 tables.for_each(|(parameter, start)| raw.SetComputeRootDescriptorTable(parameter, start));
-                self.bound.compute_root = true;
             }
         }
     }
@@ -152,10 +160,9 @@ impl CommandList {
     #[inline]
     unsafe fn prepare_dispatch(&mut self, pipeline: PipelineId, args: &[u8]) {
         unsafe {
-            if self.bound.pipeline.replace(pipeline) != Some(pipeline) {
-                if !self.bound.compute_root {
-                    self.bind_root(false);
-                }
+            if self.bound.pipeline != Some(pipeline) {
+                self.use_layout(false, Pipeline::get(pipeline).layout);
+                self.bound.pipeline = Some(pipeline);
                 self.raw.SetPipelineState(&Pipeline::get(pipeline).raw);
             }
             if !args.is_empty() {
@@ -167,11 +174,10 @@ impl CommandList {
     #[inline]
     unsafe fn prepare_draw(&mut self, pipeline: PipelineId, args: &[u8]) {
         unsafe {
-            if self.bound.pipeline.replace(pipeline) != Some(pipeline) {
-                if !self.bound.graphics_root {
-                    self.bind_root(true);
-                }
-                let Pipeline { raw, topology } = Pipeline::get(pipeline);
+            if self.bound.pipeline != Some(pipeline) {
+                let Pipeline { raw, topology, layout } = Pipeline::get(pipeline);
+                self.use_layout(true, *layout);
+                self.bound.pipeline = Some(pipeline);
                 self.raw.SetPipelineState(raw);
                 if std::mem::replace(&mut self.bound.topology, *topology) != *topology {
                     self.raw.IASetPrimitiveTopology(*topology);
@@ -383,7 +389,8 @@ unsafe impl hal::CommandList for CommandList {
             } else {
                 self.set_ids(0, 0);
             }
-            let signature = &self.shared.pipelines.draws[usize::from(with_ids)][usize::from(draws.indexed)];
+            let layout = self.shared.pipelines.layout(Pipeline::get(pipeline).layout);
+            let signature = &layout.draws[usize::from(with_ids)][usize::from(draws.indexed)];
             let records = Buffer::get(draws.buffer);
             if with_ids && self.shared.pipelines.ids_in_buffer {
                 for index in 0..u64::from(draws.count) {
@@ -447,7 +454,9 @@ unsafe impl hal::CommandList for CommandList {
     }
 
     fn extensions<'a>(&'a mut self, request: &mut RequestMut<'a>) {
-        if request.wants::<Self>() {
+        if request.wants::<dyn BindingCommands>() {
+            request.offer::<dyn BindingCommands>(self);
+        } else if request.wants::<Self>() {
             // Native commands may bind anything.
             self.bound = Bindings::default();
             request.offer(self);

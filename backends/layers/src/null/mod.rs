@@ -341,6 +341,7 @@ unsafe impl Device for Null {
     }
 
     fn extensions<'a>(&'a self, request: &mut Request<'a>) {
+        request.offer::<dyn BindGroups>(self);
         if self.aliasing {
             request.offer::<dyn Aliasing>(self);
         }
@@ -354,6 +355,35 @@ unsafe impl Device for Null {
             request.offer::<dyn Presentation>(self);
         }
     }
+}
+
+// SAFETY: they are ids and nothing more.
+unsafe impl BindGroups for Null {
+    fn binding_limits(&self) -> BindingLimits {
+        BindingLimits::default().max_uniform_size(64 << 10)
+    }
+
+    unsafe fn create_bind_group_layout(&self, _entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId> {
+        Ok(BindGroupLayoutId(self.state().objects.next_id()))
+    }
+
+    unsafe fn destroy_bind_group_layout(&self, _layout: BindGroupLayoutId) {}
+
+    unsafe fn create_pipeline_layout(&self, _groups: &[BindGroupLayoutId]) -> Result<PipelineLayoutId> {
+        Ok(PipelineLayoutId(self.state().objects.next_id()))
+    }
+
+    unsafe fn destroy_pipeline_layout(&self, _layout: PipelineLayoutId) {}
+
+    unsafe fn create_bind_group(
+        &self,
+        _layout: BindGroupLayoutId,
+        _resources: &[BindingResource],
+    ) -> Result<BindGroupId> {
+        Ok(BindGroupId(self.state().objects.next_id()))
+    }
+
+    unsafe fn destroy_bind_group(&self, _group: BindGroupId) {}
 }
 
 // SAFETY: a placed buffer keeps its heap's memory alive, and its copies are checked against its bounds.

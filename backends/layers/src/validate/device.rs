@@ -7,6 +7,7 @@ use std::time::Duration;
 use halcyte_hal::extension::*;
 use halcyte_hal::*;
 
+use super::bindings;
 use super::descs::{self, of};
 use super::list::ValidateList;
 use super::objects::{Id, Kind, Serial, Texture, name};
@@ -22,6 +23,10 @@ pub(super) struct ValidateLayer(pub(super) Arc<Shared>);
 impl ValidateLayer {
     fn aliasing(&self) -> &dyn Aliasing {
         offered::<dyn Aliasing>(self.inner())
+    }
+
+    fn groups(&self) -> &dyn BindGroups {
+        offered::<dyn BindGroups>(self.inner())
     }
 
     fn destroy(&self, call: Call, id: Id, destroy: impl FnOnce()) {
@@ -75,11 +80,11 @@ impl ValidateLayer {
         &self,
         call: Call,
         descs: &[D],
-        describe: impl Fn(&D) -> (String, Kind, Check),
+        describe: impl Fn(&D) -> (String, Check<Kind>),
         create: impl FnOnce(&[D]) -> Vec<Result<PipelineId>>,
     ) -> Vec<Result<PipelineId>> {
         let report =
-            |(name, kind, check): (String, Kind, Check)| self.0.report(call, of(&name, check)).map(|()| (name, kind));
+            |(name, kind): (String, Check<Kind>)| self.0.report(call, of(&name, kind)).map(|kind| (name, kind));
         let judged: Vec<_> = descs.iter().map(describe).map(report).collect();
         let good: Vec<D> =
             descs.iter().zip(&judged).filter(|(_, judged)| judged.is_ok()).map(|(desc, _)| *desc).collect();
@@ -204,7 +209,10 @@ unsafe impl Layer for ValidateLayer {
         self.pipelines(
             Call::CreateComputePipelines,
             descs,
-            |desc| (name("pipeline", desc.label), Kind::Compute, descs::compute_pipeline(self.info(), desc)),
+            |desc| {
+                let inputs = descs::compute_pipeline(self.info(), desc).and(self.0.registry().inputs(desc.layout, &[]));
+                (name("pipeline", desc.label), inputs.map(Kind::Compute))
+            },
             |descs| self.inner().create_compute_pipelines(descs),
         )
     }
@@ -214,8 +222,9 @@ unsafe impl Layer for ValidateLayer {
             Call::CreateRenderPipelines,
             descs,
             |desc| {
-                let check = descs::render_pipeline(self.inner(), desc);
-                (name("pipeline", desc.label), Kind::Render(desc.state.clone(), None), check)
+                let inputs = descs::render_pipeline(self.inner(), desc)
+                    .and(self.0.registry().inputs(desc.layout, desc.vertex_buffers));
+                (name("pipeline", desc.label), inputs.map(|inputs| Kind::Render(desc.state.clone(), None, inputs)))
             },
             |descs| self.inner().create_render_pipelines(descs),
         )
@@ -321,13 +330,60 @@ unsafe impl Layer for ValidateLayer {
         Ok(texture)
     }
 
+    unsafe fn create_bind_group_layout(&self, entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId> {
+        self.0.report(Call::CreateBindGroupLayout, bindings::group_layout(entries))?;
+        let layout = self.0.watch(self.groups().create_bind_group_layout(entries))?;
+        let kind = Kind::BindGroupLayout(entries.into());
+        self.0.registry().insert(Id::BindGroupLayout(layout), "a bind group layout".into(), kind, None);
+        Ok(layout)
+    }
+
+    unsafe fn destroy_bind_group_layout(&self, layout: BindGroupLayoutId) {
+        self.destroy(Call::DestroyBindGroupLayout, Id::BindGroupLayout(layout), || {
+            self.groups().destroy_bind_group_layout(layout)
+        });
+    }
+
+    unsafe fn create_pipeline_layout(&self, groups: &[BindGroupLayoutId]) -> Result<PipelineLayoutId> {
+        let check = self.0.registry().pipeline_layout(&self.groups().binding_limits(), groups);
+        self.0.report(Call::CreatePipelineLayout, check)?;
+        let layout = self.0.watch(self.groups().create_pipeline_layout(groups))?;
+        let kind = Kind::PipelineLayout(groups.into());
+        self.0.registry().insert(Id::PipelineLayout(layout), "a pipeline layout".into(), kind, None);
+        Ok(layout)
+    }
+
+    unsafe fn destroy_pipeline_layout(&self, layout: PipelineLayoutId) {
+        self.destroy(Call::DestroyPipelineLayout, Id::PipelineLayout(layout), || {
+            self.groups().destroy_pipeline_layout(layout)
+        });
+    }
+
+    unsafe fn create_bind_group(
+        &self,
+        layout: BindGroupLayoutId,
+        resources: &[BindingResource],
+    ) -> Result<BindGroupId> {
+        let check = self.0.registry().bind_group(&self.groups().binding_limits(), layout, resources);
+        let parent = self.0.report(Call::CreateBindGroup, check)?;
+        let group = self.0.watch(self.groups().create_bind_group(layout, resources))?;
+        let kind = Kind::BindGroup(layout, resources.into());
+        self.0.registry().insert(Id::BindGroup(group), "a bind group".into(), kind, Some(parent));
+        Ok(group)
+    }
+
+    unsafe fn destroy_bind_group(&self, group: BindGroupId) {
+        self.destroy(Call::DestroyBindGroup, Id::BindGroup(group), || self.groups().destroy_bind_group(group));
+    }
+
     unsafe fn create_mesh_pipelines(&self, descs: &[MeshPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
         let mesh = offered::<dyn MeshShading>(self.inner());
         let limits = mesh.mesh_limits();
         let describe = |desc: &MeshPipelineDesc<'_>| {
-            let kind =
-                Kind::Render(desc.state.clone(), Some(if desc.task.is_some() { limits.task } else { limits.mesh }));
-            (name("pipeline", desc.label), kind, descs::mesh_pipeline(self.inner(), &limits, desc))
+            let groups = Some(if desc.task.is_some() { limits.task } else { limits.mesh });
+            let inputs =
+                descs::mesh_pipeline(self.inner(), &limits, desc).and(self.0.registry().inputs(desc.layout, &[]));
+            (name("pipeline", desc.label), inputs.map(|inputs| Kind::Render(desc.state.clone(), groups, inputs)))
         };
         self.pipelines(Call::CreateMeshPipelines, descs, describe, |descs| mesh.create_mesh_pipelines(descs))
     }

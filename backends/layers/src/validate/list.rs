@@ -5,8 +5,10 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::Arc;
 
+use halcyte_hal::extension::BindPoint;
 use halcyte_hal::*;
 
+use super::bindings::Bound;
 use super::clock::TimelineValues;
 use super::descs::{self, aligned, of};
 use super::objects::{Id, Kind, Object, Registry, Serial};
@@ -89,6 +91,7 @@ pub(super) struct ListState {
     pub(super) resumes: Option<Attachments>,
     pub(super) suspends: Option<Attachments>,
     pub(super) slot_tables: u64,
+    pub(super) bound: Bound,
 }
 
 pub(super) struct Ended {
@@ -226,8 +229,10 @@ impl<'a> Checker<'a> {
     fn compute(&mut self, pipeline: PipelineId, args: &[u8]) -> Check {
         ensure!(self.recorded.queue != Queue::Transfer, "the transfer queue does not dispatch");
         let (_, object) = self.object(Id::Pipeline(pipeline))?;
-        ensure!(matches!(object.kind, Kind::Compute), "{} is no compute pipeline", object.name);
-        self.args(args, Access::COMPUTE_READ | Access::COMPUTE_WRITE)
+        let Kind::Compute(inputs) = &object.kind else { return Err(format!("{} is no compute pipeline", object.name)) };
+        let access = Access::COMPUTE_READ | Access::COMPUTE_WRITE;
+        self.use_inputs(inputs, access, [0; 2])?;
+        self.args(args, access)
     }
 
     pub(super) fn queries(
@@ -274,6 +279,9 @@ impl<'a> Checker<'a> {
             Command::DispatchIndirect { pipeline, args, buffer, offset } => {
                 self.indirect(buffer, offset, 12)?;
                 self.compute(pipeline, args)
+            }
+            Command::SetBindGroup { slot, group, offsets } => {
+                self.set_bind_group(BindPoint::Compute, slot, group, offsets)
             }
             Command::ResetQueries { set, ref queries } => {
                 let set = self.queries(set, queries, None)?;
@@ -348,6 +356,9 @@ impl ValidateList {
             call: command.call(),
         };
         ensure!(checker.recorded.suspends.is_none(), "it follows a suspended pass");
+        if matches!(command, Command::BeginRenderPass { .. } | Command::EndRenderPass {}) {
+            checker.recorded.bound = Bound::default();
+        }
         match (command, pass.as_mut()) {
             (Command::BeginRenderPass { desc }, None) => *pass = Some(Pass::begin(&mut checker, desc, is_first)?),
             (Command::EndRenderPass {}, Some(open)) => {

@@ -12,6 +12,7 @@ macro_rules! ensure {
     };
 }
 
+mod bindings;
 mod clock;
 mod descs;
 mod device;

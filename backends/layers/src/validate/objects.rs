@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use halcyte_hal::extension::{GroupLimits, Level, Requirements, StructureId};
+use halcyte_hal::extension::{BindGroupLayoutEntry, BindingResource, GroupLimits, Level, Requirements, StructureId};
 use halcyte_hal::*;
 
 use super::Check;
+use super::bindings::Inputs;
 use super::clock::{Clock, TimelineValues};
 use super::list::Ended;
 
@@ -23,6 +24,9 @@ pub(super) enum Id {
     QuerySet(QuerySetId),
     Heap(HeapId),
     Structure(StructureId),
+    BindGroupLayout(BindGroupLayoutId),
+    BindGroup(BindGroupId),
+    PipelineLayout(PipelineLayoutId),
 }
 
 #[derive(Clone)]
@@ -59,13 +63,16 @@ pub(super) enum Kind {
     },
     Texture(Texture),
     View(ViewDesc),
-    Compute,
+    Compute(Inputs),
     /// For a mesh pipeline, with the limits of its first stage.
-    Render(RenderState, Option<GroupLimits>),
+    Render(RenderState, Option<GroupLimits>, Inputs),
     QuerySet(QueryKind, u32),
     Heap(Requirements),
     /// With all of its buffer.
     Structure(Level, BufferRange),
+    BindGroupLayout(Vec<BindGroupLayoutEntry>),
+    BindGroup(BindGroupLayoutId, Vec<BindingResource>),
+    PipelineLayout(Vec<BindGroupLayoutId>),
 }
 
 /// What has a state of its own: a buffer in device memory, or one mip of one layer of a texture.
@@ -93,7 +100,7 @@ pub(super) struct Object {
     pub(super) kind: Kind,
     pub(super) status: Status,
     pub(super) used: TimelineValues,
-    /// The texture of a view, the buffer of a structure, or the heap of a placed resource.
+    /// The texture of a view, the buffer of a structure, the layout of a bind group, or the heap of a placed resource.
     pub(super) parent: Option<Serial>,
     pub(super) children: Vec<Serial>,
     /// The bytes that it takes in its heap.

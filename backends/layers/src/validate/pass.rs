@@ -1,6 +1,6 @@
 //! The checks on a render pass and the commands in it.
 
-use halcyte_hal::extension::GroupLimits;
+use halcyte_hal::extension::{BindPoint, GroupLimits};
 use halcyte_hal::*;
 
 use super::Check;
@@ -143,15 +143,17 @@ impl Pass {
     }
 
     /// Checks what all draws share, and gives the limits of a mesh pipeline.
+    /// `ends` are those of its vertices and instances, where they are known.
     fn draw(
         &self,
         checker: &mut Checker<'_>,
         pipeline: PipelineId,
         args: &[u8],
         input: Input,
+        ends: [u64; 2],
     ) -> Check<Option<GroupLimits>> {
         let (_, Object { name, kind, .. }) = checker.object(Id::Pipeline(pipeline))?;
-        let Kind::Render(state, groups) = kind else { return Err(format!("{name} is no render pipeline")) };
+        let Kind::Render(state, groups, inputs) = kind else { return Err(format!("{name} is no render pipeline")) };
         ensure!(groups.is_some() == (input == Input::Meshes), "{name} is for another kind of draw");
         let colors = || state.colors.iter().map(|color| color.format);
         let depth = state.depth_stencil.map(|depth| depth.format);
@@ -177,11 +179,13 @@ impl Pass {
                 "{name} is for strips of {strip_index_format:?}, and the indices are {format:?}"
             );
         }
+        checker.use_inputs(inputs, DRAW_ACCESS, ends)?;
         checker.args(args, DRAW_ACCESS).map(|()| *groups)
     }
 
     pub(super) fn check(&mut self, checker: &mut Checker<'_>, command: &Command<'_>) -> Check {
         let limits = &checker.info.limits;
+        let end = |first, count| u64::from(first) + u64::from(count);
         match *command {
             Command::SetViewport { viewport } => {
                 let Viewport { x, y, width, height, min_depth, max_depth } = viewport;
@@ -208,29 +212,45 @@ impl Pass {
                 checker.buffer(range, Use::read(Access::INDEX))?;
                 self.indices = Some((format, range.size / index));
             }
+            Command::SetBindGroup { slot, group, offsets } => {
+                checker.set_bind_group(BindPoint::Render, slot, group, offsets)?
+            }
+            Command::SetVertexBuffer { slot, range, stride } => checker.set_vertex_buffer(slot, range, stride)?,
             Command::Draw { pipeline, args, draw } => {
                 ensure!(draw.vertex_count > 0 && draw.instance_count > 0, "a count of {draw:?} is 0");
-                self.draw(checker, pipeline, args, Input::Vertices)?;
+                self.draw(
+                    checker,
+                    pipeline,
+                    args,
+                    Input::Vertices,
+                    [end(draw.first_vertex, draw.vertex_count), end(draw.first_instance, draw.instance_count)],
+                )?;
             }
             Command::DrawIndexed { pipeline, args, draw } => {
                 ensure!(draw.index_count > 0 && draw.instance_count > 0, "a count of {draw:?} is 0");
-                self.draw(checker, pipeline, args, Input::Indices)?;
-                let end = u64::from(draw.first_index) + u64::from(draw.index_count);
+                self.draw(checker, pipeline, args, Input::Indices, [0, end(draw.first_instance, draw.instance_count)])?;
+                let end = end(draw.first_index, draw.index_count);
                 let count = self.indices.map_or(0, |(_, count)| count);
                 ensure!(end <= count, "it needs {end} indices, and {count} are set");
             }
             Command::DrawIndirect { pipeline, args, draws } => {
                 let stride = draws.layout.stride(draws.indexed);
                 records(checker, (draws.buffer, draws.offset), draws.count, stride, draws.count_buffer)?;
-                self.draw(checker, pipeline, args, if draws.indexed { Input::Indices } else { Input::Vertices })?;
+                self.draw(
+                    checker,
+                    pipeline,
+                    args,
+                    if draws.indexed { Input::Indices } else { Input::Vertices },
+                    [0; 2],
+                )?;
             }
             Command::DrawMesh { pipeline, args, groups } => {
-                let limits = self.draw(checker, pipeline, args, Input::Meshes)?.unwrap_or_default();
+                let limits = self.draw(checker, pipeline, args, Input::Meshes, [0; 2])?.unwrap_or_default();
                 descs::grid("its workgroups", groups, limits.max_workgroups, limits.max_total_workgroups)?;
             }
             Command::DrawMeshIndirect { pipeline, args, draws } => {
                 records(checker, (draws.buffer, draws.offset), draws.count, 12, draws.count_buffer)?;
-                self.draw(checker, pipeline, args, Input::Meshes)?;
+                self.draw(checker, pipeline, args, Input::Meshes, [0; 2])?;
             }
             Command::BeginOcclusionQuery { set, query } => {
                 ensure!(self.occlusion == Some(set), "the pass did not name this query set");

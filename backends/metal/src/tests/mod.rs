@@ -33,6 +33,8 @@ enum Call {
     Pipeline(u64),
     Args(Vec<u8>),
     DrawNumber(u32),
+    Group(u64, Vec<u32>),
+    Vertices(u32),
     Set(PassState),
     Dispatch(Groups),
     Draw(u32),
@@ -87,6 +89,14 @@ impl Target for Vec<Call> {
     fn bind_draw_number(&mut self, number: u32) {
         self.push(Call::DrawNumber(number));
     }
+    fn bind_group(&mut self, _: extension::GroupSlot, group: BindGroupId, offsets: &[u32]) {
+        self.push(Call::Group(group.0, offsets.into()));
+    }
+
+    fn bind_vertices(&mut self, slot: u32, _: BufferId, _: u64) {
+        self.push(Call::Vertices(slot));
+    }
+
     fn set(&mut self, state: PassState) {
         self.push(Call::Set(state));
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
-use halcyte_hal::extension::{MeshCommands, RayCommands, RequestMut};
+use halcyte_hal::extension::{BindingCommands, MeshCommands, RayCommands, RequestMut};
 use halcyte_hal::{self as hal, *};
 
 use self::pushed::Pushed;
@@ -25,8 +25,9 @@ use crate::resource::BufferRecord;
 /// What the command buffer has bound. All of it outlasts a render pass.
 #[derive(Default)]
 pub(crate) struct Bindings {
-    /// For graphics and compute: the pipeline, or 0 while neither it nor the heap is bound.
+    /// For graphics and compute: the pipeline, or 0.
     pipelines: [u64; 2],
+    heaps: [bool; 2],
     pushed: Pushed,
     /// The size of the last pass, while the viewport and the scissor are still those that it began with.
     whole_area: Option<[u32; 2]>,
@@ -35,7 +36,7 @@ pub(crate) struct Bindings {
 }
 
 pub(crate) const GRAPHICS: usize = 0;
-const COMPUTE: usize = 1;
+pub(crate) const COMPUTE: usize = 1;
 
 /// A `VkCommandBuffer`. Beside implementing the interface, it is the extension through which native commands are
 /// recorded: `list.extension::<halcyte_vulkan::CommandList>()`.
@@ -130,11 +131,21 @@ impl CommandList {
 
     #[inline(never)]
     unsafe fn bind(&mut self, point: usize, pipeline: PipelineId) {
-        let (device, layout) = (&self.shared.raw, self.layouts[point]);
-        // SAFETY: the caller vouches for the pipeline, which has this layout as all of its bind point do.
+        // SAFETY: the caller vouches for the pipeline, whose layout starts as all of its bind point do.
         unsafe {
-            device.cmd_bind_pipeline(self.raw, layout.point, Handle::from_raw(pipeline.0));
-            if self.bound.pipelines[point] == 0 {
+            let point = self.bind_heap(point);
+            self.shared.raw.cmd_bind_pipeline(self.raw, point, Handle::from_raw(pipeline.0));
+        }
+        self.bound.pipelines[point] = pipeline.0;
+    }
+
+    /// Binds the heap unless it is bound. It goes before any later set, which it could otherwise disturb.
+    #[inline]
+    pub(crate) unsafe fn bind_heap(&mut self, point: usize) -> vk::PipelineBindPoint {
+        let (device, layout) = (&self.shared.raw, self.layouts[point]);
+        if !std::mem::replace(&mut self.bound.heaps[point], true) {
+            // SAFETY: the list is recording, and the layout has this set and this range.
+            unsafe {
                 let sets = [Handle::from_raw(self.shared.heap.set())];
                 device.cmd_bind_descriptor_sets(self.raw, layout.point, layout.raw, 0, &sets, &[]);
                 if layout.spare_word {
@@ -143,7 +154,7 @@ impl CommandList {
                 }
             }
         }
-        self.bound.pipelines[point] = pipeline.0;
+        layout.point
     }
 
     /// The native buffer and offset from which an indirect draw takes its count, if any.
@@ -394,7 +405,9 @@ unsafe impl hal::CommandList for CommandList {
     }
 
     fn extensions<'a>(&'a mut self, request: &mut RequestMut<'a>) {
-        if request.wants::<dyn MeshCommands>() && self.shared.mesh.is_some() {
+        if request.wants::<dyn BindingCommands>() {
+            request.offer::<dyn BindingCommands>(self);
+        } else if request.wants::<dyn MeshCommands>() && self.shared.mesh.is_some() {
             request.offer::<dyn MeshCommands>(self);
         } else if request.wants::<dyn RayCommands>() && self.shared.rays.is_some() {
             request.offer::<dyn RayCommands>(self);

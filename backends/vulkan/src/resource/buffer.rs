@@ -70,7 +70,7 @@ impl Shared {
         unsafe {
             let Some(blocks) = blocks else { return self.create_whole_buffer(desc) };
             // The host's buffers are whole cache lines and non-coherent atoms, so that neighbours never share one. A
-            // buffer of such a size may hold an acceleration structure.
+            // buffer of such a size may hold an acceleration structure, or be in a bind group.
             let wide = desc.memory != Memory::Device || desc.size.is_multiple_of(STRUCTURE_ALIGNMENT);
             let (block, part) = blocks.allocate(desc.size, if wide { 256 } else { 16 }, |size| {
                 Ok(self.create_whole_buffer(&BufferDesc::new(size).memory(desc.memory).label("small buffers"))?.id)

@@ -1,6 +1,6 @@
 //! Task and mesh shaders. A backend that offers both traits sets [`Features::MESH_SHADERS`](crate::Features).
 
-use crate::{BufferId, PipelineId, RenderState, Result, ShaderCode};
+use crate::{BufferId, PipelineId, PipelineLayoutId, RenderState, Result, ShaderCode};
 
 /// How large the workgroups of a task or mesh shader may be, and how many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,15 +76,17 @@ pub struct MeshPipelineDesc<'a> {
     pub fragment: Option<ShaderCode<'a>>,
     /// Its fixed state. The mesh shader decides the topology, so that is ignored.
     pub state: &'a RenderState,
+    /// The layout of its [bind groups](crate::extension::BindGroups), if it has any.
+    pub layout: Option<PipelineLayoutId>,
 }
 
 impl<'a> MeshPipelineDesc<'a> {
     /// An unnamed pipeline with no task shader.
     pub fn new(mesh: ShaderCode<'a>, fragment: Option<ShaderCode<'a>>, state: &'a RenderState) -> Self {
-        Self { label: "", task: None, mesh, fragment, state }
+        Self { label: "", task: None, mesh, fragment, state, layout: None }
     }
 
-    setters!(label: &'a str, task: Option<ShaderCode<'a>>);
+    setters!(label: &'a str, task: Option<ShaderCode<'a>>, layout: Option<PipelineLayoutId>);
 }
 
 /// Mesh draws whose records the GPU reads. A record is three `u32`s, and offsets are multiples of 4.

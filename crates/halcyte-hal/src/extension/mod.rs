@@ -13,6 +13,7 @@
 //! ```
 
 mod aliasing;
+mod bindings;
 mod mesh;
 mod present;
 mod ray;
@@ -21,6 +22,7 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 
 pub use aliasing::*;
+pub use bindings::*;
 pub use mesh::*;
 pub use present::*;
 pub use ray::*;

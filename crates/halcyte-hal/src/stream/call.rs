@@ -27,6 +27,9 @@ calls! {
     ResolveQueries PushDebugGroup PopDebugGroup
     // Aliasing
     BufferRequirements TextureRequirements CreateHeap DestroyHeap PlaceBuffer PlaceTexture
+    // BindGroups and BindingCommands
+    BindingLimits CreateBindGroupLayout DestroyBindGroupLayout CreatePipelineLayout DestroyPipelineLayout
+    CreateBindGroup DestroyBindGroup SetBindGroup SetVertexBuffer
     // MeshShading and MeshCommands
     MeshLimits CreateMeshPipelines DrawMesh DrawMeshIndirect
     // RayQueries and RayCommands

@@ -11,7 +11,7 @@ use crate::*;
 /// The command-recording half of a layer or a backend: a [`CommandList`] whose commands arrive as [`Command`]s.
 ///
 /// A layer matches those that it cares about, and gives the rest to [`Command::record`].
-/// The list always takes [`MeshCommands`] and [`RayCommands`]: it is the device that says whether they may be used.
+/// The list always takes [`BindingCommands`], [`MeshCommands`] and [`RayCommands`]: it is the device that says whether they may be used.
 ///
 /// # Safety
 ///
@@ -159,7 +159,9 @@ commands! {
         }
 
         fn extensions<'a>(&'a mut self, request: &mut RequestMut<'a>) {
-            if request.wants::<dyn MeshCommands>() {
+            if request.wants::<dyn BindingCommands>() {
+                request.offer::<dyn BindingCommands>(self);
+            } else if request.wants::<dyn MeshCommands>() {
                 request.offer::<dyn MeshCommands>(self);
             } else if request.wants::<dyn RayCommands>() {
                 request.offer::<dyn RayCommands>(self);
@@ -195,6 +197,10 @@ commands! {
         PopDebugGroup pop_debug_group();
     }
 
+    impl BindingCommands via extension::<dyn BindingCommands> {} {
+        SetBindGroup set_bind_group(slot: GroupSlot, group: BindGroupId, offsets: &'a [u32]);
+        SetVertexBuffer set_vertex_buffer(slot: u32, range: BufferRange, stride: u32);
+    }
     impl MeshCommands via extension::<dyn MeshCommands> {} {
         DrawMesh draw_mesh(pipeline: PipelineId, args: &'a [u8], groups: [u32; 3]);
         DrawMeshIndirect draw_mesh_indirect(pipeline: PipelineId, args: &'a [u8], [*] draws: IndirectMeshDraws);

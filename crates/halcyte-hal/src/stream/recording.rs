@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{fmt, ptr, slice};
 
 use super::{Call, Command};
-use crate::extension::{Build, Geometry, IndirectMeshDraws, StructureId, Triangles};
+use crate::extension::{Build, Geometry, GroupSlot, IndirectMeshDraws, StructureId, Triangles};
 use crate::*;
 
 /// A word may hold padding or part of a pointer.
@@ -140,8 +140,9 @@ macro_rules! plain_fields {
 
 plain_fields! {
     Call, u8, u32, u64, usize, [u32; 2], [u32; 3], [f32; 4], BufferId, PipelineId, QuerySetId, StructureId, BufferRange,
-    BufferTextureCopy, TextureRegion, Viewport, Rect, IndexFormat, Draw, DrawIndexed, IndirectDraws, IndirectMeshDraws;
-    u8, BufferRange, BufferTransition, TextureTransition, ColorAttachment, StructureId
+    BufferTextureCopy, TextureRegion, Viewport, Rect, IndexFormat, Draw, DrawIndexed, IndirectDraws, IndirectMeshDraws,
+    GroupSlot, BindGroupId;
+    u8, u32, BufferRange, BufferTransition, TextureTransition, ColorAttachment, StructureId
 }
 
 /// Descriptions that are kept with their slices emptied, and then each slice.

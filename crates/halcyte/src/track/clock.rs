@@ -19,9 +19,10 @@ const RENDER: Access = RENDER_WRITE.union(Access::COLOR).union(Access::DEPTH);
 
 const STAGES: [Access; 6] = [COMPUTE_WRITE, COPY, RENDER, INPUT, BUILD, Access::ANY];
 
-/// For each of the two bytes of an `Access`, the stages of each value.
+/// For each of the two low bytes of an `Access`, the stages of each value.
 static STAGES_OF: [[Stages; 256]; 2] = {
-    assert!(Access::all().bits() < 1 << 16);
+    // Vertices are read from spans, and uniform buffers are written only by the host.
+    assert!(Access::all().difference(Access::VERTEX_INPUT.union(Access::UNIFORM)).bits() < 1 << 16);
     let (mut table, mut at) = ([[0; 256]; 2], 0);
     while at < 512 * STAGES.len() {
         let (stage, byte, value) = (at / 512, at / 256 % 2, at % 256);

@@ -1,0 +1,226 @@
+//! Bind groups as descriptor sets, which follow the heap's, and vertex buffers.
+//!
+//! Every pipeline layout starts with the heap and has the same push constants. So those two are bound with the plain
+//! layout whatever the pipeline's is, and a draw need not know.
+
+use std::sync::Mutex;
+
+use ash::vk::{self, Handle};
+use halcyte_hal::extension::*;
+use halcyte_hal::*;
+
+use crate::command::locate;
+use crate::device::Shared;
+use crate::resource::ViewRecord;
+use crate::{CommandList, Device, from_id, into_id, lock};
+
+struct GroupLayout {
+    raw: vk::DescriptorSetLayout,
+    entries: Vec<BindGroupLayoutEntry>,
+    sets: Mutex<Sets>,
+}
+
+/// A destroyed group's set serves the next group of its layout.
+#[derive(Default)]
+struct Sets {
+    pools: Vec<vk::DescriptorPool>,
+    free: Vec<vk::DescriptorSet>,
+}
+
+struct Group {
+    raw: vk::DescriptorSet,
+    layout: BindGroupLayoutId,
+}
+
+fn descriptor_type(entry: &BindGroupLayoutEntry) -> vk::DescriptorType {
+    use vk::DescriptorType as Type;
+    match (entry.ty, entry.dynamic) {
+        (BindingType::UniformBuffer, false) => Type::UNIFORM_BUFFER,
+        (BindingType::UniformBuffer, true) => Type::UNIFORM_BUFFER_DYNAMIC,
+        (BindingType::SampledTexture, _) => Type::SAMPLED_IMAGE,
+        (BindingType::StorageTexture, _) => Type::STORAGE_IMAGE,
+        (BindingType::Sampler, _) => Type::SAMPLER,
+        (_, false) => Type::STORAGE_BUFFER,
+        (_, true) => Type::STORAGE_BUFFER_DYNAMIC,
+    }
+}
+
+pub fn vertex_format(attribute: &VertexAttribute) -> vk::Format {
+    use {VertexComponent::*, vk::Format as F};
+    const NONE: F = F::UNDEFINED;
+    let by_count = match attribute.component {
+        Uint8 => [F::R8_UINT, F::R8G8_UINT, NONE, F::R8G8B8A8_UINT],
+        Sint8 => [F::R8_SINT, F::R8G8_SINT, NONE, F::R8G8B8A8_SINT],
+        Unorm8 => [F::R8_UNORM, F::R8G8_UNORM, NONE, F::R8G8B8A8_UNORM],
+        Snorm8 => [F::R8_SNORM, F::R8G8_SNORM, NONE, F::R8G8B8A8_SNORM],
+        Uint16 => [F::R16_UINT, F::R16G16_UINT, NONE, F::R16G16B16A16_UINT],
+        Sint16 => [F::R16_SINT, F::R16G16_SINT, NONE, F::R16G16B16A16_SINT],
+        Unorm16 => [F::R16_UNORM, F::R16G16_UNORM, NONE, F::R16G16B16A16_UNORM],
+        Snorm16 => [F::R16_SNORM, F::R16G16_SNORM, NONE, F::R16G16B16A16_SNORM],
+        Float16 => [F::R16_SFLOAT, F::R16G16_SFLOAT, NONE, F::R16G16B16A16_SFLOAT],
+        Uint32 => [F::R32_UINT, F::R32G32_UINT, F::R32G32B32_UINT, F::R32G32B32A32_UINT],
+        Sint32 => [F::R32_SINT, F::R32G32_SINT, F::R32G32B32_SINT, F::R32G32B32A32_SINT],
+        Float32 => [F::R32_SFLOAT, F::R32G32_SFLOAT, F::R32G32B32_SFLOAT, F::R32G32B32A32_SFLOAT],
+        Unorm10_10_10_2 => [F::A2B10G10R10_UNORM_PACK32; 4],
+        Unorm8Bgra => [F::B8G8R8A8_UNORM; 4],
+        _ => [NONE; 4],
+    };
+    by_count[attribute.count as usize - 1]
+}
+
+impl Shared {
+    /// A set of a live layout that no work uses.
+    unsafe fn take_set(&self, layout: &GroupLayout) -> Result<vk::DescriptorSet> {
+        let Sets { pools, free } = &mut *lock(&layout.sets);
+        if let Some(set) = free.pop() {
+            return Ok(set);
+        }
+        let count = 8 << pools.len().min(7);
+        let size = |entry| vk::DescriptorPoolSize { ty: descriptor_type(entry), descriptor_count: entry.count * count };
+        let sizes: Vec<_> = layout.entries.iter().map(size).collect();
+        let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
+        // SAFETY: the pool is new, and has room for just these sets.
+        unsafe {
+            let (pool, layouts) =
+                (self.check(self.raw.create_descriptor_pool(&info, None))?, vec![layout.raw; count as usize]);
+            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+            *free = self
+                .check(self.raw.allocate_descriptor_sets(&info))
+                .inspect_err(|_| self.raw.destroy_descriptor_pool(pool, None))?;
+            pools.push(pool);
+        }
+        Ok(free.swap_remove(0))
+    }
+
+    /// The resource is alive, and suits the entry.
+    unsafe fn write_descriptor(
+        &self,
+        write: vk::WriteDescriptorSet<'_>,
+        ty: BindingType,
+        resource: &BindingResource,
+    ) -> Result<()> {
+        let (mut buffer, mut image) = ([vk::DescriptorBufferInfo::default()], [vk::DescriptorImageInfo::default()]);
+        // SAFETY: the caller vouches for the resource, and holds a reference of its own to a sampler.
+        unsafe {
+            match resource {
+                BindingResource::Buffer(range) => {
+                    (buffer[0].buffer, buffer[0].offset) = locate(range.buffer, range.offset);
+                    buffer[0].range = range.size;
+                }
+                BindingResource::Texture(view) => {
+                    let view = ViewRecord::of(*view);
+                    image[0].image_view = view.shader;
+                    image[0].image_layout =
+                        if ty == BindingType::StorageTexture { vk::ImageLayout::GENERAL } else { view.read_layout };
+                }
+                BindingResource::Sampler(desc) => {
+                    image[0].sampler = Handle::from_raw(self.sampler(desc)?.0);
+                    self.release_sampler(desc);
+                }
+                other => return Err(Error::Unsupported(format!("{other:?} in a bind group"))),
+            }
+            let write = if ty.is_buffer() { write.buffer_info(&buffer) } else { write.image_info(&image) };
+            self.raw.update_descriptor_sets(&[write], &[]);
+        }
+        Ok(())
+    }
+}
+
+// SAFETY: each method does what the interface says with the Vulkan calls of the same meaning.
+#[allow(clippy::undocumented_unsafe_blocks, reason = "each block passes on its method's own contract")]
+unsafe impl BindGroups for Device {
+    fn binding_limits(&self) -> BindingLimits {
+        let native = &self.0.adapter.limits;
+        BindingLimits::default()
+            .max_bind_groups((native.max_bound_descriptor_sets - 1).min(MAX_BIND_GROUPS as u32))
+            .max_dynamic_uniform_buffers(8)
+            .max_uniform_size(native.max_uniform_buffer_range)
+            .max_storage_size(native.max_storage_buffer_range)
+    }
+
+    unsafe fn create_bind_group_layout(&self, entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId> {
+        self.0.alive()?;
+        let binding = |entry: &BindGroupLayoutEntry| {
+            let binding =
+                vk::DescriptorSetLayoutBinding::default().binding(entry.binding).descriptor_count(entry.count);
+            binding.descriptor_type(descriptor_type(entry)).stage_flags(vk::ShaderStageFlags::ALL)
+        };
+        let bindings: Vec<_> = entries.iter().map(binding).collect();
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let raw = self.0.check(unsafe { self.0.raw.create_descriptor_set_layout(&info, None) })?;
+        Ok(BindGroupLayoutId(into_id(GroupLayout { raw, entries: entries.into(), sets: Mutex::default() })))
+    }
+
+    unsafe fn destroy_bind_group_layout(&self, layout: BindGroupLayoutId) {
+        unsafe {
+            let layout = Box::from_raw(from_id::<GroupLayout>(layout.0));
+            lock(&layout.sets).pools.iter().for_each(|&pool| self.0.raw.destroy_descriptor_pool(pool, None));
+            self.0.raw.destroy_descriptor_set_layout(layout.raw, None);
+        }
+    }
+
+    unsafe fn create_pipeline_layout(&self, groups: &[BindGroupLayoutId]) -> Result<PipelineLayoutId> {
+        self.0.alive()?;
+        let groups: Vec<_> = groups.iter().map(|group| unsafe { (*from_id::<GroupLayout>(group.0)).raw }).collect();
+        let create =
+            |plain: crate::pipeline::Layout| unsafe { self.0.create_layout(plain.point, plain.stages, &groups) };
+        let graphics = create(self.0.graphics)?.raw;
+        let compute =
+            create(self.0.compute).inspect_err(|_| unsafe { self.0.raw.destroy_pipeline_layout(graphics, None) })?;
+        Ok(PipelineLayoutId(into_id([graphics, compute.raw])))
+    }
+
+    unsafe fn destroy_pipeline_layout(&self, layout: PipelineLayoutId) {
+        for raw in *unsafe { Box::from_raw(from_id::<[vk::PipelineLayout; 2]>(layout.0)) } {
+            unsafe { self.0.raw.destroy_pipeline_layout(raw, None) };
+        }
+    }
+
+    unsafe fn create_bind_group(&self, id: BindGroupLayoutId, resources: &[BindingResource]) -> Result<BindGroupId> {
+        self.0.alive()?;
+        let layout = unsafe { &*from_id::<GroupLayout>(id.0) };
+        let raw = unsafe { self.0.take_set(layout) }?;
+        let elements = layout.entries.iter().flat_map(|entry| (0..entry.count).map(move |element| (entry, element)));
+        for ((entry, element), resource) in elements.zip(resources) {
+            let write = vk::WriteDescriptorSet::default().dst_set(raw).dst_binding(entry.binding);
+            let write = write.dst_array_element(element).descriptor_type(descriptor_type(entry));
+            unsafe { self.0.write_descriptor(write, entry.ty, resource) }
+                .inspect_err(|_| lock(&layout.sets).free.push(raw))?;
+        }
+        Ok(BindGroupId(into_id(Group { raw, layout: id })))
+    }
+
+    unsafe fn destroy_bind_group(&self, group: BindGroupId) {
+        let group = unsafe { Box::from_raw(from_id::<Group>(group.0)) };
+        lock(unsafe { &(*from_id::<GroupLayout>(group.layout.0)).sets }).free.push(group.raw);
+    }
+}
+
+/// A live layout, for graphics or for compute.
+pub unsafe fn pipeline_layout(layout: PipelineLayoutId, point: usize) -> vk::PipelineLayout {
+    // SAFETY: a live id points at its record.
+    unsafe { (*from_id::<[vk::PipelineLayout; 2]>(layout.0))[point] }
+}
+
+// SAFETY: each method records the Vulkan command of the same meaning.
+unsafe impl BindingCommands for CommandList {
+    #[inline]
+    unsafe fn set_bind_group(&mut self, slot: GroupSlot, group: BindGroupId, offsets: &[u32]) {
+        let point = usize::from(slot.point == BindPoint::Compute);
+        // SAFETY: the caller vouches for the ids and the offsets.
+        unsafe {
+            let (layout, sets) = (pipeline_layout(slot.layout, point), [(*from_id::<Group>(group.0)).raw]);
+            let point = self.bind_heap(point);
+            self.shared.raw.cmd_bind_descriptor_sets(self.raw, point, layout, slot.index + 1, &sets, offsets);
+        }
+    }
+
+    #[inline]
+    unsafe fn set_vertex_buffer(&mut self, slot: u32, range: BufferRange, _stride: u32) {
+        // SAFETY: the caller vouches for the range.
+        unsafe {
+            let (buffer, offset) = locate(range.buffer, range.offset);
+            self.shared.raw.cmd_bind_vertex_buffers2(self.raw, slot, &[buffer], &[offset], Some(&[range.size]), None);
+        }
+    }
+}

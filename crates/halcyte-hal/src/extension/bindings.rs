@@ -1,0 +1,226 @@
+//! Bind groups, dynamic offsets and vertex buffers: the binding model of WebGPU, and of most existing shaders.
+
+use crate::{BindGroupId, BindGroupLayoutId, BufferRange, PipelineLayoutId, Result, SamplerDesc, ViewId};
+
+/// What the offset of a buffer in a bind group, each dynamic offset, and the size of that buffer are multiples of.
+pub const BINDING_ALIGNMENT: u64 = 256;
+
+/// The most bind groups that any device takes in a pipeline layout.
+pub const MAX_BIND_GROUPS: usize = 4;
+
+/// The most vertex buffers of a pipeline.
+pub const MAX_VERTEX_BUFFERS: u32 = 8;
+
+/// The most vertex attributes of a pipeline. Their locations are below this.
+pub const MAX_VERTEX_ATTRIBUTES: u32 = 16;
+
+/// The most bytes from one vertex to the next.
+pub const MAX_VERTEX_STRIDE: u32 = 2048;
+
+/// The limits of one pipeline layout, over all its groups. The default is what every device with the extension offers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BindingLimits {
+    /// The most bind groups.
+    pub max_bind_groups: u32,
+    /// The most uniform buffers.
+    pub max_uniform_buffers: u32,
+    /// The most of those that have a dynamic offset.
+    pub max_dynamic_uniform_buffers: u32,
+    /// The most storage buffers.
+    pub max_storage_buffers: u32,
+    /// The most of those that have a dynamic offset.
+    pub max_dynamic_storage_buffers: u32,
+    /// The most sampled textures.
+    pub max_sampled_textures: u32,
+    /// The most storage textures.
+    pub max_storage_textures: u32,
+    /// The most samplers.
+    pub max_samplers: u32,
+    /// The most bytes in the range of a uniform buffer.
+    pub max_uniform_size: u32,
+    /// The most bytes in the range of a storage buffer.
+    pub max_storage_size: u32,
+}
+
+impl Default for BindingLimits {
+    fn default() -> Self {
+        Self {
+            max_bind_groups: 3,
+            max_uniform_buffers: 12,
+            max_dynamic_uniform_buffers: 7,
+            max_storage_buffers: 8,
+            max_dynamic_storage_buffers: 4,
+            max_sampled_textures: 16,
+            max_storage_textures: 4,
+            max_samplers: 16,
+            max_uniform_size: 16 << 10,
+            max_storage_size: 128 << 20,
+        }
+    }
+}
+
+impl BindingLimits {
+    setters!(max_bind_groups: u32, max_dynamic_uniform_buffers: u32, max_uniform_size: u32, max_storage_size: u32);
+}
+
+/// The kind of resource at a binding, with the [`State`](crate::State) and [`Access`](crate::Access) of its use.
+#[doc(alias = "VkDescriptorType")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BindingType {
+    /// A uniform (constant) buffer, read in `State::Read` by `Access::UNIFORM`.
+    UniformBuffer,
+    /// A storage buffer that shaders only read, in `State::Read`.
+    ReadOnlyStorageBuffer,
+    /// A storage buffer in `State::Storage`.
+    StorageBuffer,
+    /// A view with sampled usage, in `State::Read`.
+    SampledTexture,
+    /// A view with storage usage, in `State::Storage`.
+    StorageTexture,
+    /// A sampler.
+    Sampler,
+}
+
+impl BindingType {
+    /// Whether its resource is a [`BindingResource::Buffer`].
+    pub fn is_buffer(self) -> bool {
+        matches!(self, Self::UniformBuffer | Self::ReadOnlyStorageBuffer | Self::StorageBuffer)
+    }
+}
+
+/// One binding of a bind group layout. Every stage sees it, at the place that [`abi::groups`](crate::abi::groups) gives.
+#[doc(alias = "VkDescriptorSetLayoutBinding")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct BindGroupLayoutEntry {
+    /// Its number.
+    pub binding: u32,
+    /// What it holds.
+    pub ty: BindingType,
+    /// How many of those: above 1, it is an array.
+    pub count: u32,
+    /// Whether it is one buffer, to whose offset each [`set_bind_group`](BindingCommands::set_bind_group) adds another.
+    pub dynamic: bool,
+}
+
+impl BindGroupLayoutEntry {
+    /// One resource, with no dynamic offset.
+    pub fn new(binding: u32, ty: BindingType) -> Self {
+        Self { binding, ty, count: 1, dynamic: false }
+    }
+
+    setters!(count: u32, dynamic: bool);
+
+    /// Each entry, once for each resource that it takes.
+    pub fn each_resource(entries: &[Self]) -> impl Iterator<Item = &Self> {
+        entries.iter().flat_map(|entry| std::iter::repeat_n(entry, entry.count as usize))
+    }
+}
+
+/// A resource in a bind group.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum BindingResource {
+    /// Whole words of a buffer, at a multiple of [`BINDING_ALIGNMENT`]. The size of that buffer is such a multiple too.
+    Buffer(BufferRange),
+    /// A texture view.
+    Texture(ViewId),
+    /// A sampler that the caller has from [`Device::sampler`](crate::Device::sampler), and keeps while the group lives.
+    Sampler(SamplerDesc),
+}
+
+/// An extension of a device: bind groups (descriptor sets or tables) beside the bindless heap. Its lists offer
+/// [`BindingCommands`].
+///
+/// A pipeline with a [`layout`](crate::ComputePipelineDesc::layout) still has the heap and the inline arguments.
+///
+/// # Safety
+///
+/// As for [`Device`](crate::Device). The caller upholds the [common contract](crate), and destroys a layout after all that
+/// was made with it. Shaders stay inside the ranges of their buffers: nothing checks that for them.
+#[doc(alias("DescriptorSet", "RootSignature"))]
+#[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
+pub unsafe trait BindGroups: Send + Sync {
+    /// The limits. They never change.
+    fn binding_limits(&self) -> BindingLimits;
+
+    /// Creates a layout of at least one entry, in rising order of their numbers.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory).
+    #[doc(alias = "vkCreateDescriptorSetLayout")]
+    unsafe fn create_bind_group_layout(&self, entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId>;
+
+    /// Destroys it.
+    unsafe fn destroy_bind_group_layout(&self, layout: BindGroupLayoutId);
+
+    /// Creates the layout of pipelines that take these groups.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory).
+    #[doc(alias = "vkCreatePipelineLayout")]
+    unsafe fn create_pipeline_layout(&self, groups: &[BindGroupLayoutId]) -> Result<PipelineLayoutId>;
+
+    /// Destroys it.
+    unsafe fn destroy_pipeline_layout(&self, layout: PipelineLayoutId);
+
+    /// Creates a group with one resource for each of [`BindGroupLayoutEntry::each_resource`]. The resources outlive the
+    /// work that uses it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or [`Error::Exhausted`](crate::Error::Exhausted) if the
+    /// descriptor heap is full.
+    #[doc(alias = "vkAllocateDescriptorSets")]
+    unsafe fn create_bind_group(&self, layout: BindGroupLayoutId, resources: &[BindingResource])
+    -> Result<BindGroupId>;
+
+    /// Destroys it.
+    unsafe fn destroy_bind_group(&self, group: BindGroupId);
+}
+
+/// The commands that a bind group is set for.
+#[doc(alias = "VkPipelineBindPoint")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BindPoint {
+    /// Draws. The group is set in their pass.
+    Render,
+    /// Dispatches. The group is set outside a pass.
+    Compute,
+}
+
+/// Where a bind group is set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GroupSlot {
+    /// For which commands.
+    pub point: BindPoint,
+    /// The layout of their pipelines.
+    pub layout: PipelineLayoutId,
+    /// Which of its groups it is.
+    pub index: u32,
+}
+
+/// An extension of a list: sets bind groups and vertex buffers. A backend records each call as it comes.
+///
+/// # Safety
+///
+/// As for [`CommandList`](crate::CommandList). Each command has all the groups and vertex buffers of its pipeline set.
+/// Every vertex and instance that a draw fetches lies in the range that was set.
+#[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
+pub unsafe trait BindingCommands {
+    /// Sets a group, with one offset for each dynamic entry, in order. Each range still lies in its buffer.
+    ///
+    /// It stays set until a pass begins or ends, or its bind point sees another layout, in a group or in a pipeline.
+    #[doc(alias("vkCmdBindDescriptorSets", "SetGraphicsRootDescriptorTable"))]
+    unsafe fn set_bind_group(&mut self, slot: GroupSlot, group: BindGroupId, offsets: &[u32]);
+
+    /// In a pass: sets a vertex buffer, whose offset is a multiple of 4 and whose range is under 4 GiB. It is read in
+    /// `State::Read` by `Access::VERTEX_INPUT`. `stride` is the one that the pipelines have for this slot.
+    #[doc(alias("vkCmdBindVertexBuffers", "IASetVertexBuffers"))]
+    unsafe fn set_vertex_buffer(&mut self, slot: u32, range: BufferRange, stride: u32);
+}
