@@ -9,8 +9,8 @@ use syn::{DeriveInput, Error, Field, Fields, GenericParam, Result, parse_macro_i
 
 /// Makes a struct the arguments of a shader: what bind groups and push constants are elsewhere.
 ///
-/// The struct needs named fields, each of a type that the trait `halcyte::Args` lists. The shader sees them end to end,
-/// whatever Rust's own layout is, so a field that would need padding before it, or a `bool`, is a compile error.
+/// The struct needs named fields, each of a type that the trait `halcyte::Args` lists. Rust's own layout of it
+/// does not matter.
 #[proc_macro_derive(Args)]
 pub fn derive_args(input: TokenStream) -> TokenStream {
     expand(parse_macro_input!(input), false).unwrap_or_else(Error::into_compile_error).into()
@@ -34,6 +34,11 @@ fn expand(mut input: DeriveInput, data: bool) -> Result<Tokens> {
     let mut tokens = implement_field(&input, &fields);
     if data {
         require_c_layout(&input)?;
+        if let Some(field) =
+            fields.iter().find(|field| matches!(&field.ty, syn::Type::Path(ty) if ty.path.is_ident("bool")))
+        {
+            return Err(Error::new(field.ty.span(), "a `bool` in a buffer has four bytes: use `u32`"));
+        }
         tokens.extend(implement_data(&input, &fields));
     }
     Ok(tokens)
@@ -44,14 +49,7 @@ fn named_fields(input: &DeriveInput) -> Result<Vec<&Field>> {
         syn::Data::Struct(syn::DataStruct { fields: Fields::Named(fields), .. }) if !fields.named.is_empty() => fields,
         _ => return Err(Error::new(input.ident.span(), "expected a struct with named fields, as in the shader")),
     };
-    for field in &fields.named {
-        if matches!(&field.ty, syn::Type::Path(ty) if ty.path.is_ident("bool")) {
-            return Err(Error::new(
-                field.ty.span(),
-                "GPUs disagree on the size of `bool`: use `u32`, and `uint` in Slang",
-            ));
-        }
-    }
+
     Ok(fields.named.iter().collect())
 }
 
@@ -67,7 +65,7 @@ fn require_c_layout(input: &DeriveInput) -> Result<()> {
     }
 }
 
-/// Implements `Field` and `Args`. The fields lie end to end, and a gap is a compile error.
+/// Implements `Field` and `Args`. The fields lie as in C.
 fn implement_field(input: &DeriveInput, fields: &[&Field]) -> Tokens {
     let name = &input.ident;
     let (impl_generics, type_generics, where_clause) = input.generics.split_for_impl();
@@ -82,26 +80,15 @@ fn implement_field(input: &DeriveInput, fields: &[&Field]) -> Tokens {
     let names: Vec<_> = members.iter().map(|member| member.unraw().to_string()).collect();
     let types: Vec<_> =
         fields.iter().map(|Field { ty, .. }| quote_spanned!(ty.span()=> <#ty as ::halcyte::Field>)).collect();
-    let gaps = names.iter().map(|field| {
-        format!("`{name}.{field}` needs padding before it: reorder the fields, or add one that fills the gap")
-    });
-    let tail = format!("`{name}` needs padding at its end: add a field that fills the gap");
     let text = name.unraw().to_string();
-    // Constants are evaluated only when used. This uses the size now, where the struct allows.
-    let concrete = input.generics.params.len() == input.generics.lifetimes().count();
-    let check = concrete.then(|| quote!(const _: usize = <#static_type as ::halcyte::Field>::SIZE;));
 
     quote! {
         #[automatically_derived]
         unsafe impl #impl_generics ::halcyte::Field for #name #type_generics #where_clause {
             const SIZE: usize = {
-                let mut size = 0;
-                #(
-                    ::core::assert!(size % #types::ALIGN == 0, #gaps);
-                    size += #types::SIZE;
-                )*
-                ::core::assert!(size % <Self as ::halcyte::Field>::ALIGN == 0, #tail);
-                size
+                let mut size = 0_usize;
+                #(size = size.next_multiple_of(#types::ALIGN) + #types::SIZE;)*
+                size.next_multiple_of(<Self as ::halcyte::Field>::ALIGN)
             };
             const ALIGN: usize = ::halcyte::__derive::max(&[#(#types::ALIGN),*]);
 
@@ -111,9 +98,11 @@ fn implement_field(input: &DeriveInput, fields: &[&Field]) -> Tokens {
 
             #[inline(always)]
             fn bind<__B: ::halcyte::__derive::Binder>(&self, __out: &mut [u8], __binder: &mut __B) -> ::halcyte::Result<()> {
+                let __end = 0_usize;
                 #(
-                    let (__field, __out) = __out.split_at_mut(#types::SIZE);
-                    #types::bind(&self.#members, __field, __binder)?;
+                    let __start = __end.next_multiple_of(#types::ALIGN);
+                    let __end = __start + #types::SIZE;
+                    #types::bind(&self.#members, &mut __out[__start..__end], __binder)?;
                 )*
                 ::core::result::Result::Ok(())
             }
@@ -123,8 +112,6 @@ fn implement_field(input: &DeriveInput, fields: &[&Field]) -> Tokens {
         unsafe impl #impl_generics ::halcyte::__derive::Struct for #name #type_generics #where_clause {
             type Static = #static_type;
         }
-
-        #check
     }
 }
 
@@ -133,8 +120,8 @@ fn implement_data(input: &DeriveInput, fields: &[&Field]) -> Tokens {
     let name = &input.ident;
     let (impl_generics, type_generics, where_clause) = input.generics.split_for_impl();
     let checks = fields.iter().map(|Field { ty, .. }| quote_spanned!(ty.span()=> <#ty as ::halcyte::Data>::CHECK));
-    let padding =
-        format!("Rust pads `{name}`, and a shader would not: reorder the fields, or add one that fills the gap");
+    let sizes = fields.iter().map(|Field { ty, .. }| quote!(::core::mem::size_of::<#ty>()));
+    let padding = format!("`{name}` has padding: reorder the fields, or add one that fills the gap");
     let alignment = format!("`{name}` is aligned to more than 16 bytes");
     let check = input.generics.params.is_empty().then(|| quote!(const _: () = <#name as ::halcyte::Data>::CHECK;));
     quote! {
@@ -142,6 +129,7 @@ fn implement_data(input: &DeriveInput, fields: &[&Field]) -> Tokens {
         unsafe impl #impl_generics ::halcyte::Data for #name #type_generics #where_clause {
             const CHECK: () = {
                 #(let () = #checks;)*
+                ::core::assert!(::core::mem::size_of::<Self>() == 0 #(+ #sizes)*, #padding);
                 ::core::assert!(::core::mem::size_of::<Self>() == <Self as ::halcyte::Field>::SIZE, #padding);
                 ::core::assert!(::core::mem::align_of::<Self>() <= 16, #alignment);
             };

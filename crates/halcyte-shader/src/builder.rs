@@ -96,6 +96,10 @@ impl LibraryBuilder {
             if !code.iter().any(|piece| piece.0 == entry.name && !piece.2) {
                 return Err(format!("the entry point `{}` has no code", entry.name));
             }
+            if entry.by_name || !entry.attributes.is_empty() {
+                return Err(format!("the entry point `{}` must take one struct, and no attributes", entry.name));
+            }
+            entry.pieces = None;
             entry.args.iter_mut().try_for_each(|args| fill_gaps(args, false, 1))?;
         }
         for (name, format, batched, bytes) in code {
@@ -105,7 +109,11 @@ impl LibraryBuilder {
                 check_spirv(&bytes, &contents.entries[index])
                     .map_err(|problem| format!("the SPIR-V of `{name}` {problem}"))?;
             }
-            if contents.code.insert(Variant { format, entry: index as u32, batched }, bytes.into()).is_some() {
+            if contents
+                .code
+                .insert(Variant { format, entry: index as u32, batched, packed: false }, bytes.into())
+                .is_some()
+            {
                 return Err(format!("it has {format:?} code for `{name}` twice"));
             }
         }

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::format::{self, Kind, Reader, Writer};
+use crate::format::{self, Kind, Writer};
 use crate::source::{self, Sources};
 
 /// Hot reload and generated kernels add files without end, so past this size the oldest go.
@@ -35,7 +35,7 @@ impl Key {
     }
 
     pub fn with_sources(self, sources: &Sources) -> Self {
-        sources.files().fold(self, |key, (path, text)| key.with(path).with(text))
+        sources.files().fold(self.with(&sources.binary), |key, (path, text)| key.with(path).with(text))
     }
 
     pub fn name(&self) -> String {
@@ -57,7 +57,7 @@ impl Cache<'_> {
 
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
         let file = source::read_bytes(&self.path(key)).ok()?;
-        let mut reader = Reader::new(format::open(Kind::Cache, &file).ok()?);
+        let mut reader = format::open(Kind::Cache, &file).ok()?;
         let (name, compiler, contents) = (reader.string().ok()?, reader.string().ok()?, reader.bytes().ok()?);
         (name == key.name() && self.compiler.as_ref().is_none_or(|ours| *ours == compiler)).then(|| contents.to_vec())
     }

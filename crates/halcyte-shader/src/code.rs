@@ -2,8 +2,9 @@
 
 use halcyte_hal::{MatrixShape, ShaderCode, ShaderFormat};
 
-use crate::Value;
+use crate::pack::Packer;
 use crate::target::MatrixUse;
+use crate::{EntryPoint, Value};
 
 /// Which code to make of one entry point.
 #[derive(Clone, Copy, Debug)]
@@ -13,12 +14,14 @@ pub struct CodeRequest<'a> {
     pub(crate) constants: &'a [(&'a str, Value)],
     pub(crate) batched: bool,
     pub(crate) pipeline_id: u32,
+    pub(crate) packer: Option<&'a Packer>,
+    pub(crate) producer: Option<&'a EntryPoint>,
 }
 
 impl<'a> CodeRequest<'a> {
     /// The entry point as written, with every constant at its default.
     pub fn new(format: ShaderFormat, entry: &'a str) -> Self {
-        Self { format, entry, constants: &[], batched: false, pipeline_id: 0 }
+        Self { format, entry, constants: &[], batched: false, pipeline_id: 0, packer: None, producer: None }
     }
 
     /// Sets named constants. Where a name comes twice, the later value wins.
@@ -31,6 +34,18 @@ impl<'a> CodeRequest<'a> {
     #[must_use]
     pub fn batched(self, batched: bool) -> Self {
         Self { batched, ..self }
+    }
+
+    /// The [packed form](crate::pack), which reads what `packer` writes. An entry point that binds by name has no other.
+    #[must_use]
+    pub fn packed(self, packer: &'a Packer) -> Self {
+        Self { packer: Some(packer), ..self }
+    }
+
+    /// Makes a fragment entry point read each input where this vertex or mesh entry point writes it.
+    #[must_use]
+    pub fn fed_by(self, producer: &'a EntryPoint) -> Self {
+        Self { producer: Some(producer), ..self }
     }
 
     /// The number by which debug checks [report](crate::report) this code. Without them it has no effect.

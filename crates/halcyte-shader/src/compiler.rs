@@ -8,19 +8,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::cache::{Cache, Key};
-use crate::format::{self, Analysis};
+use crate::format::{self, Analysis, Writer};
+use crate::language::{self, Language};
+use crate::options::Settings;
 use crate::source::{self, Sources};
 use crate::worker::{Launch, Limits, Request, Runner, Task};
-use crate::{Error, Library, Result, Watch, rewrite, slang};
+use crate::{Error, Library, Result, ShaderOptions, Watch, slang};
 
 /// How a [`Compiler`] finds its files and what it compiles with.
 #[derive(Clone, Debug)]
 pub struct CompilerOptions {
     slang_dir: Option<PathBuf>,
-    include_dirs: Vec<PathBuf>,
-    defines: Vec<(String, String)>,
+    settings: Settings,
     cache_dir: Option<PathBuf>,
-    debug_checks: bool,
     limits: Limits,
     worker: Option<(PathBuf, Vec<OsString>)>,
 }
@@ -35,8 +35,8 @@ impl Default for CompilerOptions {
             time: Duration::from_secs(number("HALCYTE_COMPILE_SECONDS").unwrap_or(60)),
             memory: number("HALCYTE_COMPILE_MIB").unwrap_or(4096).saturating_mul(1 << 20),
         };
-        let (include_dirs, defines) = Default::default();
-        Self { slang_dir: None, include_dirs, defines, cache_dir, debug_checks: false, limits, worker: None }
+
+        Self { slang_dir: None, settings: Settings::default(), cache_dir, limits, worker: None }
     }
 }
 
@@ -51,14 +51,14 @@ impl CompilerOptions {
     /// Adds a folder in which to look for imports and includes, after the importing file's own.
     #[must_use]
     pub fn include_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.include_dirs.push(dir.into());
+        self.settings.include_dirs.push(dir.into().to_string_lossy().into());
         self
     }
 
     /// Defines a preprocessor macro. Names that start with `HALCYTE_` are reserved.
     #[must_use]
     pub fn define(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.defines.push((name.into(), value.into()));
+        self.settings.shader = self.settings.shader.define(name, value);
         self
     }
 
@@ -77,7 +77,7 @@ impl CompilerOptions {
     /// Makes shaders [report](crate::report) each access past the end of a span, and each stale reference.
     #[must_use]
     pub fn debug_checks(self, debug_checks: bool) -> Self {
-        Self { debug_checks, ..self }
+        Self { settings: Settings { debug_checks, ..self.settings }, ..self }
     }
 
     /// How long the compiler may take over a file's source, and then over each entry point, before it is stopped.
@@ -107,11 +107,19 @@ impl CompilerOptions {
     }
 }
 
-/// Turns Slang source into libraries.
+/// Turns source into libraries. The extension of its name tells the language:
+///
+/// | Extension | Language | Needs Slang |
+/// |---|---|---|
+/// | `.wgsl` | WGSL, with the feature `wgsl` | No |
+/// | `.hlsl` | HLSL | Yes |
+/// | `.comp`, `.vert`, `.frag`, `.mesh`, `.task`, each with or without `.glsl` after it | GLSL, or HLSL if it has no `#version` | Yes |
+/// | Any, if the file starts as SPIR-V does | SPIR-V | Yes |
+/// | Any other | Slang | Yes |
 ///
 /// It is cheap to make and to clone, and any number of threads may use it at once.
 ///
-/// A compile that the disk cache cannot answer blocks while Slang runs in a worker process, so that a crash or a hang
+/// A compile that the disk cache cannot answer blocks while it runs in a worker process, so that a crash or a hang
 /// there is only an [`Error::CompilerFailed`]. A worker is this program's own executable, taken over before `main`.
 /// Up to four are started on demand, each with a thread here that listens to it. All compilers share them, and they
 /// end when this process does.
@@ -121,13 +129,22 @@ pub struct Compiler(Arc<Shared>);
 #[derive(Debug, Default)]
 struct Shared {
     options: CompilerOptions,
-    runs: AtomicU64,
+    runs: Arc<AtomicU64>,
 }
 
 impl Compiler {
     /// A compiler with these options.
     pub fn new(options: CompilerOptions) -> Self {
-        Self(Arc::new(Shared { options, runs: AtomicU64::new(0) }))
+        Self(Arc::new(Shared { options, runs: Arc::default() }))
+    }
+
+    /// This compiler, with more defines and with these entry points.
+    #[must_use]
+    pub fn with(&self, shader: &ShaderOptions) -> Self {
+        let mut options =
+            shader.defines.iter().fold(self.0.options.clone(), |options, (name, value)| options.define(name, value));
+        options.settings.shader.entries.extend(shader.entries.iter().cloned());
+        Self(Arc::new(Shared { options, runs: self.0.runs.clone() }))
     }
 
     /// The options that it was made with.
@@ -135,7 +152,7 @@ impl Compiler {
         &self.0.options
     }
 
-    /// How many times it and its clones have run Slang or DXC. This stays at zero while the cache has every answer.
+    /// How many times it and its clones have run a compiler. This stays at zero while the cache has every answer.
     pub fn runs(&self) -> u64 {
         self.0.runs.load(Ordering::Relaxed)
     }
@@ -149,9 +166,9 @@ impl Compiler {
         slang::locate(self.0.options.slang_dir.as_deref())
     }
 
-    /// Loads a Slang source file or a bundle. Its content says which, not its name.
+    /// Loads a source file, SPIR-V or a bundle.
     ///
-    /// Either is trusted code: see [`Library::from_bundle`].
+    /// A bundle is trusted code: see [`Library::from_bundle`].
     ///
     /// # Errors
     ///
@@ -176,14 +193,19 @@ impl Compiler {
                 other => other,
             });
         }
-        let text = source::decode(&bytes).map_err(unreadable)?;
+
         let name = path
             .to_str()
             .ok_or_else(|| unreadable(io::Error::new(io::ErrorKind::InvalidFilename, "its path is not Unicode")))?;
-        self.build(name, &text, Some(path), watch)
+        let sources = if language::is_spirv(&bytes) || name.ends_with(".spv") {
+            spirv_sources(name, &bytes)?
+        } else {
+            Sources::new(name, &source::decode(&bytes).map_err(unreadable)?)
+        };
+        self.build(sources, Some(path), watch)
     }
 
-    /// Compiles a string. `name` stands for it in messages, and its imports are found as if it were that file.
+    /// Compiles a string as if it were the file `name`, which tells its language and where its imports are.
     ///
     /// # Errors
     ///
@@ -192,14 +214,31 @@ impl Compiler {
     /// [`Error::CompilerUnusable`] if Slang cannot be run.
     pub fn compile(&self, name: &str, source: &str) -> Result<Library> {
         let text = source::normalize(source).map_err(|error| Error::read(name.as_ref(), &error))?;
-        self.build(if name.is_empty() { "shader" } else { name }, &text, None, &mut Watch::default())
+        self.build(Sources::new(if name.is_empty() { "shader" } else { name }, &text), None, &mut Watch::default())
     }
 
-    fn build(&self, name: &str, text: &str, path: Option<&Path>, watch: &mut Watch) -> Result<Library> {
-        let mut sources = Sources::new(name, text);
-        rewrite::import_module(&mut sources);
-        let arguments = self.arguments();
-        let key = Key::new("analyze").with_all(&arguments).with_sources(&sources);
+    /// Compiles SPIR-V for Vulkan, which is validated and then checked like any source. `name` stands for it in messages.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Read`] if it does not start as SPIR-V does, and those of [`compile`](Self::compile).
+    pub fn compile_spirv(&self, name: &str, bytes: &[u8]) -> Result<Library> {
+        self.build(spirv_sources(name, bytes)?, None, &mut Watch::default())
+    }
+
+    /// Runs Microsoft's compiler on HLSL, for a program that uses the backend interface itself. Nothing checks the code.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Compile`] for a fault in the source, and [`Error::CodeUnavailable`] if there is no such compiler.
+    pub fn dxil(&self, hlsl: &str, entry: &str, profile: &str) -> Result<Vec<u8>> {
+        self.dxc(&Sources::new(entry, ""), entry, hlsl, &["-E", entry, "-T", profile].map(String::from))
+    }
+
+    pub(crate) fn build(&self, sources: Sources, path: Option<&Path>, watch: &mut Watch) -> Result<Library> {
+        let (name, settings, mut written) = (&*sources.name.clone(), &self.0.options.settings, Writer::default());
+        settings.write(&mut written);
+        let key = Key::new("analyze").with(written.finish()).with_sources(&sources);
         let cache = self.cache();
         let cached = cache.as_ref().and_then(|cache| cache.get(&key));
         let cached =
@@ -210,8 +249,7 @@ impl Compiler {
                 analysis
             }
             None => {
-                let task = Task::Analyze { debug_checks: self.0.options.debug_checks };
-                let mut request = Request { task, arguments, sources };
+                let mut request = Request { task: Task::Analyze(settings.clone()), sources };
                 let bytes = self.run(&mut request, path, watch)?;
                 let read = |path: &str| request.sources.imports.get(path)?.as_deref().map(String::from);
                 let analysis = Analysis::from_bytes(&bytes, request.sources.clone(), read).ok().flatten();
@@ -225,18 +263,20 @@ impl Compiler {
             }
         };
         analysis.warnings.iter().for_each(|warning| log::warn!("{warning}"));
-        Ok(Library::from_analysis(analysis, self, path, text))
+        Ok(Library::from_analysis(analysis, self, path))
     }
 
     /// Runs Microsoft's compiler in a worker, on the HLSL that was made of an entry point of `sources`.
     pub(crate) fn dxc(&self, sources: &Sources, entry: &str, hlsl: &str, arguments: &[String]) -> Result<Vec<u8>> {
-        let task = Task::Dxc { entry: entry.into(), hlsl: hlsl.into() };
-        let mut request = Request { task, arguments: arguments.into(), sources: sources.clone() };
-        self.run(&mut request, None, &mut Watch::default())
+        let task = Task::Dxc { entry: entry.into(), hlsl: hlsl.into(), arguments: arguments.into() };
+        let mut request = Request { task, sources: sources.clone() };
+        self.cached(&Key::new("dxc").with_all(arguments).with(hlsl), || {
+            self.run(&mut request, None, &mut Watch::default())
+        })
     }
 
     /// What the cache holds for `key`, or else what `make` gives, which it then holds.
-    pub(crate) fn cached(&self, key: &Key, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    fn cached(&self, key: &Key, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
         let Some(cache) = self.cache() else { return make() };
         cache.get(key).map_or_else(|| make().inspect(|bytes| cache.put(key, bytes)), Ok)
     }
@@ -248,18 +288,21 @@ impl Compiler {
 
     fn run(&self, request: &mut Request, path: Option<&Path>, watch: &mut Watch) -> Result<Vec<u8>> {
         let options = &self.0.options;
-        let launch = Launch { slang: self.slang_path()?, program: options.worker.clone() };
+        let is_optional = request.task.entry().is_some() || request.sources.language() == Language::Wgsl;
+        let slang = if is_optional { self.slang_path().ok() } else { Some(self.slang_path()?) };
+        let launch = Launch { slang, program: options.worker.clone() };
         self.0.runs.fetch_add(1, Ordering::Relaxed);
         log::debug!("compiling {} ({})", request.sources.name, request.task.entry().unwrap_or("every entry point"));
         Runner { launch, limits: options.limits, watch }.run(request, path)
     }
+}
 
-    /// The arguments of `slangc`.
-    fn arguments(&self) -> Vec<String> {
-        let (options, mut arguments) = (&self.0.options, slang::arguments());
-        arguments.extend(options.debug_checks.then(|| "-DHALCYTE_DEBUG".into()));
-        arguments.extend(options.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
-        arguments.extend(options.include_dirs.iter().flat_map(|dir| ["-I".into(), dir.to_string_lossy().into_owned()]));
-        arguments
+fn spirv_sources(name: &str, bytes: &[u8]) -> Result<Sources> {
+    if !language::is_spirv(bytes) {
+        return Err(Error::read(
+            name.as_ref(),
+            &io::Error::new(io::ErrorKind::InvalidData, "it does not start as SPIR-V does"),
+        ));
     }
+    Ok(Sources { binary: bytes.into(), ..Sources::new(name, "") })
 }

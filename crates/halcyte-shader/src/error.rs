@@ -57,13 +57,15 @@ pub enum Error {
         dependencies: Vec<PathBuf>,
     },
 
-    /// The source is valid Slang, and uses something that Halcyte's binding model lacks.
+    /// The source is valid, and uses something that Halcyte lacks. `problem` has a paragraph for each such thing.
     #[error("shader \"{library}\": {problem}")]
     #[non_exhaustive]
     Unsupported { library: String, problem: String, dependencies: Vec<PathBuf> },
 
     /// The source has no function marked as an entry point.
-    #[error("shader \"{library}\" has no entry point. Mark one with an attribute such as [shader(\"compute\")]")]
+    #[error(
+        "shader \"{library}\" has no entry point. Mark one with an attribute such as [shader(\"compute\")] or @compute, or name it in `ShaderOptions`"
+    )]
     #[non_exhaustive]
     NoEntryPoints { library: String, dependencies: Vec<PathBuf> },
 
@@ -74,7 +76,7 @@ pub enum Error {
 
     /// The library has no constant of that name.
     #[error(
-        "shader \"{library}\" has no constant \"{name}\". It has {}. Declare one as `[SpecializationConstant] const uint {name} = 1;`",
+        "shader \"{library}\" has no constant \"{name}\". It has {}. Declare one as `[SpecializationConstant] const uint {name} = 1;`, or with `constant_id` or `override`",
         list(available)
     )]
     #[non_exhaustive]

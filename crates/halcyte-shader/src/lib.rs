@@ -1,8 +1,8 @@
 //! Shader modules for Halcyte: reflection, and code for each backend.
 //!
 //! A [`Library`] is a shader module. It describes each entry point's `Args` and gives its [`Code`] for one backend. A
-//! [`Compiler`] makes one from Slang source, and a [`LibraryBuilder`] from the output of any other compiler. It can be
-//! saved as a bundle, which loads with no compiler.
+//! [`Compiler`] makes one from Slang, HLSL, WGSL, GLSL or SPIR-V, and a [`LibraryBuilder`] from code that is ready for a
+//! driver. It can be saved as a bundle, which loads with no compiler.
 //!
 //! ```
 //! use halcyte_shader::{CodeRequest, Compiler, ShaderFormat};
@@ -31,9 +31,13 @@ mod constant;
 mod entry;
 mod error;
 mod format;
+mod frontend;
 mod harden;
+mod language;
 mod library;
 mod module;
+mod options;
+pub mod pack;
 pub mod reflect;
 pub mod report;
 mod rewrite;
@@ -52,5 +56,6 @@ pub use entry::{ColorOutput, EntryPoint, Varying};
 pub use error::{CompilerFailure, Error, Result};
 pub use halcyte_hal::{ShaderFormat, Stage};
 pub use library::Library;
+pub use options::ShaderOptions;
 pub use watch::Watch;
 pub use worker::run_worker;

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use halcyte_hal::{ShaderFormat, Stage};
 
-use crate::format::{self, Analysis, Contents, Kind, Reader, Variant, Writer};
+use crate::format::{self, Analysis, Contents, Kind, Variant, Writer};
 use crate::source::{self, Sources};
-use crate::target::{self, Job, PIPELINE_CONSTANT};
-use crate::{Code, CodeRequest, Compiler, Constant, EntryPoint, Error, Result, Value};
+use crate::target::{self, FORMAT_CONSTANTS, Job, Link, PIPELINE_CONSTANT, link};
+use crate::{Code, CodeRequest, Compiler, Constant, EntryPoint, Error, Result, ShaderOptions, Value, Watch};
 
 /// A shader module: entry points, their reflection, and their code for each backend. Clones share everything.
 ///
@@ -38,8 +38,6 @@ struct Origin {
 }
 
 struct Source {
-    /// The main file as the user wrote it.
-    text: String,
     files: Sources,
     /// The hardened SPIR-V of each entry point, from which its other code is made.
     modules: Vec<Vec<u8>>,
@@ -60,19 +58,19 @@ impl Library {
         Self(Arc::new(Shared { contents, code, origin, dependencies, warnings }))
     }
 
-    pub(crate) fn from_analysis(analysis: Analysis, compiler: &Compiler, path: Option<&Path>, text: &str) -> Self {
+    pub(crate) fn from_analysis(analysis: Analysis, compiler: &Compiler, path: Option<&Path>) -> Self {
         let Analysis { contents, sources, warnings, modules } = analysis;
         let dependencies = sources.dependencies(path, false);
         let origin = Origin {
             compiler: compiler.clone(),
             path: path.map(source::absolute),
-            source: Some(Source { text: text.into(), files: sources, modules }),
+            source: Some(Source { files: sources, modules }),
         };
         Self::new(contents, Some(origin), dependencies, warnings)
     }
 
     pub(crate) fn read_bundle(bytes: &[u8], file: Option<(&Compiler, &Path)>) -> Result<Self> {
-        let mut reader = Reader::new(format::open(Kind::Bundle, bytes)?);
+        let mut reader = format::open(Kind::Bundle, bytes)?;
         let contents = Contents::read(&mut reader)?;
         reader.finish()?;
         let path = file.map(|file| source::absolute(file.1));
@@ -100,12 +98,18 @@ impl Library {
     pub fn to_bundle(&self, formats: &[ShaderFormat]) -> Result<Vec<u8>> {
         // A shipped program has no use for the folders of the machine that built it.
         let mut contents = Contents { name: source::file_name(self.name()).into(), ..self.0.contents.clone() };
-        let defaults = self.values(&[])?;
+        let (defaults, any_by_name) = (self.values(&[])?, self.entries().iter().any(|entry| entry.by_name));
         for &format in formats {
             for (index, entry) in self.entries().iter().enumerate() {
-                for batched in [false, true].into_iter().filter(|&batched| !batched || can_batch(entry)) {
-                    let variant = Variant { format, entry: index as u32, batched };
-                    match self.compiled(variant, &defaults, 0) {
+                // A stage that may share a pipeline with one that binds by name needs its packed form.
+                let is_packed = entry.by_name || (any_by_name && entry.pieces.is_some() && !entry.takes_nothing());
+                let forms = [(false, !entry.by_name), (true, is_packed)].into_iter().filter(|form| form.1);
+                for (batched, packed) in forms
+                    .flat_map(|(packed, _)| [(false, packed), (true, packed)])
+                    .filter(|&(batched, _)| !batched || can_batch(entry))
+                {
+                    let variant = Variant { format, entry: index as u32, batched, packed };
+                    match self.compiled(variant, &defaults, 0, None) {
                         // An entry point that was built with no code for batches still draws one at a time.
                         Err(Error::CodeUnavailable { .. }) if batched => {}
                         code => contents.code.extend([(variant, code?)]),
@@ -168,9 +172,39 @@ impl Library {
     pub fn reload(&self) -> Result<Self> {
         match &self.0.origin {
             Some(Origin { compiler, path: Some(path), .. }) => compiler.load(path),
-            Some(Origin { compiler, source: Some(Source { text, .. }), .. }) => compiler.compile(self.name(), text),
+            Some(Origin { compiler, source: Some(Source { files, .. }), .. }) => {
+                compiler.build(Sources { imports: BTreeMap::new(), ..files.clone() }, None, &mut Watch::default())
+            }
             _ => Ok(self.clone()),
         }
+    }
+
+    /// The library whose code can take these values of its constants. Names that it lacks are passed over.
+    ///
+    /// That is this one, unless it is of WGSL: that is compiled again for each set of values, and its reflection may differ.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidConstant`] for a value that does not suit its constant, and those of [`Compiler::compile`].
+    pub fn specialize(&self, constants: &[(&str, Value)]) -> Result<Self> {
+        let own: Vec<_> = constants
+            .iter()
+            .copied()
+            .filter(|(name, _)| self.constants().iter().any(|constant| constant.name == *name))
+            .collect();
+        let Some((compiler, source)) = self.source().filter(|_| self.0.contents.fixes_constants && !own.is_empty())
+        else {
+            return Ok(self.clone());
+        };
+        let given =
+            self.values(&own)?.into_iter().filter(|(constant, _)| own.iter().any(|(name, _)| *name == constant.name));
+        let options = given
+            .fold(ShaderOptions::new(), |options, (constant, value)| options.define(&constant.name, value.to_string()));
+        compiler.with(&options).build(source.files.clone(), None, &mut Watch::default())
+    }
+
+    fn source(&self) -> Option<(&Compiler, &Source)> {
+        self.0.origin.as_ref().and_then(|origin| Some((&origin.compiler, origin.source.as_ref()?)))
     }
 
     /// The code of one entry point. For a library made from source, this may block while a compiler runs.
@@ -182,19 +216,38 @@ impl Library {
     pub fn code(&self, request: &CodeRequest<'_>) -> Result<Code> {
         let index = self.entry_index(request.entry)?;
         let entry = &self.entries()[index];
-        let variant = Variant { format: request.format, entry: index as u32, batched: request.batched };
+        let variant = Variant {
+            format: request.format,
+            entry: index as u32,
+            batched: request.batched,
+            packed: entry.by_name || (request.packer.is_some() && !entry.takes_nothing()),
+        };
+        if variant.packed && (entry.pieces.is_none() || (request.packer.is_none() && !entry.attributes.is_empty())) {
+            return Err(self.unavailable(
+                variant,
+                if entry.by_name { "its attributes need a `Packer`" } else { "it has no packed form" },
+            ));
+        }
         if request.batched && !can_batch(entry) {
             return Err(self.unavailable(variant, "only vertex and fragment entry points can be batched"));
         }
         let values = self.values(request.constants)?;
+        self.check_fixed(entry, &values)?;
         let pipeline_id = if self.has_debug_checks() { request.pipeline_id } else { 0 };
         let workgroup_size = self.workgroup_size(entry, &values)?;
 
         let is_set = |constant: &Constant| request.constants.iter().any(|(name, _)| *name == constant.name);
         let set =
             values.iter().filter(|(constant, _)| is_set(constant)).map(|(constant, value)| (constant.id, value.bits()));
+        let formats = request.packer.filter(|_| !entry.attributes.is_empty()).map(|packer| &*packer.vertex_formats);
+        let set = set.chain((FORMAT_CONSTANTS..).zip(formats.unwrap_or_default().iter().copied()));
+        let mut moves = request.producer.map_or(Ok(Vec::new()), |producer| link::moves(producer, entry))?;
+        let link = link::needed(variant.format, entry, request.producer, formats, &moves, self.source().is_some());
+        let bytes = self.compiled(variant, &values, pipeline_id, link)?.to_vec();
+        // In a batch, the number of the draw comes first.
+        moves.iter_mut().filter(|_| request.batched).for_each(link::make_room);
         let mut code = Code {
-            bytes: self.compiled(variant, &values, pipeline_id)?.to_vec(),
+            bytes,
             entry: entry.name.clone(),
             constants: set.chain(self.has_debug_checks().then_some((PIPELINE_CONSTANT, pipeline_id))).collect(),
             workgroup_size,
@@ -202,30 +255,75 @@ impl Library {
             payload_size: None,
             matrices: Vec::new(),
         };
-        self.target(variant)?.finish(&mut code).map_err(|reason| self.unavailable(variant, reason))?;
+        self.target(variant)?.finish(&mut code, &moves).map_err(|reason| self.unavailable(variant, reason))?;
         Ok(code)
     }
 
-    fn compiled(&self, variant: Variant, constants: &[(&Constant, Value)], pipeline_id: u32) -> Result<Arc<[u8]>> {
+    /// Fails if a constant that was fixed when the source was compiled has no value, or is given another.
+    fn check_fixed(&self, entry: &EntryPoint, values: &[(&Constant, Value)]) -> Result<()> {
+        let advice = "Define it when the shader is loaded or bundled, or load the source and set it in the pipeline";
+        for (constant, value) in values.iter().filter(|_| self.0.contents.fixes_constants) {
+            if entry.required_constants.contains(&constant.id) {
+                return Err(self.invalid(constant, format!("has no default, and `{}` uses it. {advice}", entry.name)));
+            }
+            if constant.default.bits() != value.bits() {
+                return Err(self.invalid(
+                    constant,
+                    format!("was fixed as {} when the shader was compiled. {advice}", constant.default),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Code that is made for one `link` is not kept.
+    fn compiled(
+        &self,
+        variant: Variant,
+        constants: &[(&Constant, Value)],
+        pipeline_id: u32,
+        link: Option<Link<'_>>,
+    ) -> Result<Arc<[u8]>> {
         let target = self.target(variant)?;
-        let source = self.0.origin.as_ref().and_then(|origin| Some((&origin.compiler, origin.source.as_ref()?)));
+        let source = self.source();
         let changed = constants.iter().find(|(constant, value)| constant.default.bits() != value.bits());
         // Where the id is baked in, a bundle's code reports as pipeline 0.
         let at_defaults = changed.is_none() && (pipeline_id == 0 || source.is_none());
-        let reusable = |bytes: &[u8]| at_defaults || !target.bakes_constants(bytes);
+        let reusable = |bytes: &[u8]| link.is_none() && (at_defaults || !target.bakes_constants(bytes));
         let kept = self.kept_code().get(&variant).cloned();
         match (kept, source, changed) {
             (Some(bytes), ..) if reusable(&bytes) => Ok(bytes),
             (_, Some((compiler, Source { files: sources, modules, .. })), _) => {
-                let Variant { format, entry, batched } = variant;
+                let (Variant { format, entry, batched, packed }, link) = (variant, link.unwrap_or_default());
                 let (entry, module) = (&self.entries()[entry as usize], &modules[entry as usize]);
                 let bytes: Arc<[u8]> = target
-                    .compile(&Job { compiler, sources, module, format, entry, batched, constants, pipeline_id })?
+                    .compile(&Job {
+                        compiler,
+                        sources,
+                        module,
+                        format,
+                        entry,
+                        batched,
+                        packed,
+                        link,
+                        constants,
+                        pipeline_id,
+                    })?
                     .into();
                 if reusable(&bytes) {
                     self.kept_code().insert(variant, bytes.clone());
                 }
                 Ok(bytes)
+            }
+            (Some(_), None, _) if link.is_some() => Err(self.unavailable(
+                variant,
+                "this format fixes where its inputs are. Load the source, or give both stages the same varyings",
+            )),
+            (None, ..) if variant.packed && self.kept_code().contains_key(&Variant { packed: false, ..variant }) => {
+                Err(self.unavailable(
+                    variant,
+                    "its bundle has no packed form of it. Load the source, or give all stages the same struct",
+                ))
             }
             (Some(_), None, Some((constant, _))) => Err(self.unavailable(
                 variant,

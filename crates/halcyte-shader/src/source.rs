@@ -30,8 +30,8 @@ pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {
 /// Drops a byte-order mark, ends every line with `\n`, and makes the no-break spaces of web pages plain.
 pub(crate) fn normalize(text: &str) -> io::Result<String> {
     if text.contains('\0') {
-        let reason = "it holds zero bytes, so it is neither a bundle made by `halcyte compile` nor UTF-8 text. \
-                      If it is Slang source, save it as UTF-8";
+        let reason = "it holds zero bytes, so it is neither a bundle made by `halcyte compile`, SPIR-V nor UTF-8 text. \
+                      If it is source, save it as UTF-8";
         return Err(io::Error::new(io::ErrorKind::InvalidData, reason));
     }
     let text = text.trim_start_matches('\u{feff}');
@@ -70,13 +70,15 @@ pub(crate) struct Sources {
     pub name: String,
     /// The text of the main file.
     pub main: Arc<str>,
+    /// Its bytes instead, if it is SPIR-V.
+    pub binary: Arc<[u8]>,
     /// Each path that the compiler asked for. A miss is kept too, since a new file there would change the result.
     pub imports: BTreeMap<String, Option<Arc<str>>>,
 }
 
 impl Sources {
     pub fn new(name: &str, main: &str) -> Self {
-        Self { name: name.into(), main: main.into(), imports: BTreeMap::new() }
+        Self { name: name.into(), main: main.into(), binary: [].into(), imports: BTreeMap::new() }
     }
 
     /// The path and text of each file, the main one first.

@@ -81,11 +81,12 @@ pub use halcyte_hal::{
 };
 pub use halcyte_shader as shader;
 pub use halcyte_shader::Library as Shader;
+pub use halcyte_shader::{ShaderOptions, Stage};
 
 pub use args::{
-    ArgKey, Args, Channel, Data, DynArgs, Field, Index, RwTexture1D, RwTexture2D, RwTexture2DArray, RwTexture3D,
-    Sampled, Shape, Span, SpanMut, SpanRef, Storage, Texture1D, Texture2D, Texture2DArray, Texture2DMs, Texture3D,
-    TextureCube, TextureCubeArray, TextureRef, shape,
+    ArgKey, Args, Bgra8, Channel, Data, DynArgs, Field, Half, Index, Instances, Norm, RwTexture1D, RwTexture2D,
+    RwTexture2DArray, RwTexture3D, Sampled, Shape, Span, SpanMut, SpanRef, Storage, Texture1D, Texture2D,
+    Texture2DArray, Texture2DMs, Texture3D, TextureCube, TextureCubeArray, TextureRef, Unorm1010102, Vertices, shape,
 };
 pub use buffer::Buffer;
 pub use builtin::IndirectDraws;

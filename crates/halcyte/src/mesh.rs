@@ -5,12 +5,12 @@ use halcyte_shader::{Code, Stage};
 use crate::args::as_bytes;
 use crate::builtin::{COUNT, MAX_DRAWS, single, source_words, span_words};
 use crate::device::core::Core;
-use crate::encoder::command_buffer::Inline;
+use crate::encoder::arguments::Inline;
 use crate::error::{Name, require, within};
 pub use crate::hal::extension::{GroupLimits, MeshLimits};
 use crate::hal::extension::{IndirectMeshDraws, MeshCommands, MeshPipelineDesc, MeshShading};
 use crate::hal::{self, Access};
-use crate::pipeline::{LayoutCheck, Pipeline, check_layout, handle, only};
+use crate::pipeline::{HostLayout, Pipeline, handle, only};
 use crate::track::ImplicitReads;
 use crate::{Args, Device, Encoder, Features, Queue, RenderPass, RenderPipelineDesc, Result, Span, UntypedSpan, error};
 
@@ -52,13 +52,13 @@ impl Device {
         &self,
         descs: &[RenderPipelineDesc<'_>],
     ) -> Vec<Result<MeshPipeline<A::Static>>> {
-        self.build_mesh(descs, check_layout::<A>).into_iter().map(|pipeline| pipeline.map(MeshPipeline::new)).collect()
+        self.build_mesh(descs, A::fixed_layout).into_iter().map(|pipeline| pipeline.map(MeshPipeline::new)).collect()
     }
 
-    fn build_mesh(&self, descs: &[RenderPipelineDesc<'_>], check: LayoutCheck) -> Vec<Result<Pipeline>> {
+    fn build_mesh(&self, descs: &[RenderPipelineDesc<'_>], host: HostLayout) -> Vec<Result<Pipeline>> {
         let prepared = descs.iter().map(|desc| {
             let limits = self.core.mesh_shading(desc.name())?.mesh_limits();
-            let ready = self.prepare_render(desc, Stage::Mesh, check)?;
+            let ready = self.prepare_render(desc, Stage::Mesh, host)?;
             check_workgroup(ready.name, &ready.code[0], &limits.mesh, limits.max_payload)?;
             let mut task = ready.task.iter();
             task.try_for_each(|task| check_workgroup(ready.name, task, &limits.task, limits.max_payload))?;
@@ -68,9 +68,10 @@ impl Device {
             prepared.collect(),
             |ready| {
                 let descs = ready.iter().map(|(_, ready)| {
-                    let hal::RenderPipelineDesc { label, vertex, fragment, state, .. } = ready.desc();
+                    let hal::RenderPipelineDesc { label, vertex, fragment, state, layout, .. } = ready.desc();
                     MeshPipelineDesc::new(vertex, fragment, state)
                         .label(label)
+                        .layout(layout)
                         .task(ready.task.as_ref().map(Code::as_hal))
                 });
                 let descs: Vec<_> = descs.collect();
@@ -80,7 +81,7 @@ impl Device {
             },
             |(limits, ready), id| {
                 let id = id.map_err(|error| self.core.fail(ready.name, error))?;
-                let mut pipeline = Pipeline::new(self, ready.name, id, ready.layout.clone());
+                let mut pipeline = Pipeline::new(self, ready.name, id, ready.arguments.clone());
                 pipeline.set_state(ready.desc().state);
                 (pipeline.uses_refs, pipeline.mesh_groups) = (ready.uses_refs, Some(limits));
                 Ok(pipeline)

@@ -1,109 +1,118 @@
 //! Turns Slang's reflection into entry points and constants, and refuses what the binding model lacks.
 
+mod declarations;
 mod stage_io;
 mod types;
 
 use halcyte_hal::{Features, Stage};
 
+use self::stage_io::Interface;
 use self::types::Types;
 use crate::format::MAX_ARGS_SIZE;
+use crate::harden::Declarations;
 use crate::reflect::{Scalar, Type};
-use crate::rewrite::Signature;
-use crate::slang::reflection::{Entry, Program, VarLayout, category, kind};
+use crate::rewrite::{self, Signature};
+use crate::slang::reflection::{Entry, Program, VarLayout, Variable, category, kind};
 use crate::source::Sources;
 use crate::{Constant, EntryPoint, Value};
 
 /// What is wrong, and what to write instead.
 type Problem = String;
 
-/// The program's constants. Any other global parameter is a problem.
-pub(crate) fn constants(program: Program<'_>) -> Result<Vec<Constant>, Problem> {
-    let mut constants = Vec::new();
-    for global in program.globals() {
+/// A problem, after the place where `word` first comes.
+fn at(sources: &Sources, word: &str, problem: Problem) -> Problem {
+    rewrite::find_word(sources, word).map_or_else(|| problem.clone(), |location| format!("{location}: {problem}"))
+}
+
+fn is_constant(global: VarLayout<'_>) -> bool {
+    global.categories() == [category::CONSTANT]
+}
+
+/// The program's specialization constants.
+pub(crate) fn constants(program: Program<'_>, sources: &Sources) -> Vec<Result<Constant, Problem>> {
+    let constant = |global: VarLayout<'_>| {
         let variable = global.variable();
-        let name = variable.name();
-        if name.starts_with("halcyte_") {
-            continue;
-        }
-        if global.categories() != [category::CONSTANT] {
-            return Err(format!(
-                "`{name}` is a global shader parameter, and nothing binds those. Make it a field of the entry point's \
-                 `uniform` struct: a buffer as `Span<T>` or `SpanMut<T>`, a texture or sampler as its `.Handle`. \
-                 If it is a fixed value, write `static const`"
-            ));
-        }
-        let integer = variable.default_int().unwrap_or(0);
+        let (name, integer) = (variable.name(), variable.default_int().unwrap_or(0));
         let ty = if variable.ty().kind() == kind::ENUM { variable.ty().element() } else { variable.ty() };
         let default = match types::scalar(ty) {
             Some(Scalar::U32) => Value::U32(integer as u32),
             Some(Scalar::I32) => Value::I32(integer as i32),
             Some(Scalar::F32) => Value::F32(variable.default_float().unwrap_or(integer as f32)),
             None if types::is_bool(ty) => Value::Bool(integer != 0),
-            _ => return Err(format!("constant `{name}` is a {}. Make it a uint, int, float or bool", ty.full_name())),
+            _ => {
+                return Err(at(
+                    sources,
+                    &name,
+                    format!("constant `{name}` is a {}. Make it a uint, int, float or bool", ty.full_name()),
+                ));
+            }
         };
-        constants.push(Constant { name, default, id: global.offset(category::CONSTANT) });
-    }
-    Ok(constants)
+        Ok(Constant { name, default, id: global.offset(category::CONSTANT) })
+    };
+    program.globals().filter(|&global| is_constant(global)).map(constant).collect()
 }
 
 /// Everything about an entry point that does not need its code.
-pub(crate) fn entry_point(entry: Entry<'_>, sources: &Sources) -> Result<(EntryPoint, Signature), Problem> {
-    let name = entry.name();
-    let stage = entry.stage().ok_or_else(|| {
-        format!("`{name}` is in a geometry, tessellation or ray-tracing stage, which Halcyte lacks. Its stages are compute, vertex, fragment, amplification and mesh")
-    })?;
-    if entry.has_wave_size() {
-        return Err(format!(
-            "`{name}` has the attribute `WaveSize`. Give the size to `ComputePipelineDesc::subgroup_size`"
-        ));
+pub(crate) struct Reflected {
+    pub entry: EntryPoint,
+    pub signature: Signature,
+    pub declarations: Declarations,
+    /// Each colour output that Slang puts at another location than its semantic says, with both.
+    pub misplaced: Vec<[u32; 2]>,
+    pub problems: Vec<Problem>,
+}
+
+/// Gives nothing for a stage that Halcyte lacks.
+pub(crate) fn entry_point(program: Program<'_>, function: Entry<'_>, sources: &Sources) -> Option<Reflected> {
+    let (name, stage) = (function.name(), function.stage()?);
+    let (uniforms, varyings): (Vec<_>, Vec<_>) =
+        function.parameters().partition(|&parameter| is_uniform(parameter, stage));
+    let uniforms: Vec<_> = uniforms.into_iter().map(VarLayout::variable).collect();
+    let signature = Signature {
+        name: name.clone(),
+        parameters: function.parameters().count(),
+        args: uniforms.first().map(|first| first.name()),
+    };
+
+    let mut interface = Interface::new(EntryPoint::new(&name, stage), sources);
+    varyings.into_iter().for_each(|parameter| interface.add(parameter, &parameter.variable().name()));
+    function.result().into_iter().for_each(|output| interface.add(output, "result"));
+    let Interface { mut entry, misplaced, mut problems, .. } = interface;
+    if function.has_wave_size() {
+        let problem =
+            format!("`{name}` has the attribute `WaveSize`. Give the size to `ComputePipelineDesc::subgroup_size`");
+        problems.push(at(sources, "WaveSize", problem));
     }
-    let mut signature = Signature { name: name.clone(), parameters: entry.parameters().count(), args: None };
-    let mut result = EntryPoint::new(name, stage);
-    for parameter in entry.parameters() {
-        let name = parameter.variable().name();
-        if is_uniform(parameter, stage) {
-            add_args(&mut result, signature.args.replace(name), parameter, sources)?;
-        } else {
-            stage_io::add(&mut result, parameter, &name)?;
-        }
+
+    let globals: Vec<_> = program.globals().filter(|&global| !is_constant(global)).map(VarLayout::variable).collect();
+    let only =
+        uniforms.first().filter(|only| globals.is_empty() && uniforms.len() == 1 && only.ty().kind() == kind::STRUCT);
+    let only = only.copied().filter(|only| !types::is_opaque(only.ty()));
+    let takes_nothing = globals.is_empty() && uniforms.is_empty();
+    entry.by_name = !entry.attributes.is_empty()
+        || !(takes_nothing || only.is_some_and(|only| take_args(&mut entry, only, sources)));
+    let mut declarations = Declarations::default();
+    if entry.by_name {
+        declarations = declarations::gather(globals.into_iter().chain(uniforms), sources, &mut problems);
+        declarations.only_parameter = only.map(Variable::name);
     }
-    if let Some(output) = entry.result() {
-        stage_io::add(&mut result, output, "result")?;
-    }
-    Ok((result, signature))
+    Some(Reflected { entry, signature, declarations, misplaced, problems })
 }
 
 fn is_uniform(parameter: VarLayout<'_>, stage: Stage) -> bool {
     let categories = parameter.categories();
     // A mesh shader's payload has no category on Vulkan, and neither has a system value.
     let uniform = |&found: &u32| found != category::INPUT && found != category::OUTPUT;
-    categories.iter().any(uniform) && (stage != Stage::Mesh || categories.contains(&category::UNIFORM))
+    categories.iter().any(uniform)
+        && (stage != Stage::Mesh
+            || categories.contains(&category::UNIFORM)
+            || parameter.variable().ty().kind() != kind::STRUCT)
 }
 
-/// `first` is the name of an earlier `uniform` parameter.
-fn add_args(
-    entry: &mut EntryPoint,
-    first: Option<String>,
-    parameter: VarLayout<'_>,
-    sources: &Sources,
-) -> Result<(), Problem> {
-    let (name, ty) = (parameter.variable().name(), parameter.variable().ty());
-    let advice = "Put all of its arguments in one struct, and take that as `uniform Args args`";
-    if let Some(first) = first {
-        return Err(format!("`{}` has two uniform parameters, `{first}` and `{name}`. {advice}", entry.name));
-    }
-    let not_a_struct = || format!("`{}` takes `{name}` as a `{}`. {advice}", entry.name, ty.name());
-    if ty.kind() != kind::STRUCT {
-        return Err(not_a_struct());
-    }
+/// Makes a struct the entry point's arguments as it is, if it has one layout everywhere.
+fn take_args(entry: &mut EntryPoint, parameter: Variable<'_>, sources: &Sources) -> bool {
     let mut types = Types::new(sources);
-    let args = types.args(ty)?;
-    if !matches!(args, Type::Struct { .. }) {
-        return Err(not_a_struct());
-    }
-    if args.size() > MAX_ARGS_SIZE {
-        return Err(format!("`{args}` is larger than {} MiB. Pass its arrays as spans", MAX_ARGS_SIZE >> 20));
-    }
+    let Some(args) = types.args(parameter.ty()).ok().filter(|args| args.size() <= MAX_ARGS_SIZE) else { return false };
     if types.found_pointer {
         entry.uses_raw_pointers = true;
         entry.features |= Features::RAW_POINTERS;
@@ -112,5 +121,5 @@ fn add_args(
         entry.features |= Features::RAY_QUERIES;
     }
     entry.args = Some(args);
-    Ok(())
+    true
 }

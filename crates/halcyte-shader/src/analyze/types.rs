@@ -56,7 +56,7 @@ impl<'a> Types<'a> {
     }
 
     /// `place` names the field for messages. What is `stored` lives in a buffer, where no tracking sees it.
-    fn convert(&mut self, ty: Ty<'_>, place: &str, stored: bool) -> Result<Type, Problem> {
+    pub fn convert(&mut self, ty: Ty<'_>, place: &str, stored: bool) -> Result<Type, Problem> {
         self.depth += 1;
         self.count += 1;
         if self.depth > MAX_DEPTH || self.count > MAX_TYPES {
@@ -79,20 +79,20 @@ impl<'a> Types<'a> {
                 ));
             }
             (_, "DescriptorHandle") => handle(ty.type_argument(), place)?,
-            (kind::STRUCT, name @ ("Span" | "SpanMut")) if has_fields(ty, &["range"]) => {
+            (kind::STRUCT, name @ ("Span" | "SpanMut")) if is_opaque(ty) => {
                 if stored {
                     return Err(format!("{place} is a span inside a buffer. Store a `SpanRef<T>` instead"));
                 }
                 Type::Span { element: self.element(ty, place)?, writable: name == "SpanMut" }
             }
-            (kind::STRUCT, "SpanRef") if has_fields(ty, &["slot", "tag"]) => {
+            (kind::STRUCT, "SpanRef") if is_opaque(ty) => {
                 Type::SpanRef(if self.open.contains(&ty.type_argument().full_name()) {
                     Box::new(Type::Enclosing)
                 } else {
                     self.element(ty, place)?
                 })
             }
-            (kind::STRUCT, "TextureRef") if has_fields(ty, &["slot", "tag"]) => texture_ref(ty.type_argument(), place)?,
+            (kind::STRUCT, "TextureRef") if is_opaque(ty) => texture_ref(ty.type_argument(), place)?,
             (kind::STRUCT, _) => self.structure(ty, stored)?,
             (kind::MATRIX, _) => match &self.row_major_alias {
                 Some(location) => {
@@ -177,24 +177,27 @@ fn filler(offset: u32, align: u32) -> Option<String> {
     }
 }
 
+/// Whether it is a handle, or one of the module's spans or references.
+pub(super) fn is_opaque(ty: Ty<'_>) -> bool {
+    match (ty.kind(), ty.name().as_str()) {
+        (kind::STRUCT, "Span" | "SpanMut") => has_fields(ty, &["range"]),
+        (kind::STRUCT, "SpanRef" | "TextureRef") => has_fields(ty, &["slot", "tag"]),
+        (_, name) => name == "DescriptorHandle",
+    }
+}
+
 /// Tells the module's types from a user's of the same name.
 fn has_fields(ty: Ty<'_>, names: &[&str]) -> bool {
     ty.fields().map(|field| field.name()).eq(names.iter().copied())
 }
 
 fn unsupported(ty: Ty<'_>, place: &str) -> Problem {
-    let name = ty.full_name();
-    match ty.kind() {
-        _ if is_bool(ty) => {
-            format!("{place} is a `bool`, whose size differs between targets. Use a `uint` that is 0 or 1")
-        }
-        kind::RESOURCE | kind::SAMPLER if handle(ty, place).is_ok() => {
-            format!("{place} is a bare `{name}`. Write `.Handle` after the type, as in `Texture2D<float4>.Handle`")
-        }
-        _ => format!(
-            "{place} is a `{name}`, which cannot be an argument. Use numbers, structs, `Span<T>` or `SpanMut<T>` for a \
-             buffer, and the `.Handle` of a texture or a sampler"
-        ),
+    if is_bool(ty) {
+        format!(
+            "{place} is a `bool`, which has no size in a span. Use a `uint` that is 0 or 1, or a `StructuredBuffer`"
+        )
+    } else {
+        format!("{place} is a `{}`, which a span cannot hold. Use numbers, structs and references", ty.full_name())
     }
 }
 

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::types::{self, SCALARS};
 use super::{Reader, Writer};
+use crate::pack::Piece;
 use crate::source::Sources;
 use crate::{ColorOutput, Constant, EntryPoint, Result, Value, Varying};
 
@@ -23,6 +24,7 @@ pub(crate) struct Variant {
     /// The index of the entry point.
     pub entry: u32,
     pub batched: bool,
+    pub packed: bool,
 }
 
 /// The body of a bundle.
@@ -30,6 +32,8 @@ pub(crate) struct Variant {
 pub(crate) struct Contents {
     pub name: String,
     pub debug_checks: bool,
+    /// Whether other values of its constants need the source to be compiled again.
+    pub fixes_constants: bool,
     pub entries: Vec<EntryPoint>,
     pub constants: Vec<Constant>,
     pub code: BTreeMap<Variant, Arc<[u8]>>,
@@ -39,6 +43,7 @@ impl Contents {
     pub fn write(&self, out: &mut Writer) {
         out.string(&self.name);
         out.bool(self.debug_checks);
+        out.bool(self.fixes_constants);
         out.list(&self.entries, write_entry);
         out.list(&self.constants, |out, constant| {
             out.string(&constant.name);
@@ -50,12 +55,14 @@ impl Contents {
             out.choice(&FORMATS, variant.format);
             out.u32(variant.entry);
             out.bool(variant.batched);
+            out.bool(variant.packed);
             out.bytes(bytes);
         });
     }
 
     pub fn read(input: &mut Reader<'_>) -> Result<Self> {
-        let (name, debug_checks, entries) = (input.string()?, input.bool()?, input.list(read_entry)?);
+        let (name, debug_checks) = (input.string()?, input.bool()?);
+        let (fixes_constants, entries) = (input.since(2, Reader::bool)?.unwrap_or(false), input.list(read_entry)?);
         let constants = input.list(|input| {
             Ok(Constant {
                 name: input.string()?,
@@ -64,10 +71,15 @@ impl Contents {
             })
         })?;
         let code = input.list(|input| {
-            let variant = Variant { format: input.choice(&FORMATS)?, entry: input.u32()?, batched: input.bool()? };
+            let variant = Variant {
+                format: input.choice(&FORMATS)?,
+                entry: input.u32()?,
+                batched: input.bool()?,
+                packed: input.since(2, Reader::bool)?.unwrap_or(false),
+            };
             Ok((variant, input.bytes()?.into()))
         })?;
-        Ok(Self { name, debug_checks, entries, constants, code: code.into_iter().collect() })
+        Ok(Self { name, debug_checks, fixes_constants, entries, constants, code: code.into_iter().collect() })
     }
 }
 
@@ -86,12 +98,39 @@ fn write_entry(out: &mut Writer, entry: &EntryPoint) {
         out.choice(&SCALARS, output.scalar);
         out.u32(output.components);
     });
-    out.list(&entry.varyings, |out, varying| {
-        out.string(&varying.name);
-        out.string(&varying.semantic);
-        out.u32(varying.location);
-        types::write(out, &varying.ty);
+    out.list(&entry.varyings, write_varying);
+    out.bool(entry.by_name);
+    out.list(&entry.attributes, write_varying);
+    out.list(entry.required_constants.iter().copied(), Writer::u32);
+    out.option(entry.pieces.as_ref(), |out, pieces| {
+        out.list(pieces, |out, piece| {
+            [piece.source, piece.size, piece.target].into_iter().for_each(|word| out.u32(word))
+        });
     });
+}
+
+fn write_varying(out: &mut Writer, varying: &Varying) {
+    out.string(&varying.name);
+    out.string(&varying.semantic);
+    out.u32(varying.location);
+    out.bool(varying.explicit);
+    types::write(out, &varying.ty);
+}
+
+fn read_varying(input: &mut Reader<'_>) -> Result<Varying> {
+    let (name, semantic, location) = (input.string()?, input.string()?, input.u32()?);
+    Ok(Varying {
+        name,
+        semantic,
+        location,
+        explicit: input.since(2, Reader::bool)?.unwrap_or(false),
+        ty: types::read(input)?,
+    })
+}
+
+fn read_piece(input: &mut Reader<'_>) -> Result<Piece> {
+    let piece = Piece { source: input.u32()?, size: input.u32()?, target: input.u32()? };
+    piece.is_valid().then_some(piece).ok_or_else(|| super::invalid("an argument in it lies outside every buffer"))
 }
 
 fn read_entry(input: &mut Reader<'_>) -> Result<EntryPoint> {
@@ -108,14 +147,11 @@ fn read_entry(input: &mut Reader<'_>) -> Result<EntryPoint> {
         color_outputs: input.list(|input| {
             Ok(ColorOutput { location: input.u32()?, scalar: input.choice(&SCALARS)?, components: input.u32()? })
         })?,
-        varyings: input.list(|input| {
-            Ok(Varying {
-                name: input.string()?,
-                semantic: input.string()?,
-                location: input.u32()?,
-                ty: types::read(input)?,
-            })
-        })?,
+        varyings: input.list(read_varying)?,
+        by_name: input.since(2, Reader::bool)?.unwrap_or(false),
+        attributes: input.since(2, |input| input.list(read_varying))?.unwrap_or_default(),
+        required_constants: input.since(2, |input| input.list(Reader::u32))?.unwrap_or_default(),
+        pieces: input.since(2, |input| input.option(|input| input.list(read_piece)))?.flatten(),
     })
 }
 

@@ -6,7 +6,7 @@ mod wire;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-pub(crate) use self::contents::{Analysis, Contents, FORMATS, Variant};
+pub(crate) use self::contents::{Analysis, Contents, FORMATS, STAGES, Variant};
 pub(crate) use self::wire::{Reader, Writer};
 use crate::{Error, Result};
 
@@ -21,6 +21,8 @@ pub(crate) const MAX_TYPES: u32 = 1 << 16;
 /// The longest list of entry points, constants, varyings or pieces of code.
 const MAX_ITEMS: u32 = 1 << 16;
 
+/// Of bundles, and of cache entries.
+const VERSION: u32 = 2;
 /// The magic, the version, the length of the body and its checksum.
 const HEADER_SIZE: usize = 8 + 4 + 4 + 16;
 
@@ -39,7 +41,8 @@ impl Kind {
         }
     }
 
-    fn version(self) -> u32 {
+    /// An older cache entry is made again, since its code lacks checks.
+    fn oldest_version(self) -> u32 {
         match self {
             Self::Bundle => 1,
             Self::Cache => 2,
@@ -59,22 +62,22 @@ pub(crate) fn invalid(reason: impl Into<String>) -> Error {
 /// Puts a header on `body`.
 pub(crate) fn seal(kind: Kind, body: &[u8]) -> Vec<u8> {
     let len = u32::try_from(body.len()).unwrap_or(u32::MAX);
-    [kind.magic(), &kind.version().to_le_bytes()[..], &len.to_le_bytes(), &xxh3_128(body).to_le_bytes(), body].concat()
+    [kind.magic(), &VERSION.to_le_bytes()[..], &len.to_le_bytes(), &xxh3_128(body).to_le_bytes(), body].concat()
 }
 
-/// Checks the header of `file`, and gives the body.
-pub(crate) fn open(kind: Kind, file: &[u8]) -> Result<&[u8]> {
+/// Checks the header of `file`, and gives a reader of the body.
+pub(crate) fn open(kind: Kind, file: &[u8]) -> Result<Reader<'_>> {
     let (header, body) = file.split_at_checked(HEADER_SIZE).ok_or_else(|| invalid("it is cut short"))?;
     if !header.starts_with(kind.magic()) {
         return Err(invalid("it does not start as one"));
     }
     let mut fields = Reader::new(&header[8..]);
     let (version, len) = (fields.u32()?, fields.u32()? as usize);
-    if version > kind.version() {
-        return Err(Error::BundleVersion { found: version, supported: kind.version() });
+    if version > VERSION {
+        return Err(Error::BundleVersion { found: version, supported: VERSION });
     }
-    if version != kind.version() {
-        return Err(invalid(format!("its version is {version}, and not {}", kind.version())));
+    if version < kind.oldest_version() {
+        return Err(invalid(format!("its version is {version}, and not {VERSION}")));
     }
     if file.len() as u64 > MAX_FILE_SIZE {
         return Err(invalid(format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20)));
@@ -89,5 +92,5 @@ pub(crate) fn open(kind: Kind, file: &[u8]) -> Result<&[u8]> {
     if header[16..] != xxh3_128(body).to_le_bytes() {
         return Err(invalid("its checksum is wrong"));
     }
-    Ok(body)
+    Ok(Reader::with_version(body, version))
 }

@@ -5,9 +5,9 @@ use crate::Result;
 use crate::reflect::{Field, Location, SampleType, Scalar, Type, ViewDimension};
 
 // A stored value is a place in one of these tables, so they only grow at the end.
-pub(super) const SCALARS: [Scalar; 11] = {
+pub(super) const SCALARS: [Scalar; 12] = {
     use Scalar::*;
-    [U8, I8, U16, I16, F16, U32, I32, F32, U64, I64, F64]
+    [U8, I8, U16, I16, F16, U32, I32, F32, U64, I64, F64, Bool]
 };
 const DIMENSIONS: [ViewDimension; 7] = {
     use ViewDimension::*;
@@ -36,6 +36,7 @@ pub(super) fn write(out: &mut Writer, ty: &Type) {
             out.list(fields, |out, field| {
                 out.string(&field.name);
                 write(out, &field.ty);
+                out.u32(field.offset);
                 out.option(field.location.as_ref(), |out, location| {
                     out.string(&location.file);
                     out.u32(location.line);
@@ -63,6 +64,13 @@ pub(super) fn write(out: &mut Writer, ty: &Type) {
         Type::AccelerationStructure => out.u32(10),
         Type::Pointer => out.u32(11),
         Type::Enclosing => out.u32(12),
+        Type::Padded(inner, size) => {
+            out.u32(13);
+            write(out, inner);
+            out.u32(*size);
+        }
+        // No reader takes this, since no shader has one.
+        Type::VertexBuffer { .. } => out.u32(u32::MAX),
     }
 }
 
@@ -107,12 +115,13 @@ fn read_nested(input: &mut Reader<'_>, depth: u32, count: &mut u32, in_ref: bool
         }
         4 => {
             let name = input.string()?;
-            // A shader's structs have no padding, so each field starts where the last one ends.
-            let end = size.insert(0_u32);
+            let mut end = 0_u32;
             let fields = input.list(|input| {
                 let (name, (ty, size)) = (input.string()?, inner(input, false)?);
+                // In version 1 each field starts where the last one ends.
+                let offset = input.since(2, Reader::u32)?.unwrap_or(end);
                 let location = input.option(|input| Ok(Location { file: input.string()?, line: input.u32()? }))?;
-                let offset = std::mem::replace(end, end.saturating_add(size));
+                end = offset.saturating_add(size);
                 Ok(Field { name, offset, ty, location })
             })?;
             Type::Struct { name, fields }
@@ -128,6 +137,10 @@ fn read_nested(input: &mut Reader<'_>, depth: u32, count: &mut u32, in_ref: bool
         9 => Type::Sampler { comparison: input.bool()? },
         10 => Type::AccelerationStructure,
         11 => Type::Pointer,
+        13 => match (inner(input, false)?, input.u32()?) {
+            ((inner, least), size) if least <= size => Type::Padded(Box::new(inner), size),
+            _ => return Err(invalid("a type in it is larger than its stride")),
+        },
         12 if in_ref => return Ok((Type::Enclosing, 0)),
         _ => return Err(invalid("it holds a type that this version does not know")),
     };

@@ -1,6 +1,6 @@
 //! Numbers, strings and lists as bytes. Everything is little-endian, and lengths come first.
 
-use super::{MAX_ITEMS, invalid};
+use super::{MAX_ITEMS, VERSION, invalid};
 use crate::Result;
 
 #[derive(Default)]
@@ -52,11 +52,20 @@ impl Writer {
     }
 }
 
-pub(crate) struct Reader<'a>(&'a [u8]);
+pub(crate) struct Reader<'a>(&'a [u8], u32);
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self(bytes)
+        Self(bytes, VERSION)
+    }
+
+    pub(super) fn with_version(bytes: &'a [u8], version: u32) -> Self {
+        Self(bytes, version)
+    }
+
+    /// Reads what the format has had from this version on.
+    pub fn since<T>(&mut self, version: u32, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        (self.1 >= version).then(|| read(self)).transpose()
     }
 
     pub fn u32(&mut self) -> Result<u32> {

@@ -35,7 +35,7 @@ pub(super) fn forward(module: &mut Module) {
 }
 
 /// Makes `value` stand for the result of `inst`, whose type may be the same but for a layout.
-fn replace(module: &mut Module, inst: &Inst, value: Id) {
+pub(super) fn replace(module: &mut Module, inst: &Inst, value: Id) {
     let value = if module.type_of(value) == inst.ty { value } else { module.op(Op::CopyLogical, inst.ty, &[value]) };
     module.alias(inst.id, value);
 }

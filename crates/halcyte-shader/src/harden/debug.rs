@@ -76,7 +76,7 @@ fn number_record(module: &mut Module, number: Id) -> Option<[Id; 3]> {
         Ty::Int { signed, .. } => (if signed { Number::I32 } else { Number::U32 }, module.word_of(number)),
         Ty::Float { bits: 64 } => (Number::F64, module.bitcast(pair, number)),
         Ty::Float { bits } => {
-            let float = module.global(Op::TypeFloat, 0, vec![Operand::LiteralBit32(32)]);
+            let float = module.float();
             let number = if bits == 32 { number } else { module.op(Op::FConvert, float, &[number]) };
             (Number::F32, module.bitcast(uint, number))
         }

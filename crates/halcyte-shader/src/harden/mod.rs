@@ -1,11 +1,14 @@
-//! Makes Slang's SPIR-V safe, and its results the same on every target.
+//! Makes a compiler's SPIR-V safe, and its results the same on every target.
 //!
 //! The outcome has one function, and still has [markers](crate::spirv::Marker) for resources and addresses. Each target
 //! starts from it.
 
 mod arithmetic;
+mod attributes;
+mod bindings;
 mod copies;
 mod debug;
+mod expand;
 mod fallthrough;
 mod indices;
 mod needs;
@@ -15,9 +18,15 @@ mod places;
 mod prepare;
 mod resources;
 mod stages;
+mod varyings;
 mod zeroing;
 
-pub(crate) use self::places::align;
+use halcyte_hal::Stage;
+
+#[cfg(feature = "wgsl")]
+pub(crate) use self::bindings::CONSTANTS_SET;
+pub(crate) use self::bindings::{COMBINED, Declarations};
+pub(crate) use self::places::{align, load_words};
 pub(crate) use self::resources::{guard_formats, guard_texels};
 use crate::spirv::{Module, Op, Refusal};
 use crate::{Constant, EntryPoint};
@@ -42,19 +51,27 @@ struct Checks {
     debug: bool,
 }
 
-/// Hardens the code of `entry`, and fills in what only its code can tell.
+/// Reads the code that Slang made of one entry point, and mends what is not valid in it.
+pub(crate) fn read_slang(bytes: &[u8]) -> Result<Module, String> {
+    let mut module = Module::parse(&prepare::widen_zeros(bytes))?;
+    fallthrough::mend(&mut module);
+    Ok(module)
+}
+
+/// Hardens the code of `entry`, and fills in what only its code can tell. That includes its varyings, unless Slang has
+/// given `declarations`.
 ///
-/// `optimize` must inline every function.
+/// `inline` must leave one function.
 pub(crate) fn harden(
-    bytes: &[u8],
+    mut module: Module,
     entry: &mut EntryPoint,
+    declarations: Option<&Declarations>,
     constants: &mut [Constant],
     options: Options,
-    optimize: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>,
-) -> Result<Module, Refusal> {
-    let mut module = Module::parse(&prepare::widen_zeros(bytes))?;
-    needs::read_constants(&module, entry, constants)?;
-    fallthrough::mend(&mut module);
+    inline: impl FnOnce(Module) -> Result<Module, String>,
+) -> Result<Module, Vec<Refusal>> {
+    needs::read_constants(&module, entry, constants).map_err(Refusal::from)?;
+    expand::run(&mut module);
     let disabled = prepare::run(&mut module, options)?;
     let [indices, arithmetic, zeroing, textures, origins] = [1, 2, 4, 8, 16].map(|bit| disabled & bit == 0);
     let checks = Checks { indices, arithmetic, zeroing, textures, origins, debug: options.debug };
@@ -62,23 +79,39 @@ pub(crate) fn harden(
     arithmetic::define(&mut module, checks);
     packed::widen(&mut module);
 
-    let mut module = Module::parse(&optimize(&module.to_bytes(true))?)?;
+    let mut module = inline(module).map_err(Refusal::from)?;
     if let Some(call) = module.code().find(|inst| inst.op == Op::FunctionCall) {
-        return module.refuse(call.line, "this function cannot be inlined. A shader cannot recurse");
+        return Err(module.refusal(call.line, "this function cannot be inlined. A shader cannot recurse").into());
     }
     packed::drop_capabilities(&mut module);
+    let mut inputs = Vec::new();
+    if entry.by_name {
+        module.remove_dead_code();
+        if declarations.is_none() {
+            varyings::split_blocks(&mut module, entry.stage);
+            varyings::reflect_all(&mut module, entry);
+        }
+        if entry.stage == Stage::Vertex {
+            inputs = attributes::reflect(&mut module, entry);
+        }
+        bindings::lower(&mut module, entry, declarations.unwrap_or(&Declarations::default()));
+    }
     copies::forward(&mut module);
-    places::resolve_fields(&mut module)?;
-    resources::pass_as_handles(&mut module, checks)?;
+    places::resolve_fields(&mut module);
+    resources::pass_as_handles(&mut module, checks);
     module.remove_dead_code();
-    needs::read_features(&module, entry)?;
-    origins::check(&mut module, checks, entry.args.as_ref())?;
+    needs::read_features(&mut module, entry);
+    module.check()?;
+
+    origins::check(&mut module, checks, entry.args.as_ref());
     stages::guard(&mut module, checks);
-    let unchecked = indices::clamp(&mut module, checks) | places::guard(&mut module, checks, &mut entry.features)?;
+    let unchecked = indices::clamp(&mut module, checks) | places::guard(&mut module, checks, &mut entry.features);
     entry.uses_raw_pointers |= unchecked || disabled != 0;
     if checks.textures {
         resources::guard_levels(&mut module, checks);
     }
+    module.check()?;
+    attributes::fetch(&mut module, entry, &inputs);
     debug::write_reports(&mut module)?;
     module.remove_dead_code();
     zeroing::run(&mut module, checks);

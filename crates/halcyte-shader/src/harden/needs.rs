@@ -62,58 +62,69 @@ pub(super) fn read_constants(
     Ok(())
 }
 
-pub(super) fn read_features(module: &Module, entry: &mut EntryPoint) -> Result<(), Refusal> {
+pub(super) fn read_features(module: &mut Module, entry: &mut EntryPoint) {
+    let mut problems = Vec::new();
     // Each of these is named after the attribute that asks for it.
     for mode in
         [ExecutionMode::MaximallyReconvergesKHR, ExecutionMode::QuadDerivativesKHR, ExecutionMode::RequireFullQuadsKHR]
     {
-        if module.mode(mode).is_some() {
-            let attribute = format!("{mode:?}").replace("KHR", "");
-            return Err(
-                format!("`{}` has the attribute `{attribute}`, which Halcyte does not offer", entry.name).into()
-            );
-        }
+        let attribute = module.mode(mode).map(|_| format!("{mode:?}").replace("KHR", ""));
+        problems.extend(
+            attribute.map(|name| {
+                format!("`{}` has the attribute `{name}`, which Halcyte does not offer", entry.name).into()
+            }),
+        );
     }
     for &capability in &module.capabilities {
-        entry.features |= features(capability).map_or_else(|| refuse(module, capability, &entry.name), Ok)?;
+        match features(capability) {
+            Some(features) => entry.features |= features,
+            None => problems.push(lacks(module, capability, &entry.name)),
+        }
     }
     if entry.features.contains(Features::COOPERATIVE_MATRIX) && entry.stage != Stage::Compute {
-        return Err(format!("`{}` uses cooperative matrices, and only a compute shader has those", entry.name).into());
+        problems
+            .push(format!("`{}` uses cooperative matrices, and only a compute shader has those", entry.name).into());
     }
     for inst in module.code() {
         entry.uses_refs |= module.marker_of(inst.id, Marker::Slot).is_some();
-        if inst.is_atomic() {
-            let ty = module.pointee(inst.arg(0));
-            entry.features |= match (module.class_of(inst.arg(0)), module.is_float(ty), module.bits(ty)) {
-                (_, true, _) if inst.op == Op::AtomicCompareExchange => {
-                    return module.refuse(inst.line, "only integers can be compared and exchanged. Use `cast<uint>()`");
-                }
-                (Some(StorageClass::Workgroup), true, 32) => Features::WORKGROUP_ATOMIC_F32,
-                (Some(StorageClass::Workgroup), false, 64) => Features::WORKGROUP_ATOMIC_I64,
-                (Some(StorageClass::Function | StorageClass::Private), ..) => {
-                    return module
-                        .refuse(inst.line, "an atomic needs an element of a `SpanMut`, or `groupshared` memory");
-                }
-                (_, true, 32) => Features::ATOMIC_F32,
-                (_, false, 64) => Features::ATOMIC_I64,
-                (_, false, 32) => Features::empty(),
-                _ => return module.refuse(inst.line, "atomics take `float`, and integers of 32 or 64 bits"),
-            };
+        match inst.is_atomic().then(|| atomic_features(module, inst)) {
+            Some(Ok(features)) => entry.features |= features,
+            Some(Err(problem)) => problems.push(module.refusal(inst.line, problem)),
+            None => {}
         }
         if let Some(op) = module.glsl(inst)
             && (Glsl::Radians as u32..=Glsl::Log2 as u32).contains(&(op as u32))
             && module.bits(inst.ty) == 64
         {
             let name = format!("{op:?}").to_lowercase();
-            return module
-                .refuse(inst.line, format!("GPUs have no `{name}` of a `double`. Convert it to `float` first"));
+            problems.push(
+                module.refusal(inst.line, format!("GPUs have no `{name}` of a `double`. Convert it to `float` first")),
+            );
         }
     }
-    Ok(())
+    module.report_all(problems);
+}
+
+fn atomic_features(module: &Module, inst: &Inst) -> Result<Features, &'static str> {
+    let ty = module.pointee(inst.arg(0));
+    Ok(match (module.class_of(inst.arg(0)), module.is_float(ty), module.bits(ty)) {
+        (_, true, _) if inst.op == Op::AtomicCompareExchange => {
+            return Err("only integers can be compared and exchanged. Use `cast<uint>()`");
+        }
+        (Some(StorageClass::Workgroup), true, 32) => Features::WORKGROUP_ATOMIC_F32,
+        (Some(StorageClass::Workgroup), false, 64) => Features::WORKGROUP_ATOMIC_I64,
+        (Some(StorageClass::Function | StorageClass::Private), ..) => {
+            return Err("an atomic needs an element of a `SpanMut`, or `groupshared` memory");
+        }
+        (_, true, 32) => Features::ATOMIC_F32,
+        (_, false, 64) => Features::ATOMIC_I64,
+        (_, false, 32) => Features::empty(),
+        _ => return Err("atomics take `float`, and integers of 32 or 64 bits"),
+    })
 }
 
 /// Points at the first line that needs a capability.
-fn refuse<T>(module: &Module, capability: Capability, entry: &str) -> Result<T, Refusal> {
+fn lacks(module: &Module, capability: Capability, entry: &str) -> Refusal {
     use Capability::{ComputeDerivativeGroupLinearKHR, ComputeDerivativeGroupQuadsKHR};
     let operand_asks = |operand: &Operand| operand.required_capabilities().contains(&capability);
     let asks = |inst: &Inst| {
@@ -137,5 +148,5 @@ fn refuse<T>(module: &Module, capability: Capability, entry: &str) -> Result<T, 
     } else {
         format!("`{entry}` needs the capability `{capability:?}`, which Halcyte does not offer")
     };
-    module.refuse(line, problem)
+    module.refusal(line, problem)
 }

@@ -39,19 +39,21 @@ enum Substitute {
 }
 
 /// Also removes the markers that serve only this check.
-pub(super) fn check(module: &mut Module, checks: Checks, args: Option<&Type>) -> Result<(), Refusal> {
+pub(super) fn check(module: &mut Module, checks: Checks, args: Option<&Type>) {
     let mut tracer = Tracer { module, flow: Flow::new(module), args, assigned: HashMap::new() };
-    let mut substitutes = HashMap::new();
+    let (mut substitutes, mut problems) = (HashMap::new(), Vec::new());
     for inst in module.code().filter(|_| checks.origins) {
-        match module.marker(inst) {
-            Some(marked) if marked.is_element() => tracer.span(inst, marked, element_layout(module, inst.ty))?,
-            Some(marked @ Marked { kind: Marker::Open, .. }) => tracer.span(inst, marked, layout_of(module, marked))?,
-            Some(marked @ Marked { kind: Marker::Resource, .. }) => {
-                substitutes.extend(tracer.handle(inst, marked)?.map(|substitute| (inst.id, substitute)));
-            }
-            _ => {}
-        }
+        let traced = match module.marker(inst) {
+            Some(marked) if marked.is_element() => tracer.span(inst, marked, element_layout(module, inst.ty)),
+            Some(marked @ Marked { kind: Marker::Open, .. }) => tracer.span(inst, marked, layout_of(module, marked)),
+            Some(marked @ Marked { kind: Marker::Resource, .. }) => tracer
+                .handle(inst, marked)
+                .map(|found| substitutes.extend(found.map(|substitute| (inst.id, substitute)))),
+            _ => Ok(()),
+        };
+        problems.extend(traced.err());
     }
+    module.report_all(problems);
     module.rewrite(|module, mut inst| match module.marker(&inst) {
         Some(Marked { kind: Marker::Open | Marker::Seal | Marker::SealHandle, a, .. }) => module.alias(inst.id, a),
         marked => {
@@ -63,7 +65,6 @@ pub(super) fn check(module: &mut Module, checks: Checks, args: Option<&Type>) ->
             module.push(inst);
         }
     });
-    Ok(())
 }
 
 impl Substitute {
@@ -246,9 +247,10 @@ impl<'a> Tracer<'a> {
             (layout, offset) = (part.0, offset + part.1);
         }
         let mut found = self.args;
-        while let Some(outer @ (Type::Struct { .. } | Type::Array(..))) = found {
+        while let Some(outer @ (Type::Struct { .. } | Type::Array(..) | Type::Padded(..))) = found {
             (found, offset) = match outer {
                 Type::Array(element, _) => (Some(&**element), offset % element.size()),
+                Type::Padded(inner, _) => (Some(&**inner), offset),
                 _ => match outer.fields().iter().rfind(|field| field.offset <= offset) {
                     Some(field) => (Some(&field.ty), offset - field.offset),
                     None => (None, 0),

@@ -6,24 +6,23 @@ use rspirv::spirv::MemoryAccess;
 use super::prepare::element_layout;
 use super::{Checks, copies, debug};
 use crate::report::FaultKind;
-use crate::spirv::{Id, Inst, Marked, Marker, Module, Op, Operand, Refusal, StorageClass};
+use crate::spirv::{Decoration, Id, Inst, Marked, Marker, Module, Op, Operand, StorageClass};
 
 /// Turns the value that an atomic's selector returns into the pointer to it.
-pub(super) fn resolve_fields(module: &mut Module) -> Result<(), Refusal> {
-    module.try_rewrite(|module, inst| {
+pub(super) fn resolve_fields(module: &mut Module) {
+    module.rewrite(|module, inst| {
         let Some(Marked { kind: Marker::Field, a: value, b: element, .. }) = module.marker(&inst) else {
-            module.push(inst);
-            return Ok(());
+            return module.push(inst);
         };
         let source = copies::source(module, value).map(|(load, path)| (load.arg(0), path));
         let Some((pointer, path)) = source.filter(|(pointer, _)| module.root(*pointer).0 == element) else {
             let problem = "an atomic's selector must name a field, as `(Cell cell) => cell.count` does";
-            return module.refuse(inst.line, problem);
+            module.report(inst.line, problem);
+            return module.push(inst);
         };
         let field = module.chain_to(pointer, &path);
         module.alias(inst.id, field);
-        Ok(())
-    })
+    });
 }
 
 /// The element that a pointer leads into.
@@ -52,11 +51,11 @@ fn address(module: &Module, inst: &Inst) -> Option<Id> {
 }
 
 /// Says whether any access is left unchecked.
-pub(super) fn guard(module: &mut Module, checks: Checks, features: &mut Features) -> Result<bool, Refusal> {
+pub(super) fn guard(module: &mut Module, checks: Checks, features: &mut Features) -> bool {
     let mut unchecked = false;
     // Loads from one element that follow each other share a check.
     let mut loads: Option<((Id, Marked), Vec<Inst>)> = None;
-    module.try_rewrite(|module, mut inst| {
+    module.rewrite(|module, mut inst| {
         let access = address(module, &inst).map(|pointer| element(module, pointer));
         let root = access.flatten().filter(|_| inst.op == Op::Load).map(|(root, _)| root);
         if let Some(((_, marked), code)) = loads.take_if(|(element, _)| Some(element.0) != root) {
@@ -68,11 +67,10 @@ pub(super) fn guard(module: &mut Module, checks: Checks, features: &mut Features
                 *features |= Features::RAW_POINTERS;
                 align(module, &mut inst, 0);
             }
-            module.push(inst);
-            return Ok(());
+            return module.push(inst);
         };
         if !marked.flag && !matches!(inst.op, Op::Load | Op::CooperativeMatrixLoadKHR) {
-            return module.refuse(inst.line, "this changes an element of a `Span`, which only reads. Use a `SpanMut`");
+            module.report(inst.line, "this changes an element of a `Span`, which only reads. Use a `SpanMut`");
         }
         align(module, &mut inst, element_layout(module, module.type_of(root))[1]);
         unchecked |= marked.kind == Marker::UncheckedElement;
@@ -82,8 +80,7 @@ pub(super) fn guard(module: &mut Module, checks: Checks, features: &mut Features
             _ if inst.is_atomic() => within_bounds(module, checks, marked, FaultKind::Atomic, vec![inst]),
             _ => within_bounds(module, checks, marked, FaultKind::Write, vec![inst]),
         }
-        Ok(())
-    })?;
+    });
     module.rewrite(|module, mut inst| {
         if let Some(Marked { a: span, b: mut index, flag, .. }) = module.marker(&inst).filter(Marked::is_element) {
             let mut start = module.low_pair(span);
@@ -96,7 +93,8 @@ pub(super) fn guard(module: &mut Module, checks: Checks, features: &mut Features
         }
         module.push(inst);
     });
-    Ok(unchecked)
+    module.all(Op::TypePointer).iter().for_each(|pointer| module.undecorate(pointer.id, Decoration::Alignment));
+    unchecked
 }
 
 fn within_bounds(module: &mut Module, checks: Checks, element: Marked, fault: FaultKind, code: Vec<Inst>) {
@@ -127,4 +125,15 @@ pub(crate) fn align(module: &Module, inst: &mut Inst, base: u32) {
         Some(promised) if base != 0 => *promised = Operand::LiteralBit32(bytes),
         Some(_) => {}
     }
+}
+
+/// Reads one, two or four words at an offset from an address. Their place is a multiple of their size.
+pub(crate) fn load_words(module: &mut Module, address: Id, offset: Id, lanes: u32) -> Id {
+    module.use_addresses();
+    let (address, ty) = (module.advance(address, offset), module.words(lanes));
+    let pointer = module.pointer(StorageClass::PhysicalStorageBuffer, ty);
+    let mut load =
+        Inst::new(Op::Load, ty, 1, vec![Operand::IdRef(module.mark(Marker::Address, false, pointer, [address; 2]))]);
+    align(module, &mut load, 4 * lanes);
+    module.push_copy(load)
 }

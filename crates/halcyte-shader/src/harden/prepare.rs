@@ -10,9 +10,18 @@ pub(super) fn layout(stride: u32, align: u32) -> [u32; 2] {
     [stride, [16, 8].into_iter().find(|wide| stride.is_multiple_of(*wide)).unwrap_or(align)]
 }
 
-/// The [`layout`] of the elements that a pointer of this type points to.
+/// The [`layout`] of the elements that a pointer of this type points to. An `Alignment` of that type says that their
+/// span was made for other elements.
 pub(super) fn element_layout(module: &Module, pointer: Id) -> [u32; 2] {
-    layout(module.pointer_stride(pointer), module.align(module.def(pointer).arg(1)))
+    let [stride, align] = layout(module.pointer_stride(pointer), module.align(module.def(pointer).arg(1)));
+    [stride, module.decoration(pointer, Decoration::Alignment).unwrap_or(align)]
+}
+
+/// The same, as the constant that a marker takes.
+pub(super) fn layout_constant(module: &mut Module, pointer: Id) -> Id {
+    let layout = element_layout(module, pointer).map(|value| Operand::IdRef(module.uint(value)));
+    let pair = module.words(2);
+    module.global(Op::ConstantComposite, pair, layout.into())
 }
 
 /// To make a `bool` of a `double`, Slang 2026.12 compares it with a zero that lacks its second word, and so does not parse.
@@ -52,6 +61,10 @@ pub(super) fn run(module: &mut Module, options: Options) -> Result<u32, Refusal>
         if inst.op != Op::Phi {
             lift_expressions(module, &mut inst);
         }
+        // Slang 2026.12 leaves out the cast of a specialization constant to the other sign.
+        if inst.op == Op::Store && module.def(inst.arg(1)).op == Op::SpecConstant {
+            inst.set(1, module.bitcast(module.pointee(inst.arg(0)), inst.arg(1)));
+        }
         // Slang drops `precise`, so nothing tells which operations lead to such a variable.
         if options.precise && is_float_arithmetic(inst.op) {
             module.decorate(inst.id, Decoration::NoContraction, None);
@@ -71,9 +84,7 @@ pub(super) fn run(module: &mut Module, options: Options) -> Result<u32, Refusal>
                 module.alias(inst.id, value);
             }
             Marker::Open | Marker::Seal => {
-                let layout = element_layout(module, pointer).map(|value| Operand::IdRef(module.uint(value)));
-                let pair = module.words(2);
-                inst.set(4, module.global(Op::ConstantComposite, pair, layout.into()));
+                inst.set(4, layout_constant(module, pointer));
                 module.push(inst);
             }
             _ => module.push(inst),

@@ -7,17 +7,26 @@ use rspirv::spirv::{Dim, ImageOperands};
 
 use super::{Checks, debug};
 use crate::report::FaultKind;
-use crate::spirv::{Capability, Id, Inst, Marked, Marker, Module, Op, Operand, Refusal};
+use crate::spirv::{Capability, Id, Inst, Marked, Marker, Module, Op, Operand};
 
 /// Makes every value of a resource's type its handle, and looks the resource up where it is used.
 ///
-/// No target can keep a resource in an array or choose between two, and all can do so with a pair of words.
-pub(super) fn pass_as_handles(module: &mut Module, checks: Checks) -> Result<(), Refusal> {
+/// No target can keep a resource in an array or choose between two, and all can do so with a pair of words. A sampled
+/// image becomes a struct of two handles.
+pub(super) fn pass_as_handles(module: &mut Module, checks: Checks) {
     let mut real_types = HashMap::new();
     for def in [Op::TypeImage, Op::TypeSampler, Op::TypeAccelerationStructureKHR].map(|op| module.all(op)).concat() {
         let handle = module.words(2);
         module.define(Inst::new(Op::TypeStruct, 0, def.id, vec![Operand::IdRef(handle)]));
         real_types.insert(def.id, module.global(def.op, 0, def.args));
+    }
+    for def in module.all(Op::TypeSampledImage) {
+        let sampler = module
+            .all(Op::TypeSampler)
+            .first()
+            .and_then(|real| real_types.iter().find(|pair| *pair.1 == real.id))
+            .map(|pair| *pair.0);
+        module.define(Inst::new(Op::TypeStruct, 0, def.id, def.ids().chain(sampler).map(Operand::IdRef).collect()));
     }
     let nothing = module.uint(0);
     let look_up = |module: &mut Module, value: Id, compares: bool, texture: Option<Id>| {
@@ -25,21 +34,36 @@ pub(super) fn pass_as_handles(module: &mut Module, checks: Checks) -> Result<(),
         let texture = texture.filter(|_| checks.textures).map_or(nothing, |texture| module.extract(texture, 0));
         module.mark(Marker::Resource, compares, ty, [handle, texture])
     };
-    module.try_rewrite(|module, mut inst| {
+    module.rewrite(|module, mut inst| {
         let operand = usize::from(inst.op == Op::RayQueryInitializeKHR);
         match (inst.op, module.marker(&inst)) {
             (_, Some(Marked { kind: Marker::Resource, a, .. })) => {
+                if !real_types.contains_key(&inst.ty) {
+                    module.report(
+                        inst.line,
+                        "this uses the handle of a buffer or of a combined sampler. Use a span, or two handles",
+                    );
+                }
                 (inst.op, inst.args) = (Op::CompositeConstruct, vec![Operand::IdRef(a)]);
             }
-            (Op::SampledImage, _) => return Ok(()),
+            (Op::SampledImage, _) => inst.op = Op::CompositeConstruct,
+            (Op::Image, _) => {
+                (inst.op, inst.args) = (Op::CompositeExtract, vec![inst.args[0].clone(), Operand::LiteralBit32(0)])
+            }
             // Vulkan wants the image's format for this, and a handle has none.
             (Op::ImageTexelPointer, _) => {
-                return module
-                    .refuse(inst.line, "this is an atomic on a texture. Use the atomics of a `SpanMut` instead");
+                module.report(inst.line, "this is an atomic on a texture. Use the atomics of a `SpanMut` instead");
             }
             (op, _) if op != Op::RayQueryInitializeKHR && !inst.is_image() => {}
-            _ if module.def(inst.arg(0)).op == Op::SampledImage => {
-                let [texture, sampler] = [0, 1].map(|index| module.def(inst.arg(0)).arg(index));
+            _ if inst.is_image() && module.count(module.type_of(inst.arg(0))) == 2 => {
+                let pair = module.def(inst.arg(0)).clone();
+                let [texture, sampler] = [0, 1].map(|index| {
+                    if pair.op == Op::CompositeConstruct {
+                        pair.arg(index as usize)
+                    } else {
+                        module.extract(pair.id, index)
+                    }
+                });
                 let image = look_up(module, texture, false, None);
                 let sampler = look_up(module, sampler, inst.compares(), Some(texture));
                 let ty = module.global(Op::TypeSampledImage, 0, vec![Operand::IdRef(module.type_of(image))]);
@@ -51,8 +75,7 @@ pub(super) fn pass_as_handles(module: &mut Module, checks: Checks) -> Result<(),
             _ => {}
         }
         module.push(inst);
-        Ok(())
-    })
+    });
 }
 
 /// A mip or a sample that does not exist reads as zero, and has a size of zero.

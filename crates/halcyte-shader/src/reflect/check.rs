@@ -16,12 +16,15 @@ pub struct Mismatch {
     pub shader: String,
     /// Where the shader declares it.
     pub location: Option<Location>,
+    /// The Rust that would match, where that can be said.
+    pub fix: Option<String>,
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = self.location.as_ref().map_or_else(|| "the shader".into(), Location::to_string);
-        write!(f, "`{}` differs: Rust has {}, {place} has {}", self.path, self.rust, self.shader)
+        write!(f, "`{}` differs: Rust has {}, {place} has {}", self.path, self.rust, self.shader)?;
+        self.fix.iter().try_for_each(|fix| write!(f, ". Write:\n\n{fix}"))
     }
 }
 
@@ -51,7 +54,7 @@ pub fn check(rust: &Type, shader: &Type) -> Result<(), Mismatch> {
     if same(rust, shader, &path)? {
         return Ok(());
     }
-    Err(Mismatch { rust: names::rust(rust), shader: path.clone(), path, location: None })
+    Err(Mismatch { rust: names::rust(rust), shader: path.clone(), path, location: None, fix: None })
 }
 
 /// `Ok(false)` leaves the message to the nearest enclosing field, which knows the offset and the line.
@@ -70,6 +73,7 @@ fn same(rust: &Type, shader: &Type, path: &str) -> Result<bool, Mismatch> {
         }
         (Type::SpanRef(ours), Type::SpanRef(theirs)) => elements(ours, theirs),
         (Type::Scalar(Scalar::U64), Type::Pointer) => Ok(true),
+        (Type::Scalar(ours), Type::Scalar(theirs)) => Ok(same_number(*ours, *theirs)),
         _ => match (as_array(rust), as_array(shader)) {
             (Some((ours, a)), Some((theirs, b))) => Ok(a == b && elements(&ours, &theirs)?),
             _ => Ok(rust == shader),
@@ -77,7 +81,18 @@ fn same(rust: &Type, shader: &Type, path: &str) -> Result<bool, Mismatch> {
     }
 }
 
-fn as_array(ty: &Type) -> Option<(Type, u32)> {
+/// A `bool` is also either integer of its size.
+pub(crate) fn same_number(a: Scalar, b: Scalar) -> bool {
+    use Scalar::{Bool, I32, U32};
+    a == b || matches!((a, b), (Bool, U32 | I32) | (U32 | I32, Bool))
+}
+
+/// A name without its case and its underscores.
+pub(crate) fn letters(name: &str) -> String {
+    name.trim_start_matches("r#").replace('_', "").to_lowercase()
+}
+
+pub(crate) fn as_array(ty: &Type) -> Option<(Type, u32)> {
     match ty {
         Type::Vector(scalar, len) => Some((Type::Scalar(*scalar), *len)),
         Type::Matrix { scalar, rows, columns } => Some((Type::Vector(*scalar, *rows), *columns)),
@@ -107,13 +122,13 @@ fn same_fields(rust: &[Field], shader: &[Field], parent: &str) -> Result<(), Mis
             rust: describe(ours, names::rust),
             shader: describe(theirs, Type::to_string),
             location: theirs.or(shader.last()).and_then(|field| field.location.clone()),
+            fix: None,
         });
     }
     Ok(())
 }
 
-fn same_name(rust: &str, shader: &str) -> bool {
-    let letters = |name: &str| name.trim_start_matches("r#").replace('_', "").to_lowercase();
+pub(crate) fn same_name(rust: &str, shader: &str) -> bool {
     rust.starts_with(|c: char| c == '_' || c.is_ascii_digit())
         // Slang names the word that holds bit fields.
         || shader.starts_with('$') || letters(rust) == letters(shader)

@@ -1,14 +1,16 @@
 //! The layout of `Args`, in one vocabulary for Rust and Slang, and the check that two layouts agree.
 //!
-//! Every type is laid out as `#[repr(C)]` lays it out.
+//! Every type is laid out as `#[repr(C)]` lays it out, but for the gaps that a shader's language may add: between the
+//! [fields](Field::offset) of a struct, and in a [`Type::Padded`].
 
 mod check;
 mod layout;
-mod names;
+pub(crate) mod names;
 
 use std::fmt;
 
 pub use check::{Mismatch, check};
+pub(crate) use check::{as_array, letters, same_name, same_number};
 pub use halcyte_hal::{SampleType, ViewDimension};
 pub use layout::{ArgsLayout, Argument};
 
@@ -28,6 +30,8 @@ pub enum Scalar {
     U64,
     I64,
     F64,
+    /// A 32-bit integer that is true unless it is zero.
+    Bool,
 }
 
 impl Scalar {
@@ -36,7 +40,7 @@ impl Scalar {
         match self {
             Self::U8 | Self::I8 => 1,
             Self::U16 | Self::I16 | Self::F16 => 2,
-            Self::U32 | Self::I32 | Self::F32 => 4,
+            Self::U32 | Self::I32 | Self::F32 | Self::Bool => 4,
             Self::U64 | Self::I64 | Self::F64 => 8,
         }
     }
@@ -45,7 +49,7 @@ impl Scalar {
     pub const fn sample_type(self) -> SampleType {
         match self {
             Self::F16 | Self::F32 | Self::F64 => SampleType::Float,
-            Self::U8 | Self::U16 | Self::U32 | Self::U64 => SampleType::Uint,
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 | Self::Bool => SampleType::Uint,
             Self::I8 | Self::I16 | Self::I32 | Self::I64 => SampleType::Sint,
         }
     }
@@ -114,6 +118,15 @@ pub enum Type {
     /// As the element of a [`Type::SpanRef`], a struct that encloses it, as in `struct Node { SpanRef<Node> children;
     /// }`.
     Enclosing,
+    /// A value and the padding after it, which make this many bytes. The elements of a `float3[]` have 16 in `std430`.
+    Padded(Box<Type>, u32),
+    /// A span whose elements give a vertex shader its attributes. Only the host has this type.
+    VertexBuffer {
+        /// An attribute, or a struct of them.
+        element: Box<Type>,
+        /// Whether it has an element for each instance, and not for each vertex.
+        per_instance: bool,
+    },
 }
 
 /// One field of a struct.
@@ -176,7 +189,8 @@ impl Type {
                 let end = fields.iter().map(|field| field.offset.saturating_add(field.ty.size())).max();
                 align_up(end.unwrap_or(0), self.align())
             }
-            Self::Span { .. } => 16,
+            Self::Span { .. } | Self::VertexBuffer { .. } => 16,
+            Self::Padded(_, size) => *size,
             Self::Enclosing => 0,
             _ => 8,
         }
@@ -186,7 +200,7 @@ impl Type {
     pub fn align(&self) -> u32 {
         match self {
             Self::Scalar(scalar) | Self::Vector(scalar, _) | Self::Matrix { scalar, .. } => scalar.size(),
-            Self::Array(element, _) => element.align(),
+            Self::Array(element, _) | Self::Padded(element, _) => element.align(),
             Self::Struct { fields, .. } => fields.iter().map(|field| field.ty.align()).max().unwrap_or(1),
             Self::Pointer => 8,
             _ => 4,
@@ -201,17 +215,29 @@ impl Type {
         }
     }
 
+    /// The value in a [`Type::Padded`], or else the type itself.
+    pub fn unpadded(&self) -> &Type {
+        if let Self::Padded(inner, _) = self { inner } else { self }
+    }
+
     /// Whether it is a span, a texture, a sampler or an acceleration structure: something that a command binds and
     /// tracks.
     pub fn is_resource(&self) -> bool {
-        matches!(self, Self::Span { .. } | Self::Texture { .. } | Self::Sampler { .. } | Self::AccelerationStructure)
+        matches!(
+            self,
+            Self::Span { .. }
+                | Self::VertexBuffer { .. }
+                | Self::Texture { .. }
+                | Self::Sampler { .. }
+                | Self::AccelerationStructure
+        )
     }
 
     /// Whether `test` holds for this type or one stored inside it. The elements of spans are stored elsewhere.
     pub fn contains(&self, test: impl Fn(&Type) -> bool + Copy) -> bool {
         test(self)
             || match self {
-                Self::Array(element, _) => element.contains(test),
+                Self::Array(element, _) | Self::Padded(element, _) => element.contains(test),
                 _ => self.fields().iter().any(|field| field.ty.contains(test)),
             }
     }

@@ -18,6 +18,7 @@ impl fmt::Display for Scalar {
             Self::U64 => "uint64_t",
             Self::I64 => "int64_t",
             Self::F64 => "double",
+            Self::Bool => "bool",
         })
     }
 }
@@ -41,6 +42,8 @@ impl fmt::Display for Type {
             Self::AccelerationStructure => f.write_str("RaytracingAccelerationStructure.Handle"),
             Self::Pointer => f.write_str("a pointer"),
             Self::Enclosing => f.write_str("Self"),
+            Self::Padded(inner, _) => inner.fmt(f),
+            Self::VertexBuffer { .. } => f.write_str(&rust(self)),
         }
     }
 }
@@ -68,7 +71,7 @@ fn texture(dimension: ViewDimension, sample: SampleType) -> String {
 }
 
 /// The type as a Rust programmer would know it.
-pub(super) fn rust(ty: &Type) -> String {
+pub(crate) fn rust(ty: &Type) -> String {
     let number = |scalar: &Scalar| format!("{scalar:?}").to_lowercase();
     match ty {
         Type::Scalar(scalar) => number(scalar),
@@ -77,6 +80,10 @@ pub(super) fn rust(ty: &Type) -> String {
         Type::Array(element, len) => format!("[{}; {len}]", rust(element)),
         Type::Span { element, writable } => format!("{}<{}>", span(*writable), rust(element)),
         Type::SpanRef(element) => format!("SpanRef<{}>", rust(element)),
+        Type::Padded(inner, _) => rust(inner),
+        Type::VertexBuffer { element, per_instance } => {
+            format!("{}<{}>", if *per_instance { "Instances" } else { "Vertices" }, rust(element))
+        }
         Type::Texture { dimension, sample, storage } => {
             format!("a {} texture ({dimension:?}, {sample:?})", if *storage { "storage" } else { "sampled" })
         }

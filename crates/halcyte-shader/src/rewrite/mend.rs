@@ -9,6 +9,7 @@ pub(crate) fn mend(text: &str) -> Option<String> {
     for index in 1..tokens.len() {
         match tokens[index].text {
             "switch" => drop(switch_on_integer(&tokens, index, &mut splices)),
+            "builtin" => drop(builtin_as_semantic(&tokens, index, &mut splices)),
             "unorm" | "snorm" if !may_be_texel(&tokens[..=index]) => splices.remove(&tokens[index..=index]),
             _ => {}
         }
@@ -32,6 +33,27 @@ fn switch_on_integer(tokens: &[Token<'_>], switch: usize, splices: &mut Splices)
     splices.insert(tokens[switch + 1].start, "(int".into());
     splices.insert(tokens[close].end(), ")".into());
     labels.iter().for_each(|label| splices.replace(label, u8::from(label.text == "true").to_string()));
+    Some(())
+}
+
+/// Slang passes over DXC's `[[vk::builtin("PointSize")]]`, and makes a varying of what it marks.
+fn builtin_as_semantic(tokens: &[Token<'_>], word: usize, splices: &mut Splices) -> Option<()> {
+    let start =
+        word.checked_sub(5).filter(|&start| matches_at(tokens, start, &["[", "[", "vk", ":", ":", "builtin", "("]))?;
+    let semantic = match tokens.get(word + 2)?.text.trim_matches('"') {
+        "BaseVertex" => "StartVertexLocation",
+        "BaseInstance" => "StartInstanceLocation",
+        name => name,
+    };
+    let end = closing(tokens, start)?;
+    let colon = (end..tokens.len())
+        .find(|&index| matches!(tokens[index].text, ":" | ";" | "," | ")"))
+        .filter(|&index| tokens[index].text == ":")?;
+    splices.replace(
+        tokens.get(colon + 1).filter(|_| semantic.chars().all(char::is_alphanumeric))?,
+        format!("SV_{semantic}"),
+    );
+    splices.remove(&tokens[start..=end]);
     Some(())
 }
 

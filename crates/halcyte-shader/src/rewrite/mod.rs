@@ -5,6 +5,7 @@
 mod entry;
 pub(crate) mod lex;
 mod mend;
+mod unmarked;
 mod vectors;
 
 use std::ops::Range;
@@ -12,22 +13,41 @@ use std::ops::Range;
 pub(crate) use self::entry::{Signature, called_entry};
 use self::lex::{closing, matches_at, tokens};
 pub(crate) use self::mend::mend;
+pub(crate) use self::unmarked::mark_entries;
 pub(crate) use self::vectors::{ROW_FAULT, merge_swizzles, split_rows};
 use crate::reflect::Location;
 use crate::source::{self, Sources};
 
-/// Makes sure that the main file imports the module: without it, handles would use Slang's own bindings.
-pub(crate) fn import_module(sources: &mut Sources) {
+/// Makes sure that the main file imports the module: without it, handles would use Slang's own bindings. Says whether it
+/// already did.
+pub(crate) fn import_module(sources: &mut Sources) -> bool {
     let tokens = tokens(&sources.main);
-    if !(0..tokens.len()).any(|index| matches_at(&tokens, index, &["import", "halcyte", ";"])) {
+    let imports = (0..tokens.len()).any(|index| matches_at(&tokens, index, &["import", "halcyte", ";"]));
+    if !imports {
         sources.append("import halcyte;");
     }
+    imports
+}
+
+/// Where a word first comes, in any case.
+pub(crate) fn find_word(sources: &Sources, word: &str) -> Option<Location> {
+    sources.files().find_map(|(path, text)| {
+        let line = tokens(text).iter().find(|token| token.text.eq_ignore_ascii_case(word))?.line(text);
+        Some(Location { file: source::file_name(path).into(), line })
+    })
 }
 
 /// Whether any file has one of these words outside its comments.
 pub(crate) fn mentions(sources: &Sources, words: &[&str]) -> bool {
     let mut texts = sources.files().filter(|(_, text)| words.iter().any(|word| text.contains(word)));
     texts.any(|(_, text)| tokens(text).iter().any(|token| words.contains(&token.text)))
+}
+
+/// Whether any file has the attribute `vk::location`.
+pub(crate) fn gives_locations(sources: &Sources) -> bool {
+    let is_attribute =
+        |run: &[lex::Token<'_>]| matches_at(run, 0, &[":", "location", "("]) || run[1].text == "vk_location";
+    sources.files().any(|(_, text)| text.contains("location") && tokens(text).windows(3).any(is_attribute))
 }
 
 /// Where and how a field is declared.

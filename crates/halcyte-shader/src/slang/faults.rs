@@ -21,8 +21,11 @@ impl Caller for NoFiles {
 #[test]
 fn slang_still_has_the_faults_that_are_mended_in_its_code_and_its_swizzles() {
     let slang = Slang::load(&locate(None).unwrap()).unwrap();
-    let compile =
-        |source: &str| slang.compile(&Sources::new("a.slang", source), &arguments(), Arc::new(NoFiles)).code(0);
+    let compile = |source: &str| {
+        slang
+            .compile(&Sources::new("a.slang", source), &arguments(&Default::default(), false), &[], Arc::new(NoFiles))
+            .code(0)
+    };
     let kernel = |element: &str, body: &str| {
         compile(&format!(
             "RWStructuredBuffer<{element}> o; void twice(inout float3 row) {{ row *= 2; }}
@@ -38,6 +41,9 @@ fn slang_still_has_the_faults_that_are_mended_in_its_code_and_its_swizzles() {
     let falls = "uint v = o[0]; switch (id) { case 0: v += 100; case 1: break; default: v = 3; } o[id] = v;";
     assert!(!is_valid("uint", falls), "harden::fallthrough");
 
+    let cast = "[SpecializationConstant] const int N = 5; RWStructuredBuffer<uint> o;
+        [shader(\"compute\"), numthreads(1, 1, 1)] void main() { uint n = N; for (uint i = 0; i < 9; i++) if (o[i] > 0) { n = i; break; } o[0] = n; }";
+    assert!(!slang.tools.is_valid(&compile(cast).unwrap()), "the cast of a constant in harden::prepare");
     let mad = module("int", "o[0] = mad(o[1], o[2], o[3]);");
     assert!(mad.code().any(|inst| mad.glsl(inst) == Some(Glsl::Fma)), "the `Fma` of integers in harden::arithmetic");
     let halves = module("uint", "o[0] = f32tof16(f16tof32(o[1]));");
@@ -46,6 +52,13 @@ fn slang_still_has_the_faults_that_are_mended_in_its_code_and_its_swizzles() {
     let row = "import halcyte; struct A { SpanMut<float3x3> m; }
         [shader(\"compute\"), numthreads(1, 1, 1)] void main(uniform A a) { a.m[0][2].zx = a.m[1][0].xy; }";
     assert!(compile(row).unwrap_err().contains(rewrite::ROW_FAULT), "rewrite::split_rows");
+    let sized = "[shader(\"vertex\")] void main([[vk::builtin(\"PointSize\")]] out float size: PSIZE) { size = 2; }";
+    let hidden = sized.replace("builtin", "BUILTIN");
+    let has_size = |source: &str| {
+        let module = Module::parse(&compile(&format!("#define BUILTIN builtin\n{source}")).unwrap()).ok().unwrap();
+        module.all(Op::Variable).iter().any(|variable| module.built_in(variable.id).is_some())
+    };
+    assert!(has_size(sized) && !has_size(&hidden), "rewrite::mend::builtin_as_semantic");
     let sample =
         compile("[shader(\"fragment\")] float4 main(sample float4 c: COLOR): SV_Target { return c; }").unwrap();
     let capabilities = Module::parse(&sample).ok().unwrap().capabilities;

@@ -36,6 +36,7 @@ functions! {
     fn spProcessCommandLineArguments(Ptr, *const *const c_char, c_int) -> Status;
     fn spAddTranslationUnit(Ptr, c_int, *const c_char) -> c_int;
     fn spAddTranslationUnitSourceString(Ptr, c_int, *const c_char, *const c_char);
+    fn spAddEntryPoint(Ptr, c_int, *const c_char, c_uint) -> c_int;
     fn spCompile(Ptr) -> Status;
     fn spGetDiagnosticOutput(Ptr) -> *const c_char;
     fn spCompileRequest_getProgramWithEntryPoints(Ptr, *mut Ptr) -> Status;

@@ -1,9 +1,10 @@
-//! The SPIR-V optimiser and validator, which come with Slang in a library of their own.
+//! The GLSL compiler and the SPIR-V optimiser and validator, which come with Slang in a library of their own.
 
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::path::Path;
 use std::ptr::null;
 
+use halcyte_hal::Stage;
 use libloading::Library;
 
 use super::locate::library_in;
@@ -12,17 +13,20 @@ use super::locate::library_in;
 #[repr(C)]
 struct Sink(unsafe extern "C" fn(*const u8, usize, *mut Vec<u8>), *mut Vec<u8>);
 
-/// `glslang_CompileRequest_1_0`.
+/// `glslang_CompileRequest_1_1`.
 #[repr(C)]
 struct Request {
+    size: usize,
     source_path: *const c_char,
     input: [*const c_void; 2],
     diagnostics: Sink,
     output: Sink,
-    stage: c_int,
+    stage: c_uint,
     action: c_uint,
     optimization_level: c_uint,
     debug_info: c_uint,
+    target_name: *const c_char,
+    spirv_version: [c_int; 3],
 }
 
 pub(crate) struct SpirvTools {
@@ -50,32 +54,50 @@ impl SpirvTools {
         // SAFETY: the file is part of the Slang that the user installed, and these are the types in its header.
         let load = || unsafe {
             let library = Library::new(path)?;
-            let (compile, validate) = (*library.get(b"glslang_compile\0")?, *library.get(b"glslang_validateSPIRV\0")?);
+            let (compile, validate) =
+                (*library.get(b"glslang_compile_1_1\0")?, *library.get(b"glslang_validateSPIRV\0")?);
             Ok(Self { compile, validate, _library: library })
         };
         load().map_err(|error: libloading::Error| error.to_string())
     }
 
-    /// Inlines every function, and folds constants.
-    pub fn optimize(&self, bytes: &[u8]) -> Result<Vec<u8>, String> {
-        const OPTIMIZE: c_uint = 2;
-        let (input, mut diagnostics, mut output) = (words(bytes), Vec::new(), Vec::new());
-        let request = Request {
+    fn run<T>(&self, input: &[T], edit: impl FnOnce(&mut Request)) -> Result<Vec<u8>, String> {
+        let (mut diagnostics, mut output) = (Vec::new(), Vec::new());
+        let mut request = Request {
+            size: size_of::<Request>(),
             source_path: null(),
             input: [input.as_ptr_range().start.cast(), input.as_ptr_range().end.cast()],
             diagnostics: Sink(append, &raw mut diagnostics),
             output: Sink(append, &raw mut output),
             stage: 0,
-            action: OPTIMIZE,
-            // The next level splits every array into scalars, which takes minutes for a large one.
-            optimization_level: 1,
+            action: 0,
+            optimization_level: 0,
             debug_info: 0,
+            target_name: null(),
+            spirv_version: [1, 6, 0],
         };
+        edit(&mut request);
         // SAFETY: everything that the request points to outlives the call.
         match unsafe { (self.compile)(&request) } {
             0 => Ok(output),
-            _ => Err(format!("Slang's SPIR-V cannot be optimised: {}", String::from_utf8_lossy(&diagnostics))),
+            _ => Err(String::from_utf8_lossy(&diagnostics).trim().into()),
         }
+    }
+
+    /// SPIR-V with lines, or the diagnostics.
+    pub fn compile_glsl(&self, name: &str, text: &str, stage: Stage) -> Result<Vec<u8>, String> {
+        let name = CString::new(name).unwrap_or_default();
+        self.run(text.as_bytes(), |request| {
+            (request.source_path, request.stage, request.debug_info) = (name.as_ptr(), super::stage_number(stage), 1)
+        })
+    }
+
+    /// Inlines every function, and folds constants.
+    pub fn optimize(&self, bytes: &[u8]) -> Result<Vec<u8>, String> {
+        const OPTIMIZE: c_uint = 2;
+        // The next level splits every array into scalars, which takes minutes for a large one.
+        let optimized = self.run(&words(bytes), |request| (request.action, request.optimization_level) = (OPTIMIZE, 1));
+        optimized.map_err(|diagnostics| format!("its SPIR-V cannot be optimised: {diagnostics}"))
     }
 
     /// Whether this is valid SPIR-V for Vulkan. If not, the library prints why.

@@ -17,12 +17,15 @@ use halcyte_hal::Stage;
 
 use self::ffi::{Api, Ptr};
 use self::files::FileSystem;
+pub(crate) use self::glslang::SpirvTools;
 pub(crate) use self::locate::locate;
 pub(crate) use self::runtime::Slang;
+use crate::options::Settings;
 use crate::source::{self, Sources};
 use crate::worker::Caller;
 use crate::{module, rewrite};
 
+/// It serves HLSL too. In the mode for that, two loops cannot declare the same counter.
 const LANGUAGE_SLANG: i32 = 1;
 
 /// Each stage with its `SlangStage`.
@@ -38,24 +41,37 @@ const ID_SEMANTICS: [(&str, [&str; 4]); 2] = [
 /// Modifiers that Slang would take and then drop. Each is defined as a name that it refuses, wherever that is compiled.
 const DROPPED_MODIFIERS: [&str; 4] = ["coherent", "globallycoherent", "reordercoherent", "volatile"];
 
-/// The arguments of `slangc` that every compile has.
-pub(crate) fn arguments() -> Vec<String> {
+fn stage_number(stage: Stage) -> u32 {
+    STAGES.iter().find(|known| known.0 == stage).map_or(0, |known| known.1)
+}
+
+/// The arguments of `slangc`. A source that binds `by_name` has HLSL's layout, in which a `bool` has four bytes.
+pub(crate) fn arguments(settings: &Settings, by_name: bool) -> Vec<String> {
     // The optimiser runs later. Warning 41012 is of a needed capability, which `EntryPoint::features` reports instead,
     // and 41017 of reading `groupshared` memory first, which is zeroed.
     let fixed = "-target spirv -profile spirv_1_6 -O0 -g1 -fvk-use-entrypoint-name -default-image-format-unknown \
-                 -fvk-use-c-layout -matrix-layout-column-major -Wno-41012 -Wno-41017";
+                 -matrix-layout-column-major -Wno-41012 -Wno-41017";
     let ids =
         ID_SEMANTICS.iter().flat_map(|(name, spellings)| spellings.map(|spelling| format!("-D{spelling}={name}")));
     let dropped = DROPPED_MODIFIERS.map(|name| format!("-D{name}=halcyte_lacks_{name}"));
-    let own = "-Dmsad4=halcyte_msad4";
-    fixed.split(' ').chain([own]).map(String::from).chain(ids).chain(dropped).collect()
+    let layout = if by_name { "-fvk-use-scalar-layout" } else { "-fvk-use-c-layout" };
+    let own = [layout, "-Dmsad4=halcyte_msad4"].into_iter().chain(settings.debug_checks.then_some("-DHALCYTE_DEBUG"));
+    let defines = settings.shader.defines.iter().map(|(name, value)| format!("-D{name}={value}"));
+    let folders = settings.include_dirs.iter().flat_map(|dir| ["-I".into(), dir.clone()]);
+    fixed.split(' ').chain(own).map(String::from).chain(ids).chain(dropped).chain(defines).chain(folders).collect()
 }
 
 impl Slang {
-    /// Runs the front end on `sources`. `arguments` are those of `slangc`.
-    pub fn compile(&self, sources: &Sources, arguments: &[String], caller: Arc<dyn Caller>) -> Compilation {
+    /// Runs the front end on `sources`. `arguments` are those of `slangc`. With no `entries`, it finds the marked ones.
+    pub fn compile(
+        &self,
+        sources: &Sources,
+        arguments: &[String],
+        entries: &[(String, Stage)],
+        caller: Arc<dyn Caller>,
+    ) -> Compilation {
         // SAFETY: the session is never destroyed, and neither it nor the result can leave this thread.
-        unsafe { Compilation::run(self.api, self.session, sources, arguments, caller) }
+        unsafe { Compilation::run(self.api, self.session, sources, arguments, entries, caller) }
     }
 }
 
@@ -76,6 +92,7 @@ impl Compilation {
         session: Ptr,
         sources: &Sources,
         arguments: &[String],
+        entries: &[(String, Stage)],
         caller: Arc<dyn Caller>,
     ) -> Self {
         let text = |text: &str| CString::new(text.replace('\0', " ")).unwrap_or_default();
@@ -100,6 +117,9 @@ impl Compilation {
                     text(&sources.name).as_ptr(),
                     text(rewrite::mend(&sources.main).as_deref().unwrap_or(&sources.main)).as_ptr(),
                 );
+                for (name, stage) in entries {
+                    (api.spAddEntryPoint)(request, unit, text(name).as_ptr(), stage_number(*stage));
+                }
                 succeeded = (api.spCompile)(request) >= 0;
             }
             Self { api, request, files, succeeded }
@@ -156,7 +176,10 @@ fn with_advice(diagnostics: &str) -> String {
         ("coherent", "coherent memory and `loadCoherent` are not offered. Use atomics, or a second dispatch"),
         ("derivative group", "only a fragment shader has `ddx` and `Sample`. Write `SampleLevel(sampler, uv, 0)`"),
         ("volatile", "`volatile` is not offered. Use atomics"),
-        ("expected entry point to be a function", "an entry point cannot be generic. Call a generic function from it"),
+        (
+            "expected entry point to be a function",
+            "name a generic entry point with its arguments, as `ShaderOptions::entry(\"main<float>\", ..)` does",
+        ),
     ];
     let advice = ADVICE.iter().filter(|(sign, _)| diagnostics.contains(sign));
     advice.fold(diagnostics.into(), |text, (_, advice)| format!("{text}\nhelp: {advice}"))

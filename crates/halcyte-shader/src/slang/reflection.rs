@@ -14,8 +14,10 @@ pub(crate) mod kind {
     pub const MATRIX: u32 = 3;
     pub const VECTOR: u32 = 4;
     pub const SCALAR: u32 = 5;
+    pub const CONSTANT_BUFFER: u32 = 6;
     pub const RESOURCE: u32 = 7;
     pub const SAMPLER: u32 = 8;
+    pub const PARAMETER_BLOCK: u32 = 11;
     pub const POINTER: u32 = 18;
     pub const ENUM: u32 = 20;
 }

@@ -18,7 +18,7 @@ pub(super) struct Cursor {
     variables: Vec<Id>,
     /// The values that take the place of others.
     aliases: HashMap<Id, Id>,
-    line: Line,
+    pub(super) line: Line,
 }
 
 fn refs(ids: &[Id]) -> Vec<Operand> {
@@ -62,16 +62,75 @@ impl Module {
         let mut args = vec![IdRef(id), Operand::Decoration(decoration)];
         let notes = self.notes.entry(id).or_default();
         notes.retain(|note| !note.args.starts_with(&args));
-        args.extend(value.map(LiteralBit32));
+        let built_in = value.and_then(BuiltIn::from_u32).filter(|_| decoration == Decoration::BuiltIn);
+        args.extend(built_in.map(Operand::BuiltIn).or(value.map(LiteralBit32)));
         notes.push(Inst::new(Op::Decorate, 0, 0, args));
     }
 
-    /// A global variable whose type is a block with one member.
-    pub fn block(&mut self, class: StorageClass, member: Id) -> Id {
-        let block = self.declare(Op::TypeStruct, 0, refs(&[member]));
+    /// Gives a struct's member a decoration.
+    pub fn decorate_member(&mut self, ty: Id, member: u32, decoration: Decoration, value: Option<u32>) {
+        let args = [IdRef(ty), LiteralBit32(member), Operand::Decoration(decoration)];
+        let args = args.into_iter().chain(value.map(LiteralBit32)).collect();
+        self.notes.entry(ty).or_default().push(Inst::new(Op::MemberDecorate, 0, 0, args));
+    }
+
+    pub fn undecorate(&mut self, id: Id, decoration: Decoration) {
+        self.notes.entry(id).or_default().retain(|note| (note.op, note.arg(1)) != (Op::Decorate, decoration as u32));
+    }
+
+    /// Keeps only the names and decorations that pass `keep`.
+    pub fn retain_notes(&mut self, keep: impl Fn(&Inst) -> bool) {
+        self.notes.values_mut().for_each(|notes| notes.retain(&keep));
+    }
+
+    /// Gives `to` the name and the decorations of a struct's member.
+    pub fn inherit(&mut self, to: Id, ty: Id, member: u32) {
+        let inherited = |note: &Inst| {
+            let op = [(Op::MemberName, Op::Name), (Op::MemberDecorate, Op::Decorate)]
+                .into_iter()
+                .find(|op| op.0 == note.op)?
+                .1;
+            (note.arg(1) == member).then(|| Inst::new(op, 0, 0, [&[IdRef(to)], &note.args[2..]].concat()))
+        };
+        let notes: Vec<_> = self.notes.get(&ty).into_iter().flatten().filter_map(inherited).collect();
+        self.notes.entry(to).or_default().extend(notes);
+    }
+
+    /// Removes a global that no code uses any more.
+    pub fn forget(&mut self, id: Id) {
+        self.defs.remove(&id);
+        self.header
+            .iter_mut()
+            .filter(|inst| inst.op == Op::EntryPoint)
+            .for_each(|inst| inst.args.retain(|arg| *arg != IdRef(id)));
+    }
+
+    /// Makes it a module of SPIR-V 1.6, which every pass writes.
+    pub fn upgrade(&mut self) {
+        self.version = (1, 6);
+    }
+
+    /// A struct in memory, of these members at these offsets.
+    pub fn structure(&mut self, members: &[(Id, u32)]) -> Id {
+        let ty = self.declare(Op::TypeStruct, 0, members.iter().map(|member| IdRef(member.0)).collect());
+        (0..)
+            .zip(members)
+            .for_each(|(index, member)| self.decorate_member(ty, index, Decoration::Offset, Some(member.1)));
+        ty
+    }
+
+    /// An array in memory.
+    pub fn array(&mut self, element: Id, count: u32, stride: u32) -> Id {
+        let args = refs(&[element, self.uint(count)]);
+        let array = self.declare(Op::TypeArray, 0, args);
+        self.decorate(array, Decoration::ArrayStride, Some(stride));
+        array
+    }
+
+    /// A global variable whose type is a block with these members at these offsets.
+    pub fn block(&mut self, class: StorageClass, members: &[(Id, u32)]) -> Id {
+        let block = self.structure(members);
         self.decorate(block, Decoration::Block, None);
-        let offset = vec![IdRef(block), LiteralBit32(0), Operand::Decoration(Decoration::Offset), LiteralBit32(0)];
-        self.notes.entry(block).or_default().push(Inst::new(Op::MemberDecorate, 0, 0, offset));
         self.variable(class, block)
     }
 
@@ -118,6 +177,10 @@ impl Module {
 
     pub fn bool(&mut self) -> Id {
         self.global(Op::TypeBool, 0, Vec::new())
+    }
+
+    pub fn float(&mut self) -> Id {
+        self.global(Op::TypeFloat, 0, vec![LiteralBit32(32)])
     }
 
     pub fn unsigned(&mut self, bits: u32) -> Id {
@@ -222,7 +285,7 @@ impl Module {
         }
     }
 
-    fn start(&mut self, label: Id) {
+    pub(super) fn start(&mut self, label: Id) {
         self.cursor.blocks.push(Block { label, code: Vec::new() });
     }
 
@@ -379,16 +442,21 @@ impl Module {
         self.op(Op::Load, self.pointee(pointer), &[pointer])
     }
 
-    /// The value of a built-in `uint`.
-    pub fn read_input(&mut self, built_in: BuiltIn) -> Id {
+    /// The value of a built-in, which is declared as a `ty` if the module lacks it.
+    pub fn read_built_in(&mut self, built_in: BuiltIn, ty: Id) -> Id {
         let known = self.variables(StorageClass::Input).into_iter().find(|&id| self.built_in(id) == Some(built_in));
         let variable = known.unwrap_or_else(|| {
-            let uint = self.words(1);
-            let variable = self.variable(StorageClass::Input, uint);
+            let variable = self.variable(StorageClass::Input, ty);
             self.decorate(variable, Decoration::BuiltIn, Some(built_in as u32));
             variable
         });
-        let value = self.load(variable);
+        self.load(variable)
+    }
+
+    /// The value of a built-in `uint`.
+    pub fn read_input(&mut self, built_in: BuiltIn) -> Id {
+        let uint = self.words(1);
+        let value = self.read_built_in(built_in, uint);
         self.word_of(value)
     }
 

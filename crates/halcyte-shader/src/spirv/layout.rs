@@ -10,12 +10,37 @@ pub(crate) struct Layout {
     matrix: Option<[u32; 2]>,
 }
 
+impl Layout {
+    /// Of a type that is no matrix, nor an array of them.
+    pub fn of(ty: Id) -> Self {
+        Self { ty, matrix: None }
+    }
+
+    /// The bytes between a matrix's columns, and between the numbers of a column, if it is or holds one.
+    pub fn matrix(self) -> Option<[u32; 2]> {
+        self.matrix
+    }
+}
+
 impl Module {
     /// What a pointer points to.
     pub fn layout(&self, pointer: Id) -> Layout {
         let (root, path) = self.root(pointer);
         let whole = Layout { ty: self.pointee(root), matrix: None };
         path.iter().fold(whole, |outer, &step| self.inside(outer, self.value(step).unwrap_or(0)).0)
+    }
+
+    /// The bytes from the start of a value to the end of its last number.
+    pub fn extent(&self, layout: Layout) -> u32 {
+        let count = self.count(layout.ty);
+        let parts = if self.def(layout.ty).op == Op::TypeStruct { 0 } else { count.saturating_sub(1) }..count;
+        let end = |index: u32| {
+            let (part, offset) = self.inside(layout, index);
+            let overflows =
+                self.def(layout.ty).op != Op::TypeStruct && index.checked_mul(self.stride(layout)).is_none();
+            if overflows { u32::MAX } else { offset.saturating_add(self.extent(part)) }
+        };
+        parts.map(end).max().unwrap_or(self.bits(layout.ty) / 8)
     }
 
     /// The bytes between the elements that a pointer of this type points to.
@@ -38,10 +63,7 @@ impl Module {
         if self.def(whole.ty).op != Op::TypeStruct {
             return (Layout { ty, ..whole }, index.wrapping_mul(self.stride(whole)));
         }
-        let find = |decoration: Decoration| {
-            let mut notes = self.notes.get(&whole.ty)?.iter().filter(|note| note.op == Op::MemberDecorate);
-            notes.find(|note| [note.arg(1), note.arg(2)] == [index, decoration as u32]).map(|note| note.arg(3))
-        };
+        let find = |decoration| self.member_decoration(whole.ty, index, decoration);
         let matrix = find(Decoration::MatrixStride).map(|stride| match find(Decoration::RowMajor) {
             Some(_) => [self.align(ty), stride],
             None => [stride, self.align(ty)],

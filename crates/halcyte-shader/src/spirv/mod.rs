@@ -3,8 +3,10 @@
 mod binary;
 mod edit;
 mod flow;
+mod inline;
 mod layout;
 mod marker;
+mod plain;
 mod types;
 
 use std::collections::{BTreeSet, HashMap};
@@ -126,11 +128,17 @@ pub(crate) struct Function {
 }
 
 /// Why a shader cannot be compiled, and where.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Refusal {
     /// A file as the compiler names it, and a line.
     pub place: Option<(String, u32)>,
     pub problem: String,
+}
+
+impl From<Refusal> for Vec<Refusal> {
+    fn from(refusal: Refusal) -> Self {
+        vec![refusal]
+    }
 }
 
 impl From<String> for Refusal {
@@ -156,6 +164,8 @@ pub(crate) struct Module {
     /// The globals that need no second copy, by their opcode, type and operands.
     unique: HashMap<(Op, Id, Vec<Operand>), Id>,
     cursor: edit::Cursor,
+    /// What is wrong with it, as far as has been found.
+    problems: Vec<Refusal>,
 }
 
 impl Module {
@@ -187,6 +197,23 @@ impl Module {
     pub fn decoration(&self, id: Id, decoration: Decoration) -> Option<u32> {
         let mut notes = self.notes.get(&id)?.iter();
         notes.find(|note| note.op == Op::Decorate && note.arg(1) == decoration as u32).map(|note| note.arg(2))
+    }
+
+    /// The same, of a struct's member.
+    pub fn member_decoration(&self, ty: Id, member: u32, decoration: Decoration) -> Option<u32> {
+        let mut notes = self.notes.get(&ty)?.iter().filter(|note| note.op == Op::MemberDecorate);
+        notes.find(|note| [note.arg(1), note.arg(2)] == [member, decoration as u32]).map(|note| note.arg(3))
+    }
+
+    /// The name in the source of `id`, or of one of its members. It is empty if there is none.
+    pub fn name(&self, id: Id, member: Option<u32>) -> &str {
+        let names = |note: &&Inst| {
+            member.map_or(note.op == Op::Name, |member| (note.op, note.arg(1)) == (Op::MemberName, member))
+        };
+        match self.notes.get(&id).and_then(|notes| notes.iter().find(names)?.args.last()) {
+            Some(Operand::LiteralString(name)) => name,
+            _ => "",
+        }
     }
 
     pub fn built_in(&self, id: Id) -> Option<BuiltIn> {
@@ -267,9 +294,40 @@ impl Module {
         }
     }
 
+    pub fn refusal(&self, line: Line, problem: impl Into<String>) -> Refusal {
+        Refusal {
+            place: (line.file != 0).then(|| (self.string(line.file).into(), line.number)),
+            problem: problem.into(),
+        }
+    }
+
     pub fn refuse<T>(&self, line: Line, problem: impl Into<String>) -> Result<T, Refusal> {
-        let place = (line.file != 0).then(|| (self.string(line.file).into(), line.number));
-        Err(Refusal { place, problem: problem.into() })
+        Err(self.refusal(line, problem))
+    }
+
+    /// Notes a problem, so that a pass can go on to find others.
+    pub fn report(&mut self, line: Line, problem: impl Into<String>) {
+        self.problems.push(self.refusal(line, problem));
+    }
+
+    pub fn report_all(&mut self, problems: impl IntoIterator<Item = Refusal>) {
+        self.problems.extend(problems);
+    }
+
+    /// Fails if any problem has been noted.
+    pub fn check(&mut self) -> Result<(), Vec<Refusal>> {
+        if self.problems.is_empty() { Ok(()) } else { Err(std::mem::take(&mut self.problems)) }
+    }
+
+    /// The line of the first instruction that uses `id`.
+    pub fn first_use(&self, id: Id) -> Line {
+        self.code().find(|inst| inst.ids().any(|used| used == id)).map_or(Line::default(), |inst| inst.line)
+    }
+
+    /// The global variables of a class that the code uses.
+    pub fn used_variables(&self, class: StorageClass) -> Vec<Id> {
+        let used: BTreeSet<_> = self.code().flat_map(Inst::ids).collect();
+        self.variables(class).into_iter().filter(|id| used.contains(id)).collect()
     }
 }
 

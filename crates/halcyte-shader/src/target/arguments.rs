@@ -3,6 +3,7 @@
 
 use halcyte_hal::{Stage, abi};
 
+use super::packed::{self, Formats, Memory};
 use crate::spirv::{BuiltIn, Capability, Decoration, Id, Layout, Marker, Module, Op, Operand, StorageClass, Ty};
 use crate::{EntryPoint, harden};
 
@@ -16,14 +17,22 @@ pub(super) enum Batch {
 }
 
 /// Afterwards the push constants, if there are any, are an array of words that is indexed by constants.
-pub(super) fn lower(module: &mut Module, entry: &EntryPoint, batch: Option<Batch>) {
-    let row = batch.map(|batch| module.prepend(|module| draw_number(module, entry.stage, batch)));
-    let Some(&args) = module.variables(StorageClass::PushConstant).first() else { return };
+pub(super) fn lower(module: &mut Module, entry: &EntryPoint, batch: Option<Batch>, packed: Option<Formats<'_>>) {
+    let args = module.variables(StorageClass::PushConstant).first().copied();
+    let start = |module: &mut Module, batch| {
+        let row = draw_number(module, entry.stage, batch);
+        (row, packed.and(args).map(|_| Memory::addresses(module, entry, row)))
+    };
+    let (row, addresses) = batch.map(|batch| module.prepend(|module| start(module, batch))).unzip();
+    let Some(args) = args else { return };
     // Some drivers have 8- and 16-bit numbers in buffers and not in push constants.
     module
         .capabilities
         .retain(|name| !matches!(name, Capability::StoragePushConstant8 | Capability::StoragePushConstant16));
-    if batch.is_some() || entry.args_size() as usize > abi::INLINE_ARGS_SIZE {
+    if let Some(formats) = packed {
+        let memory = addresses.flatten().unwrap_or_else(|| Memory::variables(module, entry));
+        packed::lower(module, entry, args, memory, formats);
+    } else if batch.is_some() || entry.args_size() as usize > abi::INLINE_ARGS_SIZE {
         let words = inline_words(module, 2);
         by_address(module, args, words, row.map(|row| (row, abi::batch_stride(entry.args_size()))));
     } else {
@@ -64,13 +73,13 @@ fn word_array(module: &mut Module, count: u32) -> Id {
     module.declare(Op::TypeArray, 0, args.into())
 }
 
-fn inline_words(module: &mut Module, count: u32) -> Id {
-    let array = word_array(module, count);
-    module.decorate(array, Decoration::ArrayStride, Some(4));
-    module.block(StorageClass::PushConstant, array)
+pub(super) fn inline_words(module: &mut Module, count: u32) -> Id {
+    let word = module.words(1);
+    let array = module.array(word, count, 4);
+    module.block(StorageClass::PushConstant, &[(array, 0)])
 }
 
-fn inline_word(module: &mut Module, words: Id, index: u32) -> Id {
+pub(super) fn inline_word(module: &mut Module, words: Id, index: u32) -> Id {
     let pointer = module.chain_to(words, &[0, index]);
     module.load(pointer)
 }
@@ -120,7 +129,9 @@ impl Inline {
             let terms: Vec<_> =
                 steps.iter().map(|&(index, stride)| module.immediate(Op::IMul, index, stride.into())).collect();
             let rest = terms.into_iter().reduce(|sum, term| module.binary(Op::IAdd, sum, term));
-            let value = self.read(module, module.layout(inst.arg(0)), known, rest);
+            let value = read(module, module.layout(inst.arg(0)), known, rest, &mut |module, known| {
+                self.word(module, known, rest)
+            });
             module.alias(inst.id, value);
         });
         let Some(copy) = self.copy else { return };
@@ -130,37 +141,6 @@ impl Inline {
             let words = module.op(Op::CompositeConstruct, ty, &words);
             module.effect(Op::Store, &[copy, words]);
         });
-    }
-
-    /// The value that starts `known` bytes in, and as many more as the id `rest` says.
-    fn read(&mut self, module: &mut Module, layout: Layout, known: u32, rest: Option<Id>) -> Id {
-        let ty = layout.ty;
-        if let count @ 1.. = module.count(ty) {
-            let part = |index| {
-                let (part, offset) = module.inside(layout, index);
-                self.read(module, part, known + offset, rest)
-            };
-            let parts: Vec<_> = (0..count).map(part).collect();
-            return module.op(Op::CompositeConstruct, ty, &parts);
-        }
-        let word = self.word(module, known, rest);
-        match module.bits(ty) {
-            32 => module.bitcast(ty, word),
-            64 => {
-                let pair = [word, self.word(module, known + 4, rest)];
-                let pair = module.gather(&pair);
-                module.bitcast(ty, pair)
-            }
-            bits => {
-                let vector = module.vector(ty, 32 / bits);
-                let lanes = module.bitcast(vector, word);
-                let Some(rest) = rest else { return module.extract(lanes, known % 4 / (bits / 8)) };
-                let offset = module.immediate(Op::IAdd, rest, known.into());
-                let byte = module.immediate(Op::BitwiseAnd, offset, 3);
-                let lane = module.immediate(Op::UDiv, byte, (bits / 8).into());
-                module.op(Op::VectorExtractDynamic, ty, &[lanes, lane])
-            }
-        }
     }
 
     fn word(&mut self, module: &mut Module, known: u32, rest: Option<Id>) -> Id {
@@ -173,5 +153,42 @@ impl Inline {
         let index = module.immediate(Op::ShiftRightLogical, offset, 2);
         let pointer = module.chain(copy, &[index]);
         module.load(pointer)
+    }
+}
+
+/// The value that starts `known` bytes in, and as many more as the id `rest` says. `word` gives the word at such a place.
+pub(super) fn read(
+    module: &mut Module,
+    layout: Layout,
+    known: u32,
+    rest: Option<Id>,
+    word: &mut dyn FnMut(&mut Module, u32) -> Id,
+) -> Id {
+    let ty = layout.ty;
+    if let count @ 1.. = module.count(ty) {
+        let part = |index| {
+            let (part, offset) = module.inside(layout, index);
+            read(module, part, known + offset, rest, word)
+        };
+        let parts: Vec<_> = (0..count).map(part).collect();
+        return module.op(Op::CompositeConstruct, ty, &parts);
+    }
+    let first = word(module, known);
+    match module.bits(ty) {
+        32 => module.bitcast(ty, first),
+        64 => {
+            let pair = [first, word(module, known + 4)];
+            let pair = module.gather(&pair);
+            module.bitcast(ty, pair)
+        }
+        bits => {
+            let vector = module.vector(ty, 32 / bits);
+            let lanes = module.bitcast(vector, first);
+            let Some(rest) = rest else { return module.extract(lanes, known % 4 / (bits / 8)) };
+            let offset = module.immediate(Op::IAdd, rest, known.into());
+            let byte = module.immediate(Op::BitwiseAnd, offset, 3);
+            let lane = module.immediate(Op::UDiv, byte, (bits / 8).into());
+            module.op(Op::VectorExtractDynamic, ty, &[lanes, lane])
+        }
     }
 }

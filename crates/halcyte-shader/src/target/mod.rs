@@ -2,21 +2,29 @@
 
 mod arguments;
 mod dxil;
+pub(crate) mod link;
 mod matrices;
 mod msl;
+mod packed;
+pub(crate) mod pieces;
 pub(crate) mod spirv;
 mod text;
 
 use halcyte_hal::{Features, ShaderFormat};
 
 pub(crate) use self::dxil::run_dxc;
+pub(crate) use self::link::Link;
+use self::link::Move;
 pub(crate) use self::matrices::MatrixUse;
 use crate::source::Sources;
-use crate::spirv::Module;
+use crate::spirv::{Decoration, Module, StorageClass};
 use crate::{Code, Compiler, Constant, EntryPoint, Error, Result, Value};
 
 /// The id of the constant that tells debug checks which pipeline they are in.
 pub(crate) const PIPELINE_CONSTANT: u32 = 65535;
+
+/// The id of the constant that holds the format of the first attribute. The others follow.
+pub(crate) const FORMAT_CONSTANTS: u32 = 65400;
 
 /// One kind of code.
 pub(crate) trait Target: Sync {
@@ -29,7 +37,8 @@ pub(crate) trait Target: Sync {
     /// Makes the result of `compile` ready for a driver, with no compiler. The bytes may come from a damaged bundle.
     ///
     /// `code` starts with those bytes, the entry point's name, its workgroup size and the constants that were set.
-    fn finish(&self, code: &mut Code) -> Result<(), String>;
+    /// Only SPIR-V can still have its inputs moved.
+    fn finish(&self, code: &mut Code, moves: &[Move]) -> Result<(), String>;
 }
 
 pub(crate) fn of(format: ShaderFormat) -> Option<&'static dyn Target> {
@@ -51,6 +60,8 @@ pub(crate) struct Job<'a> {
     pub entry: &'a EntryPoint,
     /// Whether it reads its `Args` from a table, by the number of the draw.
     pub batched: bool,
+    pub packed: bool,
+    pub link: Link<'a>,
     /// Every constant of the library, with its value.
     pub constants: &'a [(&'a Constant, Value)],
     pub pipeline_id: u32,
@@ -63,7 +74,13 @@ impl Job<'_> {
         if !names.is_empty() {
             return Err(self.unavailable(format!("the {backend} backend does not offer {}", names.join(" or "))));
         }
-        Module::parse(self.module).map_err(|reason| self.unavailable(reason))
+        let mut module = Module::parse(self.module).map_err(|reason| self.unavailable(reason))?;
+        for input in module.variables(StorageClass::Input) {
+            if let Some(location) = module.decoration(input, Decoration::Location) {
+                module.decorate(input, Decoration::Location, Some(Move::apply(self.link.moves, location)));
+            }
+        }
+        Ok(module)
     }
 
     /// Makes the value of each constant its default.
@@ -81,7 +98,14 @@ impl Job<'_> {
         is_open: &dyn Fn(u32) -> bool,
     ) -> Result<String> {
         let passes_draw_number = self.batched && language == text::Language::Hlsl;
-        let request = text::Request { language, entry: self.entry, name, passes_draw_number, is_open };
+        let request = text::Request {
+            language,
+            entry: self.entry,
+            varyings: self.link.producer.unwrap_or(&self.entry.varyings),
+            name,
+            passes_draw_number,
+            is_open,
+        };
         text::write(module, &request).map_err(|refusal| self.unavailable(self.sources.explain(refusal)))
     }
 

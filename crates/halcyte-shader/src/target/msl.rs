@@ -3,8 +3,9 @@
 use halcyte_hal::Features;
 
 use super::arguments::{self, Batch};
+use super::packed::Formats;
 use super::text::Language;
-use super::{Job, PIPELINE_CONSTANT, Target};
+use super::{FORMAT_CONSTANTS, Job, Move, PIPELINE_CONSTANT, Target};
 use crate::spirv::Op;
 use crate::{Code, Result, harden};
 
@@ -35,14 +36,20 @@ impl Target for Msl {
         if bakes {
             job.bake(&mut module)?;
         }
-        arguments::lower(&mut module, job.entry, job.batched.then_some(Batch::BuiltIn));
+        arguments::lower(
+            &mut module,
+            job.entry,
+            job.batched.then_some(Batch::BuiltIn),
+            job.packed.then_some(Formats::Specialized),
+        );
         harden::guard_texels(&mut module);
-        let is_open = |constant| !bakes || constant == PIPELINE_CONSTANT;
+        let is_open =
+            |constant| !bakes || constant == PIPELINE_CONSTANT || (job.packed && constant >= FORMAT_CONSTANTS);
         let text = job.write(&module, Language::Msl, &function_name(&job.entry.name), &is_open)?;
         Ok([if bakes { BAKED } else { "" }, &text].concat().into_bytes())
     }
 
-    fn finish(&self, code: &mut Code) -> Result<(), String> {
+    fn finish(&self, code: &mut Code, _moves: &[Move]) -> Result<(), String> {
         str::from_utf8(&code.bytes).map_err(|_| "its code is not text")?;
         code.entry = function_name(&code.entry);
         Ok(())
@@ -51,5 +58,5 @@ impl Target for Msl {
 
 /// Metal reserves names that entry points like to have, such as `main`, `vertex` and `fragment`.
 fn function_name(entry: &str) -> String {
-    format!("entry_{entry}")
+    format!("entry_{}", entry.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
 }

@@ -6,7 +6,8 @@ use halcyte_hal::{Features, abi};
 use rspirv::spirv::{ExecutionMode, ImageFormat};
 
 use super::arguments::{self, Batch};
-use super::{Job, Target, matrices};
+use super::packed::Formats;
+use super::{Job, Move, Target, matrices};
 use crate::spirv::{Binary, Capability, Decoration, Id, Inst, Marked, Marker, Module, Op, Operand, StorageClass};
 use crate::{Code, EntryPoint, Result, harden};
 
@@ -18,11 +19,11 @@ impl Target for SpirV {
     }
 
     fn compile(&self, job: &Job<'_>) -> Result<Vec<u8>> {
-        Ok(lower(job.module("Vulkan", Features::empty())?, job.entry, job.batched))
+        Ok(lower(job.module("Vulkan", Features::empty())?, job.entry, job.batched, job.packed))
     }
 
     /// Constants become the module's defaults, so a backend has none to pass.
-    fn finish(&self, code: &mut Code) -> Result<(), String> {
+    fn finish(&self, code: &mut Code, moves: &[Move]) -> Result<(), String> {
         let mut binary = Binary::parse(&code.bytes)?;
         let mut module = Module::new(&binary)?;
         module.set_constants(&std::mem::take(&mut code.constants))?;
@@ -44,6 +45,16 @@ impl Target for SpirV {
                         ),
                     ],
                 ) => return false,
+                (
+                    Op::Decorate,
+                    &[
+                        Operand::IdRef(input),
+                        Operand::Decoration(Decoration::Location),
+                        Operand::LiteralBit32(location),
+                    ],
+                ) if module.class_of(input) == Some(StorageClass::Input) => {
+                    inst.args[2] = Operand::LiteralBit32(Move::apply(moves, location));
+                }
                 (Op::Extension, [Operand::LiteralString(name)]) => return name != "SPV_KHR_ray_tracing",
                 (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, _) => {
                     *inst = module.def(inst.id).clone()
@@ -75,8 +86,8 @@ impl Target for SpirV {
 }
 
 /// The code that bundles hold.
-pub(crate) fn lower(mut module: Module, entry: &EntryPoint, batched: bool) -> Vec<u8> {
-    arguments::lower(&mut module, entry, batched.then_some(Batch::Varying));
+pub(crate) fn lower(mut module: Module, entry: &EntryPoint, batched: bool, packed: bool) -> Vec<u8> {
+    arguments::lower(&mut module, entry, batched.then_some(Batch::Varying), packed.then_some(Formats::Specialized));
     harden::guard_formats(&mut module);
     let mut bindings = Bindings::default();
     module.rewrite(|module, mut inst| {
@@ -141,7 +152,7 @@ impl Bindings {
             let array = module.declare(Op::TypeRuntimeArray, 0, vec![Operand::IdRef(element)]);
             let variable = if binding == abi::spirv::SLOT_TABLE {
                 module.decorate(array, Decoration::ArrayStride, Some(size_of::<abi::Slot>() as u32));
-                let table = module.block(StorageClass::StorageBuffer, array);
+                let table = module.block(StorageClass::StorageBuffer, &[(array, 0)]);
                 module.decorate(table, Decoration::NonWritable, None);
                 table
             } else {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use halcyte_setup::SLANG_VERSION;
 
 use super::message::{self, Reply};
-use super::{BUILD, VARIABLE, os, server};
+use super::{BUILD, NO_SLANG, VARIABLE, os, server};
 use crate::{CompilerFailure, Error, Result};
 
 /// Starting takes under a second, and is no part of a shader's time.
@@ -23,7 +23,8 @@ const OUTPUT_SIZE: usize = 2000;
 /// How to start a worker.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Launch {
-    pub slang: PathBuf,
+    /// WGSL and DXC can do without.
+    pub slang: Option<PathBuf>,
     /// The program and its arguments, unless it is the running executable.
     pub program: Option<(PathBuf, Vec<OsString>)>,
 }
@@ -80,8 +81,8 @@ impl Worker {
         if build != BUILD.as_bytes() {
             return Err(unusable(format!("it has Halcyte {}, and this is {BUILD}", String::from_utf8_lossy(&build))));
         }
-        if let Reply::Done(version) = Reply::from_bytes(&next()?, "")? {
-            let (version, path) = (String::from_utf8_lossy(&version?).into_owned(), launch.slang.display());
+        if let (Reply::Done(version), Some(slang)) = (Reply::from_bytes(&next()?, "")?, &launch.slang) {
+            let (version, path) = (String::from_utf8_lossy(&version?).into_owned(), slang.display());
             log::debug!("started Slang {version} from {path}");
             if !version.contains(SLANG_VERSION) {
                 log::warn!(
@@ -98,7 +99,7 @@ impl Worker {
         thread::Builder::new().name("slang output".into()).spawn(move || listen(output, unread, &sender))?;
         let process = if let Some((program, arguments)) = program {
             let mut command = Command::new(program);
-            command.args(arguments).env(VARIABLE, &launch.slang);
+            command.args(arguments).env(VARIABLE, launch.slang.as_deref().unwrap_or(NO_SLANG.as_ref()));
             command.stdin(their_input).stderr(their_output.try_clone()?).stdout(their_output);
             os::detach(&mut command);
             Some(command.spawn()?)
@@ -179,7 +180,7 @@ impl Drop for Worker {
 fn unusable(launch: &Launch, program: Option<&Path>, reason: impl ToString) -> Error {
     let program = program.map_or(String::new(), |program| format!(", {},", program.display()));
     let reason = format!("its worker{program} did not start: {}", reason.to_string());
-    Error::CompilerUnusable { path: launch.slang.clone(), reason }
+    Error::CompilerUnusable { path: launch.slang.clone().unwrap_or("naga".into()), reason }
 }
 
 /// Passes on a worker's messages until it ends.
@@ -206,10 +207,10 @@ mod tests {
 
     #[test]
     fn a_dynamic_library_that_names_no_worker_compiles_on_a_thread() {
-        let launch = Launch { slang: crate::slang::locate(None).unwrap(), program: None };
+        let launch = Launch { slang: Some(crate::slang::locate(None).unwrap()), program: None };
         let mut worker = Worker::start_as(&launch, None).unwrap();
-        let task = Task::Analyze { debug_checks: false };
-        let request = Request { task, arguments: Vec::new(), sources: Sources::new("a", "import b;") };
+        let task = Task::Analyze(Default::default());
+        let request = Request { task, sources: Sources::new("a", "import b;") };
         let mut read = |_: &str| Some("int f() { return oops; }".into());
         let limits = Limits { time: START_LIMIT, memory: 0 };
         let error = worker.run("a", &request.to_bytes(), limits, &mut read).ok().unwrap().unwrap_err();

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read, Write};
 
 use crate::format::{FORMATS, Reader, Writer};
+use crate::options::Settings;
 use crate::source::Sources;
 use crate::{Error, Result};
 
@@ -32,23 +33,22 @@ pub(super) fn receive(pipe: &mut impl BufRead, mut printed: impl FnMut(&[u8])) -
 #[derive(Clone)]
 pub(crate) struct Request {
     pub task: Task,
-    /// Those of `slangc`, or of `dxc`.
-    pub arguments: Vec<String>,
+
     pub sources: Sources,
 }
 
 #[derive(Clone)]
 pub(crate) enum Task {
     /// Gives the bytes of an [`Analysis`](crate::format::Analysis).
-    Analyze { debug_checks: bool },
+    Analyze(Settings),
     /// Gives an entry point's DXIL.
-    Dxc { entry: String, hlsl: String },
+    Dxc { entry: String, hlsl: String, arguments: Vec<String> },
 }
 
 impl Task {
     pub fn entry(&self) -> Option<&str> {
         match self {
-            Self::Analyze { .. } => None,
+            Self::Analyze(_) => None,
             Self::Dxc { entry, .. } => Some(entry),
         }
     }
@@ -57,32 +57,40 @@ impl Task {
 impl Request {
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let mut out = Writer::default();
-        out.strings(&self.arguments);
+
         out.string(&self.sources.name);
         out.string(&self.sources.main);
+        out.bytes(&self.sources.binary);
         out.list(&self.sources.imports, |out, (path, text)| {
             out.string(path);
             out.option(text.as_deref(), Writer::string);
         });
         match &self.task {
-            Task::Analyze { debug_checks } => [0, u32::from(*debug_checks)].into_iter().for_each(|word| out.u32(word)),
-            Task::Dxc { entry, hlsl } => tagged(&mut out, 1, &[entry, hlsl]),
+            Task::Analyze(settings) => {
+                out.u32(0);
+                settings.write(&mut out);
+            }
+            Task::Dxc { entry, hlsl, arguments } => {
+                tagged(&mut out, 1, &[entry, hlsl]);
+                out.strings(arguments);
+            }
         }
         out.finish()
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let mut input = Reader::new(bytes);
-        let arguments = input.list(Reader::string)?;
+
         let mut sources = Sources::new(&input.string()?, &input.string()?);
+        sources.binary = input.bytes()?.into();
         sources
             .imports
             .extend(input.list(|input| Ok((input.string()?, input.option(Reader::string)?.map(Into::into))))?);
         let task = match input.u32()? {
-            0 => Task::Analyze { debug_checks: input.bool()? },
-            _ => Task::Dxc { entry: input.string()?, hlsl: input.string()? },
+            0 => Task::Analyze(Settings::read(&mut input)?),
+            _ => Task::Dxc { entry: input.string()?, hlsl: input.string()?, arguments: input.list(Reader::string)? },
         };
-        Ok(Self { task, arguments, sources })
+        Ok(Self { task, sources })
     }
 }
 

@@ -8,6 +8,7 @@ use super::client::{Launch, Limits, Stopped};
 use super::message::{Request, Task};
 use super::pool;
 use crate::bisect::{self, Probe};
+use crate::language::Language;
 use crate::reflect::Location;
 use crate::source::{self, Sources};
 use crate::{CompilerFailure, Error, Result, Watch};
@@ -25,7 +26,8 @@ impl Runner<'_> {
             Ok(bytes) => return Ok(bytes),
             Err(error) => error,
         };
-        if matches!(request.task, Task::Analyze { .. }) && lacks_a_line(&error, &request.sources) {
+        let is_slang = matches!(request.sources.language(), Language::Slang | Language::Hlsl);
+        if is_slang && matches!(request.task, Task::Analyze(_)) && lacks_a_line(&error, &request.sources) {
             let found = self.culprits(request, &error);
             let quoted: String = found.iter().map(|at| request.sources.quote(&at.file, at.line)).collect();
             if let Error::CompilerFailed { statements, failure, .. } = &mut error {

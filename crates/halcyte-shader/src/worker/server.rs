@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{env, panic, process, thread};
 
 use super::message::{self, Reply, Request};
-use super::{BUILD, Caller, VARIABLE, os, task};
+use super::{BUILD, Caller, NO_SLANG, VARIABLE, os, task};
 use crate::slang::Slang;
 
 /// Slang and DXC recurse as deeply as an expression nests.
@@ -31,29 +31,33 @@ pub fn run_worker() -> ! {
         report(panic);
         process::abort();
     }));
-    serve(slang.into(), io::stdin(), io::stdout()).expect("a worker can start a thread");
+    serve((slang != NO_SLANG).then(|| slang.into()), io::stdin(), io::stdout()).expect("a worker can start a thread");
     os::exit()
 }
 
 /// Returns once `input` has closed, even if a compile is stuck.
-pub(super) fn serve(slang: PathBuf, input: impl Read, output: impl Write + Send + 'static) -> io::Result<()> {
+pub(super) fn serve(slang: Option<PathBuf>, input: impl Read, output: impl Write + Send + 'static) -> io::Result<()> {
     let (sender, incoming) = mpsc::channel();
     let link = Arc::new(Link { incoming: Mutex::new(incoming), output: Mutex::new(Box::new(output)) });
-    thread::Builder::new().name("slang".into()).stack_size(STACK_SIZE).spawn(move || answer_all(&slang, &link))?;
+    thread::Builder::new()
+        .name("slang".into())
+        .stack_size(STACK_SIZE)
+        .spawn(move || answer_all(slang.as_deref(), &link))?;
     let mut input = BufReader::new(input);
     while message::receive(&mut input, |_| ()).is_some_and(|message| sender.send(message).is_ok()) {}
     Ok(())
 }
 
-fn answer_all(path: &Path, link: &Arc<Link>) {
+fn answer_all(path: Option<&Path>, link: &Arc<Link>) {
     link.send(BUILD.as_bytes());
-    let slang = match Slang::load(path) {
+    let slang = match path.map(Slang::load).transpose() {
         Ok(slang) => slang,
         Err(error) => return link.reply(&Reply::Done(Err(error))),
     };
-    link.reply(&Reply::Done(Ok(slang.version().into())));
+    link.reply(&Reply::Done(Ok(slang.as_ref().map_or(String::new(), Slang::version).into())));
     while let Some(request) = link.receive() {
-        let result = link.reporting_memory(|| task::perform(&slang, &Request::from_bytes(&request)?, link.clone()));
+        let result =
+            link.reporting_memory(|| task::perform(slang.as_ref(), &Request::from_bytes(&request)?, link.clone()));
         link.reply(&Reply::Done(result));
     }
 }

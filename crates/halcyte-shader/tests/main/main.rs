@@ -5,6 +5,7 @@ mod cache;
 mod compile;
 mod dxil;
 mod generated;
+mod languages;
 mod layout;
 mod module;
 mod msl;

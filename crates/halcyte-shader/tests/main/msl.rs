@@ -35,6 +35,9 @@ pub fn assert_bound_as_the_backend_does(text: &str, entry: &str, stage: Stage) {
         let index = match parameter {
             _ if parameter.contains("halcyte_args") => abi::msl::ARGS,
             _ if parameter.contains("halcyte_slots") => abi::msl::SLOT_TABLE,
+            _ if parameter.contains("halcyte_uniforms") => {
+                abi::groups::MSL_BUFFERS + u32::from(stage == Stage::Fragment)
+            }
             _ => abi::msl::DRAW_NUMBER,
         };
         assert_mentions(parameter, &[&format!("[[buffer({index})]]")]);

@@ -21,47 +21,40 @@ fn padding_and_bool_name_the_field() {
     let element = |fields| format!("struct Item {{ {fields} }}\nstruct Args {{ Span<Item> items; }}");
     assert_args_refused(&element("uint64_t key; uint value;"), &["`Item.value` (test.slang:2)", "`uint pad;` after"]);
     assert_args_refused(&element("bool alive;"), &["`Item.alive`", "`uint`"]);
-    assert_args_refused("struct Args { half a; float b; }", &["`Args.b`", "`uint16_t pad;` before"]);
+    assert_args_refused(&element("half a; float b;"), &["`Item.b`", "`uint16_t pad;` before"]);
 }
 
 #[test]
 fn types_whose_layout_would_be_wrong_are_refused() {
-    assert_args_refused("struct Args { row_major float3x4 m; }", &["`Args.m`", "row_major"]);
-    assert_args_refused("typedef row_major float2x2 M;\nstruct Args { M m; }", &["`Args.m`", "test.slang:2"]);
-    assert_args_refused("struct Args { float a[100000000]; }", &["16 MiB", "spans"]);
-    assert_args_refused("struct Base { float a; }\nstruct Args : Base { float b; }", &["inherits from `Base`"]);
-    assert_args_refused("struct Args { float a; Optional<float> b; }", &["`Args.b`", "Optional"]);
-}
-
-#[test]
-fn resources_must_be_spans_handles_or_refs() {
-    assert_args_refused("struct Args { Texture2D<float4> image; }", &["`Args.image`", "`.Handle`"]);
-    assert_args_refused("struct Args { RWStructuredBuffer<float> data; }", &["`Args.data`", "`SpanMut<T>`"]);
-    assert_args_refused("struct Args { Sampler2D.Handle both; }", &["`Args.both`", "separate handles"]);
-    assert_args_refused("struct Args { Span<Span<float>> rows; }", &["`Args.rows`", "`SpanRef<T>`"]);
-    assert_args_refused("struct Args { Span<Texture2D.Handle> images; }", &["`Args.images`", "`TextureRef`"]);
-}
-
-#[test]
-fn arguments_come_in_one_struct() {
-    assert_refused(
-        "RWStructuredBuffer<float> data; @compute void main() {}",
-        &["`data` is a global", "`uniform` struct"],
+    assert_args_refused(
+        "struct Item { row_major float3x4 m; }; struct Args { Span<Item> items; }",
+        &["`Item.m`", "row_major"],
     );
-    assert_refused("@compute void main(uniform float gain) {}", &["`gain`", "one struct"]);
-    assert_refused("struct A { float a; } @compute void main(uniform A a, uniform A b) {}", &["`a` and `b`"]);
+    assert_args_refused("typedef row_major float2x2 M;\nstruct Args { Span<M> m; }", &["`args.m`", "test.slang:2"]);
+    assert_args_refused(
+        "struct Base { float a; }\nstruct Item : Base { float b; }; struct Args { Span<Item> items; }",
+        &["inherits from `Base`"],
+    );
+    assert_args_refused("struct Args { Span<Optional<float>> b; }", &["`args.b`", "Optional"]);
+    let reads = |len| {
+        format!(
+            "uniform float a[{len}]; RWStructuredBuffer<float> b; @compute void main(uint i: SV_GroupIndex) {{ b[0] = a[i]; }}"
+        )
+    };
+    assert_refused(&reads(100_000_000), &["1 MiB", "spans"]);
+    assert_refused(&reads(16_385), &["64 KiB", "spans"]);
+    compile(&reads(16_384)).unwrap();
+}
+
+#[test]
+fn a_buffer_holds_references_and_no_spans_or_handles() {
+    assert_args_refused("struct Args { Sampler2D.Handle both; }", &["`args.both`", "separate handles"]);
+    assert_args_refused("struct Args { Span<Span<float>> rows; }", &["`args.rows`", "`SpanRef<T>`"]);
+    assert_args_refused("struct Args { Span<Texture2D.Handle> images; }", &["`args.images`", "`TextureRef`"]);
 }
 
 #[test]
 fn what_differs_between_targets_is_refused() {
-    assert_refused(
-        "[shader(\"vertex\")] float4 main(float4 p: POSITION): SV_Position { return p; }",
-        &["`p`", "vertex attribute", "SV_VertexID"],
-    );
-    assert_refused(
-        "struct O { float4 a: SV_Target0; float4 b: SV_Target2; }\n[shader(\"fragment\")] O main() { O o = {}; return o; }",
-        &["`result.b`", "SV_Target1"],
-    );
     assert_refused(
         "[shader(\"fragment\")] float4 main(float3 weights: SV_Barycentrics): SV_Target { return weights.xyzz; }",
         &["does not offer", "SV_BARYCENTRICS"],
@@ -76,12 +69,12 @@ fn what_differs_between_targets_is_refused() {
 
 #[test]
 fn habits_from_other_stages_and_binding_models_are_told_what_to_write() {
-    assert_refused("@compute float main() { return 1; }", &["`main` has an output", "`void`"]);
+    assert_refused("@compute float main() { return 1; }", &["`main` is an output", "`void`"]);
     let args = "struct Args { Texture2D.Handle image; SamplerState.Handle sampler; SpanMut<uint> out; }\n";
     let with =
         |body| format!("{args}[shader(\"compute\"), numthreads(8, 8, 1)] void main(uniform Args args) {{ {body} }}");
     assert_refused(&with("args.out[0] = uint(args.image.Sample(args.sampler, float2(0)).x);"), &["SampleLevel"]);
-    assert_mentions(compile("@compute void main<T>() {}").unwrap_err(), &["cannot be generic"]);
+    assert_mentions(compile("@compute void main<T>() {}").unwrap_err(), &["main<float>"]);
 }
 
 #[test]

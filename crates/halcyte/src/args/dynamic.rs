@@ -197,7 +197,7 @@ impl DynArgs {
         })
     }
 
-    /// Sets plain data.
+    /// Sets plain data. A `bool` is set as a `u32`.
     ///
     /// # Errors
     ///
@@ -233,7 +233,7 @@ impl DynArgs {
         Ok(self)
     }
 
-    /// Sets a `Span` or a `SpanMut`. The shader says which it is, and what its elements are.
+    /// Sets a `Span`, a `SpanMut` or a vertex buffer. The shader says which it is, and what its elements are.
     ///
     /// # Errors
     ///
@@ -242,10 +242,14 @@ impl DynArgs {
     pub fn set_span<'a>(&mut self, key: impl ArgKey, span: impl Into<UntypedSpan<'a>>) -> Result<&mut Self> {
         let span @ UntypedSpan { buffer, offset, size } = span.into();
         self.set_resource(key.key(), |target| {
-            let Type::Span { element, writable } = target.ty else { return Err(target.wrong_type("a span")) };
+            let (element, write) = match target.ty {
+                Type::Span { element, writable } => (element, *writable),
+                Type::VertexBuffer { element, .. } => (element, false),
+                _ => return Err(target.wrong_type("a span")),
+            };
             let element = element.size().max(1).into();
             span.check_elements(element)?;
-            Ok(Value::Span { buffer: buffer.clone(), offset, size, element, write: *writable })
+            Ok(Value::Span { buffer: buffer.clone(), offset, size, element, write })
         })
     }
 

@@ -7,10 +7,11 @@ mod refs;
 mod sampler;
 mod span;
 mod texture;
+mod vertex;
 
 use std::sync::Arc;
 
-use halcyte_shader::reflect::{ArgsLayout, Type};
+use halcyte_shader::reflect::{ArgsLayout, Scalar, Type};
 
 use crate::Result;
 use binding::{Binder, Struct};
@@ -20,8 +21,11 @@ pub use dynamic::{ArgKey, DynArgs};
 pub use refs::{SpanRef, TextureRef};
 pub use span::{Index, Span, SpanMut};
 pub use texture::*;
+pub use vertex::{Bgra8, Half, Instances, Norm, Unorm1010102, Vertices};
 
-/// The arguments of a shader. Derive it, for a struct whose fields match the shader's in name, order and type.
+/// The arguments of a shader. Derive it, for a struct whose fields match the shader's.
+///
+/// A shader that takes one `uniform` struct needs the same fields in the same order:
 ///
 /// | In Rust | In Slang |
 /// |---|---|
@@ -31,6 +35,17 @@ pub use texture::*;
 /// | [`&TopLevel`](crate::TopLevel) | `RaytracingAccelerationStructure.Handle` |
 /// | `f32`, `[f32; 3]`, `[[f32; 4]; 4]` and other [`Data`] | `float`, `float3`, `float4x4` |
 /// | arrays of these, and structs that derive `Args` | arrays and structs |
+///
+/// Any other shader's globals and parameters are found by name, in any order, and the struct may have more:
+///
+/// | In Rust | In the shader |
+/// |---|---|
+/// | [`Span<T>`], [`SpanMut<T>`] | A structured or storage buffer. A byte-address buffer is one of `u32` |
+/// | [`Texture2D`], [`Sampler`](crate::Sampler) and their kin | A texture or a sampler |
+/// | `(Texture2D, Sampler)` | A combined image sampler |
+/// | `Span<TextureRef>` | An array of textures with no fixed length |
+/// | Numbers, `bool`, arrays, structs, and `&` any of them | Constants, in a block or by themselves |
+/// | [`Vertices<T>`], [`Instances<T>`] | Vertex attributes |
 ///
 /// The match is checked when a pipeline is created. Up to 128 bytes are push constants, and a larger struct goes
 /// through upload memory. `()` is the arguments of a shader that has none, and [`DynArgs`] those of one that is only
@@ -147,5 +162,35 @@ unsafe impl<T: Field, const N: usize> Field for [T; N] {
             element.bind(&mut out[index * T::SIZE..][..T::SIZE], binder)?;
         }
         Ok(())
+    }
+}
+
+// SAFETY: it writes the word that its layout says.
+unsafe impl Field for bool {
+    const SIZE: usize = 4;
+    const ALIGN: usize = 4;
+
+    fn layout() -> Type {
+        Type::Scalar(Scalar::Bool)
+    }
+
+    #[inline(always)]
+    fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
+        u32::from(*self).bind(out, binder)
+    }
+}
+
+// SAFETY: it is all that `T` is.
+unsafe impl<T: Field> Field for &T {
+    const SIZE: usize = T::SIZE;
+    const ALIGN: usize = T::ALIGN;
+
+    fn layout() -> Type {
+        T::layout()
+    }
+
+    #[inline(always)]
+    fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
+        T::bind(self, out, binder)
     }
 }

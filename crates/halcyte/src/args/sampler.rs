@@ -22,6 +22,22 @@ macro_rules! field {
                 Ok(())
             }
         }
+
+        // SAFETY: the two lie end to end, as the layout says.
+        unsafe impl<T: Field> Field for (T, $name) {
+            const SIZE: usize = (T::SIZE.next_multiple_of(4) + 8).next_multiple_of(Self::ALIGN);
+            const ALIGN: usize = super::binding::max(&[T::ALIGN, 4]);
+
+            fn layout() -> Type {
+                Type::structure("TextureAndSampler", vec![("texture", T::layout()), ("sampler", $name::layout())])
+            }
+
+            #[inline(always)]
+            fn bind<B: Binder>(&self, out: &mut [u8], binder: &mut B) -> Result<()> {
+                self.0.bind(&mut out[..T::SIZE], binder)?;
+                self.1.bind(&mut out[T::SIZE.next_multiple_of(4)..][..8], binder)
+            }
+        }
     };
 }
 

@@ -6,7 +6,7 @@ use crate::device::clamps;
 use crate::device::core::Core;
 use crate::device::staging::StagingSlice;
 use crate::encoder::Recorder;
-use crate::encoder::command_buffer::Inline;
+use crate::encoder::arguments::Inline;
 use crate::error::{require, within};
 use crate::hal::{self, Access, IndirectLayout, State};
 use crate::track::{COMPUTE_WRITE, ImplicitReads, ResourceAccess};
@@ -166,7 +166,7 @@ impl Encoder {
         let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
         let clamped = recorder.clamp_groups(core, groups)?;
         recorder.accesses.push(clamped.access(Access::INDIRECT, State::Read));
-        let list = recorder.synchronize_accesses(implicit);
+        let list = recorder.before_dispatch(&pipeline.inner, implicit);
         // SAFETY: as in `dispatch`, and the counts are within the limits.
         unsafe { list.dispatch_indirect(pipeline.inner.id, args, clamped.range.buffer, clamped.range.offset) };
         Ok(())
@@ -199,7 +199,7 @@ impl Encoder {
         recorder.accesses.push(read);
         // SAFETY: as in `dispatch`, and the caller vouches for the counts.
         unsafe {
-            recorder.synchronize_accesses(implicit).dispatch_indirect(
+            recorder.before_dispatch(&pipeline.inner, implicit).dispatch_indirect(
                 pipeline.inner.id,
                 args,
                 groups.buffer.id(),

@@ -18,6 +18,7 @@ use super::queue::{QUEUES, QueueState};
 use super::samplers::SamplerCache;
 use super::slots::Slots;
 use super::timestamps::Clock;
+use super::uniforms::UniformLayout;
 use crate::sync::Mutex;
 use crate::{AdapterInfo, DeviceDesc, Error, Features, Result, error, hal, lock};
 
@@ -26,6 +27,7 @@ pub(crate) struct Backend {
     pub raw: Box<dyn hal::Device>,
     /// Bytes of staging and scratch memory.
     pub staging: AtomicU64,
+    pub uniform_layout: OnceLock<UniformLayout>,
     /// Why the device was lost.
     lost: OnceLock<String>,
 }
@@ -115,7 +117,12 @@ impl Core {
             slots: Mutex::default(),
             slot_table: table.id,
             permanent: Mutex::new(vec![Native::Buffer(table)]),
-            backend: Arc::new(Backend { raw, staging: AtomicU64::new(0), lost: OnceLock::new() }),
+            backend: Arc::new(Backend {
+                raw,
+                staging: AtomicU64::new(0),
+                uniform_layout: OnceLock::new(),
+                lost: OnceLock::new(),
+            }),
         };
         core.zero_new_buffer(hal::Queue::Main, hal::BufferRange::new(table.id, 0, size));
         if debug {

@@ -15,6 +15,7 @@ pub(crate) mod samplers;
 mod slots;
 pub(crate) mod staging;
 mod timestamps;
+pub(crate) mod uniforms;
 
 use std::fmt;
 use std::path::PathBuf;

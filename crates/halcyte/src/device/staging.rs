@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::core::{Backend, Core};
 use super::memory::is_exhaustion;
+use super::uniforms::UniformGroups;
 use crate::Result;
 use crate::error::within;
 use crate::hal::{self, Access, Memory, State};
@@ -20,6 +21,7 @@ pub(crate) struct Chunk {
     size: u64,
     /// For a readback: the value of the submit that fills it, or 0 until there is one.
     pub submit: AtomicU64,
+    pub groups: UniformGroups,
 }
 
 const NAME: &str = "staging memory";
@@ -40,7 +42,13 @@ impl Chunk {
         }
         let raw = created.map_err(|error| core.fail(format_args!("{size} bytes of {NAME}"), error))?;
         core.backend.staging.fetch_add(size, Ordering::Relaxed);
-        let chunk = Self { backend: core.backend.clone(), raw, size, submit: AtomicU64::new(0) };
+        let chunk = Self {
+            backend: core.backend.clone(),
+            raw,
+            size,
+            submit: AtomicU64::new(0),
+            groups: UniformGroups::default(),
+        };
         if memory != Memory::Device && raw.mapped.is_none() {
             return Err(core.fail(NAME, hal::Error::Unsupported("mapping".into())));
         }
@@ -51,7 +59,10 @@ impl Chunk {
 impl Drop for Chunk {
     fn drop(&mut self) {
         // SAFETY: see the type. A `Readback` outlives the belt's hold only after the same moment.
-        unsafe { self.backend.raw.destroy_buffer(self.raw.id) };
+        unsafe {
+            self.groups.destroy(&self.backend);
+            self.backend.raw.destroy_buffer(self.raw.id);
+        }
         self.backend.staging.fetch_sub(self.size, Ordering::Relaxed);
     }
 }
@@ -151,14 +162,20 @@ impl StagingBelt {
         &self.active[self.active.len() - 1].0
     }
 
+    /// Makes room for `size` bytes at a multiple of `alignment` in the [last chunk](Self::last_chunk), and gives their offset.
+    #[inline]
+    pub fn reserve(&mut self, core: &Core, size: u64, alignment: u64) -> Result<u64> {
+        let room = self.active.last().map(|(chunk, taken)| (taken.next_multiple_of(alignment), chunk.size));
+        match room {
+            Some((offset, end)) if offset.saturating_add(size) <= end => Ok(offset),
+            _ => self.next_chunk(core, size).map(|()| 0),
+        }
+    }
+
     /// Takes `size` bytes at a multiple of `alignment`.
     #[inline]
     pub fn take(&mut self, core: &Core, size: u64, alignment: u64) -> Result<StagingSlice> {
-        let room = self.active.last().map(|(chunk, taken)| (taken.next_multiple_of(alignment), chunk.size));
-        let offset = match room {
-            Some((offset, end)) if offset.saturating_add(size) <= end => offset,
-            _ => self.next_chunk(core, size).map(|()| 0)?,
-        };
+        let offset = self.reserve(core, size, alignment)?;
         let last = self.active.len() - 1;
         let (chunk, taken) = &mut self.active[last];
         *taken = offset + size;

@@ -1,14 +1,12 @@
 //! One command list, with all that a thread needs to record into it alone.
 
-use std::mem::MaybeUninit;
-
+use super::arguments::Uploads;
 use super::rules::{Mode, ResourceSet, Rules};
-use crate::args::binding::Binder;
+use crate::Result;
 use crate::device::core::Core;
-use crate::device::staging::StagingBelt;
-use crate::hal::abi::INLINE_ARGS_SIZE;
+use crate::hal::extension::BindPoint;
 use crate::hal::{self, CommandList};
-use crate::{Args, Result};
+use crate::pipeline::Typed;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Phase {
@@ -22,7 +20,7 @@ pub(crate) enum Phase {
 pub(crate) struct CommandBuffer {
     pub list: Box<dyn CommandList>,
     pub phase: Phase,
-    pub upload: StagingBelt,
+    pub upload: Uploads,
     pub used: ResourceSet,
     /// Debug groups open in the pass, and the occlusion query.
     pub pass_groups: u32,
@@ -39,7 +37,7 @@ impl CommandBuffer {
         Ok(Self {
             list: list.map_err(|error| core.fail("an encoder", error))?,
             phase: Phase::Idle,
-            upload: rules.mode.belt(hal::Memory::Upload),
+            upload: Uploads::new(rules.mode.belt(hal::Memory::Upload)),
             used: ResourceSet::default(),
             pass_groups: 0,
             occlusion: None,
@@ -48,11 +46,25 @@ impl CommandBuffer {
 
     /// Begins an idle list. A failure is also kept, and fails the submit.
     pub fn begin(&mut self, mode: Mode, continues: bool) -> hal::Result<()> {
+        self.upload.uniforms.forget();
         // SAFETY: a recorder is reused only when the GPU is done with it.
         let result =
             unsafe { self.list.begin(&hal::ListDesc::default().reusable(mode == Mode::Replay).continues(continues)) };
         self.phase = result.clone().map_or_else(|error| Phase::Ended(Err(error)), |()| Phase::Recording);
         result
+    }
+
+    /// Gives the list any uniform buffers of the command whose arguments were encoded last.
+    ///
+    /// # Safety
+    ///
+    /// That command is of `pipeline`, and the list is ready for one at `point`.
+    #[inline(always)]
+    pub unsafe fn set_uniforms(&mut self, pipeline: &Typed, point: BindPoint) {
+        if let Some(packing) = &pipeline.packing {
+            // SAFETY: passed on to the caller.
+            unsafe { self.upload.uniforms.set(&mut *self.list, packing, point) };
+        }
     }
 
     /// Ends the pass, if one is open, and whatever is open inside it.
@@ -84,43 +96,7 @@ impl CommandBuffer {
     pub fn check(&self, core: &Core) -> Result<()> {
         match &self.phase {
             Phase::Ended(Err(error)) => Err(core.fail("an encoder", error.clone())),
-            _ => self.upload.flush(core),
+            _ => self.upload.belt.flush(core),
         }
-    }
-}
-
-/// Room for the bytes that travel with a command.
-pub(crate) type Inline = MaybeUninit<[u8; INLINE_ARGS_SIZE]>;
-
-/// Encodes arguments of `size` bytes, and gives the bytes for the command: themselves, or their address in `upload`.
-#[inline(always)]
-pub(crate) fn encode<'i, A: Args>(
-    core: &Core,
-    upload: &mut StagingBelt,
-    args: &A,
-    size: usize,
-    inline: &'i mut Inline,
-    binder: &mut impl Binder,
-) -> Result<&'i [u8]> {
-    if size <= INLINE_ARGS_SIZE {
-        let bytes = zeroed(inline, size.next_multiple_of(4));
-        args.encode(&mut bytes[..size], binder)?;
-        return Ok(bytes);
-    }
-    let (piece, bytes) = upload.stage(core, size as u64, 16)?;
-    args.encode(bytes, binder)?;
-    let address = zeroed(inline, 8);
-    address.copy_from_slice(&piece.read_address.to_le_bytes());
-    Ok(address)
-}
-
-/// The first `len` bytes, as zeros. Zeroing all of them would be a tenth of a draw's cost.
-#[inline(always)]
-fn zeroed(inline: &mut Inline, len: usize) -> &mut [u8] {
-    assert!(len <= INLINE_ARGS_SIZE);
-    // SAFETY: the bytes are inside it, and are initialised before they are lent.
-    unsafe {
-        inline.as_mut_ptr().cast::<u8>().write_bytes(0, len);
-        std::slice::from_raw_parts_mut(inline.as_mut_ptr().cast(), len)
     }
 }

@@ -1,14 +1,15 @@
 //! Dispatches.
 
 use super::Recorder;
-use super::command_buffer::{Inline, encode};
+use super::arguments::Inline;
 use super::references::Redirects;
 use super::rules::{ResourceSet, Rules};
 use crate::args::binding::{Binder, address};
 use crate::device::core::Core;
 use crate::error::within;
-use crate::hal::{Access, State};
-use crate::pipeline::Pipeline;
+use crate::hal::extension::BindPoint;
+use crate::hal::{Access, CommandList, State};
+use crate::pipeline::Typed;
 use crate::track::{AccessList, COMPUTE_WRITE, ImplicitReads};
 use crate::{AnySampler, Args, ComputePipeline, Encoder, Error, Queue, Result, TextureView, UntypedSpan};
 
@@ -66,7 +67,7 @@ impl Recorder {
     pub(crate) fn bind_compute<'i, A: Args>(
         &mut self,
         core: &Core,
-        pipeline: &std::sync::Arc<Pipeline>,
+        pipeline: &Typed,
         args: &A,
         inline: &'i mut Inline,
     ) -> Result<(&'i [u8], ImplicitReads)> {
@@ -81,7 +82,7 @@ impl Recorder {
                 )?;
             }
         }
-        let size = args.size(pipeline.layout.as_ref())?;
+
         self.accesses.clear();
         let mut gather = Gather {
             core,
@@ -90,31 +91,34 @@ impl Recorder {
             accesses: &mut self.accesses,
             two_addresses: false,
         };
-        let mut len = encode(core, &mut cmd.upload, args, size, inline, &mut gather)?.len();
+        let mut len = cmd.upload.encode(core, pipeline, args, inline, &mut gather)?.len();
         if gather.two_addresses {
-            len = self.encode_again(core, pipeline, args, size, inline)?;
+            len = self.encode_again(core, pipeline, args, inline)?;
         }
         // SAFETY: `encode` has just initialised that many.
         let bytes = unsafe { std::slice::from_raw_parts(inline.as_ptr().cast(), len) };
         Ok((bytes, if pipeline.uses_refs { ImplicitReads::Refs(Access::COMPUTE_READ) } else { ImplicitReads::None }))
     }
 
+    /// Readies the list for the dispatch that was [bound](Self::bind_compute) last.
+    #[inline(always)]
+    pub(crate) fn before_dispatch(&mut self, pipeline: &Typed, implicit: ImplicitReads) -> &mut dyn CommandList {
+        if pipeline.packing.is_some() {
+            // SAFETY: the list is outside a pass, and only a barrier comes before the dispatch.
+            unsafe { self.cmd().set_uniforms(pipeline, BindPoint::Compute) };
+        }
+        self.synchronize_accesses(implicit)
+    }
+
     /// Encodes checked arguments so that each buffer that the dispatch writes is also read through its write address.
     #[inline(never)]
-    fn encode_again<A: Args>(
-        &mut self,
-        core: &Core,
-        pipeline: &Pipeline,
-        args: &A,
-        size: usize,
-        inline: &mut Inline,
-    ) -> Result<usize> {
+    fn encode_again<A: Args>(&mut self, core: &Core, pipeline: &Typed, args: &A, inline: &mut Inline) -> Result<usize> {
         self.accesses.index();
         self.redirects.clear();
         let cmd = &mut self.cmds[self.current];
         let mut binder =
             Readdress { accesses: &self.accesses, redirects: &mut self.redirects, core, used: &mut cmd.used };
-        let len = encode(core, &mut cmd.upload, args, size, inline, &mut binder)?.len();
+        let len = cmd.upload.encode(core, pipeline, args, inline, &mut binder)?.len();
         if pipeline.uses_refs {
             self.redirect_references(core)?;
         }
@@ -175,7 +179,7 @@ impl Encoder {
         let (args, implicit) = recorder.bind_compute(core, pipeline, args, &mut inline)?;
         if groups.into_iter().all(|count| count > 0) {
             // SAFETY: the arguments match the pipeline, their resources are this queue's, and the barrier orders them.
-            unsafe { recorder.synchronize_accesses(implicit).dispatch(pipeline.id, args, groups) };
+            unsafe { recorder.before_dispatch(pipeline, implicit).dispatch(pipeline.id, args, groups) };
         }
         Ok(())
     }

@@ -140,7 +140,7 @@ impl Encoder {
     fn stage_write(&mut self, target: UntypedSpan<'_>, fill: impl FnOnce(&mut [u8])) -> Result<()> {
         let (core, recorder) = self.parts();
         let access = recorder.copy_end(&target, true)?;
-        let (piece, bytes) = recorder.cmd().upload.stage(core, target.size, 16)?;
+        let (piece, bytes) = recorder.cmd().upload.belt.stage(core, target.size, 16)?;
         fill(bytes);
         if target.size > 0 {
             // SAFETY: the ranges are equally long, and the target is ordered by the barrier.
@@ -175,7 +175,7 @@ impl Encoder {
         let head = (target.offset.next_multiple_of(4) - target.offset).min(target.size);
         let words = (target.size - head) & !3;
         let ends = [target.part(0, head), target.part(head + words, target.size - head - words)];
-        let zeros = (words < target.size).then(|| recorder.cmd().upload.stage(core, 4, 4)).transpose()?.map(
+        let zeros = (words < target.size).then(|| recorder.cmd().upload.belt.stage(core, 4, 4)).transpose()?.map(
             |(piece, bytes)| {
                 bytes.fill(0);
                 piece

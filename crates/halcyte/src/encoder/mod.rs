@@ -1,5 +1,6 @@
 //! Recording commands.
 
+pub(crate) mod arguments;
 mod attachments;
 mod begin_pass;
 pub(crate) mod command_buffer;
@@ -8,6 +9,7 @@ mod copy;
 mod external;
 mod gaps;
 mod open_pass;
+mod packed;
 mod query;
 mod readback;
 mod recorder;

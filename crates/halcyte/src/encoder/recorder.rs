@@ -96,11 +96,11 @@ impl Recorder {
         step(self.cmds.len());
         for cmd in &mut self.cmds {
             cmd.phase = Phase::Idle;
-            cmd.upload.reset();
+            cmd.upload.belt.reset();
             cmd.used.samplers.reset(core);
         }
         if self.cmds.len() > 1 {
-            self.spare_bytes += self.cmds[1..].iter().map(|cmd| cmd.upload.bytes()).sum::<u64>();
+            self.spare_bytes += self.cmds[1..].iter().map(|cmd| cmd.upload.belt.bytes()).sum::<u64>();
             self.spare_cmds.extend(self.cmds.drain(1..).rev());
         }
         self.reserve_cmds(core, 1)?;
@@ -118,7 +118,7 @@ impl Recorder {
 
     pub fn reserve_cmds(&mut self, core: &Core, count: usize) -> Result<()> {
         while self.cmds.len() < count {
-            let mut spare = self.spare_cmds.pop().inspect(|cmd| self.spare_bytes -= cmd.upload.bytes());
+            let mut spare = self.spare_cmds.pop().inspect(|cmd| self.spare_bytes -= cmd.upload.belt.bytes());
             spare.iter_mut().for_each(|cmd| cmd.used.samplers.reset(core));
             self.cmds.push(spare.map_or_else(|| CommandBuffer::new(core, &self.rules), Ok)?);
         }
@@ -254,7 +254,7 @@ impl Commands for Recorder {
     }
 
     fn staging_bytes(&self) -> u64 {
-        let uploads: u64 = self.cmds.iter().map(|cmd| cmd.upload.bytes()).sum();
+        let uploads: u64 = self.cmds.iter().map(|cmd| cmd.upload.belt.bytes()).sum();
         uploads + self.spare_bytes + self.readback.bytes() + self.scratch.bytes()
     }
 
@@ -263,7 +263,7 @@ impl Commands for Recorder {
         self.cmds
             .iter_mut()
             .chain(spare)
-            .map(|cmd| &mut cmd.upload)
+            .map(|cmd| &mut cmd.upload.belt)
             .chain([&mut self.readback, &mut self.scratch])
             .for_each(StagingBelt::free);
     }

@@ -63,7 +63,7 @@ impl Recorder {
         }
         redirects.slots.sort_unstable();
         redirects.slots.dedup();
-        let (pairs, bytes) = cmd.upload.stage(core, 16 * redirects.slots.len() as u64, 16)?;
+        let (pairs, bytes) = cmd.upload.belt.stage(core, 16 * redirects.slots.len() as u64, 16)?;
         let addresses = redirects.slots.iter().flat_map(|(_, addresses)| addresses);
         bytes.as_chunks_mut().0.iter_mut().zip(addresses).for_each(|(out, address)| *out = address.to_le_bytes());
         redirects.copy(&mut *cmd.list, (core.slot_table, pairs), 0);

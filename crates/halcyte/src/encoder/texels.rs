@@ -123,7 +123,7 @@ impl Encoder {
         }
         let native = texels.native_rows(&core.info.limits);
         let (piece, bytes) =
-            recorder.cmd().upload.stage(core, native.size(), texels.offset_alignment(&core.info.limits))?;
+            recorder.cmd().upload.belt.stage(core, native.size(), texels.offset_alignment(&core.info.limits))?;
         for (from, to, size) in texels.user_rows().runs(&native) {
             bytes[to as usize..][..size as usize].copy_from_slice(&data[from as usize..][..size as usize]);
         }

@@ -2,11 +2,13 @@
 //!
 //! The arguments go into a table, and a second form of the pipeline's shaders finds its own by the number of the draw.
 
+use halcyte_shader::pack::BATCH_ROW;
+
 use super::RenderPass;
 use super::draw::{check_draw, check_indexed};
 use crate::args::as_bytes;
 use crate::hal::{self, IndirectLayout, abi};
-use crate::pipeline::Pipeline;
+use crate::pipeline::Typed;
 use crate::{Args, Data, Draw, DrawIndexed, Error, Index, RenderPipeline, Result, Span};
 
 impl RenderPass<'_> {
@@ -61,7 +63,7 @@ impl RenderPass<'_> {
     #[inline(always)]
     fn batch<A: Args, D: Data>(
         &mut self,
-        pipeline: &Pipeline,
+        pipeline: &Typed,
         args: &[A],
         draws: &[D],
         indexed: bool,
@@ -74,15 +76,22 @@ impl RenderPass<'_> {
         let (core, id) = (self.core, pipeline.batched()?);
         let most = core.info.limits.max_indirect_draws.max(1) as usize;
         let layout = core.indirect_layout();
-        let size = first.size(pipeline.layout.as_ref())?;
+        let size = if pipeline.packing.is_some() { BATCH_ROW } else { first.size(pipeline.layout.as_ref())? };
         let (args_stride, draw_stride) = (abi::batch_stride(size as u32) as usize, layout.stride(indexed) as usize);
 
         let (mut check, upload) = self.checker();
-        let (piece, bytes) = upload.stage(core, (args.len() * (args_stride + draw_stride)) as u64, 16)?;
+        if let Some(packing) = &pipeline.packing {
+            upload.pack_batch(core, pipeline, packing, args, &mut check)?;
+        }
+        let (piece, bytes) = upload.belt.stage(core, (args.len() * (args_stride + draw_stride)) as u64, 16)?;
         let (table, records) = bytes.split_at_mut(args.len() * args_stride);
-        for (args, out) in args.iter().zip(table.chunks_exact_mut(args_stride.max(1))) {
-            let size = args.size(pipeline.layout.as_ref())?;
-            args.encode(&mut out[..size], &mut check)?;
+        if pipeline.packing.is_some() {
+            table.copy_from_slice(upload.table.as_flattened());
+        } else {
+            for (args, out) in args.iter().zip(table.chunks_exact_mut(args_stride.max(1))) {
+                let size = args.size(pipeline.layout.as_ref())?;
+                args.encode(&mut out[..size], &mut check)?;
+            }
         }
         if layout == IndirectLayout::Plain {
             for (draw, out) in draws.iter().zip(records.chunks_exact_mut(size_of::<D>())) {

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use super::check::Check;
 use super::{NAME, RenderPass};
-use crate::device::staging::StagingBelt;
-use crate::encoder::command_buffer::{Inline, encode};
+use crate::encoder::arguments::{Inline, Uploads};
+use crate::hal::extension::BindPoint;
 use crate::hal::{self, Access};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, Typed};
 use crate::{Args, Draw, DrawIndexed, Error, Index, IndexFormat, RenderPipeline, Result, Span, UntypedSpan, error};
 
 impl RenderPass<'_> {
-    /// The checker of fields, and the belt for arguments that do not travel inline.
+    /// The checker of fields, and the place for arguments that do not travel inline.
     #[inline(always)]
-    pub(crate) fn checker(&mut self) -> (Check<'_>, &mut StagingBelt) {
+    pub(crate) fn checker(&mut self) -> (Check<'_>, &mut Uploads) {
         let Self { core, buffer_key, texture_key, rules, info: pass, .. } = *self;
         (Check { core, buffer_key, texture_key, rules, pass, used: &mut self.cmd.used }, &mut self.cmd.upload)
     }
@@ -37,21 +37,19 @@ impl RenderPass<'_> {
         }
         self.enter()?;
         self.pipeline = pipeline.serial;
+        self.cmd.upload.uniforms.forget();
         Ok(())
     }
 
     /// Checks a draw's pipeline and arguments, and gives the inline bytes.
     #[inline(always)]
-    pub(crate) fn bind<'i, A: Args>(
-        &mut self,
-        pipeline: &Arc<Pipeline>,
-        args: &A,
-        inline: &'i mut Inline,
-    ) -> Result<&'i [u8]> {
+    pub(crate) fn bind<'i, A: Args>(&mut self, pipeline: &Typed, args: &A, inline: &'i mut Inline) -> Result<&'i [u8]> {
         self.use_pipeline(pipeline)?;
-        let (core, size) = (self.core, args.size(pipeline.layout.as_ref())?);
-        let (mut check, upload) = self.checker();
-        encode(core, upload, args, size, inline, &mut check)
+        let (core, (mut check, upload)) = (self.core, self.checker());
+        let bytes = upload.encode(core, pipeline, args, inline, &mut check)?;
+        // SAFETY: the list is in the pass.
+        unsafe { self.cmd.set_uniforms(pipeline, BindPoint::Render) };
+        Ok(bytes)
     }
 
     /// Makes `indices` the index buffer, for a pipeline that is in use, and gives the position of their first in it.
@@ -79,8 +77,8 @@ impl RenderPass<'_> {
         Ok(first)
     }
 
-    /// Draws vertices, such as `0..3`, or [instances](Draw::new) of them. There are no vertex buffers to bind: the
-    /// shader pulls its vertices from spans, by their ids.
+    /// Draws vertices, such as `0..3`, or [instances](Draw::new) of them. Any vertex buffers are
+    /// [fields](crate::Vertices) of `args`.
     ///
     /// # Errors
     ///

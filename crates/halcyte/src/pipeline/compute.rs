@@ -1,8 +1,8 @@
 //! Compute pipelines.
 
-use halcyte_shader::{Code, CodeRequest, EntryPoint, Stage, Value};
+use halcyte_shader::{Code, CodeRequest, Stage, Value};
 
-use super::{Pipeline, check_layout, handle, only};
+use super::{Arguments, HostLayout, Pipeline, handle, only};
 use crate::error::{Name, list, within};
 use crate::{Args, Device, Error, Features, Result, Shader, hal};
 
@@ -45,7 +45,7 @@ impl<'a> ComputePipelineDesc<'a> {
         subgroup_size: u32,
     }
 
-    /// Sets a specialization constant, which Slang declares with `[SpecializationConstant]`. `numthreads` may use one.
+    /// Sets a specialization constant, or WGSL's `override`. The size of a workgroup may be one.
     #[doc(alias = "override")]
     #[must_use]
     pub fn constant(mut self, name: &'a str, value: impl Into<Value>) -> Self {
@@ -66,6 +66,13 @@ impl<'a> ComputePipelineDesc<'a> {
     fn name(&self) -> Name<'a> {
         Name("pipeline", self.label)
     }
+}
+
+struct Prepared<'a> {
+    desc: &'a ComputePipelineDesc<'a>,
+    arguments: Arguments,
+    uses_refs: bool,
+    code: Code,
 }
 
 impl Device {
@@ -102,7 +109,7 @@ impl Device {
         &self,
         descs: &[ComputePipelineDesc<'_>],
     ) -> Vec<Result<ComputePipeline<A::Static>>> {
-        let pipelines = self.build_compute(descs, check_layout::<A>);
+        let pipelines = self.build_compute(descs, A::fixed_layout);
         pipelines.into_iter().map(|pipeline| pipeline.map(ComputePipeline::new)).collect()
     }
 
@@ -130,45 +137,42 @@ impl Device {
                 self,
                 name,
                 id.map_err(|error| self.core.fail(name, error))?,
-                A::fixed_layout().flatten(),
+                Arguments::plain(A::fixed_layout().flatten()),
             );
             pipeline.workgroup_size = desc.code.workgroup_size;
             Ok(ComputePipeline::new(pipeline))
         }))
     }
 
-    fn build_compute(
-        &self,
-        descs: &[ComputePipelineDesc<'_>],
-        check: super::stage::LayoutCheck,
-    ) -> Vec<Result<Pipeline>> {
-        let prepared = descs.iter().map(|desc| self.prepare_compute(desc, check)).collect();
-        let create = |ready: &[&(&ComputePipelineDesc<'_>, &EntryPoint, Code)]| {
+    fn build_compute(&self, descs: &[ComputePipelineDesc<'_>], host: HostLayout) -> Vec<Result<Pipeline>> {
+        let prepared = descs.iter().map(|desc| self.prepare_compute(desc, host)).collect();
+        let create = |ready: &[&Prepared<'_>]| {
             let descs: Vec<_> = ready
                 .iter()
-                .map(|(desc, _, code)| {
-                    hal::ComputePipelineDesc::new(code.as_hal()).label(desc.label).subgroup_size(desc.subgroup_size)
+                .map(|Prepared { desc, arguments, code, .. }| {
+                    let layout = arguments.packing().and_then(|packing| packing.layout);
+                    hal::ComputePipelineDesc::new(code.as_hal())
+                        .label(desc.label)
+                        .subgroup_size(desc.subgroup_size)
+                        .layout(layout)
                 })
                 .collect();
             // SAFETY: our compiler made the code for this format, and its needs were checked against the device.
             unsafe { self.hal().create_compute_pipelines(&descs) }
         };
-        self.create_pipelines(prepared, create, |(desc, entry, code), id| {
+        self.create_pipelines(prepared, create, |Prepared { desc, arguments, uses_refs, code }, id| {
             let id = id.map_err(|error| self.core.fail(desc.name(), error))?;
-            let mut pipeline = Pipeline::new(self, desc.name(), id, entry.args.clone());
-            (pipeline.uses_refs, pipeline.workgroup_size) = (entry.uses_refs, code.workgroup_size());
+            let mut pipeline = Pipeline::new(self, desc.name(), id, arguments);
+            (pipeline.uses_refs, pipeline.workgroup_size) = (uses_refs, code.workgroup_size());
             Ok(pipeline)
         })
     }
 
-    fn prepare_compute<'d>(
-        &self,
-        desc: &'d ComputePipelineDesc<'d>,
-        check: super::stage::LayoutCheck,
-    ) -> Result<(&'d ComputePipelineDesc<'d>, &'d EntryPoint, Code)> {
+    fn prepare_compute<'d>(&self, desc: &'d ComputePipelineDesc<'d>, host: HostLayout) -> Result<Prepared<'d>> {
         let (name, limits) = (desc.name(), self.limits());
-        let entry = self.entry(name, desc.shader, desc.entry, Stage::Compute, desc.unchecked)?;
-        check(name, entry.args.as_ref())?;
+        let shader = desc.shader.specialize(&desc.constants)?;
+        let entry = self.entry(name, &shader, desc.entry, Stage::Compute, desc.unchecked)?;
+        let arguments = Arguments::new(&self.core, name, &[entry], host, &[])?;
         if let Some(size) = desc.subgroup_size {
             self.core.require(name, Features::SUBGROUP_SIZE_CONTROL)?;
             let sizes = (0..8)
@@ -179,7 +183,8 @@ impl Device {
             }
         }
         let request = CodeRequest::new(self.info().shader_format, desc.entry).constants(&desc.constants);
-        let code = desc.shader.code(&request.pipeline_id(self.core.pipeline_id(desc.label)))?;
+        let request = arguments.packing().map_or(request, |packing| request.packed(&packing.packer));
+        let code = shader.code(&request.pipeline_id(self.core.pipeline_id(desc.label)))?;
         self.check_workgroup(name, code.workgroup_size())?;
         let memory = code.workgroup_memory().unwrap_or(0);
         within(name, "the size in bytes of its `groupshared` memory", memory, self.limits().max_workgroup_memory)?;
@@ -198,6 +203,6 @@ impl Device {
             );
             return Err(Error::invalid(name, problem));
         }
-        Ok((desc, entry, code))
+        Ok(Prepared { desc, arguments, uses_refs: entry.uses_refs, code })
     }
 }

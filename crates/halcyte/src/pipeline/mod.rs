@@ -1,5 +1,6 @@
 //! Pipelines: shaders compiled for a device, and typed by the arguments that they take.
 
+mod arguments;
 pub(crate) mod cache;
 mod compute;
 mod reload;
@@ -11,8 +12,9 @@ mod state;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(crate) use arguments::{Arguments, HostLayout, Packing};
 pub use compute::{ComputePipeline, ComputePipelineDesc};
-use halcyte_shader::reflect::{ArgsLayout, Type};
+use halcyte_shader::reflect::ArgsLayout;
 pub use reload::Reloading;
 pub use render::RenderPipeline;
 pub use render_desc::RenderPipelineDesc;
@@ -22,7 +24,7 @@ use crate::device::core::unique;
 use crate::device::lifetimes::Native;
 use crate::error::Name;
 use crate::resource::{Ownership, Resource, Tracked};
-use crate::{Device, IndexFormat, Result, Shader, hal};
+use crate::{Device, IndexFormat, Result, Shader, ShaderOptions, hal};
 
 /// A pipeline of any kind.
 pub(crate) struct Pipeline {
@@ -31,6 +33,7 @@ pub(crate) struct Pipeline {
     pub serial: u64,
     pub device: u64,
     pub layout: Option<Arc<ArgsLayout>>,
+    pub arguments: Arguments,
     pub uses_refs: bool,
     pub workgroup_size: [u32; 3],
     pub targets: Targets,
@@ -44,14 +47,15 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(device: &Device, name: Name<'_>, id: hal::PipelineId, layout: Option<Type>) -> Self {
+    pub fn new(device: &Device, name: Name<'_>, id: hal::PipelineId, arguments: Arguments) -> Self {
         // A program that never submits would otherwise never destroy those that it has dropped.
         device.core.maintain();
         Self {
             id,
             serial: unique(),
             device: device.core.id,
-            layout: layout.map(|ty| Arc::new(ArgsLayout::new(ty))),
+            layout: arguments.layout.clone().map(|ty| Arc::new(ArgsLayout::new(ty))),
+            arguments,
             uses_refs: false,
             workgroup_size: [1; 3],
             targets: Targets::default(),
@@ -81,6 +85,45 @@ impl Drop for Pipeline {
     }
 }
 
+/// A pipeline, and how one type of arguments reaches it.
+#[derive(Clone)]
+pub(crate) struct Typed {
+    pipeline: Arc<Pipeline>,
+    pub packing: Option<Arc<Packing>>,
+}
+
+impl Typed {
+    /// The same pipeline, taking another type.
+    pub fn retype(&self, host: HostLayout) -> Result<Self> {
+        Ok(Self {
+            pipeline: self.pipeline.clone(),
+            packing: self.arguments.retype(&self.resource.core, self.name(), host)?,
+        })
+    }
+
+    pub fn untyped(&self) -> Self {
+        Self {
+            pipeline: self.pipeline.clone(),
+            packing: self.arguments.packings.as_ref().map(|[dynamic, _]| dynamic.clone()),
+        }
+    }
+}
+
+impl From<Pipeline> for Typed {
+    fn from(pipeline: Pipeline) -> Self {
+        Self { packing: pipeline.arguments.packing().cloned(), pipeline: Arc::new(pipeline) }
+    }
+}
+
+impl std::ops::Deref for Typed {
+    type Target = Arc<Pipeline>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Arc<Pipeline> {
+        &self.pipeline
+    }
+}
+
 /// Declares a public handle to a [`Pipeline`], with what all of them have.
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident) => {
@@ -89,12 +132,12 @@ macro_rules! handle {
         /// `A` is the type of its [`Args`](crate::Args), with the lifetime `'static`. Clones are the same pipeline, and
         /// it is safe to drop while the GPU uses it.
         pub struct $name<A> {
-            pub(crate) inner: std::sync::Arc<$crate::pipeline::Pipeline>,
+            pub(crate) inner: $crate::pipeline::Typed,
             args: std::marker::PhantomData<fn(A) -> A>,
         }
 
         impl<A> $name<A> {
-            pub(crate) fn new(inner: impl Into<std::sync::Arc<$crate::pipeline::Pipeline>>) -> Self {
+            pub(crate) fn new(inner: impl Into<$crate::pipeline::Typed>) -> Self {
                 Self { inner: inner.into(), args: std::marker::PhantomData }
             }
 
@@ -110,7 +153,7 @@ macro_rules! handle {
 
             /// The same pipeline, taking [arguments that are set at run time](crate::DynArgs).
             pub fn untyped(&self) -> $name<$crate::DynArgs> {
-                $name::new(self.inner.clone())
+                $name::new(self.inner.untyped())
             }
         }
 
@@ -126,9 +169,7 @@ macro_rules! handle {
             ///
             /// [`Error::Layout`](crate::Error::Layout), which names the first field that differs.
             pub fn typed<A: $crate::Args>(&self) -> $crate::Result<$name<A::Static>> {
-                let layout = self.inner.layout.as_ref().map(|layout| layout.ty());
-                $crate::pipeline::check_layout::<A>(self.inner.name(), layout)?;
-                Ok($name::new(self.inner.clone()))
+                self.inner.retype(A::fixed_layout).map($name::new)
             }
         }
 
@@ -146,10 +187,9 @@ macro_rules! handle {
     };
 }
 pub(crate) use handle;
-pub(crate) use stage::{LayoutCheck, check_layout};
 
 impl Device {
-    /// Loads a shader module: a Slang source file, or a bundle from `halcyte compile`.
+    /// Loads a shader module: a file of Slang, HLSL, WGSL, GLSL or SPIR-V, or a bundle from `halcyte compile`.
     ///
     /// Source that is not in the disk cache blocks this thread while a [worker process](halcyte_shader::Compiler)
     /// compiles it. The first such call starts that process, which takes about half a second.
@@ -162,7 +202,16 @@ impl Device {
         Ok(self.core.compiler.load(path)?)
     }
 
-    /// Compiles Slang source. `name` stands for it in messages, and its imports are found as if it were that file.
+    /// As [`load_shader`](Self::load_shader), with defines or named entry points.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn load_shader_with(&self, path: impl AsRef<Path>, options: &ShaderOptions) -> Result<Shader> {
+        Ok(self.core.compiler.with(options).load(path)?)
+    }
+
+    /// Compiles source as if it were the file `name`, whose extension tells its language.
     ///
     /// It blocks as [`load_shader`](Self::load_shader) does.
     ///
@@ -173,6 +222,24 @@ impl Device {
     #[doc(alias = "create_shader_module")]
     pub fn compile_shader(&self, name: &str, source: &str) -> Result<Shader> {
         Ok(self.core.compiler.compile(name, source)?)
+    }
+
+    /// As [`compile_shader`](Self::compile_shader), with defines or named entry points.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn compile_shader_with(&self, name: &str, source: &str, options: &ShaderOptions) -> Result<Shader> {
+        Ok(self.core.compiler.with(options).compile(name, source)?)
+    }
+
+    /// As [`compile_shader`](Self::compile_shader), for the bytes of a `.spv` file.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn compile_spirv(&self, name: &str, bytes: &[u8]) -> Result<Shader> {
+        Ok(self.core.compiler.compile_spirv(name, bytes)?)
     }
 
     /// The compiler behind [`load_shader`](Self::load_shader).

@@ -4,9 +4,9 @@ use std::fmt;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use halcyte_shader::Watch;
+use halcyte_shader::{Compiler, Watch};
 
-use crate::{Device, Error, Result, Shader};
+use crate::{Device, Error, Result, Shader, ShaderOptions};
 
 type Build<T> = dyn FnMut(&Device, &Shader) -> Result<T> + Send + Sync;
 
@@ -18,6 +18,7 @@ pub struct Reloading<T> {
     error: Option<Error>,
     device: Device,
     path: PathBuf,
+    compiler: Compiler,
     build: Box<Build<T>>,
     files: Watch,
 }
@@ -45,15 +46,31 @@ impl Device {
     pub fn watch_shader<T>(
         &self,
         path: impl AsRef<Path>,
+        build: impl FnMut(&Device, &Shader) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Reloading<T>> {
+        self.watch_shader_with(path, &ShaderOptions::new(), build)
+    }
+
+    /// As [`watch_shader`](Self::watch_shader), with defines or named entry points.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn watch_shader_with<T>(
+        &self,
+        path: impl AsRef<Path>,
+        options: &ShaderOptions,
         mut build: impl FnMut(&Device, &Shader) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Reloading<T>> {
-        let (shader, files) = self.compiler().load_watched(&path);
+        let compiler = self.compiler().with(options);
+        let (shader, files) = compiler.load_watched(&path);
         let path = std::path::absolute(&path).unwrap_or_else(|_| path.as_ref().into());
         Ok(Reloading {
             value: build(self, &shader?)?,
             error: None,
             device: self.clone(),
             path,
+            compiler,
             build: Box::new(build),
             files,
         })
@@ -79,7 +96,7 @@ impl<T> Reloading<T> {
     }
 
     fn rebuild(&mut self) -> Result<()> {
-        let (loaded, files) = self.device.compiler().load_watched(&self.path);
+        let (loaded, files) = self.compiler.load_watched(&self.path);
         self.files = files;
         self.value = (self.build)(&self.device, &loaded?)?;
         Ok(())

@@ -1,12 +1,10 @@
 //! Render pipelines.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use halcyte_shader::reflect::Type;
 use halcyte_shader::{Code, CodeRequest, Stage, Value};
 
-use super::stage::{LayoutCheck, shared_layout};
-use super::{Pipeline, check_layout, handle, only};
+use super::{Arguments, HostLayout, Packing, Pipeline, handle, only};
 use crate::error::{Name, require, within};
 use crate::{Args, Device, Error, RenderPipelineDesc, RenderState, Result, Shader, hal};
 
@@ -36,6 +34,7 @@ pub(super) struct BatchedVariant {
     stages: Vec<(Shader, String)>,
     constants: Vec<(String, Value)>,
     debug_id: u32,
+    packing: Option<Arc<Packing>>,
     state: RenderState,
 }
 
@@ -53,6 +52,9 @@ impl BatchedVariant {
                 .filter(|(name, _)| wanted(name))
                 .collect();
             let request = CodeRequest::new(format, entry).constants(&constants).batched(batched);
+            let request = self.packing.as_ref().map_or(request, |packing| request.packed(&packing.packer));
+            let (first, is_fed) = (&self.stages[0], shader.entry(entry)?.stage == Stage::Fragment);
+            let request = if is_fed { request.fed_by(first.0.entry(&first.1)?) } else { request };
             Ok(shader.code(&request.pipeline_id(self.debug_id))?)
         };
         self.stages.iter().map(code).collect()
@@ -68,7 +70,7 @@ impl Pipeline {
     pub fn batched(&self) -> Result<hal::PipelineId> {
         let foreign = || Error::invalid(self.name(), "a pipeline made from foreign code cannot draw batches");
         let batches = self.batches.as_deref().ok_or_else(foreign)?;
-        if self.layout.is_none() {
+        if self.layout.is_none() && batches.packing.is_none() {
             return Ok(self.id);
         }
         if let Some(id) = batches.id.get() {
@@ -89,7 +91,7 @@ impl Pipeline {
 
 pub(crate) struct Prepared<'a> {
     pub name: Name<'a>,
-    pub layout: Option<Type>,
+    pub arguments: Arguments,
     pub uses_refs: bool,
     source: BatchedVariant,
     pub code: Vec<Code>,
@@ -98,7 +100,7 @@ pub(crate) struct Prepared<'a> {
 
 impl Prepared<'_> {
     pub fn desc(&self) -> hal::RenderPipelineDesc<'_> {
-        self.source.desc(self.name.1, &self.code)
+        self.source.desc(self.name.1, &self.code).layout(self.arguments.packing().and_then(|packing| packing.layout))
     }
 }
 
@@ -123,7 +125,7 @@ impl Device {
         &self,
         descs: &[RenderPipelineDesc<'_>],
     ) -> Vec<Result<RenderPipeline<A::Static>>> {
-        let pipelines = self.build_render(descs, check_layout::<A>);
+        let pipelines = self.build_render(descs, A::fixed_layout);
         pipelines.into_iter().map(|pipeline| pipeline.map(RenderPipeline::new)).collect()
     }
 
@@ -150,7 +152,7 @@ impl Device {
                 self,
                 name,
                 id.map_err(|error| self.core.fail(name, error))?,
-                A::fixed_layout().flatten(),
+                Arguments::plain(A::fixed_layout().flatten()),
             );
             pipeline.set_state(desc.state);
             // Nothing says whether foreign code does.
@@ -159,15 +161,15 @@ impl Device {
         }))
     }
 
-    fn build_render(&self, descs: &[RenderPipelineDesc<'_>], check: LayoutCheck) -> Vec<Result<Pipeline>> {
-        let prepared = descs.iter().map(|desc| self.prepare_render(desc, Stage::Vertex, check)).collect();
+    fn build_render(&self, descs: &[RenderPipelineDesc<'_>], host: HostLayout) -> Vec<Result<Pipeline>> {
+        let prepared = descs.iter().map(|desc| self.prepare_render(desc, Stage::Vertex, host)).collect();
         let create = |ready: &[&Prepared<'_>]| {
             let descs: Vec<_> = ready.iter().map(|ready| ready.desc()).collect();
             // SAFETY: our compiler made the code for this format, and it and the state were checked against the device.
             unsafe { self.hal().create_render_pipelines(&descs) }
         };
-        self.create_pipelines(prepared, create, |Prepared { name, layout, uses_refs, source, .. }, id| {
-            let mut pipeline = Pipeline::new(self, name, id.map_err(|error| self.core.fail(name, error))?, layout);
+        self.create_pipelines(prepared, create, |Prepared { name, arguments, uses_refs, source, .. }, id| {
+            let mut pipeline = Pipeline::new(self, name, id.map_err(|error| self.core.fail(name, error))?, arguments);
             pipeline.set_state(&source.state);
             (pipeline.uses_refs, pipeline.batches) = (uses_refs, Some(Box::new(source)));
             Ok(pipeline)
@@ -179,19 +181,22 @@ impl Device {
         &self,
         desc: &RenderPipelineDesc<'a>,
         first: Stage,
-        check: LayoutCheck,
+        host: HostLayout,
     ) -> Result<Prepared<'a>> {
         let name = desc.name();
-        let vertex = self.entry(name, desc.vertex.0, desc.vertex.1, first, desc.unchecked)?;
         require(desc.task.is_none() || first == Stage::Mesh, name, "only a mesh pipeline has a task shader")?;
-        let task = desc
-            .task
-            .map(|(shader, entry)| self.entry(name, shader, entry, Stage::Task, desc.unchecked))
-            .transpose()?;
-        let fragment = desc
-            .fragment
-            .map(|(shader, entry)| self.entry(name, shader, entry, Stage::Fragment, desc.unchecked))
-            .transpose()?;
+        let named = [(Some(desc.vertex), first), (desc.fragment, Stage::Fragment), (desc.task, Stage::Task)];
+        let named: Vec<_> = named.into_iter().filter_map(|(source, stage)| Some((source?, stage))).collect();
+        let shaders = named
+            .iter()
+            .map(|((shader, entry), _)| Ok((shader.specialize(&desc.constants)?, (*entry).to_owned())))
+            .collect::<Result<Vec<_>>>()?;
+        let stages = shaders
+            .iter()
+            .zip(&named)
+            .map(|((shader, entry), &(_, stage))| self.entry(name, shader, entry, stage, desc.unchecked))
+            .collect::<Result<Vec<_>>>()?;
+        let (vertex, fragment) = (stages[0], desc.fragment.map(|_| stages[1]));
         within(
             name,
             "the number of locations of its varyings",
@@ -199,24 +204,19 @@ impl Device {
             self.limits().max_varyings,
         )?;
         fragment.iter().try_for_each(|fragment| vertex.check_feeds(fragment))?;
-        let stages = || [vertex].into_iter().chain(fragment).chain(task);
-        let (layout, uses_refs) = (shared_layout(name, stages())?, stages().any(|stage| stage.uses_refs));
-        check(name, layout.as_ref())?;
+        let arguments = Arguments::new(&self.core, name, &stages, host, &desc.vertex_buffers)?;
+        let uses_refs = stages.iter().any(|stage| stage.uses_refs);
         self.check_state(name, &desc.state, fragment)?;
         let source = BatchedVariant {
             id: OnceLock::new(),
-            stages: [desc.vertex]
-                .into_iter()
-                .chain(desc.fragment)
-                .chain(desc.task)
-                .map(|(shader, entry)| (shader.clone(), entry.into()))
-                .collect(),
+            stages: shaders,
+            packing: arguments.packing().cloned(),
             constants: desc.constants.iter().map(|(name, value)| ((*name).into(), *value)).collect(),
             debug_id: self.core.pipeline_id(desc.label),
             state: desc.state.clone(),
         };
         let mut code = source.code(self.info().shader_format, false)?;
-        let task = task.and_then(|_| code.pop());
-        Ok(Prepared { name, layout, uses_refs, code, task, source })
+        let task = desc.task.and_then(|_| code.pop());
+        Ok(Prepared { name, arguments, uses_refs, code, task, source })
     }
 }

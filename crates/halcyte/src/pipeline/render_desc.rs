@@ -1,12 +1,13 @@
 //! How to create a render pipeline.
 
 use halcyte_shader::Value;
+use halcyte_shader::reflect::{Field, Type};
 
 use crate::error::Name;
 use crate::{ColorTarget, DepthStencil, Face, Primitive, RenderState, Shader, Topology};
 
-/// How to create a [`RenderPipeline`](crate::RenderPipeline). There is no vertex layout: shaders read vertices from
-/// spans.
+/// How to create a [`RenderPipeline`](crate::RenderPipeline). Its vertex layout follows from the
+/// [`Vertices`](crate::Vertices) in its arguments.
 ///
 /// ```
 /// # use halcyte::*;
@@ -26,6 +27,7 @@ pub struct RenderPipelineDesc<'a> {
     pub(super) fragment: Option<(&'a Shader, &'a str)>,
     pub(super) task: Option<(&'a Shader, &'a str)>,
     pub(super) constants: Vec<(&'a str, Value)>,
+    pub(super) vertex_buffers: Vec<Field>,
     pub(super) state: RenderState,
     pub(super) unchecked: bool,
 }
@@ -45,6 +47,7 @@ impl<'a> RenderPipelineDesc<'a> {
             fragment: None,
             task: None,
             constants: Vec::new(),
+            vertex_buffers: Vec::new(),
             state,
             unchecked: false,
         }
@@ -71,6 +74,15 @@ impl<'a> RenderPipelineDesc<'a> {
 
     pub(crate) fn name(&self) -> Name<'a> {
         Name("pipeline", self.label)
+    }
+
+    /// Gives [`DynArgs`](crate::DynArgs) a vertex buffer of this name, with an `element` for each vertex or instance.
+    ///
+    /// With none, they have one called `vertices`, of the shader's attributes end to end.
+    #[must_use]
+    pub fn vertex_buffer(mut self, name: &str, element: Type, per_instance: bool) -> Self {
+        self.vertex_buffers.push(Field::new(name, 0, Type::VertexBuffer { element: Box::new(element), per_instance }));
+        self
     }
 
     /// Adds a colour target: a [`Format`](crate::Format), or a [`ColorTarget`] with blending.
@@ -120,7 +132,7 @@ impl<'a> RenderPipelineDesc<'a> {
         Self { state: self.state.alpha_to_coverage(alpha_to_coverage), ..self }
     }
 
-    /// Sets a specialization constant, which Slang declares with `[SpecializationConstant]`.
+    /// Sets a specialization constant, or WGSL's `override`.
     #[doc(alias = "override")]
     #[must_use]
     pub fn constant(mut self, name: &'a str, value: impl Into<Value>) -> Self {

@@ -294,7 +294,7 @@ impl Encoder {
         // A refit cannot change the count, or make an instance of nothing into one of something. So the rest of the
         // room holds real instances that no ray can hit.
         let hidden = InstanceRecord::new(bottoms.first().map_or(0, |bottom| bottom.hal().handle)).mask(0);
-        let (piece, bytes) = recorder.cmd().upload.stage(core, records.size(), 16)?;
+        let (piece, bytes) = recorder.cmd().upload.belt.stage(core, records.size(), 16)?;
         let all = instances.iter().map(|instance| &instance.record).chain(std::iter::repeat(&hidden));
         bytes.as_chunks_mut().0.iter_mut().zip(all).for_each(|(out, record)| *out = record.to_bytes());
         let list =

@@ -10,6 +10,7 @@ mod drawing;
 mod faults;
 mod hazards;
 mod indirect;
+mod languages;
 mod lifetimes;
 mod memory;
 mod mesh;

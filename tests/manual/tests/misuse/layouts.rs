@@ -1,6 +1,7 @@
 use halcyte::{Args, Data};
 
-#[derive(Args)]
+#[derive(Clone, Copy, Data)]
+#[repr(C)]
 struct HasBool {
     flag: bool,
 }
@@ -20,7 +21,8 @@ struct PaddedAtTheEnd {
     small: u32,
 }
 
-#[derive(Args)]
+#[derive(Clone, Copy, Data)]
+#[repr(C)]
 struct PaddedInside {
     small: u16,
     big: u32,

@@ -10,10 +10,16 @@ use crate::{Error, Result, ShaderFormat};
 /// The code, or the compiler's diagnostics.
 type Outcome = std::result::Result<Vec<u8>, String>;
 
-/// This runs in the worker, whose Slang library is at `slang`.
-pub(crate) fn run_dxc(slang: &Path, library: &str, entry: &str, hlsl: &str, arguments: &[String]) -> Result<Vec<u8>> {
+/// This runs in the worker, whose Slang library, if it has one, is at `slang`.
+pub(crate) fn run_dxc(
+    slang: Option<&Path>,
+    library: &str,
+    entry: &str,
+    hlsl: &str,
+    arguments: &[String],
+) -> Result<Vec<u8>> {
     let chosen = env::var_os("HALCYTE_DXC").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let beside_slang = Some(slang.with_file_name("dxcompiler.dll")).filter(|path| path.exists());
+    let beside_slang = slang.map(|slang| slang.with_file_name("dxcompiler.dll")).filter(|path| path.exists());
     let (outcome, path) = match (chosen, beside_slang) {
         #[cfg(windows)]
         (None, Some(path)) => (super::library::compile(&path, hlsl, arguments), path),

@@ -8,9 +8,10 @@ use halcyte_hal::{Features, Stage};
 
 pub(crate) use self::dxc::run_dxc;
 use super::arguments::{self, Batch};
+use super::packed::Formats;
 use super::text::Language;
-use super::{Job, Target};
-use crate::cache::Key;
+use super::{Job, Move, Target};
+
 use crate::{Code, Result, harden};
 
 pub(super) struct Dxil;
@@ -32,7 +33,9 @@ impl Target for Dxil {
     fn compile(&self, job: &Job<'_>) -> Result<Vec<u8>> {
         let mut module = job.module("Direct3D 12", LACKING)?;
         job.bake(&mut module)?;
-        arguments::lower(&mut module, job.entry, job.batched.then_some(Batch::Varying));
+        // DXIL has no specialization constants.
+        let formats = job.link.formats.map_or(Formats::Read, Formats::Known);
+        arguments::lower(&mut module, job.entry, job.batched.then_some(Batch::Varying), job.packed.then_some(formats));
         harden::guard_formats(&mut module);
         let hlsl = job.write(&module, Language::Hlsl, "main", &|_| false)?;
 
@@ -54,11 +57,10 @@ impl Target for Dxil {
         let arguments = format!("-T {stage}_6_{model} -HV 2021 -no-warnings -Qstrip_reflect");
         let arguments: Vec<_> =
             arguments.split(' ').chain(small.then_some("-enable-16bit-types")).map(String::from).collect();
-        let key = Key::new("dxc").with_all(&arguments).with(&hlsl);
-        job.compiler.cached(&key, || job.compiler.dxc(job.sources, &job.entry.name, &hlsl, &arguments))
+        job.compiler.dxc(job.sources, &job.entry.name, &hlsl, &arguments)
     }
 
-    fn finish(&self, code: &mut Code) -> Result<(), String> {
+    fn finish(&self, code: &mut Code, _moves: &[Move]) -> Result<(), String> {
         code.constants.clear();
         dxc::check_container(&code.bytes)
     }

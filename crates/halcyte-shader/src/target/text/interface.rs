@@ -8,6 +8,7 @@ use rspirv::spirv::ExecutionMode;
 
 use super::Writer;
 use super::operations::Forms;
+use crate::Varying;
 use crate::reflect::{SampleType, Type};
 use crate::spirv::{BuiltIn, Decoration, Glsl, Id, Inst, Refusal, StorageClass};
 
@@ -84,6 +85,24 @@ impl Writer<'_> {
                 );
             } else {
                 interface.parameters.insert(format!("constant uint* halcyte_args [[buffer({})]]", abi::msl::ARGS));
+            }
+        }
+        if let Some(&block) = self.used(StorageClass::Uniform).first() {
+            let (rows, binding) = (
+                module.count(module.part(module.pointee(block), 0)),
+                module.decoration(block, Decoration::Binding).unwrap_or(0),
+            );
+            if self.is_hlsl() {
+                let space = abi::groups::DXIL_SPACE;
+                self.global(
+                    "Uniforms",
+                    format!("cbuffer @ : register(b{binding}, space{space}) {{ uint4 halcyte_uniforms[{rows}]; }};"),
+                );
+            } else {
+                interface.parameters.insert(format!(
+                    "constant uint4* halcyte_uniforms [[buffer({})]]",
+                    abi::groups::MSL_BUFFERS + binding
+                ));
             }
         }
         if !self.is_hlsl() && self.request.entry.features.contains(Features::SUBGROUPS) {
@@ -242,8 +261,21 @@ impl Writer<'_> {
                     if is_color { format!("color({location})") } else { format!("user(location{first}_{part})") };
                 let (members, name) =
                     if is_input { (&mut interface.inputs, "inputs") } else { (&mut interface.outputs, "outputs") };
-                let _ = writeln!(members, "    {own} at{location} [[{attribute}]]{mode};");
-                format!("{name}.at{location}")
+                // An input has the type of its output, which may be wider.
+                let output = self
+                    .request
+                    .varyings
+                    .iter()
+                    .find(|output| is_input && output.location == first)
+                    .map(|output| &output.ty);
+                let (declared, swizzle) = match (output, module.lanes(ty)) {
+                    (Some(&Type::Vector(_, written)), read) if written > read => {
+                        (self.numeric(&module.ty(module.scalar(ty)), written), &".xyz"[..=read as usize])
+                    }
+                    _ => (own.clone(), ""),
+                };
+                let _ = writeln!(members, "    {declared} at{location} [[{attribute}]]{mode};");
+                format!("{name}.at{location}{swizzle}")
             };
             if is_input {
                 self.line(format!("{place} = {};", self.cast(&own, &name)));
@@ -351,8 +383,17 @@ impl Writer<'_> {
         let mut zeros = vec!["position".to_owned()];
         let count = interface.varyings.keys().last().map_or(0, |last| last + 1);
         for location in 0..count {
-            let before = entry.varyings.iter().filter(|varying| varying.location + first <= location);
-            let ty = before.max_by_key(|varying| varying.location).map_or("uint", |varying| number(&varying.ty));
+            let covers = |varying: &&Varying| {
+                location
+                    .checked_sub(varying.location.saturating_add(first))
+                    .is_some_and(|part| part < varying.locations())
+            };
+            let ty = self
+                .request
+                .varyings
+                .iter()
+                .find(covers)
+                .map_or(if location < first { "uint" } else { "float" }, |varying| number(&varying.ty));
             let modes = interface
                 .varyings
                 .get(&location)

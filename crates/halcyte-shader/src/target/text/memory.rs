@@ -41,6 +41,9 @@ impl Writer<'_> {
             let word = module.value(path[1]).unwrap_or(0);
             return self.pick(format!("halcyte_rows[{}][{}]", word / 4, word % 4), format!("halcyte_args[{word}]"));
         }
+        if module.class_of(root) == Some(StorageClass::Uniform) {
+            return format!("halcyte_uniforms[{}]", self.value(path[1]));
+        }
         let (mut text, mut ty) = (format!("v{root}"), module.pointee(root));
         for step in path {
             let index = module.value(step).map_or_else(|| self.value(step), |index| index.to_string());

@@ -14,8 +14,8 @@ mod subgroups;
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use crate::EntryPoint;
 use crate::spirv::{Decoration, Id, Inst, Module, Op, Refusal, Ty};
+use crate::{EntryPoint, Varying};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Language {
@@ -27,6 +27,8 @@ pub(super) enum Language {
 pub(super) struct Request<'a> {
     pub language: Language,
     pub entry: &'a EntryPoint,
+    /// What passes between the stages.
+    pub varyings: &'a [Varying],
     /// The name of the function.
     pub name: &'a str,
     /// Whether location 0 holds the number of the draw, and the entry point's varyings come one later.

@@ -1,0 +1,198 @@
+//! Packing: finds a shader's arguments by name in the host's struct, and lays them out as the shader reads them.
+//!
+//! The *packed form* of an entry point reads only the parts of its arguments that it uses, and shares nothing with the
+//! other stages of its pipeline. Resources and small constants travel with the command, as far as the stage's
+//! share of the inline bytes goes. The rest is in a uniform buffer.
+//!
+//! | Stage | Inline bytes | Binding of its uniform buffer, in group 0 |
+//! |---|---|---|
+//! | Compute | 0 to 128 | 0 |
+//! | Vertex, mesh | 32 to 128 | 0 |
+//! | Fragment | 0 to 32 | 1 |
+//! | Task | None | 2 |
+//!
+//! In a batch, the inline bytes are the address of a table of [`BATCH_ROW`] bytes for each draw: its inline bytes, and
+//! the addresses of what would be its first two uniform buffers.
+
+mod declare;
+mod matching;
+mod merge;
+pub(crate) mod vertex;
+
+use std::ops::Range;
+
+use halcyte_hal::Stage;
+use halcyte_hal::abi::INLINE_ARGS_SIZE;
+
+use self::matching::Move;
+pub use self::merge::merge;
+use crate::EntryPoint;
+use crate::reflect::{Mismatch, Type};
+
+/// The number of uniform buffers of a pipeline. Each has a dynamic offset.
+pub const UNIFORM_BUFFERS: usize = 3;
+
+/// The most bytes in one of them.
+pub const MAX_UNIFORM_SIZE: u32 = 64 << 10;
+
+/// The distance between the draws of a batch.
+pub const BATCH_ROW: usize = INLINE_ARGS_SIZE + 16;
+
+/// The [`Piece::target`] of a uniform buffer's first byte.
+pub(crate) const UNIFORM: u32 = INLINE_ARGS_SIZE as u32;
+
+/// A part of an entry point's arguments, and where its packed form reads that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Piece {
+    /// Its offset in the arguments, which [`vertex::Table`] follows.
+    pub source: u32,
+    pub size: u32,
+    /// Its offset in the inline bytes, or [`UNIFORM`] more than that in the uniform buffer.
+    pub target: u32,
+}
+
+impl Piece {
+    pub fn is_valid(&self) -> bool {
+        let limit = if self.target < UNIFORM { UNIFORM } else { UNIFORM + MAX_UNIFORM_SIZE };
+        self.target.saturating_add(self.size) <= limit && self.source.checked_add(self.size).is_some()
+    }
+
+    /// The part of a move into the arguments that lands in this piece.
+    fn take(&self, whole: Move) -> Option<Move> {
+        let (start, end) = (whole.to.max(self.source), (whole.to + whole.len).min(self.source + self.size));
+        (start < end).then(|| Move {
+            from: whole.from + start - whole.to,
+            to: self.target + start - self.source,
+            len: end - start,
+        })
+    }
+}
+
+/// A stage's share of the inline bytes, and the binding of its uniform buffer.
+pub(crate) fn share(stage: Stage) -> (Range<u32>, usize) {
+    match stage {
+        Stage::Compute => (0..UNIFORM, 0),
+        Stage::Fragment => (0..32, 1),
+        Stage::Task => (0..0, 2),
+        _ => (32..UNIFORM, 0),
+    }
+}
+
+/// Turns the bytes of one host struct into those that the packed stages of one pipeline read.
+#[derive(Clone, Debug, Default)]
+pub struct Packer {
+    /// Each is of 16, 8, 4, 2 or 1 bytes.
+    inline: Vec<Move>,
+    inline_size: usize,
+    buffers: [Buffer; UNIFORM_BUFFERS],
+    pub(crate) vertex_formats: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Buffer {
+    moves: Vec<Move>,
+    /// Its bytes before those.
+    template: Vec<u8>,
+}
+
+impl Packer {
+    /// Matches each argument and attribute of the stages with a field of `host`, which may have others too.
+    ///
+    /// Names agree apart from case and underscores. Constants match by their numbers alone, and the elements of a buffer
+    /// byte for byte. A struct of one field also matches what that field matches.
+    ///
+    /// # Errors
+    ///
+    /// The first [`Mismatch`], with the Rust that would match.
+    pub fn new(host: &Type, stages: &[&EntryPoint]) -> Result<Self, Box<Mismatch>> {
+        let mut packer = Self::default();
+        for entry in stages {
+            let mut moves = matching::moves(host, entry, stages)?;
+            let formats = vertex::link(host, entry, &mut moves)?;
+            let (table, buffer) = (vertex::Table::of(entry), &mut packer.buffers[share(entry.stage).1]);
+            moves.sort_by_key(|each| each.to);
+            for piece in entry.pieces.iter().flatten() {
+                let first = moves.partition_point(|each| each.to + each.len <= piece.source);
+                let moves = moves[first..].iter().map_while(|&whole| piece.take(whole));
+                let end = (piece.target + piece.size) as usize;
+                let Some(start) = piece.target.checked_sub(UNIFORM) else {
+                    packer.inline_size = packer.inline_size.max(end.next_multiple_of(4));
+                    packer.inline.extend(moves);
+                    continue;
+                };
+                buffer.template.resize(buffer.template.len().max((end - INLINE_ARGS_SIZE).next_multiple_of(16)), 0);
+                buffer.moves.extend(moves.map(|each| Move { to: each.to - UNIFORM, ..each }));
+                if let Some(format) = table.format_at(piece.source).and_then(|index| formats.get(index)) {
+                    buffer.template[start as usize..]
+                        .iter_mut()
+                        .zip(format.to_le_bytes())
+                        .for_each(|(out, byte)| *out = byte);
+                }
+            }
+            matching::join(&mut buffer.moves);
+            packer.vertex_formats.extend(formats);
+        }
+        matching::join(&mut packer.inline);
+        packer.inline = packer.inline.into_iter().flat_map(Move::split).collect();
+        Ok(packer)
+    }
+
+    /// Whether code that was [made for](crate::CodeRequest::packed) `other` also serves this.
+    pub fn has_vertex_layout_of(&self, other: &Self) -> bool {
+        self.vertex_formats == other.vertex_formats
+    }
+
+    /// Writes the inline bytes from the bytes of the host's struct, and gives how many the shaders read.
+    ///
+    /// # Panics
+    ///
+    /// If `host` is shorter than that struct.
+    #[inline]
+    pub fn pack_inline(&self, host: &[u8], out: &mut [u8; INLINE_ARGS_SIZE]) -> usize {
+        // A length that the compiler knows makes each a load and a store.
+        #[inline(always)]
+        fn copy<const N: usize>(host: &[u8], out: &mut [u8], each: &Move) {
+            out[each.to as usize..][..N].copy_from_slice(&host[each.from as usize..][..N]);
+        }
+        for each in &self.inline {
+            match each.len {
+                16 => copy::<16>(host, out, each),
+                8 => copy::<8>(host, out, each),
+                4 => copy::<4>(host, out, each),
+                2 => copy::<2>(host, out, each),
+                _ => copy::<1>(host, out, each),
+            }
+        }
+        self.inline_size
+    }
+
+    /// What uniform buffer `index` holds before it is [packed](Self::pack_uniform). It is empty if no stage reads it.
+    #[inline]
+    pub fn uniform_template(&self, index: usize) -> &[u8] {
+        &self.buffers[index].template
+    }
+
+    /// Whether the host's struct gives anything to a uniform buffer.
+    #[inline]
+    pub fn packs_uniforms(&self) -> bool {
+        self.buffers.iter().any(|buffer| !buffer.moves.is_empty())
+    }
+
+    /// Updates `out`, which started as the [template](Self::uniform_template), and says whether that changed it.
+    ///
+    /// # Panics
+    ///
+    /// If `host` or `out` is too short.
+    #[inline]
+    pub fn pack_uniform(&self, index: usize, host: &[u8], out: &mut [u8]) -> bool {
+        let mut changed = false;
+        for &Move { from, to, len } in &self.buffers[index].moves {
+            let (new, old) = (&host[from as usize..][..len as usize], &mut out[to as usize..][..len as usize]);
+            if changed || new != old {
+                old.copy_from_slice(new);
+                changed = true;
+            }
+        }
+        changed
+    }
+}

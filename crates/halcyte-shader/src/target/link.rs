@@ -1,0 +1,71 @@
+//! Fits one stage's code to the rest of its pipeline.
+
+use std::ops::Range;
+
+use halcyte_hal::ShaderFormat;
+
+use crate::{EntryPoint, Result, Varying};
+
+/// The locations of a fragment entry point's input, and the first of those where it is written.
+#[derive(Clone, Debug)]
+pub(crate) struct Move {
+    from: Range<u32>,
+    to: u32,
+    /// Whether more components are written than are read.
+    narrows: bool,
+}
+
+impl Move {
+    pub(super) fn apply(moves: &[Self], location: u32) -> u32 {
+        moves
+            .iter()
+            .find(|each| each.from.contains(&location))
+            .map_or(location, |each| each.to.saturating_add(location - each.from.start))
+    }
+}
+
+pub(crate) fn moves(producer: &EntryPoint, fragment: &EntryPoint) -> Result<Vec<Move>> {
+    let pair = |(input, output): (&Varying, &Varying)| Move {
+        from: input.location..input.location.saturating_add(input.locations()),
+        to: output.location,
+        narrows: input.ty != output.ty,
+    };
+    Ok(fragment.varyings.iter().zip(producer.feeds(fragment)?).map(pair).collect())
+}
+
+/// Puts both ends one location later.
+pub(crate) fn make_room(each: &mut Move) {
+    [&mut each.from.start, &mut each.from.end, &mut each.to]
+        .into_iter()
+        .for_each(|location| *location = location.saturating_add(1));
+}
+
+/// What code that is made for one pipeline alone knows of it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Link<'a> {
+    /// The formats of the attributes.
+    pub formats: Option<&'a [u32]>,
+    /// The outputs of the stage before.
+    pub producer: Option<&'a [Varying]>,
+    pub moves: &'a [Move],
+}
+
+/// The link, if the code cannot do without it, or gains by it and `can_compile`.
+pub(crate) fn needed<'a>(
+    format: ShaderFormat,
+    entry: &EntryPoint,
+    producer: Option<&'a EntryPoint>,
+    formats: Option<&'a [u32]>,
+    moves: &'a [Move],
+    can_compile: bool,
+) -> Option<Link<'a>> {
+    let is_moved = moves.iter().any(|each| each.from.start != each.to);
+    let has_gaps =
+        entry.varyings.iter().map(Varying::locations).fold(0, u32::saturating_add) < entry.varying_locations();
+    let is_needed = match format {
+        ShaderFormat::Dxil => is_moved || (can_compile && (formats.is_some() || (has_gaps && producer.is_some()))),
+        ShaderFormat::Msl => is_moved || moves.iter().any(|each| each.narrows),
+        _ => false,
+    };
+    is_needed.then(|| Link { formats, producer: producer.map(|producer| &*producer.varyings), moves })
+}

@@ -1,0 +1,67 @@
+//! Chooses where the [packed form](crate::pack) of an entry point reads each part of its arguments that it uses.
+
+use std::ops::Range;
+
+use crate::EntryPoint;
+use crate::pack::vertex::Table;
+use crate::pack::{MAX_UNIFORM_SIZE, Piece, UNIFORM, share};
+use crate::spirv::{Id, Module, Op, StorageClass};
+
+/// The vertex buffers that travel with the command: usually those of the vertices and of the instances.
+const INLINE_VERTEX_BUFFERS: u32 = 2;
+
+/// The words that a load may read, and whether an index that is known only at run time chooses among them.
+fn reach(module: &Module, args: Id, path: &[Id]) -> (Range<u32>, bool) {
+    let (mut layout, mut start) = (module.layout(args), 0);
+    for index in path.iter().map_while(|&step| module.value(step)) {
+        if module.is_aggregate(layout.ty) {
+            let (part, offset) = module.inside(layout, index);
+            (layout, start) = (part, offset.saturating_add(start));
+        }
+    }
+    let end = start.saturating_add(module.extent(layout)).saturating_add(3);
+    (start & !3..end & !3, path.iter().any(|&step| module.value(step).is_none()))
+}
+
+pub(crate) fn plan(module: &Module, entry: &EntryPoint) -> Result<Vec<Piece>, String> {
+    let loads = module
+        .code()
+        .filter(|inst| inst.op == Op::Load && module.class_of(inst.arg(0)) == Some(StorageClass::PushConstant));
+    let mut used: Vec<_> =
+        loads.map(|load| module.root(load.arg(0))).map(|(args, path)| reach(module, args, &path)).collect();
+    used.sort_by_key(|(range, _)| range.start);
+    used.dedup_by(|(next, is_indexed), run| {
+        let overlaps = next.start < run.0.end;
+        if overlaps {
+            *run = (run.0.start..run.0.end.max(next.end), run.1 || *is_indexed);
+        }
+        overlaps
+    });
+
+    // What comes first changes most often from one command to the next.
+    let table = Table::of(entry);
+    let inline_end = table.buffer(table.buffers.min(INLINE_VERTEX_BUFFERS));
+    used.sort_by_key(|(range, _)| !(table.start..inline_end).contains(&range.start));
+    let (mut free, mut end, mut pieces) = (share(entry.stage).0, 0, Vec::new());
+    for (Range { start: source, end: last }, is_indexed) in used {
+        let size = last - source;
+        let target = if !is_indexed && source < inline_end && size <= free.end - free.start {
+            free.start += size;
+            free.start - size
+        } else {
+            // It keeps its place in a row of four words, so that a vector that was in one row still is.
+            let start = end + source.wrapping_sub(end) % 16;
+            end = start.saturating_add(size);
+            if end > MAX_UNIFORM_SIZE {
+                let most = MAX_UNIFORM_SIZE >> 10;
+                return Err(format!(
+                    "`{}` reads over {most} KiB of constants. Pass its arrays as storage buffers or spans",
+                    entry.name
+                ));
+            }
+            UNIFORM + start
+        };
+        pieces.push(Piece { source, size, target });
+    }
+    Ok(pieces)
+}
