@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use bytemuck::Pod;
-use halcyte_hal::extension::{Aliasing, RayQueries, StructureId, Surface, Window};
+use halcyte_hal::extension::{Aliasing, BindGroups, RayQueries, StructureId, Surface, Window};
 use halcyte_hal::*;
 use halcyte_shader::CodeRequest;
 
@@ -41,6 +41,9 @@ pub(crate) enum Owned {
     QuerySet(QuerySetId),
     Heap(HeapId),
     Structure(StructureId),
+    GroupLayout(BindGroupLayoutId),
+    PipelineLayout(PipelineLayoutId),
+    Group(BindGroupId),
 }
 
 #[derive(Clone, Copy)]
@@ -145,7 +148,11 @@ impl<'a> Context<'a> {
             all.remove(index);
         }
         self.undefined.borrow_mut().remove(&owned);
+        let groups = self.device.extension::<dyn BindGroups>().into_iter();
         match owned {
+            Owned::GroupLayout(id) => groups.for_each(|it| it.destroy_bind_group_layout(id)),
+            Owned::PipelineLayout(id) => groups.for_each(|it| it.destroy_pipeline_layout(id)),
+            Owned::Group(id) => groups.for_each(|it| it.destroy_bind_group(id)),
             Owned::Buffer(buffer) => self.device.destroy_buffer(buffer),
             Owned::Texture(texture) => self.device.destroy_texture(texture),
             Owned::View(view) => self.device.destroy_view(view),

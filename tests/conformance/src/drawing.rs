@@ -23,6 +23,8 @@ pub(crate) const BLUE: Pixel = [0, 0, 255, 255];
 pub(crate) const PASS: Access = Access::COLOR
     .union(Access::DEPTH)
     .union(Access::INDEX)
+    .union(Access::VERTEX_INPUT)
+    .union(Access::UNIFORM)
     .union(Access::INDIRECT)
     .union(Access::VERTEX_READ)
     .union(Access::FRAGMENT_READ)

@@ -17,6 +17,7 @@ macro_rules! areas {
 }
 
 mod aliasing;
+mod bindings;
 mod buffers;
 mod compute;
 mod depth;
@@ -37,7 +38,7 @@ mod timeline;
 
 areas![
     device, timeline, buffers, textures, compute, sampling, passes, draws, raster, depth, hazards, queries, threads,
-    aliasing, present, frontend, mesh, rays,
+    aliasing, present, frontend, bindings, mesh, rays,
 ];
 
 /// What every file of cases uses.
