@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use halcyte::shader::{Compiler, CompilerOptions, Library, ShaderFormat};
+use halcyte::shader::{Compiler, CompilerOptions, Library, ShaderFormat, ShaderOptions, Stage};
 
 use crate::files::{self, Output};
 
@@ -18,27 +18,38 @@ pub struct Options {
     /// The kinds of code to put in it [default: those that this system's backends use]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     target: Vec<Target>,
+    /// Compile only these entry points, such as `reduce<float>` or `shade:fragment` [default stage: compute]
+    #[arg(long = "entry", value_name = "NAME[:STAGE]", value_parser = entry)]
+    entries: Vec<(String, Stage)>,
+}
+
+fn entry(text: &str) -> Result<(String, Stage), String> {
+    let (name, stage) = text.rsplit_once(':').filter(|(name, _)| !name.ends_with(':')).unwrap_or((text, "compute"));
+    let mut stages = [Stage::Compute, Stage::Vertex, Stage::Fragment, Stage::Task, Stage::Mesh].into_iter();
+    let stage = stages.find(|known| format!("{known:?}").eq_ignore_ascii_case(stage));
+    Ok((name.into(), stage.ok_or("a stage is compute, vertex, fragment, task or mesh")?))
 }
 
 /// A shader, and what it is compiled with.
 #[derive(clap::Args)]
 pub struct Source {
-    /// A Slang source file, or a bundle
+    /// A file of Slang, HLSL, WGSL, GLSL or SPIR-V, or a bundle
     shader: PathBuf,
     /// Also look for imports in this folder
     #[arg(short = 'I', value_name = "DIR")]
     include: Vec<PathBuf>,
-    /// Define a preprocessor macro
+    /// Define a preprocessor macro, or the default of a WGSL override
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     define: Vec<String>,
 }
 
 impl Source {
-    pub fn load(&self, options: CompilerOptions) -> Result<Library> {
+    pub fn load(&self, options: CompilerOptions, entries: &[(String, Stage)]) -> Result<Library> {
         let options = self.include.iter().fold(options, CompilerOptions::include_dir);
         let defines = self.define.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
         let options = defines.fold(options, |options, (name, value)| options.define(name, value));
-        Ok(Compiler::new(options).load(&self.shader)?)
+        let named = entries.iter().fold(ShaderOptions::new(), |named, (name, stage)| named.entry(name, *stage));
+        Ok(Compiler::new(options).with(&named).load(&self.shader)?)
     }
 }
 
@@ -62,7 +73,7 @@ const NATIVE_TARGETS: &[Target] = if cfg!(windows) {
 
 pub fn compile(options: &Options) -> Result<()> {
     let output = Output::new(&options.output)?;
-    let library = options.source.load(CompilerOptions::default())?;
+    let library = options.source.load(CompilerOptions::default(), &options.entries)?;
     let is_output = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == output.target);
     ensure!(
         !library.dependencies().iter().any(is_output),

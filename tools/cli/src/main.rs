@@ -36,7 +36,7 @@ enum Command {
     Compile(compile::Options),
     /// Run the conformance suite on an adapter
     Conformance(conformance::Options),
-    /// Run one compute shader or bundle, binding the fields of its Args by name
+    /// Run one compute shader or bundle, binding its arguments by name
     Run(run::Options),
 }
 

@@ -1,5 +1,7 @@
 //! Arrays of numbers in host memory, and their conversion to the elements of a shader's type.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, bail, ensure};
 use halcyte::shader::reflect::{Scalar, Type};
 
@@ -24,12 +26,49 @@ pub fn numbers_of(ty: &Type) -> Result<Vec<Scalar>> {
         Type::Scalar(scalar) | Type::Vector(scalar, _) | Type::Matrix { scalar, .. } => {
             vec![*scalar; (ty.size() / scalar.size()) as usize]
         }
+        Type::Padded(inner, _) => numbers_of(inner)?,
         Type::Array(element, len) => numbers_of(element)?.repeat(*len as usize),
         Type::Struct { fields, .. } => {
             fields.iter().map(|field| numbers_of(&field.ty)).collect::<Result<Vec<_>>>()?.concat()
         }
         other => bail!("the command line cannot make a {other}"),
     })
+}
+
+/// The bytes of each number of a type.
+fn places(ty: &Type, start: usize) -> Vec<Range<usize>> {
+    match ty.unpadded() {
+        Type::Array(element, len) => {
+            (0..*len).flat_map(|index| places(element, start + (index * element.size()) as usize)).collect()
+        }
+        Type::Struct { fields, .. } => {
+            fields.iter().flat_map(|field| places(&field.ty, start + field.offset as usize)).collect()
+        }
+        numbers => std::iter::once(start..start + numbers.size() as usize).collect(),
+    }
+}
+
+/// Lays out elements whose numbers are end to end as the shader wants them.
+pub fn with_padding(tight: Vec<u8>, element: &Type) -> Vec<u8> {
+    let (places, size) = (places(element, 0), element.size() as usize);
+    let used: usize = places.iter().map(Range::len).sum();
+    if used == size {
+        return tight;
+    }
+    let mut padded = vec![0; tight.len() / used * size];
+    for (from, to) in tight.chunks(used).zip(padded.chunks_mut(size)) {
+        places.iter().cloned().flatten().zip(from).for_each(|(index, byte)| to[index] = *byte);
+    }
+    padded
+}
+
+/// The other way.
+pub fn without_padding(padded: Vec<u8>, element: &Type) -> Vec<u8> {
+    let (places, size) = (places(element, 0), element.size() as usize);
+    if places.iter().map(Range::len).sum::<usize>() == size {
+        return padded;
+    }
+    padded.chunks(size).flat_map(|bytes| places.iter().flat_map(|place| &bytes[place.clone()])).copied().collect()
 }
 
 /// Refuses a span of `len` elements that is over `largest` bytes, or that a shader cannot address.
@@ -41,6 +80,7 @@ pub fn check_size(len: u64, element: &Type, largest: u64) -> Result<()> {
 
 /// An array of a shader's elements.
 pub struct Elements {
+    /// Its numbers, end to end.
     pub bytes: Vec<u8>,
     /// Its axes, without those of one element.
     pub shape: Vec<u64>,

@@ -11,7 +11,7 @@ use std::mem::take;
 
 use anyhow::{Context, Result, bail, ensure};
 use halcyte::shader::{CompilerOptions, EntryPoint, Stage};
-use halcyte::{Buffer, BufferDesc, Device, DynArgs, SamplerDesc, Shader, Texture, TextureDesc};
+use halcyte::{Buffer, BufferDesc, ComputePipelineDesc, Device, DynArgs, SamplerDesc, Shader, Texture, TextureDesc};
 
 pub use self::options::Options;
 use self::plan::{Plan, Value};
@@ -25,7 +25,10 @@ enum Resource {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let shader = options.source.load(CompilerOptions::default())?;
+    // A generic function is an entry point only once it has arguments.
+    let generic: Vec<_> =
+        options.entry.iter().filter(|name| name.contains('<')).map(|name| (name.clone(), Stage::Compute)).collect();
+    let shader = options.source.load(CompilerOptions::default(), &generic)?;
     let entry = entry(&shader, options.entry.as_deref())?;
     let mut files: Vec<Output> = Vec::new();
     for (_, destination) in &options.outputs {
@@ -40,17 +43,22 @@ pub fn run(options: &Options) -> Result<()> {
 
     // The driver gets its memory before the inputs do, and its limits let an input that is too large be refused unread.
     let device = Device::new()?;
-    let checked =
-        device.is_debugging().then(|| options.source.load(device.compiler().options().clone())).transpose()?;
-    let pipeline = device.compute_pipeline::<DynArgs>(checked.as_ref().unwrap_or(&shader), &entry.name)?;
-    let mut plan = Plan::new(entry.args.as_ref(), options, device.limits())?;
+    let checked = device
+        .is_debugging()
+        .then(|| options.source.load(device.compiler().options().clone(), &generic))
+        .transpose()?;
+    let desc = ComputePipelineDesc::new(checked.as_ref().unwrap_or(&shader), &entry.name);
+    let desc = options.constants.iter().fold(desc, |desc, (name, value)| desc.constant(name, *value));
+    let pipeline = device.create_compute_pipeline::<DynArgs>(&desc)?;
+    let layout = pipeline.args().layout().cloned();
+    let mut plan = Plan::new(layout.as_ref(), options, device.limits())?;
     log::info!("running `{}` with {:?} threads on {}", entry.name, plan.threads, device.info().name);
     let mut args = pipeline.args();
     let resources = plan.values.iter_mut().map(|(path, value)| bind(&device, &mut args, path, value));
     let resources = resources.collect::<Result<Vec<_>>>()?;
     let mut encoder = device.encoder()?;
     encoder.dispatch_threads(&pipeline, &args, plan.threads).with_context(|| {
-        format!("cannot run {:?} threads in workgroups of {:?}", plan.threads, entry.workgroup_size)
+        format!("cannot run {:?} threads in workgroups of {:?}", plan.threads, pipeline.workgroup_size())
     })?;
     device.wait(encoder.submit()?)?;
 
@@ -58,7 +66,7 @@ pub fn run(options: &Options) -> Result<()> {
     for (file, (name, destination)) in files.into_iter().zip(&options.outputs) {
         let parts = match plan.values.iter().zip(&resources).find(|((path, _), _)| path == name) {
             Some(((_, Value::Span { element, elements }), Resource::Buffer(buffer))) => {
-                vec![npy::header(element, &elements.shape)?, buffer.read()?]
+                vec![npy::header(element, &elements.shape)?, array::without_padding(buffer.read()?, element)]
             }
             Some(((_, Value::Texture { picture, .. }), Resource::Texture(texture))) => {
                 picture.encode(texture.read()?, destination.is_png)?
@@ -97,14 +105,16 @@ fn entry<'a>(shader: &'a Shader, name: Option<&str>) -> Result<&'a EntryPoint> {
 /// Moves a value to the GPU.
 fn bind(device: &Device, args: &mut DynArgs, path: &str, value: &mut Value<'_>) -> Result<Resource> {
     Ok(match value {
-        Value::Plain(bytes) => args.set_bytes(path, bytes).map(|_| Resource::None)?,
+        Value::Plain(ty, bytes) => {
+            args.set_bytes(path, &array::with_padding(take(bytes), ty)).map(|_| Resource::None)?
+        }
         Value::Sampler => {
             args.set_sampler(path, device.create_sampler(&SamplerDesc::default())?).map(|_| Resource::None)?
         }
         Value::Span { element, elements } => {
             log::debug!("`{path}` is {:?} of {element}", elements.shape);
             let desc = BufferDesc::new(path);
-            let buffer = match &take(&mut elements.bytes)[..] {
+            let buffer = match &array::with_padding(take(&mut elements.bytes), element)[..] {
                 [] => device.create_buffer(&desc, (elements.len() * u64::from(element.size())).try_into()?)?,
                 bytes => device.create_buffer_from(&desc, bytes)?,
             };
@@ -119,7 +129,8 @@ fn bind(device: &Device, args: &mut DynArgs, path: &str, value: &mut Value<'_>) 
                 [] => device.create_texture(&desc)?,
                 bytes => device.create_texture_from(&desc, bytes)?,
             };
-            args.set_texture(path, &texture)?;
+            // A combined image sampler goes by the name of the whole.
+            args.set_texture(args.index_of(&format!("{path}.texture")).or_else(|_| args.index_of(path))?, &texture)?;
             Resource::Texture(texture)
         }
     })

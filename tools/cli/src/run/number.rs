@@ -22,9 +22,12 @@ impl fmt::Display for Number {
 }
 
 impl Number {
-    /// Reads a decimal or `0x` number.
+    /// Reads a decimal or `0x` number, or `true` or `false`.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().replace('\u{2212}', "-").to_lowercase();
+        if let Ok(flag) = text.parse::<bool>() {
+            return Some(Self::Integer(flag.into()));
+        }
         if let Some(digits) = text.strip_prefix("0x") {
             return i128::from_str_radix(digits, 16).ok().map(Self::Integer);
         }

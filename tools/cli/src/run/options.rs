@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use halcyte::shader::Value;
+
+use super::number::Number;
 use crate::compile::Source;
 
 #[derive(clap::Args)]
@@ -11,13 +14,16 @@ pub struct Options {
     /// The entry point [default: the only compute one, or else `main`]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
+    /// Set a specialization constant, or a WGSL override
+    #[arg(long = "constant", value_name = "NAME=VALUE", value_parser = constant)]
+    pub constants: Vec<(String, Value)>,
     /// How many threads to run [default: the size of the first output]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = threads)]
     pub threads: Option<[u32; 3]>,
     /// Set a field: to a number, numbers with commas between them, an .npy file, or an image for a texture
     #[arg(long = "in", value_name = "FIELD=VALUE", value_parser = input)]
     pub inputs: Vec<(String, String)>,
-    /// Save a SpanMut as an .npy file, or a storage texture as a .png or .npy file
+    /// Save a buffer as an .npy file, or a storage texture as a .png or .npy file
     #[arg(long = "out", value_name = "FIELD=FILE", value_parser = output)]
     pub outputs: Vec<(String, Destination)>,
     /// The size of an output [default: that of the first input of its kind]
@@ -44,6 +50,19 @@ fn input(text: &str) -> Result<(String, String), String> {
         }
         _ => Err("write a field's name, `=` and then its value".into()),
     }
+}
+
+fn constant(text: &str) -> Result<(String, Value), String> {
+    let (name, value) = input(text)?;
+    let value = match (value.trim().to_lowercase().parse(), Number::parse(&value)) {
+        (Ok(flag), _) => Value::Bool(flag),
+        (_, Some(Number::Integer(whole))) => {
+            whole.try_into().map(Value::I32).or(whole.try_into().map(Value::U32)).unwrap_or(Value::F32(whole as f32))
+        }
+        (_, Some(Number::Float(float))) => Value::F32(float as f32),
+        _ => return Err("a constant is a number, `true` or `false`".into()),
+    };
+    Ok((name, value))
 }
 
 fn output(text: &str) -> Result<(String, Destination), String> {

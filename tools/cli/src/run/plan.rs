@@ -13,7 +13,7 @@ use super::{npy, number};
 
 /// What one field is set to.
 pub enum Value<'a> {
-    Plain(Vec<u8>),
+    Plain(&'a Type, Vec<u8>),
     /// `elements.bytes` is empty for a span of zeros.
     Span {
         element: &'a Type,
@@ -35,11 +35,13 @@ pub struct Plan<'a> {
 /// The fields that take one value each. A struct or an array is split if it holds a resource, or a part of it is named.
 fn collect_fields<'a>(path: String, ty: &'a Type, options: &Options, fields: &mut Vec<(String, &'a Type)>) {
     let is_resource = |ty: &Type| matches!(ty, Type::Span { .. } | Type::Texture { .. } | Type::Sampler { .. });
-    let is_part = |name: &str| name.strip_prefix(&path).is_some_and(|rest| rest.starts_with(['.', '[']));
-    let split = path.is_empty() || ty.contains(is_resource) || options.inputs.iter().any(|(name, _)| is_part(name));
+    let split = path.is_empty() || ty.contains(is_resource) || names_a_part(options, &path);
     match ty {
         Type::Array(element, len) if split => {
             (0..*len).for_each(|index| collect_fields(format!("{path}[{index}]"), element, options, fields));
+        }
+        Type::Struct { name, fields: pair } if name == "TextureAndSampler" && pair.len() == 2 => {
+            fields.extend([(format!("{path}.{}", pair[1].name), &pair[1].ty), (path, &pair[0].ty)]);
         }
         Type::Struct { fields: inner, .. } if split => {
             let dot = if path.is_empty() { "" } else { "." };
@@ -49,6 +51,23 @@ fn collect_fields<'a>(path: String, ty: &'a Type, options: &Options, fields: &mu
         }
         _ => fields.push((path, ty)),
     }
+}
+
+fn names_a_part(options: &Options, path: &str) -> bool {
+    options.inputs.iter().any(|(name, _)| name.strip_prefix(path).is_some_and(|rest| rest.starts_with(['.', '['])))
+}
+
+/// The fields of a buffer that holds one struct, if the command line names any.
+fn members<'a>(path: &str, ty: &'a Type, options: &Options) -> Vec<(String, &'a Type)> {
+    let mut members = Vec::new();
+    if let Type::Span { element, .. } = ty
+        && !element.fields().is_empty()
+        && find(&options.inputs, path).is_none()
+        && names_a_part(options, path)
+    {
+        collect_fields(path.into(), element, options, &mut members);
+    }
+    members
 }
 
 fn find<'a, T>(pairs: &'a [(String, T)], field: &str) -> Option<&'a T> {
@@ -69,7 +88,8 @@ impl<'a> Plan<'a> {
     pub fn new(args: Option<&'a Type>, options: &Options, limits: &Limits) -> Result<Self> {
         let mut fields = Vec::new();
         args.inspect(|args| collect_fields(String::new(), args, options, &mut fields));
-        check_names("--in", &options.inputs, &fields)?;
+        let named = fields.iter().flat_map(|(path, ty)| members(path, ty, options)).chain(fields.iter().cloned());
+        check_names("--in", &options.inputs, &named.collect::<Vec<_>>())?;
         check_names("--out", &options.outputs, &fields)?;
         check_names("--size", &options.sizes, &fields)?;
 
@@ -105,15 +125,29 @@ fn value<'a>(
     let (input, output, size) =
         (find(&options.inputs, path), find(&options.outputs, path), find(&options.sizes, path).copied());
     let writable = matches!(ty, Type::Span { writable: true, .. } | Type::Texture { storage: true, .. });
-    ensure!(writable || output.is_none(), "the shader cannot write it. An output is a SpanMut or an RWTexture2D");
+    ensure!(
+        writable || output.is_none(),
+        "the shader cannot write it. An output is a SpanMut, or a buffer or an RWTexture2D that it writes"
+    );
     ensure!(writable || size.is_none(), "`--size` is for what the shader writes");
+    if let (Type::Span { element, .. }, members @ [_, ..]) = (ty, &members(path, ty, options)[..]) {
+        let mut bytes = Vec::new();
+        for (path, ty) in members {
+            if let Value::Plain(_, part) =
+                value(path, ty, options, limits, inputs).with_context(|| format!("field `{path}` ({ty})"))?
+            {
+                bytes.extend(part);
+            }
+        }
+        return Ok(Value::Span { element, elements: Elements { bytes, shape: vec![1] } });
+    }
     if input.is_none() && output.is_none() && size.is_none() {
         let name = path.rsplit('.').next().unwrap_or(path);
         let is_padding = name.starts_with('_') || matches!(name.trim_end_matches(char::is_numeric), "pad" | "padding");
         return match ty {
             Type::Sampler { comparison: false } => Ok(Value::Sampler),
             Type::Scalar(_) | Type::Vector(..) | Type::Array(..) if is_padding => {
-                Ok(Value::Plain(vec![0; ty.size() as usize]))
+                Ok(Value::Plain(ty, vec![0; array::numbers_of(ty)?.iter().map(|number| number.size() as usize).sum()]))
             }
             Type::Sampler { .. } | Type::AccelerationStructure | Type::SpanRef(_) | Type::TextureRef { .. } => {
                 bail!("the command line cannot make one")
@@ -188,7 +222,7 @@ fn value<'a>(
                 if each == 1 { "" } else { "s" },
                 each * elements.len()
             );
-            Ok(Value::Plain(elements.bytes))
+            Ok(Value::Plain(ty, elements.bytes))
         }
     }
 }

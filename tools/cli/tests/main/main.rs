@@ -4,6 +4,7 @@ mod arrays;
 mod commands;
 mod conformance;
 mod images;
+mod languages;
 #[cfg(target_os = "linux")]
 mod large;
 

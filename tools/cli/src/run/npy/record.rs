@@ -22,6 +22,7 @@ pub struct Slot {
 
 /// The numbers of a `dtype` that make a `wanted`, or with none, all of them in the file's order.
 pub fn slots(dtype: &Dtype<'_>, wanted: Option<&Type>) -> Result<Vec<Slot>> {
+    let wanted = wanted.map(Type::unpadded);
     match (&dtype.kind, wanted) {
         (&Kind::Number { scalar, big_endian }, _) => Ok(vec![Slot { scalar, offset: 0, big_endian }]),
         (Kind::Other(code), _) if code.trim_start_matches(['<', '>', '=']).starts_with('c') => {

@@ -22,6 +22,7 @@ pub fn header(element: &Type, shape: &[u64]) -> Result<Vec<u8>> {
 
 /// NumPy's type for one value, and the axes that the value takes up.
 fn describe(ty: &Type, as_record: bool) -> Result<(String, Vec<u64>)> {
+    let ty = ty.unpadded();
     Ok(match ty {
         Type::Struct { fields, .. } if as_record => {
             let mut parts = Vec::new();
