@@ -18,6 +18,8 @@ const WORKLOADS: &[&str] = &[
     "draws",
     "materials",
     "materials_table",
+    "ordinary",
+    "cbuffer",
     "one_draw",
     "one_draw_100",
     "one_draw_100k",

@@ -70,6 +70,8 @@ pub fn targets(figures: &[Figure]) -> String {
     let (raw, peers, all) = (["raw"], ["wgpu", "blade"], ["raw", "wgpu", "blade"]);
     row("`hal` ÷ `raw`, host", AtMost(1.03), WORKLOADS, &|w| ratio(w, "hal", &raw, "host"));
     row("`halcyte` ÷ `raw`, host", AtMost(1.15), &main, &|w| ratio(w, "halcyte", &raw, "host"));
+    row("`halcyte` ÷ `raw`, host", AtMost(1.15), &["ordinary"], &|w| ratio(w, "halcyte", &raw, "host"));
+    row("`halcyte` ÷ `wgpu`, host", AtMost(0.33), &["ordinary"], &|w| ratio(w, "halcyte", &["wgpu"], "host"));
     row("`halcyte` ÷ the better of `wgpu` and `blade`, host", AtMost(1.0), &main, &|w| {
         ratio(w, "halcyte", &peers, "host")
     });

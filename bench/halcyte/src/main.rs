@@ -9,6 +9,7 @@ mod frames;
 mod graph;
 mod kernels;
 mod memory;
+mod ordinary;
 mod passes;
 mod scene;
 mod stream;
@@ -39,6 +40,7 @@ fn main() -> Result {
             ("halcyte" | "halcyte-replay", Workload::Passes(passes)) => {
                 Box::new(passes::PassesRun::new(device, *passes, replay)?)
             }
+            ("halcyte", Workload::Ordinary(work)) => ordinary::prepare(device, work)?,
             ("halcyte", Workload::Roundtrip(steps)) => Box::new(compute::RoundtripRun::new(device, *steps)?),
             ("halcyte", Workload::Create(create)) => Box::new(memory::CreateRun { device, create: *create }),
             ("halcyte", Workload::Transfer(words)) => Box::new(memory::TransferRun::new(&device, words)?),

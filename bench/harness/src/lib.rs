@@ -3,11 +3,13 @@
 //! A contender is a program that hands [`serve`] a function from a [`Workload`] to a [`Run`].
 
 mod clock;
+mod ordinary;
 mod serve;
 mod threads;
 mod workload;
 
 pub use clock::Clock;
+pub use ordinary::Ordinary;
 pub use serve::serve;
 pub use threads::{THREADS, in_parallel};
 pub use workload::*;

@@ -2,12 +2,14 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Result, THREADS, compare};
+use crate::{Ordinary, Result, THREADS, compare};
 
 /// What a contender is asked to do.
 pub enum Workload {
     /// Small draws in one pass.
     Scene(Scene),
+    /// Draws with an ordinary shader.
+    Ordinary(Ordinary),
     /// Small dispatches.
     Steps(Steps),
     /// One dispatch, and its first word read back.
@@ -36,6 +38,8 @@ impl Workload {
             "draws" => scene(SceneKind::Colors, size(100_000), 0),
             "materials" => scene(SceneKind::Materials, size(100_000), size(10_000)),
             "materials_table" => scene(SceneKind::Table, size(100_000), size(10_000)),
+            "ordinary" => Self::Ordinary(Ordinary::new(size(100_000), size(10_000), None)),
+            "cbuffer" => Self::Ordinary(Ordinary::new(1, 1, Some(size(1024)))),
             "one_draw" => scene(SceneKind::Table, 1, size(10_000)),
             "one_draw_100" => scene(SceneKind::Table, 1, size(100)),
             "one_draw_100k" => scene(SceneKind::Table, 1, size(100_000)),
@@ -54,8 +58,10 @@ impl Workload {
     /// What a frame's host nanoseconds are divided by, and the unit that gives.
     pub(crate) fn host_unit(&self) -> Option<(f64, &'static str)> {
         match self {
-            Self::Scene(scene) if scene.draws.len() > 1 => Some((scene.draws.len() as f64, "ns/draw")),
-            Self::Scene(_) | Self::Roundtrip(_) | Self::Transfer(_) => Some((1e3, "µs")),
+            Self::Scene(scene) | Self::Ordinary(Ordinary { scene, .. }) if scene.draws.len() > 1 => {
+                Some((scene.draws.len() as f64, "ns/draw"))
+            }
+            Self::Ordinary(_) | Self::Scene(_) | Self::Roundtrip(_) | Self::Transfer(_) => Some((1e3, "µs")),
             Self::Steps(steps) => Some(((steps.waves * steps.width).into(), "ns/dispatch")),
             Self::Passes(passes) => Some((passes.count.into(), "ns/pass")),
             Self::Create(create) => Some((create.count.into(), "ns/buffer")),
@@ -118,7 +124,7 @@ impl Scene {
     /// The target's width and height.
     pub const SIZE: [u32; 2] = [512, 256];
 
-    fn new(kind: SceneKind, draws: u32, textures: u32) -> Self {
+    pub(crate) fn new(kind: SceneKind, draws: u32, textures: u32) -> Self {
         let [width, _] = Self::SIZE;
         let draw =
             |i| Draw { pixel: [i % width, i / width], color: scramble(i), material: scramble(i) % textures.max(1) };

@@ -66,9 +66,13 @@ impl Arena {
     pub fn buffer(&mut self, size: u64, location: MemoryLocation) -> Result<Buffer> {
         use vk::BufferUsageFlags as Usage;
         let device = &self.gpu.device;
-        let info = vk::BufferCreateInfo::default()
-            .size(size)
-            .usage(Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        let info = vk::BufferCreateInfo::default().size(size).usage(
+            Usage::SHADER_DEVICE_ADDRESS
+                | Usage::UNIFORM_BUFFER
+                | Usage::VERTEX_BUFFER
+                | Usage::TRANSFER_SRC
+                | Usage::TRANSFER_DST,
+        );
         // SAFETY: the memory meets the new buffer's requirements.
         unsafe {
             let raw = device.create_buffer(&info, None)?;

@@ -17,6 +17,7 @@ pub struct Gpu {
     pub allocator: RefCell<Allocator>,
     pub timestamps: vk::QueryPool,
     pub timestamp_period: f32,
+    pub uniform_alignment: usize,
     queue: vk::Queue,
     timeline: vk::Semaphore,
     submitted: Cell<u64>,
@@ -80,6 +81,7 @@ impl Gpu {
                 })?),
                 timestamps: device.create_query_pool(&queries, None)?,
                 timestamp_period: properties.limits.timestamp_period,
+                uniform_alignment: properties.limits.min_uniform_buffer_offset_alignment as usize,
                 queue: device.get_device_queue(family, 0),
                 timeline: device
                     .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut timeline), None)?,

@@ -9,6 +9,7 @@ mod commands;
 mod compute;
 mod gpu;
 mod memory;
+mod ordinary;
 mod pipeline;
 mod render;
 
@@ -24,6 +25,7 @@ fn main() -> Result {
             }
             ("raw" | "raw-replay", Workload::Steps(steps)) => Box::new(compute::StepsRun::new(gpu, *steps, replay)?),
             ("raw", Workload::Scene(scene)) => Box::new(render::SceneRun::new(gpu, scene)?),
+            ("raw", Workload::Ordinary(work)) => Box::new(ordinary::OrdinaryRun::new(gpu, work)?),
             ("raw", Workload::Roundtrip(steps)) => Box::new(compute::StepsRun::roundtrip(gpu, *steps)?),
             ("raw", Workload::Create(create)) => Box::new(memory::CreateRun { gpu, create: *create }),
             ("raw", Workload::Transfer(words)) => Box::new(memory::TransferRun::new(gpu, words)?),

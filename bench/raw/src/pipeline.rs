@@ -72,7 +72,11 @@ impl Pipeline {
             let (bind_point, raw, modules) = match desc.target {
                 Some(target) => {
                     let modules = [module("vertex")?, module("fragment")?];
-                    (vk::PipelineBindPoint::GRAPHICS, graphics(device, modules, layout, target)?, modules.to_vec())
+                    (
+                        vk::PipelineBindPoint::GRAPHICS,
+                        graphics(device, modules, c"fragment", &Default::default(), layout, target)?,
+                        modules.to_vec(),
+                    )
                 }
                 None => {
                     let module = module("main")?;
@@ -123,19 +127,21 @@ fn entry(module: vk::ShaderModule, stage: Stages, name: &std::ffi::CStr) -> vk::
 }
 
 /// The viewport is part of the pipeline, so that no pass has to set it.
-fn graphics(
+pub fn graphics(
     device: &ash::Device,
     [vertex, fragment]: [vk::ShaderModule; 2],
+    name: &std::ffi::CStr,
+    vertices: &vk::PipelineVertexInputStateCreateInfo,
     layout: vk::PipelineLayout,
     (format, extent): (vk::Format, vk::Extent2D),
 ) -> Result<vk::Pipeline> {
-    let stages = [entry(vertex, Stages::VERTEX, c"vertex"), entry(fragment, Stages::FRAGMENT, c"fragment")];
+    let stages = [entry(vertex, Stages::VERTEX, c"vertex"), entry(fragment, Stages::FRAGMENT, name)];
     // Upside down, so that y points up as the shared shaders expect.
     let (width, height) = (extent.width as f32, extent.height as f32);
     let viewports = [vk::Viewport::default().y(height).width(width).height(-height).max_depth(1.0)];
     let (scissors, formats) = ([extent.into()], [format]);
     let blends = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
-    let vertices = vk::PipelineVertexInputStateCreateInfo::default();
+
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
     let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
     let rasterization = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
@@ -145,7 +151,7 @@ fn graphics(
     let mut rendering = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats);
     let info = vk::GraphicsPipelineCreateInfo::default()
         .stages(&stages)
-        .vertex_input_state(&vertices)
+        .vertex_input_state(vertices)
         .input_assembly_state(&assembly)
         .viewport_state(&viewport)
         .rasterization_state(&rasterization)

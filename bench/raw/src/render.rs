@@ -14,14 +14,14 @@ use crate::{
 };
 
 const NEW: (Scope, Layout) = ((Stage::NONE, Access::NONE), Layout::UNDEFINED);
-const DRAWN: (Scope, Layout) =
+pub const DRAWN: (Scope, Layout) =
     ((Stage::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_ATTACHMENT_WRITE), Layout::COLOR_ATTACHMENT_OPTIMAL);
-const SAMPLED: (Scope, Layout) =
+pub const SAMPLED: (Scope, Layout) =
     ((Stage::FRAGMENT_SHADER, Access::SHADER_SAMPLED_READ), Layout::SHADER_READ_ONLY_OPTIMAL);
 
 /// A pass that clears `target` to zero.
 #[inline]
-fn pass(commands: &Commands, target: &Image, layout: Layout, flags: vk::RenderingFlags, inside: impl FnOnce()) {
+pub fn pass(commands: &Commands, target: &Image, layout: Layout, flags: vk::RenderingFlags, inside: impl FnOnce()) {
     let attachments = [vk::RenderingAttachmentInfo::default()
         .image_view(target.view)
         .image_layout(layout)
@@ -41,17 +41,40 @@ fn pass(commands: &Commands, target: &Image, layout: Layout, flags: vk::Renderin
 }
 
 #[inline]
-fn triangle(commands: &Commands, instance: u32) {
+pub fn triangle(commands: &Commands, instance: u32) {
     // SAFETY: callers are in a pass, and have bound a pipeline.
     unsafe { commands.device.cmd_draw(commands.raw, 3, 1, 0, instance) }
 }
 
-fn read_image(gpu: &'static Gpu, image: &Image, layout: Layout) -> Result<Vec<u32>> {
+pub fn read_image(gpu: &'static Gpu, image: &Image, layout: Layout) -> Result<Vec<u32>> {
     commands::read(gpu, (image.extent.width * image.extent.height) as usize, |commands, to| {
         commands.transitions(&[transition(image, (ANYTHING, layout), (COPY_READ, Layout::GENERAL))]);
         // SAFETY: the image is in that layout, and the buffer is as large as it is.
         unsafe { gpu.device.cmd_copy_image_to_buffer(commands.raw, image.raw, Layout::GENERAL, to, &[image.copy(0)]) }
     })
+}
+
+/// A scene's target and its textures, each in the layout of its use.
+pub fn images(gpu: &'static Gpu, arena: &mut Arena, scene: &Scene) -> Result<(Image, Vec<Image>)> {
+    let target = arena.image(Scene::SIZE, SceneRun::FORMAT, Usage::COLOR_ATTACHMENT | Usage::TRANSFER_SRC)?;
+    let material = |_| arena.image([1, 1], SceneRun::FORMAT, Usage::SAMPLED | Usage::TRANSFER_DST);
+    let images = scene.texels.iter().map(material).collect::<Result<Vec<_>>>()?;
+    // A buffer cannot be empty.
+    let staging = arena.staging_with(&[&scene.texels[..], &[0]].concat())?.raw;
+    commands::once(gpu, |commands| {
+        let copied = (COPY_WRITE, Layout::TRANSFER_DST_OPTIMAL);
+        let all = |from, to| Vec::from_iter(images.iter().map(|image| transition(image, from, to)));
+        commands.transitions(&[transition(&target, NEW, DRAWN)]);
+        commands.transitions(&all(NEW, copied));
+        for (image, at) in images.iter().zip((0..).step_by(4)) {
+            // SAFETY: the image is in that layout, and its texel is inside the buffer.
+            unsafe {
+                gpu.device.cmd_copy_buffer_to_image(commands.raw, staging, image.raw, copied.1, &[image.copy(at)])
+            }
+        }
+        commands.transitions(&all(copied, SAMPLED));
+    })?;
+    Ok((target, images))
 }
 
 pub struct SceneRun {
@@ -67,7 +90,7 @@ pub struct SceneRun {
 }
 
 impl SceneRun {
-    const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
+    pub const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
     pub fn new(gpu: &'static Gpu, scene: &Scene) -> Result<Self> {
         let (mut arena, mut scene) = (Arena::new(gpu, 2), scene.clone());
@@ -75,25 +98,15 @@ impl SceneRun {
             // These shaders take the texture's index where the others take the colour.
             scene.draws.iter_mut().for_each(|draw| draw.color = draw.material);
         }
-        let target = arena.image(Scene::SIZE, Self::FORMAT, Usage::COLOR_ATTACHMENT | Usage::TRANSFER_SRC)?;
-        let material = |_| arena.image([1, 1], Self::FORMAT, Usage::SAMPLED | Usage::TRANSFER_DST);
-        let images = scene.texels.iter().map(material).collect::<Result<Vec<_>>>()?;
+        let (target, images) = images(gpu, &mut arena, &scene)?;
         let table_bytes = size_of_val(&scene.draws[..]) as u64;
-        let table = arena.buffer(table_bytes, MemoryLocation::GpuOnly)?.raw;
-        let staging = arena.staging_with(&[bytemuck::cast_slice(&scene.draws), &scene.texels[..]].concat())?.raw;
+        let (table, staging) = (
+            arena.buffer(table_bytes, MemoryLocation::GpuOnly)?.raw,
+            arena.staging_with(bytemuck::cast_slice(&scene.draws))?.raw,
+        );
         commands::once(gpu, |commands| {
-            let copied = (COPY_WRITE, Layout::TRANSFER_DST_OPTIMAL);
-            let all = |from, to| Vec::from_iter(images.iter().map(|image| transition(image, from, to)));
-            commands.transitions(&[transition(&target, NEW, DRAWN)]);
-            commands.transitions(&all(NEW, copied));
             commands.copy((staging, 0), (table, 0), table_bytes);
-            for (image, at) in images.iter().zip((table_bytes..).step_by(4)) {
-                // SAFETY: the image is in that layout, and its texel is inside the buffer.
-                unsafe {
-                    gpu.device.cmd_copy_buffer_to_image(commands.raw, staging, image.raw, copied.1, &[image.copy(at)])
-                }
-            }
-            commands.transitions(&all(copied, SAMPLED));
+            commands.barrier(COPY_WRITE, ANYTHING);
         })?;
 
         let source = match scene.kind {

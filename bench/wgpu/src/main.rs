@@ -3,6 +3,7 @@
 mod compute;
 mod gpu;
 mod memory;
+mod ordinary;
 mod render;
 
 use harness::{Result, Workload};
@@ -13,6 +14,7 @@ fn main() -> Result {
         let gpu = gpu.clone();
         Ok(Some(match workload {
             Workload::Scene(scene) => Box::new(render::SceneRun::new(gpu, scene)),
+            Workload::Ordinary(work) => Box::new(ordinary::OrdinaryRun::new(gpu, work)),
             Workload::Passes(passes) => Box::new(render::PassesRun::new(gpu, *passes)),
             Workload::Steps(steps) => Box::new(compute::StepsRun::new(gpu, *steps)),
             Workload::Roundtrip(steps) => Box::new(compute::RoundtripRun::new(gpu, *steps)),

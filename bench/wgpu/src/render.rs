@@ -47,7 +47,7 @@ fn pipeline(
     })
 }
 
-fn begin_pass<'a>(
+pub fn begin_pass<'a>(
     encoder: &'a mut wgpu::CommandEncoder,
     view: &wgpu::TextureView,
     clear: bool,
@@ -98,6 +98,21 @@ fn table_layout(gpu: &Gpu, textures: usize) -> wgpu::PipelineLayout {
     })
 }
 
+/// A scene's target, and its textures.
+pub fn textures(gpu: &Gpu, scene: &Scene) -> (wgpu::TextureView, Vec<wgpu::TextureView>) {
+    let format = TextureFormat::Rgba8Unorm;
+    let material = |texel: &u32| {
+        let view = texture(gpu, [1, 1], format, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
+        let texture = view.texture();
+        gpu.queue.write_texture(texture.as_image_copy(), &texel.to_le_bytes(), Default::default(), texture.size());
+        view
+    };
+    (
+        texture(gpu, Scene::SIZE, format, TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC),
+        scene.texels.iter().map(material).collect(),
+    )
+}
+
 pub struct SceneRun {
     gpu: Gpu,
     scene: Scene,
@@ -110,14 +125,7 @@ pub struct SceneRun {
 impl SceneRun {
     pub fn new(gpu: Gpu, scene: &Scene) -> Self {
         let format = TextureFormat::Rgba8Unorm;
-        let target = texture(&gpu, Scene::SIZE, format, TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC);
-        let material = |texel: &u32| {
-            let view = texture(&gpu, [1, 1], format, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
-            let texture = view.texture();
-            gpu.queue.write_texture(texture.as_image_copy(), &texel.to_le_bytes(), Default::default(), texture.size());
-            view
-        };
-        let views: Vec<_> = scene.texels.iter().map(material).collect();
+        let (target, views) = textures(&gpu, scene);
         let (pipeline, groups) = match scene.kind {
             SceneKind::Colors | SceneKind::Threads(_) => {
                 (pipeline(&gpu, wgsl!("scene", "colors"), None, format), vec![])
