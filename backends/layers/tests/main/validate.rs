@@ -118,10 +118,53 @@ impl Scene {
         (surface, swapchain.unwrap().unwrap().textures)
     }
 
+    /// A group whose one dynamic buffer is the head of `a`, and a pipeline of each kind that takes it.
+    fn bound(&self, ty: BindingType) -> Result<Bound> {
+        let (device, code, state) = (
+            self.device.extension::<dyn BindGroups>().unwrap(),
+            ShaderCode::new(&[], "main"),
+            RenderState::default().color(RGBA),
+        );
+        unsafe {
+            let entries = device.create_bind_group_layout(&[BindGroupLayoutEntry::new(0, ty).dynamic(true)])?;
+            let (layout, group) = (
+                device.create_pipeline_layout(&[entries])?,
+                device.create_bind_group(entries, &[BindingResource::Buffer(head(self.a))])?,
+            );
+            let compute = self
+                .device
+                .create_compute_pipelines(&[ComputePipelineDesc::new(code).layout(Some(layout))])
+                .remove(0)?;
+            let attributes = [VertexAttribute::new(0, 0, VertexComponent::Float32, 2)];
+            let buffers = [VertexBufferLayout::new(8, &attributes)];
+            let desc = RenderPipelineDesc::new(code, Some(code), &state).layout(Some(layout)).vertex_buffers(&buffers);
+            Ok(Bound { layout, group, compute, render: self.device.create_render_pipelines(&[desc]).remove(0)? })
+        }
+    }
+
     fn structure(&self, buffer: Buffer) -> StructureId {
         unsafe { self.device.extension::<dyn RayQueries>().unwrap().create_structure("s", Level::Top, buffer.id) }
             .unwrap()
             .id
+    }
+}
+
+struct Bound {
+    layout: PipelineLayoutId,
+    group: BindGroupId,
+    compute: PipelineId,
+    render: PipelineId,
+}
+
+impl Bound {
+    fn set(&self, list: &mut List, point: BindPoint, offsets: &[u32]) {
+        let slot = GroupSlot { point, layout: self.layout, index: 0 };
+        unsafe { list.extension::<dyn BindingCommands>().unwrap().set_bind_group(slot, self.group, offsets) };
+    }
+
+    fn dispatch(&self, list: &mut List, offsets: &[u32]) {
+        self.set(list, BindPoint::Compute, offsets);
+        unsafe { list.dispatch(self.compute, &[], [1; 3]) };
     }
 }
 
@@ -175,6 +218,26 @@ refused! {
     a_small_slot_table_is_refused, "pass the end of buffer \"a\"", |s| s.device.set_slot_table(s.a.id);
     a_flush_of_device_memory_is_refused, "is in Device memory", |s| s.device.flush(s.a.id, 0..16);
     a_wait_that_would_never_end_is_refused, "would never reach 1", |s| s.device.wait(Queue::Main, 1, None);
+
+    a_dynamic_sampler_is_refused, "is dynamic, and is not one buffer", |s| s.bound(BindingType::Sampler);
+    a_missing_dynamic_offset_is_refused, "it has 0 offsets, and the group takes 1",
+        |s| s.run(|list| s.bound(BindingType::UniformBuffer).unwrap().dispatch(list, &[]));
+    a_dynamic_offset_past_the_end_is_refused, "pass the end of buffer \"a\"",
+        |s| s.run(|list| s.bound(BindingType::UniformBuffer).unwrap().dispatch(list, &[256]));
+    a_storage_buffer_that_is_at_rest_is_refused, "Storage",
+        |s| s.run(|list| s.bound(BindingType::StorageBuffer).unwrap().dispatch(list, &[0]));
+    a_group_that_another_layout_has_disturbed_is_refused, "bind group 0 is not set", |s| s.run(|list| {
+        let bound = s.bound(BindingType::UniformBuffer).unwrap();
+        bound.dispatch(list, &[0]);
+        list.dispatch(s.compute, &[], [1; 3]);
+        list.dispatch(bound.compute, &[], [1; 3]);
+    });
+    a_draw_past_its_vertex_buffer_is_refused, "needs 3 elements of vertex buffer 0, and 2 are set", |s| s.in_pass(|list| {
+        let bound = s.bound(BindingType::UniformBuffer).unwrap();
+        bound.set(list, BindPoint::Render, &[0]);
+        list.extension::<dyn BindingCommands>().unwrap().set_vertex_buffer(0, head(s.b), 8);
+        list.draw(bound.render, &[], (0..3).into());
+    });
 
     a_second_destroy_is_refused, "was destroyed", |s| [(); 2].map(|()| s.device.destroy_buffer(s.a.id));
     a_texture_destroyed_before_its_view_is_refused, "still needed by a view", |s| s.device.destroy_texture(s.texture);

@@ -187,3 +187,13 @@ fn a_list_replays_alike_each_time_and_forgets_its_native_calls_when_begun_again(
     let again = list.with(|list| unsafe { list.begin(&ListDesc::default()) }.unwrap()).dispatch(1, &[], 3);
     assert_eq!(calls(&[again], is_work), [dispatch(3)]);
 }
+
+#[test]
+fn a_compute_group_is_bound_once_for_each_encoder() {
+    use halcyte_hal::extension::{BindPoint, BindingCommands, GroupSlot};
+    let slot = GroupSlot { point: BindPoint::Compute, layout: PipelineLayoutId(1), index: 0 };
+    let list = List::default().with(|list| unsafe { list.set_bind_group(slot, BindGroupId(7), &[256]) });
+    let list = list.dispatch(1, &[], 1).dispatch(1, &[], 2).copy(0, 16).dispatch(1, &[], 3);
+    let found = calls(&[list], |call| matches!(call, Group(..) | BeginCompute));
+    assert_eq!(found, [BeginCompute, Group(7, vec![256]), BeginCompute, Group(7, vec![256])]);
+}
