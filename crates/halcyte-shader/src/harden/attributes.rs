@@ -53,14 +53,7 @@ pub(super) fn fetch(module: &mut Module, entry: &EntryPoint, inputs: &[Id]) {
     };
     let copies: Vec<_> =
         inputs.iter().map(|&input| module.variable(StorageClass::Private, module.pointee(input))).collect();
-    module.rewrite(|module, mut inst| {
-        let (root, path) = module.root(inst.arg(0));
-        if let Some(index) = inputs.iter().position(|&input| inst.op == Op::Load && input == root) {
-            inst.set(0, module.chain(copies[index], &path));
-        }
-        module.push(inst);
-    });
-    inputs.iter().for_each(|&input| module.forget(input));
+    inputs.iter().zip(&copies).for_each(|(&input, &copy)| module.redirect_loads(input, copy));
     copies.iter().for_each(|&copy| module.initialize(copy));
 
     let table = Table::of(entry);

@@ -12,17 +12,6 @@ pub(super) struct Move {
     pub len: u32,
 }
 
-impl Move {
-    /// The same copy, in lengths that are powers of two up to 16.
-    pub fn split(mut self) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(move || {
-            let first = Self { len: 1 << self.len.min(16).checked_ilog2()?, ..self };
-            self = Self { from: self.from + first.len, to: self.to + first.len, len: self.len - first.len };
-            Some(first)
-        })
-    }
-}
-
 /// Makes one of each run of moves that follow each other at both ends.
 pub(super) fn join(moves: &mut Vec<Move>) {
     moves.sort_by_key(|each| each.to);

@@ -41,6 +41,9 @@ pub const BATCH_ROW: usize = INLINE_ARGS_SIZE + 16;
 /// The [`Piece::target`] of a uniform buffer's first byte.
 pub(crate) const UNIFORM: u32 = INLINE_ARGS_SIZE as u32;
 
+/// Where code that reads the number of workgroups has their address. Only DXIL needs that, since it has no such built-in.
+pub(crate) const GROUP_COUNTS: Piece = Piece { source: 1 << 31, size: 8, target: 0 };
+
 /// A part of an entry point's arguments, and where its packed form reads that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Piece {
@@ -81,9 +84,12 @@ pub(crate) fn share(stage: Stage) -> (Range<u32>, usize) {
 /// Turns the bytes of one host struct into those that the packed stages of one pipeline read.
 #[derive(Clone, Debug, Default)]
 pub struct Packer {
-    /// Each is of 16, 8, 4, 2 or 1 bytes.
-    inline: Vec<Move>,
+    /// The offsets in the host's struct and in the inline bytes of each copy of 16 bytes, of 4, and of 1.
+    inline: [Vec<[u32; 2]>; 3],
+    /// How much of the host's struct those read.
+    host_size: usize,
     inline_size: usize,
+    reads_group_counts: bool,
     buffers: [Buffer; UNIFORM_BUFFERS],
     pub(crate) vertex_formats: Vec<u32>,
 }
@@ -105,19 +111,20 @@ impl Packer {
     ///
     /// The first [`Mismatch`], with the Rust that would match.
     pub fn new(host: &Type, stages: &[&EntryPoint]) -> Result<Self, Box<Mismatch>> {
-        let mut packer = Self::default();
+        let (mut packer, mut inline) = (Self::default(), Vec::new());
         for entry in stages {
             let mut moves = matching::moves(host, entry, stages)?;
             let formats = vertex::link(host, entry, &mut moves)?;
             let (table, buffer) = (vertex::Table::of(entry), &mut packer.buffers[share(entry.stage).1]);
             moves.sort_by_key(|each| each.to);
             for piece in entry.pieces.iter().flatten() {
+                packer.reads_group_counts |= *piece == GROUP_COUNTS;
                 let first = moves.partition_point(|each| each.to + each.len <= piece.source);
                 let moves = moves[first..].iter().map_while(|&whole| piece.take(whole));
                 let end = (piece.target + piece.size) as usize;
                 let Some(start) = piece.target.checked_sub(UNIFORM) else {
                     packer.inline_size = packer.inline_size.max(end.next_multiple_of(4));
-                    packer.inline.extend(moves);
+                    inline.extend(moves);
                     continue;
                 };
                 buffer.template.resize(buffer.template.len().max((end - INLINE_ARGS_SIZE).next_multiple_of(16)), 0);
@@ -132,8 +139,18 @@ impl Packer {
             matching::join(&mut buffer.moves);
             packer.vertex_formats.extend(formats);
         }
-        matching::join(&mut packer.inline);
-        packer.inline = packer.inline.into_iter().flat_map(Move::split).collect();
+        matching::join(&mut inline);
+        for Move { mut from, mut to, len } in inline {
+            let end = to + len;
+            assert!(end as usize <= INLINE_ARGS_SIZE, "a piece is inside the inline bytes");
+            packer.host_size = packer.host_size.max(from as usize + len as usize);
+            for (copies, size) in packer.inline.iter_mut().zip([16, 4, 1]) {
+                while end - to >= size {
+                    copies.push([from, to]);
+                    (from, to) = (from + size, to + size);
+                }
+            }
+        }
         Ok(packer)
     }
 
@@ -142,27 +159,31 @@ impl Packer {
         self.vertex_formats == other.vertex_formats
     }
 
+    /// Whether DXIL needs the first 8 inline bytes to be the address of the dispatch's three counts of workgroups.
+    pub fn reads_group_counts(&self) -> bool {
+        self.reads_group_counts
+    }
+
     /// Writes the inline bytes from the bytes of the host's struct, and gives how many the shaders read.
     ///
     /// # Panics
     ///
     /// If `host` is shorter than that struct.
-    #[inline]
+    #[inline(always)]
     pub fn pack_inline(&self, host: &[u8], out: &mut [u8; INLINE_ARGS_SIZE]) -> usize {
+        assert!(host.len() >= self.host_size);
         // A length that the compiler knows makes each a load and a store.
-        #[inline(always)]
-        fn copy<const N: usize>(host: &[u8], out: &mut [u8], each: &Move) {
-            out[each.to as usize..][..N].copy_from_slice(&host[each.from as usize..][..N]);
-        }
-        for each in &self.inline {
-            match each.len {
-                16 => copy::<16>(host, out, each),
-                8 => copy::<8>(host, out, each),
-                4 => copy::<4>(host, out, each),
-                2 => copy::<2>(host, out, each),
-                _ => copy::<1>(host, out, each),
+        let mut copy = |copies: &[[u32; 2]], size| {
+            for &[from, to] in copies {
+                // SAFETY: `new` has put each source below `host_size`, and has checked each target.
+                unsafe {
+                    host.as_ptr().add(from as usize).copy_to_nonoverlapping(out.as_mut_ptr().add(to as usize), size)
+                };
             }
-        }
+        };
+        copy(&self.inline[0], 16);
+        copy(&self.inline[1], 4);
+        copy(&self.inline[2], 1);
         self.inline_size
     }
 

@@ -267,6 +267,20 @@ impl Module {
         });
     }
 
+    /// Makes the code read the variable `to` in the place of `from`, which is then gone.
+    pub fn redirect_loads(&mut self, from: Id, to: Id) {
+        self.rewrite(|module, mut inst| {
+            let (root, path) = module.root(inst.arg(0));
+            if inst.op == Op::Load && root == from {
+                inst.set(0, module.chain(to, &path));
+            }
+            if !inst.is_chain() || root != from {
+                module.push(inst);
+            }
+        });
+        self.forget(from);
+    }
+
     /// Runs the code that `build` pushes before all else. The module has one function.
     pub fn prepend<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
         let label = self.fresh();

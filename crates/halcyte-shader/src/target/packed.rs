@@ -86,6 +86,28 @@ pub(super) fn lower(module: &mut Module, entry: &EntryPoint, args: Id, memory: M
     });
 }
 
+/// Reads the number of workgroups at the address that [starts the inline bytes](crate::pack::GROUP_COUNTS).
+pub(super) fn load_group_counts(module: &mut Module) {
+    let (Some(input), Some(&words)) =
+        (super::pieces::group_counts(module), module.used_variables(StorageClass::PushConstant).first())
+    else {
+        return;
+    };
+    let (ty, copy) = (module.pointee(input), module.variable(StorageClass::Private, module.pointee(input)));
+    module.redirect_loads(input, copy);
+    module.prepend(|module| {
+        let pair = [0, 1].map(|index| inline_word(module, words, index));
+        let address = module.gather(&pair);
+        let counts = [0, 4, 8].map(|offset| {
+            let offset = module.uint(offset);
+            harden::load_words(module, address, offset, 1)
+        });
+        let counts = module.gather(&counts);
+        let counts = module.bitcast(ty, counts);
+        module.effect(Op::Store, &[copy, counts]);
+    });
+}
+
 impl Memory {
     pub fn variables(module: &mut Module, entry: &EntryPoint) -> Self {
         let pieces = entry.pieces.as_deref().unwrap_or_default();

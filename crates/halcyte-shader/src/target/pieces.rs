@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use halcyte_hal::Stage;
+
 use crate::EntryPoint;
 use crate::pack::vertex::Table;
-use crate::pack::{MAX_UNIFORM_SIZE, Piece, UNIFORM, share};
-use crate::spirv::{Id, Module, Op, StorageClass};
+use crate::pack::{GROUP_COUNTS, MAX_UNIFORM_SIZE, Piece, UNIFORM, share};
+use crate::spirv::{BuiltIn, Id, Module, Op, StorageClass};
 
 /// The vertex buffers that travel with the command: usually those of the vertices and of the instances.
 const INLINE_VERTEX_BUFFERS: u32 = 2;
@@ -21,6 +23,14 @@ fn reach(module: &Module, args: Id, path: &[Id]) -> (Range<u32>, bool) {
     }
     let end = start.saturating_add(module.extent(layout)).saturating_add(3);
     (start & !3..end & !3, path.iter().any(|&step| module.value(step).is_none()))
+}
+
+/// The built-in that holds the number of workgroups, if it is used.
+pub(super) fn group_counts(module: &Module) -> Option<Id> {
+    module
+        .used_variables(StorageClass::Input)
+        .into_iter()
+        .find(|&input| module.built_in(input) == Some(BuiltIn::NumWorkgroups))
 }
 
 pub(crate) fn plan(module: &Module, entry: &EntryPoint) -> Result<Vec<Piece>, String> {
@@ -43,6 +53,10 @@ pub(crate) fn plan(module: &Module, entry: &EntryPoint) -> Result<Vec<Piece>, St
     let inline_end = table.buffer(table.buffers.min(INLINE_VERTEX_BUFFERS));
     used.sort_by_key(|(range, _)| !(table.start..inline_end).contains(&range.start));
     let (mut free, mut end, mut pieces) = (share(entry.stage).0, 0, Vec::new());
+    if group_counts(module).is_some() && entry.stage == Stage::Compute {
+        pieces.push(GROUP_COUNTS);
+        free.start += GROUP_COUNTS.size;
+    }
     for (Range { start: source, end: last }, is_indexed) in used {
         let size = last - source;
         let target = if !is_indexed && source < inline_end && size <= free.end - free.start {

@@ -9,6 +9,7 @@ use crate::encoder::Recorder;
 use crate::encoder::arguments::Inline;
 use crate::error::{require, within};
 use crate::hal::{self, Access, IndirectLayout, State};
+use crate::pipeline::Typed;
 use crate::track::{COMPUTE_WRITE, ImplicitReads, ResourceAccess};
 use crate::{
     Args, ComputePipeline, Data, Draw, DrawIndexed, Encoder, Error, Features, Index, IndexFormat, Queue, RenderPass,
@@ -29,6 +30,15 @@ pub(crate) fn span_words(address: u64, size: u64) -> Words {
 
 pub(crate) fn source_words(span: &UntypedSpan<'_>) -> Words {
     span_words(span.buffer.address + span.offset, span.size)
+}
+
+/// Tells the shader where an indirect dispatch's counts are, if it must know, and gives how they are read.
+fn give_counts(pipeline: &Typed, args: &mut [u8], address: u64) -> Access {
+    if !pipeline.needs_group_counts() {
+        return Access::INDIRECT;
+    }
+    args[..8].copy_from_slice(&address.to_le_bytes());
+    Access::INDIRECT | Access::COMPUTE_READ
 }
 
 /// The one element that a span must have.
@@ -165,7 +175,7 @@ impl Encoder {
         let ((core, recorder), mut inline) = (self.parts(), Inline::uninit());
         let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
         let clamped = recorder.clamp_groups(core, groups)?;
-        recorder.accesses.push(clamped.access(Access::INDIRECT, State::Read));
+        recorder.accesses.push(clamped.access(give_counts(&pipeline.inner, args, clamped.read_address), State::Read));
         let list = recorder.before_dispatch(&pipeline.inner, implicit);
         // SAFETY: as in `dispatch`, and the counts are within the limits.
         unsafe { list.dispatch_indirect(pipeline.inner.id, args, clamped.range.buffer, clamped.range.offset) };
@@ -195,7 +205,8 @@ impl Encoder {
             let fix = "use `dispatch_indirect`, or keep the counts in a buffer of their own";
             return Err(Error::conflict(groups.buffer.name(), "read for a dispatch's size", "written by it", fix));
         }
-        let read = recorder.read_by(&groups, Access::INDIRECT)?;
+        let read =
+            recorder.read_by(&groups, give_counts(&pipeline.inner, args, groups.buffer.address + groups.offset))?;
         recorder.accesses.push(read);
         // SAFETY: as in `dispatch`, and the caller vouches for the counts.
         unsafe {

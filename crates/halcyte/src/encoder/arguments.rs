@@ -67,9 +67,9 @@ impl Uploads {
         &mut self.host[..size]
     }
 
-    #[inline(never)]
+    #[inline]
     fn pack<'i>(&mut self, core: &Core, packing: &Packing, inline: &'i mut Inline) -> Result<&'i [u8]> {
-        if packing.layout.is_some() {
+        if !self.uniforms.are_settled(packing) {
             self.uniforms.update(core, &mut self.belt, packing, &self.host)?;
         }
         let bytes = inline.write([0; INLINE_ARGS_SIZE]);

@@ -4,6 +4,7 @@ use super::Recorder;
 use super::arguments::Inline;
 use super::references::Redirects;
 use super::rules::{ResourceSet, Rules};
+use crate::args::as_bytes;
 use crate::args::binding::{Binder, address};
 use crate::device::core::Core;
 use crate::error::within;
@@ -70,7 +71,7 @@ impl Recorder {
         pipeline: &Typed,
         args: &A,
         inline: &'i mut Inline,
-    ) -> Result<(&'i [u8], ImplicitReads)> {
+    ) -> Result<(&'i mut [u8], ImplicitReads)> {
         let cmd = &mut self.cmds[self.current];
         self.rules.check_pipeline(&mut cmd.used, pipeline)?;
         if self.rules.queue != Queue::Main {
@@ -96,7 +97,7 @@ impl Recorder {
             len = self.encode_again(core, pipeline, args, inline)?;
         }
         // SAFETY: `encode` has just initialised that many.
-        let bytes = unsafe { std::slice::from_raw_parts(inline.as_ptr().cast(), len) };
+        let bytes = unsafe { std::slice::from_raw_parts_mut(inline.as_mut_ptr().cast(), len) };
         Ok((bytes, if pipeline.uses_refs { ImplicitReads::Refs(Access::COMPUTE_READ) } else { ImplicitReads::None }))
     }
 
@@ -177,6 +178,11 @@ impl Encoder {
         }
         let mut inline = Inline::uninit();
         let (args, implicit) = recorder.bind_compute(core, pipeline, args, &mut inline)?;
+        if pipeline.needs_group_counts() {
+            let (slice, bytes) = recorder.cmd().upload.belt.stage(core, 12, 16)?;
+            bytes.copy_from_slice(as_bytes(&groups));
+            args[..8].copy_from_slice(&slice.read_address.to_le_bytes());
+        }
         if groups.into_iter().all(|count| count > 0) {
             // SAFETY: the arguments match the pipeline, their resources are this queue's, and the barrier orders them.
             unsafe { recorder.before_dispatch(pipeline, implicit).dispatch(pipeline.id, args, groups) };

@@ -39,16 +39,20 @@ impl Uniforms {
         (self.serial, self.group, self.offsets) = (packing.serial, None, [0; UNIFORM_BUFFERS]);
     }
 
+    /// Whether they serve `packing` whatever its next arguments are.
+    #[inline(always)]
+    pub fn are_settled(&self, packing: &Packing) -> bool {
+        self.serial == packing.serial && !packing.varies
+    }
+
     /// Takes in the bytes of a command's arguments.
-    #[inline]
+    #[inline(never)]
     pub fn update(&mut self, core: &Core, upload: &mut StagingBelt, packing: &Packing, host: &[u8]) -> Result<()> {
         if self.serial != packing.serial {
             self.start(packing);
-        } else if !packing.varies {
-            return Ok(());
         }
         let changed = std::array::from_fn(|index| packing.packer.pack_uniform(index, host, &mut self.contents[index]));
-        if self.group.is_some() && changed == [false; UNIFORM_BUFFERS] {
+        if packing.layout.is_none() || self.group.is_some() && changed == [false; UNIFORM_BUFFERS] {
             return Ok(());
         }
         self.stage(core, upload, packing, changed).inspect_err(|_| self.forget())
@@ -86,12 +90,13 @@ impl Uniforms {
     /// They were just [updated](Self::update) for `packing`, and the list is in a pass if and only if `point` is for draws.
     #[inline]
     pub unsafe fn set(&mut self, list: &mut (dyn CommandList + 'static), packing: &Packing, point: BindPoint) {
-        if (!std::mem::replace(&mut self.is_set, true) || point == BindPoint::Compute)
+        if (point == BindPoint::Compute || !self.is_set)
             && let (Some(layout), Some((_, group))) = (packing.layout, self.group)
             && let Some(list) = list.extension::<dyn BindingCommands>()
         {
             // SAFETY: the group is of that layout, and `stage` has left room for each range after its offset.
             unsafe { list.set_bind_group(GroupSlot { point, layout, index: 0 }, group, &self.offsets) };
+            self.is_set = true;
         }
     }
 

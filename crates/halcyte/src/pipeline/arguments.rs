@@ -8,8 +8,8 @@ use halcyte_shader::reflect::{self, Field, Type};
 
 use crate::device::core::{Core, unique};
 use crate::error::{Name, within};
-use crate::hal::PipelineLayoutId;
 use crate::hal::extension::BINDING_ALIGNMENT;
+use crate::hal::{PipelineLayoutId, ShaderFormat};
 use crate::{Error, Result, error};
 
 /// [`Args::fixed_layout`](crate::Args::fixed_layout) of some type. Passing it along keeps the code that builds pipelines
@@ -29,6 +29,8 @@ pub(crate) struct Packing {
     pub room: u64,
     /// Whether a command's arguments can change one.
     pub varies: bool,
+    /// Whether the inline bytes start with the address of a dispatch's counts of workgroups.
+    pub needs_group_counts: bool,
 }
 
 impl Packing {
@@ -47,7 +49,15 @@ impl Packing {
             )?;
             layout = Some(core.uniform_layout()?.pipeline);
         }
-        Ok(Arc::new(Self { varies: packer.packs_uniforms(), packer, serial: unique(), layout, range, room }))
+        Ok(Arc::new(Self {
+            varies: packer.packs_uniforms(),
+            needs_group_counts: packer.reads_group_counts() && core.info.shader_format == ShaderFormat::Dxil,
+            packer,
+            serial: unique(),
+            layout,
+            range,
+            room,
+        }))
     }
 }
 

@@ -101,6 +101,11 @@ impl Typed {
         })
     }
 
+    #[inline(always)]
+    pub fn needs_group_counts(&self) -> bool {
+        self.packing.as_ref().is_some_and(|packing| packing.needs_group_counts)
+    }
+
     pub fn untyped(&self) -> Self {
         Self {
             pipeline: self.pipeline.clone(),

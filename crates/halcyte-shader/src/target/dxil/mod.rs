@@ -8,7 +8,7 @@ use halcyte_hal::{Features, Stage};
 
 pub(crate) use self::dxc::run_dxc;
 use super::arguments::{self, Batch};
-use super::packed::Formats;
+use super::packed::{self, Formats};
 use super::text::Language;
 use super::{Job, Move, Target};
 
@@ -36,6 +36,9 @@ impl Target for Dxil {
         // DXIL has no specialization constants.
         let formats = job.link.formats.map_or(Formats::Read, Formats::Known);
         arguments::lower(&mut module, job.entry, job.batched.then_some(Batch::Varying), job.packed.then_some(formats));
+        if job.packed {
+            packed::load_group_counts(&mut module);
+        }
         harden::guard_formats(&mut module);
         let hlsl = job.write(&module, Language::Hlsl, "main", &|_| false)?;
 

@@ -135,6 +135,33 @@ fn glsl_arithmetic_that_slang_never_makes_gives_the_right_values() -> Outcome {
 }
 
 #[test]
+fn the_number_of_workgroups_is_that_of_a_direct_or_an_indirect_dispatch() -> Outcome {
+    let device = gpu();
+    let shader = device.compile_shader(
+        "a.wgsl",
+        "@group(0) @binding(0) var<storage, read_write> result: array<atomic<u32>>;
+        @compute @workgroup_size(1) fn main(@builtin(num_workgroups) count: vec3u) {
+            atomicMax(&result[0], 100 * count.x + 10 * count.y + count.z);
+        }",
+    )?;
+    let (pipeline, result, groups) = (
+        device.compute_pipeline::<Out>(&shader, "main")?,
+        device.buffer(3)?,
+        device.buffer_from(&[[4, 5, 1], [1, 2, 6]])?,
+    );
+    run(&device, |encoder| {
+        encoder.dispatch(&pipeline, &Out { result: result.slice_mut(0..)? }, [2, 1, 3])?;
+        encoder.dispatch_indirect(&pipeline, &Out { result: result.slice_mut(1..)? }, groups.slice(..1)?)?;
+        // SAFETY: the counts are small.
+        unsafe {
+            encoder.dispatch_indirect_unchecked(&pipeline, &Out { result: result.slice_mut(2..)? }, groups.slice(1..)?)
+        }
+    })?;
+    assert_eq!(result.read()?, [213, 451, 126]);
+    Ok(())
+}
+
+#[test]
 fn every_texel_is_resident() -> Outcome {
     #[derive(Args)]
     struct Read<'a> {
