@@ -27,10 +27,12 @@ impl Ordinary {
             (Scene::new(SceneKind::Materials, draws, textures), if steps.is_some() { 1024.0 } else { 1.0 });
         let transform = |draw: &crate::Draw| {
             let [x, y] = draw.pixel.map(|at| at as f32);
+            // Each column differs from one draw to the next, by too little to show.
+            let z = x / 1e7;
             [
-                [side / 256.0, 0.0, 0.0, 0.0],
-                [0.0, -side / 128.0, 0.0, 0.0],
-                [0.0; 4],
+                [side / 256.0 + z / 1e3, 0.0, z, 0.0],
+                [0.0, -side / 128.0, z, 0.0],
+                [z; 4],
                 [x / 256.0 - 1.0, 1.0 - y / 128.0, 0.0, 1.0],
             ]
         };

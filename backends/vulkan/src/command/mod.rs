@@ -117,14 +117,22 @@ impl CommandList {
                 self.bind(point, pipeline);
             }
             // The bind points have different layouts, so a push for one disturbs the other.
+            let mut range = 0..args.len();
             if point != GRAPHICS {
                 self.bound.pushed.forget();
-            } else if self.bound.pushed.repeats(args) {
-                return;
+            } else {
+                range = self.bound.pushed.changes(args);
             }
-            if !args.is_empty() {
+            if !range.is_empty() {
                 let Layout { raw, stages, .. } = self.layouts[point];
-                (self.push_constants)(self.raw, raw, stages, 0, args.len() as u32, args.as_ptr().cast());
+                (self.push_constants)(
+                    self.raw,
+                    raw,
+                    stages,
+                    range.start as u32,
+                    range.len() as u32,
+                    args.as_ptr().add(range.start).cast(),
+                );
             }
         }
     }

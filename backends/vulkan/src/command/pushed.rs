@@ -1,6 +1,11 @@
-//! Noticing that a draw has the arguments of the draw before, so that they need not be pushed again.
+//! Noticing which of a draw's arguments are those of the draw before, so that they need not be pushed again.
+
+use std::ops::Range;
 
 use halcyte_hal::abi::INLINE_ARGS_SIZE;
+
+/// From this many bytes on, pushing them all costs the GPU more than finding those that changed costs the host.
+const LARGE: usize = 72;
 
 /// Copying every draw's arguments would cost the usual draw, whose arguments differ, a tenth of its time. So only a
 /// digest is kept, and the bytes themselves from the second draw in a row that has it.
@@ -18,9 +23,35 @@ impl Default for Pushed {
 }
 
 impl Pushed {
-    /// Whether `args` are pushed already. If not, the caller pushes them.
+    /// The part of `args` that the caller must push.
     #[inline(always)]
-    pub fn repeats(&mut self, args: &[u8]) -> bool {
+    pub fn changes(&mut self, args: &[u8]) -> Range<usize> {
+        if args.len() >= LARGE && args.len().is_multiple_of(8) {
+            self.trim(args)
+        } else if self.repeats(args) {
+            0..0
+        } else {
+            0..args.len()
+        }
+    }
+
+    /// Leaves out the start and the end that are as before.
+    #[inline(never)]
+    fn trim(&mut self, args: &[u8]) -> Range<usize> {
+        let (new, old) = (args.as_chunks::<8>().0, self.bytes.as_chunks_mut().0);
+        let differs = |(new, old): (&[u8; 8], &[u8; 8])| new != old;
+        let mut changed = 0..new.len();
+        if std::mem::replace(&mut self.len, args.len()) == args.len() {
+            let Some(start) = new.iter().zip(&*old).position(differs) else { return 0..0 };
+            changed = start..new.iter().zip(&*old).rposition(differs).map_or(start, |last| last + 1);
+        }
+        old[changed.clone()].copy_from_slice(&new[changed.clone()]);
+        8 * changed.start..8 * changed.end
+    }
+
+    /// Whether `args` are pushed already.
+    #[inline(always)]
+    fn repeats(&mut self, args: &[u8]) -> bool {
         let ends = args.first_chunk().zip(args.last_chunk());
         let digest =
             ends.map_or(0, |(first, last)| u64::from_ne_bytes(*first).wrapping_mul(3) ^ u64::from_ne_bytes(*last));
@@ -57,6 +88,17 @@ mod tests {
         assert_eq!([[7; 16]; 4].map(|args| pushed.repeats(&args)), [false, false, true, true]);
         pushed.forget();
         assert!(!pushed.repeats(&[7; 16]));
+    }
+
+    #[test]
+    fn of_large_arguments_only_the_span_of_the_changes_is_pushed() {
+        let (mut pushed, mut args) = (Pushed::default(), [0; 128]);
+        assert_eq!([pushed.changes(&args), pushed.changes(&args)], [0..128, 0..0]);
+        (args[9], args[70]) = (1, 1);
+        assert_eq!(pushed.changes(&args), 8..72);
+        assert_eq!([pushed.changes(&[5; 16]), pushed.changes(&args)], [0..16, 0..128]);
+        pushed.forget();
+        assert_eq!(pushed.changes(&args), 0..128);
     }
 
     #[test]

@@ -29,6 +29,12 @@ pub(super) fn define(module: &mut Module, checks: Checks) {
                 let whole = module.binary(Op::IMul, quotient, b);
                 module.op(Op::ISub, inst.ty, &[a, whole])
             }
+            (Op::SNegate | Op::Not, _) if module.bits(inst.ty) < 32 => in_words(module, &inst),
+            (Op::ISub | Op::IMul, _)
+                if module.bits(inst.ty) < 32 && inst.ids().any(|id| module.def(id).op.is_constant()) =>
+            {
+                in_words(module, &inst)
+            }
             // The optimiser moves a negation into a constant divisor, which is wrong if that is unsigned or the lowest.
             (Op::SNegate, _) => {
                 let inverted = module.op(Op::Not, inst.ty, &[a]);
@@ -63,6 +69,16 @@ pub(super) fn define(module: &mut Module, checks: Checks) {
         };
         module.alias(inst.id, value);
     });
+}
+
+/// Computes it in 32 bits, and cuts the result. NVIDIA's driver 580 keeps the upper bits of a narrow number that it has
+/// negated or inverted, however that is written, and they show once the number is widened or compared.
+fn in_words(module: &mut Module, inst: &Inst) -> Id {
+    let words = module.words(module.lanes(inst.ty));
+    let operands: Vec<_> = inst.ids().map(|id| module.op(Op::SConvert, words, &[id])).collect();
+    let field = [module.op(inst.op, words, &operands), module.uint(0), module.uint(module.bits(inst.ty))];
+    let cut = module.op(Op::BitFieldSExtract, words, &field);
+    module.op(Op::SConvert, inst.ty, &[cut])
 }
 
 /// One, where the division would be by zero or would overflow.

@@ -61,10 +61,7 @@ pub(super) fn run(module: &mut Module, options: Options) -> Result<u32, Refusal>
         if inst.op != Op::Phi {
             lift_expressions(module, &mut inst);
         }
-        // Slang 2026.12 leaves out the cast of a specialization constant to the other sign.
-        if inst.op == Op::Store && module.def(inst.arg(1)).op == Op::SpecConstant {
-            inst.set(1, module.bitcast(module.pointee(inst.arg(0)), inst.arg(1)));
-        }
+        match_signs(module, &mut inst);
         // Slang drops `precise`, so nothing tells which operations lead to such a variable.
         if options.precise && is_float_arithmetic(inst.op) {
             module.decorate(inst.id, Decoration::NoContraction, None);
@@ -100,6 +97,19 @@ fn is_float_arithmetic(op: Op) -> bool {
         || (VectorTimesScalar as u32..=OuterProduct as u32).contains(&(op as u32))
 }
 
+/// Gives operands the sign of the result. The optimiser replaces `x + 0` by `x` even if that has the other sign, and
+/// such a sum is how compilers cast a specialization constant.
+fn match_signs(module: &mut Module, inst: &mut Inst) {
+    let operands = match inst.op {
+        Op::IAdd | Op::ISub | Op::IMul | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor => 2,
+        Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => 1,
+        _ => 0,
+    };
+    for index in 0..operands {
+        inst.set(index, module.bitcast(inst.ty, inst.arg(index)));
+    }
+}
+
 /// Computes expressions of specialization constants where they are used, so that they get the checks of any other.
 fn lift_expressions(module: &mut Module, inst: &mut Inst) {
     for id in inst.args.iter_mut().filter_map(Operand::id_ref_any_mut) {
@@ -111,6 +121,7 @@ fn lift_expressions(module: &mut Module, inst: &mut Inst) {
         };
         let mut lifted = Inst::new(op, def.ty, def.id, operands.into());
         lift_expressions(module, &mut lifted);
+        match_signs(module, &mut lifted);
         *id = module.push_copy(lifted);
     }
 }

@@ -7,9 +7,11 @@
 //! | Stage | Inline bytes | Binding of its uniform buffer, in group 0 |
 //! |---|---|---|
 //! | Compute | 0 to 128 | 0 |
-//! | Vertex, mesh | 32 to 128 | 0 |
-//! | Fragment | 0 to 32 | 1 |
+//! | Vertex, mesh | Constants from 64 down, and vertex buffers from 96 up | 0 |
+//! | Fragment | 64 to 96 | 1 |
 //! | Task | None | 2 |
+//!
+//! So what changes from one draw to the next lies side by side, and a backend can pass on just that.
 //!
 //! In a batch, the inline bytes are the address of a table of [`BATCH_ROW`] bytes for each draw: its inline bytes, and
 //! the addresses of what would be its first two uniform buffers.
@@ -18,8 +20,6 @@ mod declare;
 mod matching;
 mod merge;
 pub(crate) mod vertex;
-
-use std::ops::Range;
 
 use halcyte_hal::Stage;
 use halcyte_hal::abi::INLINE_ARGS_SIZE;
@@ -71,13 +71,12 @@ impl Piece {
     }
 }
 
-/// A stage's share of the inline bytes, and the binding of its uniform buffer.
-pub(crate) fn share(stage: Stage) -> (Range<u32>, usize) {
+/// The binding of a stage's uniform buffer.
+pub(crate) fn binding(stage: Stage) -> usize {
     match stage {
-        Stage::Compute => (0..UNIFORM, 0),
-        Stage::Fragment => (0..32, 1),
-        Stage::Task => (0..0, 2),
-        _ => (32..UNIFORM, 0),
+        Stage::Fragment => 1,
+        Stage::Task => 2,
+        _ => 0,
     }
 }
 
@@ -115,7 +114,7 @@ impl Packer {
         for entry in stages {
             let mut moves = matching::moves(host, entry, stages)?;
             let formats = vertex::link(host, entry, &mut moves)?;
-            let (table, buffer) = (vertex::Table::of(entry), &mut packer.buffers[share(entry.stage).1]);
+            let (table, buffer) = (vertex::Table::of(entry), &mut packer.buffers[binding(entry.stage)]);
             moves.sort_by_key(|each| each.to);
             for piece in entry.pieces.iter().flatten() {
                 packer.reads_group_counts |= *piece == GROUP_COUNTS;

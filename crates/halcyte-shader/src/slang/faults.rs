@@ -41,9 +41,6 @@ fn slang_still_has_the_faults_that_are_mended_in_its_code_and_its_swizzles() {
     let falls = "uint v = o[0]; switch (id) { case 0: v += 100; case 1: break; default: v = 3; } o[id] = v;";
     assert!(!is_valid("uint", falls), "harden::fallthrough");
 
-    let cast = "[SpecializationConstant] const int N = 5; RWStructuredBuffer<uint> o;
-        [shader(\"compute\"), numthreads(1, 1, 1)] void main() { uint n = N; for (uint i = 0; i < 9; i++) if (o[i] > 0) { n = i; break; } o[0] = n; }";
-    assert!(!slang.tools.is_valid(&compile(cast).unwrap()), "the cast of a constant in harden::prepare");
     let mad = module("int", "o[0] = mad(o[1], o[2], o[3]);");
     assert!(mad.code().any(|inst| mad.glsl(inst) == Some(Glsl::Fma)), "the `Fma` of integers in harden::arithmetic");
     let halves = module("uint", "o[0] = f32tof16(f16tof32(o[1]));");

@@ -3,7 +3,7 @@
 use super::FORMAT_CONSTANTS;
 use super::arguments::{inline_word, inline_words, read};
 use crate::pack::vertex::Table;
-use crate::pack::{BATCH_ROW, UNIFORM, share};
+use crate::pack::{BATCH_ROW, UNIFORM, binding};
 use crate::spirv::{Decoration, Id, Module, Op, Operand, StorageClass};
 use crate::{EntryPoint, harden};
 
@@ -122,7 +122,7 @@ impl Memory {
         let array = module.array(row, end(false).map_or(1, |end| (end - UNIFORM).div_ceil(16)), 16);
         let rows = module.block(StorageClass::Uniform, &[(array, 0)]);
         module.decorate(rows, Decoration::DescriptorSet, Some(1));
-        module.decorate(rows, Decoration::Binding, Some(share(entry.stage).1 as u32));
+        module.decorate(rows, Decoration::Binding, Some(binding(entry.stage) as u32));
         Self::Variables { words, rows }
     }
 
@@ -131,7 +131,7 @@ impl Memory {
         let table = inline_words(module, 2);
         let pair = [0, 1].map(|index| inline_word(module, table, index));
         let (table, offset) = (module.gather(&pair), module.immediate(Op::IMul, draw, BATCH_ROW as u64));
-        let (words, offset) = (module.advance(table, offset), module.uint(UNIFORM + 8 * share(entry.stage).1 as u32));
+        let (words, offset) = (module.advance(table, offset), module.uint(UNIFORM + 8 * binding(entry.stage) as u32));
         Self::Addresses { words, rows: harden::load_words(module, words, offset, 2) }
     }
 

@@ -6,7 +6,7 @@ use halcyte_hal::Stage;
 
 use crate::EntryPoint;
 use crate::pack::vertex::Table;
-use crate::pack::{GROUP_COUNTS, MAX_UNIFORM_SIZE, Piece, UNIFORM, share};
+use crate::pack::{GROUP_COUNTS, MAX_UNIFORM_SIZE, Piece, UNIFORM};
 use crate::spirv::{BuiltIn, Id, Module, Op, StorageClass};
 
 /// The vertex buffers that travel with the command: usually those of the vertices and of the instances.
@@ -52,16 +52,26 @@ pub(crate) fn plan(module: &Module, entry: &EntryPoint) -> Result<Vec<Piece>, St
     let table = Table::of(entry);
     let inline_end = table.buffer(table.buffers.min(INLINE_VERTEX_BUFFERS));
     used.sort_by_key(|(range, _)| !(table.start..inline_end).contains(&range.start));
-    let (mut free, mut end, mut pieces) = (share(entry.stage).0, 0, Vec::new());
+    let (mut below, mut above) = match entry.stage {
+        Stage::Compute => (0..0, 0..UNIFORM),
+        Stage::Fragment => (0..0, 64..96),
+        Stage::Task => (0..0, 0..0),
+        _ => (0..64, 96..UNIFORM),
+    };
+    let (mut end, mut pieces) = (0, Vec::new());
     if group_counts(module).is_some() && entry.stage == Stage::Compute {
         pieces.push(GROUP_COUNTS);
-        free.start += GROUP_COUNTS.size;
+        above.start += GROUP_COUNTS.size;
     }
     for (Range { start: source, end: last }, is_indexed) in used {
         let size = last - source;
-        let target = if !is_indexed && source < inline_end && size <= free.end - free.start {
-            free.start += size;
-            free.start - size
+        let fits = |free: &Range<u32>| !is_indexed && source < inline_end && size <= free.end - free.start;
+        let target = if fits(&below) && source < table.start {
+            below.end -= size;
+            below.end
+        } else if fits(&above) {
+            above.start += size;
+            above.start - size
         } else {
             // It keeps its place in a row of four words, so that a vector that was in one row still is.
             let start = end + source.wrapping_sub(end) % 16;

@@ -7,6 +7,7 @@ use crate::{assert_mentions, compiler};
 
 pub const SOURCE: &str = include_str!("../fixtures/sample.slang");
 pub const VERSION_1: &[u8] = include_bytes!("../fixtures/sample-v1.hcb");
+
 const HEADER: usize = 32;
 
 /// Gives an altered bundle the length and checksum that let it reach the parser.
@@ -72,10 +73,10 @@ fn a_bundle_is_told_from_source_by_its_content() {
 fn damage_and_later_versions_are_named() {
     let altered = |at: usize| {
         let mut bytes = VERSION_1.to_vec();
-        bytes[at] += 1;
+        bytes[at] += 2;
         Library::from_bundle(&bytes).unwrap_err()
     };
-    assert!(matches!(altered(8), Error::BundleVersion { found: 2, supported: 1, .. }));
+    assert!(matches!(altered(8), Error::BundleVersion { found: 3, supported: 2, .. }));
     assert_mentions(altered(HEADER + 4), &["checksum", "halcyte compile"]);
     assert_mentions(Library::from_bundle(&VERSION_1[..1000]).unwrap_err(), &["has 1000 bytes"]);
 }

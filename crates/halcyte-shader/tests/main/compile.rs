@@ -58,16 +58,18 @@ fn stages_are_checked_against_each_other() {
             triangles[0] = 0;
         }
         [shader("fragment")] Targets whole(V v) { return { v.uv.xyxy, uint2(v.id), 0 }; }
-        [shader("fragment")] float4 swapped(Swapped v): SV_Target { return v.id; }"#,
+                [shader("fragment")] float4 retyped(nointerpolation uint uv: UV): SV_Target { return uv; }
+[shader("fragment")] float4 swapped(Swapped v): SV_Target { return v.id; }"#,
     )
     .unwrap();
     let entry = |name| library.entry(name).unwrap();
     assert_eq!((entry("mesh_main").stage, entry("mesh_main").workgroup_size), (Stage::Mesh, [4, 2, 1]));
     assert_eq!(entry("mesh_main").varyings, entry("vertex_main").varyings);
     entry("vertex_main").check_feeds(entry("whole")).unwrap();
+    entry("vertex_main").check_feeds(entry("swapped")).unwrap();
     assert_mentions(
-        entry("vertex_main").check_feeds(entry("swapped")).unwrap_err(),
-        &["location 0", "`float2 uv : UV0`", "`uint id : ID0`"],
+        entry("vertex_main").check_feeds(entry("retyped")).unwrap_err(),
+        &["`float2 uv : UV0`", "`uint uv : UV0`"],
     );
     assert_mentions(
         entry("bare").check_feeds(entry("whole")).unwrap_err(),

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use halcyte_hal::{Features, ShaderCode, Stage};
+use halcyte_shader::pack::{Packer, merge};
 use halcyte_shader::{CodeRequest, Compiler, Error, ShaderFormat};
 
 use crate::msl;
@@ -41,7 +42,9 @@ fn assert_all_pass(format: ShaderFormat, lacks: Features, check: impl Fn(ShaderC
         };
         for entry in library.entries().iter().filter(|entry| !entry.features.intersects(lacks)) {
             compiled += 1;
-            let code = library.code(&CodeRequest::new(format, &entry.name));
+            let request = CodeRequest::new(format, &entry.name);
+            let packer = entry.by_name.then(|| Packer::new(&merge(&[entry], &[]), &[entry]).unwrap());
+            let code = library.code(&packer.as_ref().map_or(request, |packer| request.packed(packer)));
             let failure = code.map_or_else(|error| Some(error.to_string()), |code| check(code.as_hal(), entry.stage));
             failures.extend(failure.map(|failure| format!("{}, `{}`: {failure}", path.display(), entry.name)));
         }

@@ -101,8 +101,6 @@ fn a_wrong_layout_names_the_field_and_both_sides() {
     refused!(device.compute_pipeline::<DynArgs>(&SHADER, "add").unwrap().typed::<Count>(), Layout);
     let bundle = Shader::from_bundle(&SHADER.to_bundle(&[shader::ShaderFormat::SpirV]).unwrap()).unwrap();
     refused!(device.compute_pipeline::<WrongScalar>(&bundle, "add"), Layout, "amount");
-    let mixed = RenderPipelineDesc::new(&SHADER, "flatVertex", "texturedFragment").color(RGBA);
-    refused!(device.create_render_pipeline::<DynArgs>(&mixed), Layout, "the same struct");
 }
 
 #[test]

@@ -34,7 +34,17 @@ impl Writer<'_> {
             let ty = self.ty(phi.ty);
             self.declare(&ty, &format!("next{}", phi.id));
         }
-        let blocks = function.blocks.iter().map(|block| (block.label, block)).collect();
+        let blocks: Blocks<'_> = function.blocks.iter().map(|block| (block.label, block)).collect();
+        for inst in self.module.code() {
+            let first_target = match inst.op {
+                Op::Branch | Op::LoopMerge | Op::SelectionMerge => 0,
+                Op::BranchConditional | Op::Switch => 1,
+                _ => continue,
+            };
+            if !inst.ids().skip(first_target).all(|target| blocks.contains_key(&target)) {
+                return self.module.refuse(inst.line, "a branch leads out of its function");
+            }
+        }
         self.region(&blocks, Some(function.blocks[0].label))
     }
 

@@ -176,3 +176,10 @@ fn stages_of_two_languages_share_a_pipeline_from_their_bundles() -> Outcome {
     assert_eq!([draw_mesh(&device, &shaders, false)?, draw_mesh(&device, &shaders, true)?], [PICTURE; 2]);
     Ok(())
 }
+
+#[test]
+fn a_version_2_bundle_still_draws() -> Outcome {
+    let (device, bundle) = (gpu(), Shader::from_bundle(include_bytes!("mesh-v2.hcb"))?);
+    assert_eq!(draw_mesh(&device, &[bundle.clone(), bundle], false)?, PICTURE);
+    Ok(())
+}

@@ -215,3 +215,22 @@ fn hlsl_loops_may_each_declare_the_same_counter() -> Outcome {
     assert_eq!(results(&device, &ComputePipelineDesc::new(&shader, "main"))?, [10, 11, 2, 3]);
     Ok(())
 }
+
+#[test]
+fn a_constant_is_cast_to_the_other_sign() -> Outcome {
+    let device = gpu();
+    let shader = device.compile_shader(
+        "a.slang",
+        "[SpecializationConstant] const int N = 5; RWStructuredBuffer<uint> result;
+        [shader(\"compute\"), numthreads(1, 1, 1)] void main() {
+            uint n = N;
+            for (uint i = 0; i < 4; i++) if (result[i] > 0) { n = i; break; }
+            result[0] = n;
+        }",
+    )?;
+    assert_eq!(
+        results(&device, &ComputePipelineDesc::new(&shader, "main").constant("N", -2))?,
+        [u32::MAX - 1, 0, 0, 0]
+    );
+    Ok(())
+}
