@@ -63,7 +63,7 @@ fn chain_cases(module: &mut Module, blocks: &mut Vec<Block>, switch: Id) -> Vec<
         let enters = |block: &Block| last(block).ids().any(|id| id == shared) && !own.contains(&block.label);
         let others =
             || blocks.iter().enumerate().filter(|(_, block)| block.label != switch && !chain.contains(&block.label));
-        if let Some((end, _)) = others().filter(|(_, block)| enters(block)).last() {
+        if let Some((end, _)) = others().rfind(|(_, block)| enters(block)) {
             let label = module.fresh();
             let outside = |block: &&mut Block| !chain.contains(&block.label) && !own.contains(&block.label);
             let code = blocks[start + 1..].iter_mut().filter(outside).flat_map(|block| &mut block.code);

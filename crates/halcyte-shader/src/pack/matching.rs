@@ -28,7 +28,7 @@ pub(super) fn moves(host: &Type, entry: &EntryPoint, stages: &[&EntryPoint]) -> 
     let mut moves = Vec::new();
     by_name(host, args, [0, 0], &Place { path: String::new(), location: None }, &mut moves).map_err(
         |mut mismatch| {
-            mismatch.fix.get_or_insert_with(|| declare::args(&super::merge(stages, &[])));
+            mismatch.fix.get_or_insert_with(|| declare::args(&super::merge(stages, &[])).into());
             mismatch
         },
     )?;
@@ -44,7 +44,7 @@ struct Place<'a> {
 impl Place<'_> {
     fn differs(&self, rust: String, shader: &Type, fix: Option<String>) -> Box<Mismatch> {
         let (path, location) = (self.path.trim_start_matches('.').into(), self.location.cloned());
-        Box::new(Mismatch { path, rust, shader: shader.to_string(), location, fix })
+        Box::new(Mismatch { path, rust, shader: shader.to_string(), location, fix: fix.map(Into::into) })
     }
 }
 

@@ -167,9 +167,11 @@ pub(super) fn link(host: &Type, entry: &EntryPoint, moves: &mut Vec<Move>) -> Re
                 (format!("{} bytes a vertex", element.size()), format!("a limit of {MAX_VERTEX_STRIDE}"));
             return Err(Box::new(Mismatch { path: field.name.clone(), rust, shader, location: None, fix: None }));
         }
-        let fields: Vec<_> = match packed(element).is_none().then(|| element.fields()).unwrap_or_default() {
-            [] => vec![(field, parts(element, 0))],
-            fields => fields.iter().map(|field| (field, parts(&field.ty, field.offset))).collect(),
+        let fields: Vec<_> = match element.fields() {
+            fields @ [_, ..] if packed(element).is_none() => {
+                fields.iter().map(|field| (field, parts(&field.ty, field.offset))).collect()
+            }
+            _ => vec![(field, parts(element, 0))],
         };
         for (field, parts) in fields.into_iter().filter(|(field, _)| !field.name.starts_with('_')) {
             next = letters(&field.name).strip_prefix("location").and_then(|number| number.parse().ok()).unwrap_or(next);
@@ -195,7 +197,7 @@ pub(super) fn link(host: &Type, entry: &EntryPoint, moves: &mut Vec<Move>) -> Re
             let fix = plain_buffer(entry)
                 .map(|buffer| declare::args(&Type::structure("Args", vec![(&buffer.name, buffer.ty)])));
             let shader = format!("an attribute of {} at location {}", attribute.ty, attribute.location);
-            Box::new(Mismatch { path: attribute.name.clone(), rust, shader, location: None, fix })
+            Box::new(Mismatch { path: attribute.name.clone(), rust, shader, location: None, fix: fix.map(Into::into) })
         };
         for part in 0..count {
             let located =

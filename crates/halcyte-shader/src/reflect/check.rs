@@ -17,7 +17,7 @@ pub struct Mismatch {
     /// Where the shader declares it.
     pub location: Option<Location>,
     /// The Rust that would match, where that can be said.
-    pub fix: Option<String>,
+    pub fix: Option<Box<str>>,
 }
 
 impl fmt::Display for Mismatch {

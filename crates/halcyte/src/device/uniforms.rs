@@ -47,8 +47,7 @@ impl UniformLayout {
 impl Core {
     pub fn bind_groups(&self) -> Result<&dyn BindGroups> {
         let groups = self.hal().extension::<dyn BindGroups>();
-        Ok(groups
-            .ok_or_else(|| Error::unsupported(NAME, "a uniform buffer on this backend", "one `uniform` struct"))?)
+        groups.ok_or_else(|| Error::unsupported(NAME, "a uniform buffer on this backend", "one `uniform` struct"))
     }
 
     pub fn uniform_layout(&self) -> Result<UniformLayout> {
