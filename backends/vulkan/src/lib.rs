@@ -50,6 +50,7 @@ mod device;
 mod external;
 mod features;
 mod format;
+mod guarded_loads;
 mod init;
 mod memory;
 mod mesh;

@@ -9,7 +9,7 @@ use crate::bindings::{pipeline_layout, vertex_format};
 use crate::command::{COMPUTE, GRAPHICS};
 use crate::device::Shared;
 use crate::spirv::{check_capabilities, declares_point_size, words};
-use crate::{Workarounds, conv};
+use crate::{Workarounds, conv, guarded_loads};
 
 /// The layout that all pipelines of a bind point share: the heap, and the inline arguments as push constants. The two
 /// bind points differ in their stages alone, so that a push updates no stage that the command cannot run.
@@ -102,8 +102,11 @@ impl Shared {
             .map(|(&(constant_id, _), offset)| vk::SpecializationMapEntry { constant_id, offset, size: 4 })
             .collect();
         let data = code.constants.iter().flat_map(|(_, bits)| bits.to_ne_bytes()).collect();
-        let words = words(code.bytes);
+        let mut words = words(code.bytes);
         check_capabilities(&words, stage, &self.adapter.enabled, self.adapter.subgroups)?;
+        if self.adapter.workarounds.contains(Workarounds::GUARDED_LOADS) {
+            words = guarded_loads::lengthen_arms(&words);
+        }
         let info = vk::ShaderModuleCreateInfo::default().code(&words);
         // SAFETY: the caller vouches for the code.
         let raw = self.check(unsafe { self.raw.create_shader_module(&info, None) })?;

@@ -83,7 +83,7 @@ pub fn words(bytes: &[u8]) -> Vec<u32> {
 }
 
 /// The opcode and the operands of each instruction of SPIR-V.
-fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
     let mut rest = words.get(5..).unwrap_or_default();
     std::iter::from_fn(move || {
         let (instruction, after) = rest.split_at_checked((rest.first()? >> 16).max(1) as usize)?;

@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const GENERAL_ATTACHMENTS = 1 << 8;
         /// After an indirect draw with a count in a buffer, those without one are given a count that never limits them.
         const ENDLESS_COUNTS = 1 << 9;
+        /// An arm of a branch that loads through an address is made too long to be run when it is not taken.
+        const GUARDED_LOADS = 1 << 10;
     }
 }
 
@@ -59,12 +61,15 @@ const TABLE: &[Row] = &[
     },
     // Seen in Mesa 26.2. Where every pushed word is a float from 0 to 1, a fast path for rectangles draws zeros in place
     // of a colour from the push constants. `vkCmdCopyImage` of depth overwrites stencil too. And an indirect draw with
-    // no count buffer obeys the last one in its command buffer.
+    // no count buffer obeys the last one in its command buffer. `guarded_loads` describes a fourth fault.
     Row {
         vendor: 0x1_0005,
         driver: vk::DriverId::MESA_LLVMPIPE,
         versions: 0..=u32::MAX,
-        apply: Workarounds::NEGATIVE_PUSH.union(Workarounds::BUFFERED_ASPECT_COPIES).union(Workarounds::ENDLESS_COUNTS),
+        apply: Workarounds::NEGATIVE_PUSH
+            .union(Workarounds::BUFFERED_ASPECT_COPIES)
+            .union(Workarounds::ENDLESS_COUNTS)
+            .union(Workarounds::GUARDED_LOADS),
     },
 ];
 

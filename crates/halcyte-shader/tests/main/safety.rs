@@ -477,3 +477,13 @@ fn a_wide_atomic_in_shared_memory_runs_or_is_an_error_that_names_its_feature() {
     }
     assert_mentions(shader.code(&CodeRequest::new(ShaderFormat::Dxil, "main")).unwrap_err(), &["WORKGROUP_ATOMIC_I64"]);
 }
+
+#[test]
+fn a_read_far_past_the_end_by_every_thread_gives_zero() {
+    for width in [1, 64] {
+        for read in ["a.i[a.o.len * 300000000]", "a.i.cast<uint2>()[a.o.len << 28].y", "a.i[group - 1]"] {
+            let source = source("", width, &format!("a.o[0] = asuint(asfloat({read}) + 1);"));
+            assert_eq!(run(&gpu(), &source, 1, &[5, 5], 1), [1f32.to_bits()], "{read}");
+        }
+    }
+}
