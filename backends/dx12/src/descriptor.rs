@@ -48,9 +48,12 @@ pub struct Region {
     what: &'static str,
     run: u32,
     limit: u32,
-    /// What was never taken, and the starts of the runs that were given back, by their length.
-    free: Mutex<(Range<u32>, HashMap<u32, Vec<u32>>)>,
+    /// What was never taken, and what was given back.
+    free: Mutex<(Range<u32>, Runs)>,
 }
+
+/// The starts of runs, by their length.
+type Runs = HashMap<u32, Vec<u32>>;
 
 impl Region {
     fn new(what: &'static str, range: Range<u32>, run: u32) -> Self {

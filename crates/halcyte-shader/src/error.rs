@@ -76,7 +76,7 @@ pub enum Error {
 
     /// The library has no constant of that name.
     #[error(
-        "shader \"{library}\" has no constant \"{name}\". It has {}. Declare one as `[SpecializationConstant] const uint {name} = 1;`, or with `constant_id` or `override`",
+        "shader \"{library}\" has no constant \"{name}\". It has {}. Declare one as `[SpecializationConstant] const uint NAME = 1;`, or with `constant_id` or `override`",
         list(available)
     )]
     #[non_exhaustive]

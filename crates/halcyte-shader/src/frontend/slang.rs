@@ -85,6 +85,12 @@ fn add(output: &mut Output<'_>, slang: &Slang, compilation: &Compilation, source
             .push(format!("the entry point `{name}` is called. Move its body to a function, and call that"));
     }
 
+    if let Some(place) = rewrite::find_row_major_pragma(sources) {
+        output
+            .problems
+            .push(format!("{place}: Slang ignores `#pragma pack_matrix`. Declare each matrix `row_major` instead"));
+    }
+
     output.hardening.precise = rewrite::mentions(sources, &["precise"]);
     let has_assembly = rewrite::mentions(sources, &["spirv_asm", "__intrinsic_asm", "__intrinsic_op"]);
     for (index, mut entry, declarations, misplaced) in entries {

@@ -1,6 +1,6 @@
 //! Finds each of a shader's arguments in the host's struct.
 
-use super::declare;
+use super::{Piece, declare};
 use crate::EntryPoint;
 use crate::reflect::{self, Field, Location, Mismatch, Scalar, Type, as_array, letters, names, same_name, same_number};
 
@@ -26,12 +26,17 @@ pub(super) fn join(moves: &mut Vec<Move>) {
 pub(super) fn moves(host: &Type, entry: &EntryPoint, stages: &[&EntryPoint]) -> Result<Vec<Move>, Box<Mismatch>> {
     let Some(args) = &entry.args else { return Ok(Vec::new()) };
     let mut moves = Vec::new();
-    by_name(host, args, [0, 0], &Place { path: String::new(), location: None }, &mut moves).map_err(
-        |mut mismatch| {
-            mismatch.fix.get_or_insert_with(|| declare::args(&super::merge(stages, &[])).into());
-            mismatch
-        },
-    )?;
+    by_name(
+        host,
+        args,
+        [0, 0],
+        &Place { path: String::new(), location: None, pieces: entry.pieces.as_deref().unwrap_or_default() },
+        &mut moves,
+    )
+    .map_err(|mut mismatch| {
+        mismatch.fix.get_or_insert_with(|| declare::args(&super::merge(stages, &[])).into());
+        mismatch
+    })?;
     Ok(moves)
 }
 
@@ -39,6 +44,8 @@ pub(super) fn moves(host: &Type, entry: &EntryPoint, stages: &[&EntryPoint]) -> 
 struct Place<'a> {
     path: String,
     location: Option<&'a Location>,
+    /// What the shader reads.
+    pieces: &'a [Piece],
 }
 
 impl Place<'_> {
@@ -71,10 +78,12 @@ fn by_name(
         let place = Place {
             path: format!("{}.{}", place.path, theirs.name),
             location: theirs.location.as_ref().or(place.location),
+            ..*place
         };
+        let is_read_by_itself = |piece: &Piece| (piece.source, piece.size) == (to + theirs.offset, theirs.ty.size());
         let ours = match find(host, &theirs.name) {
             Some(ours) => ours,
-            None if is_padding(theirs) => continue,
+            None if is_padding(theirs) && !place.pieces.iter().any(is_read_by_itself) => continue,
             None => return Err(place.differs("no such field".into(), &theirs.ty, None)),
         };
         // A name that comes twice stands for a struct with the fields of both.

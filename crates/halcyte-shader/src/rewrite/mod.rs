@@ -93,6 +93,14 @@ pub(crate) fn find_row_major_alias(sources: &Sources) -> Option<Location> {
     })
 }
 
+/// The first `#pragma pack_matrix(row_major)`.
+pub(crate) fn find_row_major_pragma(sources: &Sources) -> Option<Location> {
+    sources.files().filter(|(_, text)| text.contains("pack_matrix")).find_map(|(path, text)| {
+        let is_pragma = |line: &str| line.replace([' ', '\t'], "").starts_with("#pragmapack_matrix(row_major");
+        Some(Location { file: source::file_name(path).into(), line: text.lines().position(is_pragma)? as u32 + 1 })
+    })
+}
+
 /// The struct that `structure` inherits from. Reflection leaves such a base, and its fields, out.
 pub(crate) fn find_base(sources: &Sources, structure: &str) -> Option<String> {
     let files: Vec<_> = sources.files().map(|(_, text)| tokens(text)).collect();

@@ -47,7 +47,9 @@ fn stage(sources: &Sources, file: &[Token<'_>], head: &[Token<'_>], body: &[Toke
     let open = signature.iter().position(|token| token.text == "(")?;
     let ([.., result, name], close) = (&signature[..open], closing(signature, open)?) else { return None };
     let is_call = |pair: &[Token<'_>]| {
-        pair[1].text == name.text && pair[2].text == "(" && (!pair[0].is_word() || pair[0].text == "return")
+        pair[1].text == name.text
+            && pair[2].text == "("
+            && (!pair[0].is_word() || matches!(pair[0].text, "return" | "else"))
     };
     if !result.is_word() || file.windows(3).any(is_call) {
         return None;

@@ -48,9 +48,9 @@ fn stage_number(stage: Stage) -> u32 {
 /// The arguments of `slangc`. A source that binds `by_name` has HLSL's layout, in which a `bool` has four bytes.
 pub(crate) fn arguments(settings: &Settings, by_name: bool) -> Vec<String> {
     // The optimiser runs later. Warning 41012 is of a needed capability, which `EntryPoint::features` reports instead,
-    // and 41017 of reading `groupshared` memory first, which is zeroed.
+    // and 41017 of reading `groupshared` memory first, which is zeroed. 39001 and 39029 are of bindings, which are ignored.
     let fixed = "-target spirv -profile spirv_1_6 -O0 -g1 -fvk-use-entrypoint-name -default-image-format-unknown \
-                 -matrix-layout-column-major -Wno-41012 -Wno-41017";
+                 -matrix-layout-column-major -Wno-41012 -Wno-41017 -Wno-39001 -Wno-39029";
     let ids =
         ID_SEMANTICS.iter().flat_map(|(name, spellings)| spellings.map(|spelling| format!("-D{spelling}={name}")));
     let dropped = DROPPED_MODIFIERS.map(|name| format!("-D{name}=halcyte_lacks_{name}"));

@@ -143,6 +143,9 @@ impl Module {
             (Op::SpecConstantOp, Some(Operand::LiteralSpecConstantOpInteger(op))) => *op,
             _ => return self.value(id),
         };
+        if let (Op::CompositeExtract, [_, _, Operand::LiteralBit32(lane)]) = (op, &def.args[..]) {
+            return self.evaluate(self.def(def.arg(1)).ids().nth(*lane as usize)?);
+        }
         let operands: Vec<_> = def.ids().map(|id| self.evaluate(id)).collect::<Option<_>>()?;
         let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).copied().unwrap_or(0));
         let (signed_a, signed_b) = (a.cast_signed(), b.cast_signed());
@@ -157,6 +160,7 @@ impl Module {
             Op::SDiv => signed_a.checked_div(signed_b)?.cast_unsigned(),
             Op::UMod => a.checked_rem(b)?,
             Op::SRem => signed_a.checked_rem(signed_b)?.cast_unsigned(),
+            Op::SMod => signed_a.checked_rem(signed_b)?.wrapping_add(signed_b).checked_rem(signed_b)?.cast_unsigned(),
             Op::ShiftRightLogical => a.checked_shr(b)?,
             Op::ShiftRightArithmetic => signed_a.checked_shr(b)?.cast_unsigned(),
             Op::ShiftLeftLogical => a.checked_shl(b)?,

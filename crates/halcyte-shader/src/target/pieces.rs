@@ -48,10 +48,12 @@ pub(crate) fn plan(module: &Module, entry: &EntryPoint) -> Result<Vec<Piece>, St
         overlaps
     });
 
-    // What comes first changes most often from one command to the next.
+    // Vertex buffers have the first claim to the inline bytes.
     let table = Table::of(entry);
     let inline_end = table.buffer(table.buffers.min(INLINE_VERTEX_BUFFERS));
     used.sort_by_key(|(range, _)| !(table.start..inline_end).contains(&range.start));
+    // The stages share the inline bytes so that those that differ between draws lie together, and one push covers them:
+    // the first stage's constants end where the fragment's start. Vertex buffers, which seldom change, come last.
     let (mut below, mut above) = match entry.stage {
         Stage::Compute => (0..0, 0..UNIFORM),
         Stage::Fragment => (0..0, 64..96),

@@ -99,6 +99,7 @@ fn a_buffer_reference_needs_unsafe() {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler; `cargo xtask cross` runs it"]
 fn metal_code_of_each_language_type_checks() {
     let load = |name: &str| compiler().load(format!("{FOLDER}/{name}")).unwrap();
     let pipelines: [&[&str]; 7] = [
@@ -128,6 +129,15 @@ fn metal_code_of_each_language_type_checks() {
             }
         }
     }
+}
+
+#[test]
+fn registers_give_no_warning_and_a_pragma_that_would_be_ignored_is_refused() {
+    let hlsl = "RWStructuredBuffer<float> o : register(u0); cbuffer C : register(b0) { float2x2 m; }
+        [numthreads(1, 1, 1)] void main() { o[0] = m[0][1]; }";
+    assert_eq!(compiler().compile("a.hlsl", hlsl).unwrap().warnings(), [""; 0]);
+    let error = compiler().compile("a.hlsl", &format!("#pragma pack_matrix(row_major)\n{hlsl}")).unwrap_err();
+    assert_mentions(error, &["a.hlsl:1", "pack_matrix"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! An `override` can size an array and enter any constant expression, so each set of values is compiled by itself.
 
+mod older;
 mod returns;
 
 use std::error::Error;
@@ -18,7 +19,8 @@ use crate::source::{self, Sources};
 use crate::{Constant, Value};
 
 pub(super) fn add(output: &mut Output<'_>) {
-    let sources = output.analysis.sources.clone();
+    let mut sources = output.analysis.sources.clone();
+    sources.main = older::add_directives(&sources.main).into();
     let (module, info) = match parse(&sources.main, source::file_name(&sources.name)) {
         Ok(parsed) => parsed,
         Err(diagnostics) => return output.diagnostics.push(diagnostics.trim().into()),
@@ -53,14 +55,8 @@ pub(super) fn add(output: &mut Output<'_>) {
 }
 
 fn parse(text: &str, name: &str) -> Result<(naga::Module, ModuleInfo), String> {
-    // Shaders for older versions of wgpu use binding arrays with no directive.
-    let enable = if text.contains("binding_array") && !text.contains("wgpu_binding_array") {
-        "enable wgpu_binding_array; "
-    } else {
-        ""
-    };
-    let text = &format!("{enable}{text}");
-    let module = naga::front::wgsl::parse_str(text).map_err(|error| error.emit_to_string_with_path(text, name))?;
+    let mut module = naga::front::wgsl::parse_str(text).map_err(|error| error.emit_to_string_with_path(text, name))?;
+    older::add_interpolation(&mut module);
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
     Ok((module, info.map_err(|error| error.emit_to_string_with_path(text, name))?))
 }

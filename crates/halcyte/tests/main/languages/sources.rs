@@ -234,3 +234,54 @@ fn a_constant_is_cast_to_the_other_sign() -> Outcome {
     );
     Ok(())
 }
+
+#[test]
+fn wgsl_for_an_older_wgpu_needs_no_directive_and_no_flat() -> Outcome {
+    #[derive(Args)]
+    struct Two<'a> {
+        buffers: [SpanMut<'a, u32>; 2],
+    }
+    let device = gpu();
+    let shader = device.compile_shader(
+        "a.wgsl",
+        "struct Varyings { @builtin(position) position: vec4f, @location(0) id: u32 }
+        @vertex fn vertex() -> Varyings { return Varyings(); }
+        @fragment fn fragment(@location(0) id: u32) -> @location(0) u32 { return id; }
+        struct Words { words: array<u32> }
+        @group(0) @binding(0) var<storage, read_write> buffers: binding_array<Words, 2>;
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { buffers[i].words[i] = 7 + i; }",
+    )?;
+    let (a, b) = (device.buffer::<u32>(2)?, device.buffer::<u32>(2)?);
+    dispatch(&device, &shader, &Two { buffers: [a.span_mut(), b.span_mut()] })?;
+    assert_eq!([a.read()?, b.read()?], [[7, 0], [0, 8]]);
+    Ok(())
+}
+
+#[test]
+fn a_glsl_array_may_be_as_long_as_a_workgroup_that_a_constant_sizes() -> Outcome {
+    let device = gpu();
+    let shader = device.compile_shader(
+        "a.comp",
+        "#version 450
+        layout(local_size_x_id = 0) in;
+        layout(binding = 0) buffer Out { uint result[]; };
+        shared uint slots[gl_WorkGroupSize.x];
+        void main() {
+            uint i = gl_LocalInvocationIndex;
+            slots[i] = i + 1;
+            barrier();
+            result[i] = slots[gl_WorkGroupSize.x - 1 - i];
+        }",
+    )?;
+    assert_eq!(results(&device, &ComputePipelineDesc::new(&shader, "main").constant("local_size_x", 4))?, [4, 3, 2, 1]);
+    Ok(())
+}
+
+#[test]
+fn a_constant_called_padding_must_be_given_if_it_is_read() -> Outcome {
+    let source = "cbuffer C { uint padding; } RWStructuredBuffer<uint> result;
+        [numthreads(1, 1, 1)] void main() { result[0] = padding; }";
+    let device = gpu();
+    refused!(device.compute_pipeline::<Out>(&device.compile_shader("a.hlsl", source)?, "main"), Layout, "padding");
+    Ok(())
+}
