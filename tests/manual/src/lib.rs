@@ -12,6 +12,7 @@ macro_rules! pages {
 pages! {
     Readme = "README.md";
     Guide = "docs/using/guide.md";
+    BringingShaders = "docs/using/bringing-shaders.md";
     Compute = "docs/using/compute.md";
     Graph = "docs/using/graph.md";
     Layers = "docs/extending/layers.md";
