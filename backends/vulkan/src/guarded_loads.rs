@@ -17,7 +17,9 @@ const PTR_ACCESS_CHAIN: u32 = 67;
 const CONVERT_U_TO_PTR: u32 = 120;
 const BITCAST: u32 = 124;
 const BIT_REVERSE: u32 = 204;
+const SELECTION_MERGE: u32 = 247;
 const LABEL: u32 = 248;
+const BRANCH: u32 = 249;
 const BRANCH_CONDITIONAL: u32 = 250;
 const PHYSICAL_STORAGE_BUFFER: u32 = 5349;
 /// Where the header has the lowest unused id.
@@ -34,7 +36,8 @@ struct Patcher<'a> {
 pub fn lengthen_arms(words: &[u32]) -> Vec<u32> {
     let Some(header) = words.get(..5) else { return words.into() };
     let mut patcher = Patcher { out: header.into(), pair: None, addresses: HashMap::new() };
-    let (mut integers, mut pointers, mut arms, mut is_short) = (Vec::new(), HashSet::new(), HashSet::new(), false);
+    let (mut integers, mut pointers, arms, mut is_short) =
+        (Vec::new(), HashSet::new(), single_block_arms(words), false);
     for inst @ (op, operands) in instructions(words) {
         let mut copy = operands.to_vec();
         match inst {
@@ -46,7 +49,7 @@ pub fn lengthen_arms(words: &[u32]) -> Vec<u32> {
             {
                 patcher.addresses.insert(id, inst);
             }
-            (BRANCH_CONDITIONAL, &[_, yes, no, ..]) => arms.extend([yes, no]),
+
             (LABEL, [label]) => is_short = arms.contains(label),
             (LOAD, &[_, _, address, ..]) if is_short => {
                 if let Some(remade) = patcher.remake(address) {
@@ -58,6 +61,22 @@ pub fn lengthen_arms(words: &[u32]) -> Vec<u32> {
         patcher.write(op, &copy);
     }
     patcher.out
+}
+
+/// The labels of the arms that are one block. Only those run untaken. In a longer arm, the driver may reuse the new address
+/// in later blocks, and crash on it.
+fn single_block_arms(words: &[u32]) -> HashSet<u32> {
+    let (mut merges, mut arms, mut merge, mut label) = (HashMap::new(), HashSet::new(), None, 0);
+    for inst in instructions(words) {
+        match inst {
+            (LABEL, &[next]) => (label, merge) = (next, None),
+            (SELECTION_MERGE, &[end, ..]) => merge = Some(end),
+            (BRANCH_CONDITIONAL, &[_, yes, no, ..]) => merges.extend([(yes, merge), (no, merge)]),
+            (BRANCH, &[target]) if merges.get(&label) == Some(&Some(target)) => drop(arms.insert(label)),
+            _ => {}
+        }
+    }
+    arms
 }
 
 impl Patcher<'_> {
