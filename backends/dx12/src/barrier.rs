@@ -228,13 +228,17 @@ pub fn translate(
 
 /// The steps that take a colour attachment into `states` for one command, such as a resolve, and that bring it back.
 pub fn attachment_detour(texture: TextureId, subresource: u32, states: States) -> [Step; 2] {
+    detour(texture, subresource, States::RENDER_TARGET, states)
+}
+
+/// The steps that make one plane of a depth and stencil attachment read-only for a pass, and that bring it back.
+pub fn read_only_plane(texture: TextureId, subresource: u32) -> [Step; 2] {
+    detour(texture, subresource, States::DEPTH_WRITE, shader_reads(Queue::Main) | States::DEPTH_READ)
+}
+
+fn detour(texture: TextureId, subresource: u32, usual: States, states: States) -> [Step; 2] {
     let (resource, subresource) = (Resource::Texture(texture), Some(subresource));
-    [(States::RENDER_TARGET, states), (states, States::RENDER_TARGET)].map(|(before, after)| Step::Transition {
-        resource,
-        subresource,
-        before,
-        after,
-    })
+    [(usual, states), (states, usual)].map(|(before, after)| Step::Transition { resource, subresource, before, after })
 }
 
 /// Gives `emit` the steps at the start of a pass, or at its `end`, whose depth attachment is read-only. There are none

@@ -167,8 +167,16 @@ pub fn uav(desc: &ViewDesc) -> D3D12_UNORDERED_ACCESS_VIEW_DESC {
     D3D12_UNORDERED_ACCESS_VIEW_DESC { Format: typed(desc.format), ViewDimension: dimension, Anonymous: shape }
 }
 
-pub fn rtv(desc: &ViewDesc, multisampled: bool) -> D3D12_RENDER_TARGET_VIEW_DESC {
+pub fn rtv(desc: &ViewDesc, multisampled: bool, volume: bool) -> D3D12_RENDER_TARGET_VIEW_DESC {
     let Subresources { base_mip, base_layer, .. } = desc.range;
+    if volume {
+        let slice = D3D12_TEX3D_RTV { MipSlice: base_mip, FirstWSlice: desc.slice, WSize: 1 };
+        return D3D12_RENDER_TARGET_VIEW_DESC {
+            Format: typed(desc.format),
+            ViewDimension: D3D12_RTV_DIMENSION_TEXTURE3D,
+            Anonymous: D3D12_RENDER_TARGET_VIEW_DESC_0 { Texture3D: slice },
+        };
+    }
     let layer = D3D12_TEX2D_ARRAY_RTV { MipSlice: base_mip, FirstArraySlice: base_layer, ArraySize: 1, PlaneSlice: 0 };
     D3D12_RENDER_TARGET_VIEW_DESC {
         Format: typed(desc.format),
@@ -177,17 +185,16 @@ pub fn rtv(desc: &ViewDesc, multisampled: bool) -> D3D12_RENDER_TARGET_VIEW_DESC
     }
 }
 
-pub fn dsv(desc: &ViewDesc, multisampled: bool, read_only: bool) -> D3D12_DEPTH_STENCIL_VIEW_DESC {
+pub fn dsv(desc: &ViewDesc, multisampled: bool, read_only: &[Aspect]) -> D3D12_DEPTH_STENCIL_VIEW_DESC {
     let layer =
         D3D12_TEX2D_ARRAY_DSV { MipSlice: desc.range.base_mip, FirstArraySlice: desc.range.base_layer, ArraySize: 1 };
     D3D12_DEPTH_STENCIL_VIEW_DESC {
         Format: typed(desc.format),
         ViewDimension: if multisampled { D3D12_DSV_DIMENSION_TEXTURE2DMS } else { D3D12_DSV_DIMENSION_TEXTURE2DARRAY },
-        Flags: match (read_only, desc.format.has(Aspect::Stencil)) {
-            (false, _) => D3D12_DSV_FLAG_NONE,
-            (true, false) => D3D12_DSV_FLAG_READ_ONLY_DEPTH,
-            (true, true) => D3D12_DSV_FLAG_READ_ONLY_DEPTH | D3D12_DSV_FLAG_READ_ONLY_STENCIL,
-        },
+        Flags: read_only.iter().fold(D3D12_DSV_FLAG_NONE, |flags, &aspect| match aspect {
+            Aspect::Stencil => flags | D3D12_DSV_FLAG_READ_ONLY_STENCIL,
+            _ => flags | D3D12_DSV_FLAG_READ_ONLY_DEPTH,
+        }),
         Anonymous: D3D12_DEPTH_STENCIL_VIEW_DESC_0 { Texture2DArray: layer },
     }
 }

@@ -140,6 +140,7 @@ pub struct Texture {
     pub native_format: u32,
     pub size: [u32; 3],
     pub multisampled: bool,
+    volume: bool,
 }
 
 impl Texture {
@@ -147,7 +148,8 @@ impl Texture {
         // SAFETY: it only reads.
         let native_format = unsafe { backed.raw.GetDesc() }.Format.0 as u32;
         let traits = TextureTraits::new(desc, placed);
-        Self { backed, traits, format: desc.format, native_format, size: desc.size, multisampled: desc.samples > 1 }
+        let (multisampled, volume) = (desc.samples > 1, desc.dimension == TextureDimension::D3);
+        Self { backed, traits, format: desc.format, native_format, size: desc.size, multisampled, volume }
     }
 }
 
@@ -158,6 +160,8 @@ pub struct View {
     /// The render target view, or the writable depth and stencil view.
     pub attachment: D3D12_CPU_DESCRIPTOR_HANDLE,
     pub read_only: D3D12_CPU_DESCRIPTOR_HANDLE,
+    /// Where the format has both, the views in which only the depth and only the stencil is read-only.
+    pub mixed: [D3D12_CPU_DESCRIPTOR_HANDLE; 2],
 }
 
 pub struct QuerySet {
@@ -295,7 +299,8 @@ impl Shared {
     /// As for [`hal::Device::create_view`].
     pub unsafe fn create_view(&self, desc: &ViewDesc) -> Result<hal::View> {
         let none = D3D12_CPU_DESCRIPTOR_HANDLE::default();
-        let mut view = View { desc: *desc, sampled: None, storage: None, attachment: none, read_only: none };
+        let mut view =
+            View { desc: *desc, sampled: None, storage: None, attachment: none, read_only: none, mixed: [none; 2] };
         // SAFETY: the caller's promise.
         if let Err(error) = unsafe { self.write_descriptors(&mut view) } {
             self.destroy_view(&view);
@@ -312,7 +317,7 @@ impl Shared {
         let (device, descriptors, desc) = (&self.raw, &self.descriptors, &view.desc);
         // SAFETY: the texture is alive and allows the view, and each descriptor is unused.
         unsafe {
-            let Texture { backed: Backed { raw, .. }, multisampled, .. } = Texture::get(desc.texture);
+            let Texture { backed: Backed { raw, .. }, multisampled, volume, .. } = Texture::get(desc.texture);
             if desc.usage.contains(TextureUsage::SAMPLED) {
                 let index = *view.sampled.insert(descriptors.sampled.take()?);
                 device.CreateShaderResourceView(raw, Some(&conv::srv(desc)), descriptors.resources.at(index));
@@ -323,9 +328,18 @@ impl Shared {
             }
             if desc.usage.contains(TextureUsage::ATTACHMENT) && desc.format.has(Aspect::Color) {
                 view.attachment = descriptors.colors.take(device)?;
-                device.CreateRenderTargetView(raw, Some(&conv::rtv(desc, *multisampled)), view.attachment);
+                device.CreateRenderTargetView(raw, Some(&conv::rtv(desc, *multisampled, *volume)), view.attachment);
             } else if desc.usage.contains(TextureUsage::ATTACHMENT) {
-                for (handle, read_only) in [(&mut view.attachment, false), (&mut view.read_only, true)] {
+                let [depth, stencil] = &mut view.mixed;
+                let all: &[_] =
+                    if desc.format.has(Aspect::Stencil) { &[Aspect::Depth, Aspect::Stencil] } else { &[Aspect::Depth] };
+                let kinds: [(_, &[_]); 4] = [
+                    (&mut view.attachment, &[]),
+                    (&mut view.read_only, all),
+                    (depth, &[Aspect::Depth]),
+                    (stencil, &[Aspect::Stencil]),
+                ];
+                for (handle, read_only) in kinds.into_iter().take(2 * desc.format.aspects().len()) {
                     *handle = descriptors.depths.take(device)?;
                     device.CreateDepthStencilView(raw, Some(&conv::dsv(desc, *multisampled, read_only)), *handle);
                 }
@@ -341,6 +355,7 @@ impl Shared {
         let pool = if view.desc.format.has(Aspect::Color) { &descriptors.colors } else { &descriptors.depths };
         [view.attachment, view.read_only]
             .into_iter()
+            .chain(view.mixed)
             .filter(|handle| handle.ptr != 0)
             .for_each(|handle| pool.give_back(handle));
     }

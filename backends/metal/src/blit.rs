@@ -81,11 +81,20 @@ pub unsafe fn from_texture(encoder: &Encoder, start: Place<'_>, copy: &BufferTex
 pub unsafe fn texture(encoder: &Encoder, source: &TextureRegion, target: &TextureRegion) -> Result<()> {
     // SAFETY: the ids are live.
     let (from, to) = unsafe { (Texture::get(source.texture.0), Texture::get(target.texture.0)) };
-    if from.format == to.format && from.format.aspects().len() == 1 {
+    let mut raw = from.raw()?;
+    // No buffer can hold samples, so both aspects go at once, and a view makes the formats equal.
+    let multisampled = raw.sampleCount() > 1;
+    if multisampled && source.aspect != from.format.aspects()[0] {
+        return Ok(());
+    }
+    if multisampled && from.format != to.format {
+        raw = raw.newTextureViewWithPixelFormat(conv::pixel_format(to.format)?).ok_or(Error::OutOfMemory)?;
+    }
+    if multisampled || (from.format == to.format && from.format.aspects().len() == 1) {
         // SAFETY: the regions lie in their textures, which have one format.
         unsafe {
             encoder.copyFromTexture_sourceSlice_sourceLevel_sourceOrigin_sourceSize_toTexture_destinationSlice_destinationLevel_destinationOrigin(
-                &*from.raw()?,
+                &raw,
                 source.layer as usize,
                 source.mip as usize,
                 conv::origin(source.origin),

@@ -130,6 +130,7 @@ impl<'a> Encoding<'a> {
             native.setTexture(Some(&view.raw));
             native.setLevel(view.level);
             native.setSlice(view.slice);
+            native.setDepthPlane(view.depth_plane);
             native.setLoadAction(load);
             native.setStoreAction(store);
         };
@@ -146,19 +147,17 @@ impl<'a> Encoding<'a> {
                 native.setResolveSlice(resolve.slice);
             }
         }
-        if let Some(mut depth) = pass.depth {
-            if depth.read_only {
-                (depth.depth, depth.stencil, depth.store) = (Load::Keep, Load::Keep, Store::Keep);
-            }
-            let (view, store) = (attachment(depth.view)?, conv::store(depth.store, false));
+        if let Some(depth) = pass.depth {
+            let view = attachment(depth.view)?;
+            let store = |aspect| conv::store(if depth.is_read_only(aspect) { Store::Keep } else { depth.store }, false);
             if view.format.has(Aspect::Depth) {
                 let (native, (load, value)) = (descriptor.depthAttachment(), conv::load(depth.depth));
-                attach(&native, &view, load, store);
+                attach(&native, &view, load, store(Aspect::Depth));
                 native.setClearDepth(value.into());
             }
             if view.format.has(Aspect::Stencil) {
                 let (native, (load, value)) = (descriptor.stencilAttachment(), conv::load(depth.stencil));
-                attach(&native, &view, load, store);
+                attach(&native, &view, load, store(Aspect::Stencil));
                 native.setClearStencil(value.into());
             }
         }

@@ -205,7 +205,9 @@ impl<'a, T: Target> Replay<'a, '_, T> {
     }
 
     fn begin_pass(&mut self, desc: &RenderPassDesc<'_>) -> Result<()> {
-        (self.suspends, self.depth_read_only) = (desc.suspends, desc.depth.is_some_and(|depth| depth.read_only));
+        self.suspends = desc.suspends;
+        self.depth_read_only = desc.depth.is_some_and(|depth| depth.read_only || depth.read_only_aspect.is_some());
+        let samples_what_was_drawn = desc.depth.is_some_and(|depth| depth.read_only_aspect.is_some());
         if desc.resumes {
             // The open encoder goes on, with its state as at its beginning.
             let [width, height] = desc.size;
@@ -217,7 +219,7 @@ impl<'a, T: Target> Replay<'a, '_, T> {
         }
         // Metal has no read-only attachment: it loads the depth and stores it again, which is a write.
         if self.depth_read_only {
-            self.barrier(false);
+            self.barrier(samples_what_was_drawn);
         }
         self.begin(Kind::Render, Encoder::Render(desc))
     }

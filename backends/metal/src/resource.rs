@@ -103,6 +103,7 @@ pub struct View {
     texture: TextureId,
     format: Format,
     range: Subresources,
+    depth_plane: u32,
     /// An attachment in its texture's own format needs none.
     pub raw: Option<Id<dyn MTLTexture>>,
     handle: Option<Handle>,
@@ -116,6 +117,7 @@ pub struct Attachment {
     pub format: Format,
     pub level: usize,
     pub slice: usize,
+    pub depth_plane: usize,
 }
 
 impl View {
@@ -132,7 +134,14 @@ impl View {
         let handle =
             for_shaders.map(|raw| device.handles.insert(&device.allocator, raw.gpuResourceID())).transpose()?;
         let address = handle.as_ref().map_or(0, |handle| handle.address);
-        let view = Self { texture: desc.texture, format: desc.format, range: desc.range, raw, handle };
+        let view = Self {
+            texture: desc.texture,
+            format: desc.format,
+            range: desc.range,
+            depth_plane: desc.slice,
+            raw,
+            handle,
+        };
         Ok(hal::View::new(ViewId(view.into_id()), address, address))
     }
 
@@ -149,7 +158,7 @@ impl View {
             Some(raw) if self.format != texture.format => (raw.clone(), 0, 0),
             _ => (texture.raw()?, self.range.base_mip as usize, self.range.base_layer as usize),
         };
-        Ok(Attachment { raw, format: self.format, level, slice })
+        Ok(Attachment { raw, format: self.format, level, slice, depth_plane: self.depth_plane as usize })
     }
 }
 
@@ -161,9 +170,11 @@ unsafe fn native_view(texture: Id<dyn MTLTexture>, desc: &ViewDesc) -> Result<Id
         (Format::Depth32FloatStencil8, Aspect::Stencil) => MTLPixelFormat::X32_Stencil8,
         (format, _) => conv::pixel_format(format)?,
     };
-    // The interface's default shape is 2D, which an attachment with several samples may have kept.
-    let multisampled = texture.sampleCount() > 1;
-    let shape = if multisampled { MTLTextureType::Type2DMultisample } else { conv::view_type(desc.dimension) };
+    // The interface's default shape is 2D, which an attachment may have kept though its texture has only one shape.
+    let shape = match texture.textureType() {
+        only @ (MTLTextureType::Type2DMultisample | MTLTextureType::Type3D) => only,
+        _ => conv::view_type(desc.dimension),
+    };
     let whole = Subresources::new(0..texture.mipmapLevelCount() as u32, 0..texture.arrayLength() as u32);
     if format == texture.pixelFormat() && shape == texture.textureType() && desc.range == whole {
         return Ok(texture);

@@ -416,7 +416,8 @@ pub fn index_type(format: IndexFormat) -> vk::IndexType {
 #[inline]
 pub fn viewport(viewport: &Viewport) -> vk::Viewport {
     let &Viewport { x, y, width, height, min_depth, max_depth } = viewport;
-    vk::Viewport { x, y: y + height, width, height: -height, min_depth, max_depth }
+    // Vulkan allows a height of 0, but not a width.
+    vk::Viewport { x, y: y + height, width: width.max(f32::MIN_POSITIVE), height: -height, min_depth, max_depth }
 }
 
 #[inline]

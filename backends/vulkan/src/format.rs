@@ -30,7 +30,7 @@ impl Adapter {
         if !usage.contains(TextureUsage::ATTACHMENT) {
             return support;
         }
-        let usage = conv::image_usage(TextureUsage::SAMPLED | TextureUsage::ATTACHMENT, format);
+        let usage = conv::image_usage(TextureUsage::SAMPLED | TextureUsage::ATTACHMENT, format) | conv::COPY_USAGE;
         let info = vk::ImageCreateInfo::default().format(native).image_type(vk::ImageType::TYPE_2D).usage(usage);
         support.sample_counts(self.image_support(&info, &[], None).map_or(1, |(most, _)| most.sample_counts.as_raw()))
     }

@@ -327,7 +327,7 @@ impl Device {
     /// each use made of it, and the [`layout`](RawTexture::layout) of whatever state it is taken to be in.
     pub unsafe fn adopt_texture(&self, texture: RawTexture) -> TextureId {
         let usage = vk::ImageUsageFlags::from_raw(texture.usage);
-        TextureRecord::id(vk::Image::from_raw(texture.image), texture.format, usage, texture.general, Backing::Foreign)
+        TextureRecord::foreign(vk::Image::from_raw(texture.image), texture.format, usage, texture.general)
     }
 }
 

@@ -8,7 +8,6 @@ use halcyte_hal::extension::{self as hal, *};
 use halcyte_hal::{Error, Format, Queue, Result, Submission, TextureId, TextureUsage};
 
 use crate::device::Shared;
-use crate::memory::Backing;
 use crate::resource::TextureRecord;
 use crate::{Device, ExternalSync, conv, lock, window};
 
@@ -163,7 +162,7 @@ impl Surface {
         };
         for image in images {
             let rendered = self.semaphore()?;
-            let texture = TextureRecord::id(image, config.format, usage, false, Backing::Foreign);
+            let texture = TextureRecord::foreign(image, config.format, usage, false);
             self.images.push(Image { texture, rendered });
         }
         (self.size, self.outdated) = (size, false);

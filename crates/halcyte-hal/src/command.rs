@@ -61,6 +61,10 @@ pub unsafe trait CommandList: Send + 'static {
 
     /// Copies texels between different subresources whose formats are [compatible](Format::can_view_as), and whose
     /// regions have one size, aspect and dimension.
+    ///
+    /// Textures with several samples have the same count, are copied whole, and have formats that differ at most in
+    /// being sRGB. If they have depth and stencil, one call for the depth is followed by one for the stencil, and a
+    /// backend may copy both in the first.
     #[doc(alias = "copy_texture_to_texture", alias = "vkCmdCopyImage")]
     unsafe fn copy_texture(&mut self, source: &TextureRegion, target: &TextureRegion);
 
@@ -79,7 +83,8 @@ pub unsafe trait CommandList: Send + 'static {
     /// Ends the pass.
     unsafe fn end_render_pass(&mut self);
 
-    /// In a pass: sets the viewport. No edge is further from 0 than [`Limits::max_texture_size`], nor any side longer.
+    /// In a pass: sets the viewport. With `n` as [`Limits::max_texture_size`], no side is longer than `n`, and its edges
+    /// lie from `-2n` to `2n - 1`.
     unsafe fn set_viewport(&mut self, viewport: &Viewport);
 
     /// In a pass: sets the scissor rectangle, outside which nothing is drawn. It lies in the attachments, and may be
@@ -175,10 +180,10 @@ impl BufferRange {
     }
 }
 
-/// A box of texels in one subresource (a mip level of an array layer) of a texture that has one sample.
+/// A box of texels in one subresource (a mip level of an array layer) of a texture.
 ///
 /// It starts on a block, and ends on one or at the mip's edge. For depth or stencil, and on the transfer queue, it is
-/// the whole mip.
+/// the whole mip. A texture with several samples is copied only to or from another.
 #[doc(alias = "TexelCopyTextureInfo")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

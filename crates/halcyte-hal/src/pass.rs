@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{BufferId, QuerySetId, ViewId};
+use crate::{Aspect, BufferId, QuerySetId, ViewId};
 
 /// The load operation: what an attachment holds when a pass begins.
 #[doc(alias = "LoadOp", alias = "VkAttachmentLoadOp")]
@@ -68,16 +68,26 @@ pub struct DepthAttachment {
     /// Whether it is only tested. It is then kept, not cleared or discarded, stays in
     /// [`State::Read`](crate::State::Read) and may be sampled; no pipeline in the pass writes it.
     pub read_only: bool,
+    /// One of a format's two aspects that is only tested, while the other is written. That aspect is kept, whatever
+    /// `store` says, is not cleared, and may be sampled in the pass; no pipeline in the pass writes it. The texture is in
+    /// [`State::Attachment`](crate::State::Attachment), and for barriers all of this is [`DEPTH`](crate::Access::DEPTH).
+    pub read_only_aspect: Option<Aspect>,
 }
 
 impl DepthAttachment {
     /// A writable attachment that is stored.
     #[inline]
     pub fn new(view: ViewId, depth: Load<f32>, stencil: Load<u8>) -> Self {
-        Self { view, depth, stencil, store: Store::Keep, read_only: false }
+        Self { view, depth, stencil, store: Store::Keep, read_only: false, read_only_aspect: None }
     }
 
-    setters!(store: Store, read_only: bool);
+    setters!(store: Store, read_only: bool, read_only_aspect: Option<Aspect>);
+
+    /// Whether the pass leaves this aspect as it is.
+    #[inline]
+    pub fn is_read_only(&self, aspect: Aspect) -> bool {
+        self.read_only || self.read_only_aspect == Some(aspect)
+    }
 }
 
 /// A render pass to begin. It has at least one attachment, and all have one size and one sample count.
@@ -120,9 +130,9 @@ pub struct Viewport {
     pub x: f32,
     /// The top edge.
     pub y: f32,
-    /// The width, above 0.
+    /// The width, which is not negative.
     pub width: f32,
-    /// The height, above 0.
+    /// The height, which is not negative.
     pub height: f32,
     /// The depth that clip depth 0 becomes, from 0 to 1.
     pub min_depth: f32,

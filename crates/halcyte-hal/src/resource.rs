@@ -111,7 +111,7 @@ impl ViewDimension {
 }
 
 bitflags::bitflags! {
-    /// What a texture or a view is used for. Any texture with one sample can also be copied to and from.
+    /// What a texture or a view is used for. Any texture can also be copied to and from.
     #[doc(alias = "TextureUsages", alias = "VkImageUsageFlags")]
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct TextureUsage: u32 {
@@ -126,9 +126,9 @@ bitflags::bitflags! {
 
 /// A texture to create.
 ///
-/// Only 2D textures have layers, several samples, attachment usage, or a depth or compressed format. A 1D texture has
-/// one mip. A compressed texture's size is whole blocks. One with several samples has one mip, one layer, attachment
-/// usage and no storage usage. A cube is square, with layers in sixes.
+/// Only 2D textures have layers, several samples, or a depth or compressed format. A 1D texture has one mip and no
+/// attachment usage. A compressed texture's size is whole blocks. One with several samples has one mip, one layer,
+/// attachment usage and no storage usage. A cube is square, with at least six layers.
 #[doc(alias = "TextureDescriptor", alias = "VkImageCreateInfo")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -256,8 +256,9 @@ impl Subresources {
 ///
 /// Its usage is not empty, and is offered by both the texture and the view's format. A storage view has one mip and is
 /// no cube. An attachment view has one mip and one layer, and as an attachment it has all of the format's aspects.
+/// That of a 3D texture is a 2D view of one [`slice`](Self::slice), and has no other usage.
 #[doc(alias = "TextureViewDescriptor")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ViewDesc {
     /// The texture.
@@ -272,6 +273,8 @@ pub struct ViewDesc {
     pub range: Subresources,
     /// What it is used for.
     pub usage: TextureUsage,
+    /// The depth slice that an attachment view of a 3D texture draws to, and otherwise 0. A state covers the whole mip.
+    pub slice: u32,
 }
 
 impl ViewDesc {
@@ -284,10 +287,11 @@ impl ViewDesc {
             aspect: format.aspects()[0],
             range: Subresources::new(0..1, 0..1),
             usage: TextureUsage::SAMPLED,
+            slice: 0,
         }
     }
 
-    setters!(dimension: ViewDimension, aspect: Aspect, range: Subresources, usage: TextureUsage);
+    setters!(dimension: ViewDimension, aspect: Aspect, range: Subresources, usage: TextureUsage, slice: u32);
 }
 
 /// A texture view, and its bindless handles. A handle for a usage that it lacks means nothing.

@@ -45,6 +45,14 @@ float4 textured(Varyings input, uniform Args args): SV_Target {
     return args.picture.Load(int3(int2(input.position.xy), 0));
 }
 
+// `Args`, with a picture of integers.
+struct Integers { Span<float4> positions; float4 color; float4 second; SpanMut<uint> counter; Texture2D<uint4>.Handle picture; }
+
+[shader("fragment")]
+float4 integers(Varyings input, uniform Integers args): SV_Target {
+    return float4(args.picture.Load(int3(int2(input.position.xy), 0))) / 255;
+}
+
 [shader("fragment")]
 float4 counting(Varyings input, uniform Args args): SV_Target {
     args.counter.atomicAdd(0, 1);

@@ -16,11 +16,15 @@ pub struct PassEnd {
     /// Sources and their targets.
     resolves: Vec<[ViewId; 2]>,
     read_only_depth: Option<ViewId>,
+    /// The step that makes a read-only plane writable again.
+    plane: Option<Step>,
 }
 
 impl CommandList {
     pub(super) unsafe fn bind_attachments(&mut self, desc: &RenderPassDesc<'_>) {
         let read_only_depth = desc.depth.filter(|depth| depth.read_only).map(|depth| depth.view);
+        let plane = desc.depth.and_then(|depth| Some(unsafe { plane_steps(depth.view, depth.read_only_aspect?) }));
+        self.pass_end.plane = plane.map(|[_, back]| back).filter(|_| !desc.suspends);
         self.pass_end.resolves.clear();
         self.pass_end.read_only_depth = read_only_depth.filter(|_| !desc.suspends);
         if !desc.suspends {
@@ -38,13 +42,20 @@ impl CommandList {
                     Some(depth) => self.clear_depth(&depth),
                     None => {}
                 }
+                if let Some([there, _]) = plane {
+                    self.step(there);
+                }
                 self.flush_steps();
             }
             let mut colors = [D3D12_CPU_DESCRIPTOR_HANDLE::default(); D3D12_SIMULTANEOUS_RENDER_TARGET_COUNT as usize];
             colors.iter_mut().zip(desc.colors).for_each(|(handle, color)| *handle = View::get(color.view).attachment);
             let depth = desc.depth.map(|depth| {
                 let view = View::get(depth.view);
-                if depth.read_only { &raw const view.read_only } else { &raw const view.attachment }
+                match depth.read_only_aspect {
+                    Some(aspect) => &raw const view.mixed[usize::from(aspect == Aspect::Stencil)],
+                    None if depth.read_only => &raw const view.read_only,
+                    None => &raw const view.attachment,
+                }
             });
             self.raw.OMSetRenderTargets(desc.colors.len() as u32, Some(colors.as_ptr()), false, depth);
         }
@@ -68,6 +79,9 @@ impl CommandList {
             }
             if let Some(view) = self.pass_end.read_only_depth {
                 self.step_read_only_depth(view, true);
+            }
+            if let Some(back) = self.pass_end.plane {
+                self.step(back);
             }
             step_all(self, 1);
         }
@@ -130,7 +144,7 @@ impl CommandList {
             self.flush_steps();
             for y in (0..height).step_by(down as usize) {
                 for x in (0..width).step_by(across as usize) {
-                    let mut tile = whole.origin([x, y, 0]);
+                    let mut tile = whole.origin([x, y, view.desc.slice]);
                     tile.size = [across.min(width - x), down.min(height - y), 1];
                     self.upload_from(buffer, offset, PITCH, &tile);
                 }
@@ -146,6 +160,12 @@ unsafe fn subresource(view: &View) -> u32 {
         view.desc.range.base_layer,
         0,
     )
+}
+
+unsafe fn plane_steps(view: ViewId, aspect: Aspect) -> [Step; 2] {
+    let desc = &unsafe { View::get(view) }.desc;
+    let (traits, plane) = (&unsafe { Texture::get(desc.texture) }.traits, (aspect == Aspect::Stencil).into());
+    barrier::read_only_plane(desc.texture, traits.subresource(desc.range.base_mip, desc.range.base_layer, plane))
 }
 
 unsafe fn detour(view: &View, states: States) -> [Step; 2] {

@@ -7,7 +7,7 @@ use halcyte_hal::*;
 
 use super::Check;
 use super::descs::aligned;
-use super::list::{Checker, Part, Step, Use};
+use super::list::{Checker, Use};
 use super::objects::{Id, Kind, Registry, Serial};
 
 /// What must be set for a pipeline.
@@ -221,8 +221,7 @@ impl<'a> Checker<'a> {
                 } else if let BindingResource::Texture(view) = *resource
                     && let Kind::View(view) = self.object(Id::View(view))?.1.kind
                 {
-                    let (texture, _) = self.object(Id::Texture(view.texture))?;
-                    self.step(Step::Use(texture, Part::Texels(view.range, None), how))?;
+                    self.use_view(&view, how)?;
                 }
             }
         }

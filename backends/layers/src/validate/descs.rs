@@ -51,11 +51,12 @@ pub(super) fn texture(device: &dyn Device, desc: &TextureDesc<'_>) -> Check {
     ensure!((1..=most).contains(&mips), "it has {mips} mips, and may have from 1 to {most}");
 
     let attachment = usage.contains(TextureUsage::ATTACHMENT);
-    let plain = layers == 1 && samples == 1 && !attachment && format.has(Aspect::Color) && !format.is_compressed();
+    let plain = layers == 1 && samples == 1 && format.has(Aspect::Color) && !format.is_compressed();
     ensure!(
         plain || desc.dimension == TextureDimension::D2,
-        "only a 2D texture has layers, several samples, attachment usage, or a depth or compressed format"
+        "only a 2D texture has layers, several samples, or a depth or compressed format"
     );
+    ensure!(!attachment || desc.dimension != TextureDimension::D1, "a 1D texture has no attachment usage");
     let block = format.block_size();
     ensure!((0..2).all(|axis| size[axis].is_multiple_of(block[axis])), "its size, {size:?}, is not whole blocks");
     ensure!(samples == 1 || support.has_samples(samples), "{format:?} does not offer {samples} samples");
@@ -63,7 +64,7 @@ pub(super) fn texture(device: &dyn Device, desc: &TextureDesc<'_>) -> Check {
         samples == 1 || (mips == 1 && layers == 1 && attachment && !usage.contains(TextureUsage::STORAGE)),
         "a texture with several samples has one mip, one layer, attachment usage and no storage usage"
     );
-    ensure!(!desc.cube || (size[0] == size[1] && layers.is_multiple_of(6)), "a cube is square, with layers in sixes");
+    ensure!(!desc.cube || (size[0] == size[1] && layers >= 6), "a cube is square, with at least six layers");
     Ok(())
 }
 
@@ -90,9 +91,16 @@ pub(super) fn view(device: &dyn Device, texture: &Texture, view: &ViewDesc) -> C
     let offered = desc.usage & device.format_support(format).usage;
     ensure!(!usage.is_empty() && offered.contains(usage), "a view asks for {usage:?}, and {offered:?} is offered");
     let (flat, layers) = (desc.dimension == TextureDimension::D2 && desc.samples == 1, range.layer_count);
+    let is_slice = desc.dimension == TextureDimension::D3 && usage.contains(TextureUsage::ATTACHMENT);
+    let slices = if is_slice { mip_size(desc.size, range.base_mip)[2] } else { 1 };
+    ensure!(view.slice < slices, "slice {} is not below {slices}", view.slice);
+    ensure!(
+        !is_slice || (dimension, usage) == (ViewDimension::D2, TextureUsage::ATTACHMENT),
+        "an attachment view of a 3D texture is 2D, and has no other usage"
+    );
     let fits = match dimension {
         ViewDimension::D1 => desc.dimension == TextureDimension::D1,
-        ViewDimension::D2 => flat && layers == 1,
+        ViewDimension::D2 => is_slice || (flat && layers == 1),
         ViewDimension::D2Array => flat,
         ViewDimension::D2Multisampled => desc.samples > 1,
         ViewDimension::D3 => desc.dimension == TextureDimension::D3,
@@ -214,6 +222,7 @@ pub(super) fn query_set(info: &AdapterInfo, kind: QueryKind, count: u32) -> Chec
 pub(super) fn region(texture: &Texture, region: &TextureRegion, queue: Queue) -> Check<[u32; 2]> {
     let (desc, TextureRegion { aspect, mip, layer, origin, size, .. }) = (&texture.desc, *region);
     ensure!(texture.can_copy, "it cannot be copied");
+    ensure!(texture.desc.samples == 1 || region.size == texture.desc.size, "several samples are copied only whole");
     ensure!(desc.format.has(aspect), "{:?} has no {aspect:?} aspect", desc.format);
     part(texture, subresource(mip, layer))?;
     let (whole, [width, height]) = (mip_size(desc.size, mip), desc.format.block_size());

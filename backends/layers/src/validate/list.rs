@@ -92,6 +92,8 @@ pub(super) struct ListState {
     pub(super) suspends: Option<Attachments>,
     pub(super) slot_tables: u64,
     pub(super) bound: Bound,
+    /// The open pass's attachment, if just one aspect is read-only, with that aspect.
+    pub(super) read_only_aspect: Option<(ViewDesc, Aspect)>,
 }
 
 pub(super) struct Ended {
@@ -128,6 +130,21 @@ impl<'a> Checker<'a> {
         ensure!(memory != forbidden, "{name} is in {memory:?} memory, which does not allow {:?}", how.access);
         self.object(Id::Buffer(range.buffer))?;
         self.step(Step::Use(serial, Part::Bytes(range.offset..range.offset + range.size), how))
+    }
+
+    /// A shader's use of a view. Sampling an attachment's read-only aspect is part of the pass's use of it.
+    pub(super) fn use_view(&mut self, view: &ViewDesc, how: Use) -> Check {
+        let (texture, _) = self.object(Id::Texture(view.texture))?;
+        let attached = self.recorded.read_only_aspect;
+        let Some((attached, _)) = attached.filter(|(it, aspect)| (it.texture, *aspect) == (view.texture, view.aspect))
+        else {
+            return self.step(Step::Use(texture, Part::Texels(view.range, None), how));
+        };
+        let parts =
+            view.range.layers().flat_map(|layer| view.range.mips().map(move |mip| descs::subresource(mip, layer)));
+        parts
+            .filter(|part| *part != attached.range)
+            .try_for_each(|part| self.step(Step::Use(texture, Part::Texels(part, None), how)))
     }
 
     /// A read of words that the GPU interprets.
@@ -170,6 +187,7 @@ impl<'a> Checker<'a> {
 
     fn buffer_and_texture(&mut self, copy: &BufferTextureCopy, buffer: Use, texture: Use) -> Check {
         let (desc, [width, height]) = self.region(&copy.region, texture)?;
+        ensure!(desc.samples == 1, "a texture with several samples cannot be copied to or from a buffer");
         let (limits, block) = (&self.info.limits, desc.format.block_bytes(copy.region.aspect));
         let pitch = u64::from(copy.row_pitch);
         aligned("the offset", copy.offset, limits.copy_offset_alignment.max(block).max(4).into())?;
@@ -186,6 +204,12 @@ impl<'a> Checker<'a> {
         ensure!(
             (source.size, source.aspect, from.dimension) == (target.size, target.aspect, to.dimension),
             "the regions differ in size, aspect or dimension"
+        );
+        ensure!(from.samples == to.samples, "the textures have {} and {} samples", from.samples, to.samples);
+        let linear = |format: Format| format!("{format:?}").replace("Srgb", "");
+        ensure!(
+            from.samples == 1 || linear(from.format) == linear(to.format),
+            "with several samples, the formats differ at most in being sRGB"
         );
         let place = |region: &TextureRegion| (region.texture, region.mip, region.layer);
         ensure!(place(source) != place(target), "the regions are in one subresource");
@@ -357,7 +381,7 @@ impl ValidateList {
         };
         ensure!(checker.recorded.suspends.is_none(), "it follows a suspended pass");
         if matches!(command, Command::BeginRenderPass { .. } | Command::EndRenderPass {}) {
-            checker.recorded.bound = Bound::default();
+            (checker.recorded.bound, checker.recorded.read_only_aspect) = (Bound::default(), None);
         }
         match (command, pass.as_mut()) {
             (Command::BeginRenderPass { desc }, None) => *pass = Some(Pass::begin(&mut checker, desc, is_first)?),

@@ -44,7 +44,7 @@ impl Texture {
             desc: plain.layers(desc.layers).mips(desc.mips).samples(desc.samples).cube(desc.cube).shared(desc.shared),
             view_formats: desc.view_formats.to_vec(),
             of_surface: false,
-            can_copy: desc.samples == 1,
+            can_copy: true,
         }
     }
 

@@ -17,7 +17,8 @@ const DRAW_ACCESS: Access =
 pub(super) struct Attachments {
     size: [u32; 2],
     colors: Vec<(ViewId, Option<ViewId>)>,
-    depth: Option<(ViewId, bool)>,
+    /// With whether its depth and its stencil are read-only.
+    depth: Option<(ViewId, [bool; 2])>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,10 +62,11 @@ fn attachment(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, id: ViewId, 
     Ok((view.format, texture.desc.samples))
 }
 
-fn writes(state: &DepthStencil) -> bool {
+/// Whether it writes depth, and stencil.
+fn writes(state: &DepthStencil) -> [bool; 2] {
     let changes = |face: StencilFace| [face.fail, face.depth_fail, face.pass] != [StencilOp::Keep; 3];
     let stencil = state.stencil.is_some_and(|test| test.write_mask != 0 && (changes(test.front) || changes(test.back)));
-    (state.write && state.format.has(Aspect::Depth)) || (stencil && state.format.has(Aspect::Stencil))
+    [state.write && state.format.has(Aspect::Depth), stencil && state.format.has(Aspect::Stencil)]
 }
 
 /// Checks the buffers of an indirect draw.
@@ -106,6 +108,18 @@ impl Pass {
             let (format, samples) = attachment(checker, desc, target.view, how)?;
             let kept = (target.depth, target.stencil, target.store) == (Load::Keep, Load::Keep, Store::Keep);
             ensure!(kept || !target.read_only, "a read-only attachment is neither cleared nor discarded");
+            if let Some(aspect) = target.read_only_aspect {
+                ensure!(
+                    !target.read_only && format.has(aspect) && format.aspects().len() == 2,
+                    "a read-only aspect is one of two, in an attachment that is not read-only"
+                );
+                let kept =
+                    if aspect == Aspect::Depth { target.depth == Load::Keep } else { target.stencil == Load::Keep };
+                ensure!(kept, "a read-only aspect is not cleared");
+                if let Kind::View(view) = checker.object(Id::View(target.view))?.1.kind {
+                    checker.recorded.read_only_aspect = Some((view, aspect));
+                }
+            }
             if let Load::Clear(value) = target.depth {
                 ensure!((0.0..=1.0).contains(&value), "depth is cleared to {value}, which is not from 0 to 1");
             }
@@ -122,7 +136,9 @@ impl Pass {
         let attachments = Attachments {
             size: desc.size,
             colors: desc.colors.iter().map(|color| (color.view, color.resolve)).collect(),
-            depth: desc.depth.map(|depth| (depth.view, depth.read_only)),
+            depth: desc
+                .depth
+                .map(|depth| (depth.view, [Aspect::Depth, Aspect::Stencil].map(|it| depth.is_read_only(it)))),
         };
         if desc.resumes {
             ensure!(
@@ -166,11 +182,9 @@ impl Pass {
             self.depth,
             self.samples
         );
-        let read_only = self.attachments.depth.is_some_and(|(_, read_only)| read_only);
-        ensure!(
-            !read_only || !state.depth_stencil.as_ref().is_some_and(writes),
-            "{name} writes a read-only attachment"
-        );
+        let read_only = self.attachments.depth.map_or([false; 2], |(_, read_only)| read_only);
+        let written = state.depth_stencil.as_ref().map_or([false; 2], writes);
+        ensure!(!(0..2).any(|aspect| read_only[aspect] && written[aspect]), "{name} writes a read-only attachment");
         if input == Input::Indices {
             let (format, _) = self.indices.ok_or("no index buffer is set")?;
             let Primitive { topology, strip_index_format, .. } = state.primitive;
@@ -190,8 +204,11 @@ impl Pass {
             Command::SetViewport { viewport } => {
                 let Viewport { x, y, width, height, min_depth, max_depth } = viewport;
                 let most = limits.max_texture_size as f32;
-                let near = [x, y, width, height, x + width, y + height].iter().all(|edge| edge.abs() <= most);
-                ensure!(near && width > 0.0 && height > 0.0, "{viewport:?} is empty, or passes {most}");
+                let fits = [width, height].iter().all(|side| (0.0..=most).contains(side));
+                ensure!(fits, "a side of {viewport:?} is not from 0 to {most}");
+                let edges = -2.0 * most..=2.0 * most - 1.0;
+                let near = [x, y, x + width, y + height].iter().all(|edge| edges.contains(edge));
+                ensure!(near, "an edge of {viewport:?} is not within {edges:?}");
                 let ordered = (0.0..=max_depth).contains(&min_depth) && max_depth <= 1.0;
                 ensure!(ordered, "its depths, {min_depth} and {max_depth}, are not in order from 0 to 1");
             }

@@ -4,7 +4,7 @@ use ash::vk;
 use halcyte_hal::{Access, Barrier};
 
 use super::CommandList;
-use crate::conv::{self, Scope};
+use crate::conv::Scope;
 use crate::resource::TextureRecord;
 
 #[allow(clippy::undocumented_unsafe_blocks, reason = "the interface's contract implies each command's valid usage")]
@@ -59,7 +59,7 @@ impl CommandList {
                 .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
                 .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
                 .image(texture.raw)
-                .subresource_range(conv::subresources(transition.range, texture.aspects));
+                .subresource_range(texture.barrier_range(transition.range));
             if (after.stages & !host).is_empty() {
                 // No stage of this queue is named, so there is none to chain through.
                 image.src_stage_mask = vk::PipelineStageFlags2::ALL_COMMANDS;

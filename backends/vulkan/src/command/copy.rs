@@ -76,7 +76,7 @@ impl CommandList {
 
     #[inline(always)]
     pub(super) unsafe fn record_texture_copy(&mut self, source: &TextureRegion, target: &TextureRegion) {
-        let region = vk::ImageCopy {
+        let mut region = vk::ImageCopy {
             src_subresource: conv::layers(source),
             src_offset: conv::offset(source.origin),
             dst_subresource: conv::layers(target),
@@ -88,7 +88,14 @@ impl CommandList {
             if from.format.aspects().len() > 1
                 && self.shared.adapter.workarounds.contains(Workarounds::BUFFERED_ASPECT_COPIES)
             {
-                return self.copy_through_buffer(source, target, from.format);
+                if !from.multisampled {
+                    return self.copy_through_buffer(source, target, from.format);
+                }
+                // No buffer can hold samples, so both aspects go at once.
+                if source.aspect == Aspect::Stencil {
+                    return;
+                }
+                (region.src_subresource.aspect_mask, region.dst_subresource.aspect_mask) = (from.aspects, to.aspects);
             }
             let (from_layout, to_layout) = (from.layout(State::CopySource), to.layout(State::CopyTarget));
             self.shared.raw.cmd_copy_image(self.raw, from.raw, from_layout, to.raw, to_layout, &[region]);

@@ -58,6 +58,8 @@ pub struct CommandList {
     /// Both sides of the last barrier, which in a chain of commands are those of the next.
     last_scopes: ([Access; 2], [Scope; 2]),
     images: Vec<vk::ImageMemoryBarrier2<'static>>,
+    /// The attachment and its read-only aspect, if the pass that is ending has one.
+    mixed_depth: Option<(ViewId, Aspect)>,
     /// The native buffer, start and end of each range to zero, and where its padding ends.
     fills: Vec<(vk::Buffer, u64, u64, u64)>,
     /// Buffers that the recorded commands use for themselves.
@@ -99,6 +101,7 @@ impl CommandList {
             last_scopes: Default::default(),
             scopes: std::array::from_fn(|bit| conv::scope(Access::from_bits_retain(1 << bit), queue, features)),
             images: Vec::new(),
+            mixed_depth: None,
             fills: Vec::new(),
             scratch: Vec::new(),
             endless_count: None,
@@ -294,7 +297,7 @@ unsafe impl hal::CommandList for CommandList {
 
     #[inline]
     unsafe fn end_render_pass(&mut self) {
-        unsafe { self.shared.raw.cmd_end_rendering(self.raw) };
+        unsafe { self.end_rendering() };
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! Beginning a render pass, with dynamic rendering.
+//! Beginning and ending a render pass, with dynamic rendering.
 
 use std::mem::MaybeUninit;
 
@@ -41,14 +41,27 @@ unsafe fn depth_attachments(target: &DepthAttachment) -> [Option<vk::RenderingAt
         true => (view.read_layout, vk::AttachmentStoreOp::NONE),
         false => (view.attachment_layout, conv::store_op(target.store)),
     };
+    if let Some(aspect) = target.read_only_aspect {
+        info.image_layout = mixed_layout(aspect);
+    }
     let clear = |depth, stencil| {
         let depth_stencil = vk::ClearDepthStencilValue { depth, stencil };
         info.load_op(vk::AttachmentLoadOp::CLEAR).clear_value(vk::ClearValue { depth_stencil })
     };
     let depth = if let Load::Clear(depth) = target.depth { clear(depth, 0) } else { info };
     let stencil = if let Load::Clear(stencil) = target.stencil { clear(0.0, stencil.into()) } else { info };
-    [(vk::ImageAspectFlags::DEPTH, depth), (vk::ImageAspectFlags::STENCIL, stencil)]
-        .map(|(aspect, info)| view.aspects.contains(aspect).then_some(info))
+    [(Aspect::Depth, depth), (Aspect::Stencil, stencil)].map(|(aspect, info)| {
+        let info = if target.is_read_only(aspect) { info.store_op(vk::AttachmentStoreOp::NONE) } else { info };
+        view.aspects.contains(conv::aspect(aspect)).then_some(info)
+    })
+}
+
+/// The layout in which one aspect is read-only. A view of that aspect alone may name the resting layout in its place.
+fn mixed_layout(read_only: Aspect) -> vk::ImageLayout {
+    match read_only {
+        Aspect::Depth => vk::ImageLayout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL,
+        _ => vk::ImageLayout::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL,
+    }
 }
 
 #[allow(clippy::undocumented_unsafe_blocks, reason = "the interface's contract implies each command's valid usage")]
@@ -75,7 +88,12 @@ impl CommandList {
         if desc.suspends {
             info.flags |= vk::RenderingFlags::SUSPENDING;
         }
+        let mixed = desc.depth.as_ref().and_then(|target| Some((target.view, target.read_only_aspect?)));
+        self.mixed_depth = mixed.filter(|_| !desc.suspends);
         unsafe {
+            if let Some((view, aspect)) = mixed.filter(|_| !desc.resumes) {
+                self.change_depth_layout(view, aspect, false);
+            }
             self.shared.raw.cmd_begin_rendering(self.raw, &info);
             if self.bound.whole_area != Some([width, height]) {
                 self.set_viewport(&Viewport::new(0.0, 0.0, width as f32, height as f32));
@@ -88,5 +106,34 @@ impl CommandList {
                 self.bound.zero_constants = true;
             }
         }
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn end_rendering(&mut self) {
+        unsafe { self.shared.raw.cmd_end_rendering(self.raw) };
+        if let Some((view, aspect)) = self.mixed_depth {
+            unsafe { self.change_depth_layout(view, aspect, true) };
+        }
+    }
+
+    /// Takes an attachment with one read-only aspect into its layout, or at the `end` of the pass out of it.
+    #[cold]
+    unsafe fn change_depth_layout(&mut self, view: ViewId, read_only: Aspect, end: bool) {
+        let view = unsafe { ViewRecord::of(view) };
+        let (usual, mixed) = (view.attachment_layout, mixed_layout(read_only));
+        let scope = self.scope(Access::DEPTH | Access::VERTEX_READ | Access::FRAGMENT_READ);
+        let barriers = [vk::ImageMemoryBarrier2::default()
+            .src_stage_mask(scope.stages)
+            .src_access_mask(scope.writes)
+            .dst_stage_mask(scope.stages)
+            .dst_access_mask(scope.reads | scope.writes)
+            .old_layout(if end { mixed } else { usual })
+            .new_layout(if end { usual } else { mixed })
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(view.image)
+            .subresource_range(conv::subresources(view.range, view.aspects))];
+        let info = vk::DependencyInfo::default().image_memory_barriers(&barriers);
+        unsafe { self.shared.raw.cmd_pipeline_barrier2(self.raw, &info) };
     }
 }

@@ -16,18 +16,24 @@ pub struct TextureRecord {
     pub usage: vk::ImageUsageFlags,
     /// Whether it stays in `GENERAL` whatever its usage.
     pub general: bool,
+    /// Whether it is 3D. Neither this nor `multisampled` is known of a foreign image, which counts as neither.
+    pub volume: bool,
+    pub multisampled: bool,
     pub backing: Backing,
 }
 
 impl TextureRecord {
-    pub fn id(
-        raw: vk::Image,
-        format: Format,
-        usage: vk::ImageUsageFlags,
-        general: bool,
-        backing: Backing,
-    ) -> TextureId {
-        TextureId(into_id(Self { raw, format, aspects: conv::aspects(format), usage, general, backing }))
+    /// The id of an image that something else created, and will destroy.
+    pub fn foreign(raw: vk::Image, format: Format, usage: vk::ImageUsageFlags, general: bool) -> TextureId {
+        let (aspects, backing) = (conv::aspects(format), Backing::Foreign);
+        TextureId(into_id(Self { raw, format, aspects, usage, general, volume: false, multisampled: false, backing }))
+    }
+
+    /// The native range of a barrier. Where a 3D image's slices can be viewed as layers, one layer may mean one slice.
+    #[inline]
+    pub fn barrier_range(&self, range: Subresources) -> vk::ImageSubresourceRange {
+        let range = conv::subresources(range, self.aspects);
+        if self.volume { range.layer_count(vk::REMAINING_ARRAY_LAYERS) } else { range }
     }
 
     #[inline]
@@ -38,8 +44,7 @@ impl TextureRecord {
 
 /// The native usage of a texture. Every texture rests in a layout for sampling, which needs that usage.
 fn image_usage(desc: &TextureDesc<'_>) -> vk::ImageUsageFlags {
-    let usage = conv::image_usage(desc.usage | TextureUsage::SAMPLED, desc.format);
-    if desc.samples == 1 { usage | conv::COPY_USAGE } else { usage }
+    conv::image_usage(desc.usage | TextureUsage::SAMPLED, desc.format) | conv::COPY_USAGE
 }
 
 impl Shared {
@@ -65,6 +70,9 @@ impl Shared {
             .usage(image_usage(desc));
         if desc.cube {
             info.flags |= vk::ImageCreateFlags::CUBE_COMPATIBLE;
+        }
+        if desc.dimension == TextureDimension::D3 && desc.usage.contains(TextureUsage::ATTACHMENT) {
+            info.flags |= vk::ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE;
         }
         if formats.len() > 1 {
             // With extended usage, an sRGB texture can be written through a linear storage view.
@@ -135,7 +143,16 @@ impl Shared {
             let general = !external
                 && info.usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT)
                 && self.adapter.workarounds.contains(Workarounds::GENERAL_ATTACHMENTS);
-            let texture = TextureRecord::id(raw, desc.format, info.usage, general, backing);
+            let texture = TextureId(into_id(TextureRecord {
+                raw,
+                format: desc.format,
+                aspects: conv::aspects(desc.format),
+                usage: info.usage,
+                general,
+                volume: desc.dimension == TextureDimension::D3,
+                multisampled: desc.samples > 1,
+                backing,
+            }));
             self.check(self.raw.bind_image_memory(raw, memory, offset))
                 .inspect_err(|_| self.destroy_texture(texture))?;
             self.name(raw, desc.label);

@@ -12,6 +12,8 @@ pub struct ViewRecord {
     pub shader: vk::ImageView,
     /// What passes draw to, or null. It is `shader` too, unless that leaves out an aspect.
     pub attachment: vk::ImageView,
+    pub image: vk::Image,
+    pub range: Subresources,
     pub aspects: vk::ImageAspectFlags,
     pub sample: SampleType,
     pub attachment_layout: vk::ImageLayout,
@@ -26,19 +28,22 @@ impl Shared {
         // SAFETY: the caller vouches for the description. `release_view` undoes whatever part was done.
         unsafe {
             let texture = TextureRecord::of(desc.texture);
+            let range = Subresources { base_layer: desc.range.base_layer + desc.slice, ..desc.range };
             let create = |usage, aspects| {
                 let mut usage = vk::ImageViewUsageCreateInfo::default().usage(conv::image_usage(usage, desc.format));
                 let info = vk::ImageViewCreateInfo::default()
                     .image(texture.raw)
                     .view_type(conv::view_type(desc.dimension))
                     .format(conv::format(desc.format))
-                    .subresource_range(conv::subresources(desc.range, aspects))
+                    .subresource_range(conv::subresources(range, aspects))
                     .push_next(&mut usage);
                 self.check(self.raw.create_image_view(&info, None))
             };
             let mut view = ViewRecord {
                 shader: vk::ImageView::null(),
                 attachment: vk::ImageView::null(),
+                image: texture.raw,
+                range,
                 aspects: texture.aspects,
                 sample: desc.format.sample_type(desc.aspect),
                 attachment_layout: texture.layout(State::Attachment),

@@ -134,6 +134,56 @@ unsafe fn stencil_outcomes_masks_and_faces_are_told_apart(cx: &Context<'_>) -> V
     same("a back face", &stencils(cx, 0x45, &tests[5..], true)?, &[0])
 }
 
+unsafe fn one_aspect_is_sampled_while_the_other_is_written(cx: &Context<'_>) -> Verdict {
+    let format = cx.depth_stencil_format();
+    let bits = |depth: f32| {
+        if format == Format::Depth32FloatStencil8 { depth.to_bits() } else { (depth * 16_777_216.0) as u32 }
+    };
+    let (target, depth) = (Target::new(cx)?, Target::of(cx, format)?);
+    let (depths, stencils) = (depth.texture.mip(0), depth.texture.mip(0).aspect(Aspect::Stencil));
+    let left = |index: usize| index % 8 < 3;
+    cx.write_texture(
+        depth.texture,
+        depths,
+        &(0..PIXELS).map(|i| bits(if left(i) { 0.2 } else { 0.8 })).collect::<Vec<_>>(),
+    )?;
+    let stencil_view = cx.view(&depth.texture.view().aspect(Aspect::Stencil))?;
+    let run = |fragment, mask, tests, view: View, attachment| {
+        let state = RenderState::default().color(ColorTarget::new(Format::Rgba8Unorm).write_mask(mask));
+        let pipeline = cx.render_pipeline(fragment, state.depth_stencil(tests))?;
+        let uniforms = Uniforms { picture: view.sampled, ..Uniforms::full(cx)? };
+        cx.run(|list| {
+            list.next(PASS, &[target.attached(), depth.attached()]);
+            let colors = [target.color(clear_to(CLEAR))];
+            list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors).depth(Some(attachment)));
+            list.set_stencil_reference(9);
+            list.draw(pipeline, &uniforms.args(), nth_quad(0));
+            list.end_render_pass();
+        })
+    };
+    let attachment = |load, stencil| DepthAttachment::new(depth.view.id, load, stencil);
+
+    let marks = DepthStencil::new(format)
+        .write(false)
+        .stencil(Stencil::new(StencilFace::new(Compare::Always, StencilOp::Replace)));
+    run(
+        "textured",
+        ColorMask::R,
+        marks,
+        depth.view,
+        attachment(Load::Keep, Load::Clear(4)).read_only_aspect(Some(Aspect::Depth)),
+    )?;
+    target.expect(cx, |x, _| if x < 3 { CLEAR } else { [204, 0, 0, 0] })?;
+
+    let finds = DepthStencil::new(format).stencil(Stencil::new(StencilFace::new(Compare::Equal, StencilOp::Keep)));
+    let read_only_stencil = attachment(Load::Clear(0.75), Load::Keep).read_only_aspect(Some(Aspect::Stencil));
+    run("integers", ColorMask::R, finds, stencil_view, read_only_stencil)?;
+    target.expect(cx, |x, _| if x < 3 { CLEAR } else { [9, 0, 0, 0] })?;
+    let wanted: Vec<u8> = (0..PIXELS).map(|index| if left(index) { 4 } else { 9 }).collect();
+    same("stencil", &cx.read_texture(depth.texture, stencils)?, &wanted)?;
+    near("depth", &super::sampling::middle(cx, &depth.texture.view())?[..1], &[0.5])
+}
+
 cases![
     each_depth_test_puts_the_new_value_on_the_left,
     depth_from_zero_to_one_is_mapped_and_the_rest_is_clipped,
@@ -142,4 +192,5 @@ cases![
     read_only_depth_is_tested_and_sampled_at_once,
     every_stencil_operation_follows_its_formula,
     stencil_outcomes_masks_and_faces_are_told_apart,
+    one_aspect_is_sampled_while_the_other_is_written,
 ];

@@ -168,6 +168,62 @@ unsafe fn a_pass_in_parts_loads_once_and_resolves_once(cx: &Context<'_>) -> Verd
     target.expect(cx, |x, _| [RED, GREEN, BLUE, [9; 4]][x as usize / 2])
 }
 
+unsafe fn a_pass_draws_to_one_slice_of_a_volume(cx: &Context<'_>) -> Verdict {
+    let (pipeline, uniforms) = (cx.render_pipeline("plain", one_target())?, Uniforms::new(cx, &columns(0..SIDE))?);
+    let desc = Target::desc(Format::Rgba8Unorm).dimension(TextureDimension::D3).size([2 * SIDE, 2 * SIDE, 6]);
+    let texture = cx.texture(&desc.mips(2))?;
+    cx.write_texture(texture, texture.mip(1), &[BLUE; 3 * PIXELS])?;
+    let mip = texture.view().range(Subresources::new(1..2, 0..1)).usage(TextureUsage::ATTACHMENT);
+    let passes = [(cx.view(&mip.slice(2))?, clear_to(GREEN)), (cx.view(&mip.slice(1))?, Load::Keep)];
+    cx.run(|list| {
+        for (view, load) in passes {
+            list.next(PASS, &[(texture.into(), State::Attachment)]);
+            list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[ColorAttachment::new(view.id, load)]));
+            list.draw(pipeline, &uniforms.paint(RED), nth_quad(3));
+            list.end_render_pass();
+        }
+    })?;
+    let pixel = |index| if index >= PIXELS && index % 8 == 3 { RED } else { [BLUE, BLUE, GREEN][index / PIXELS] };
+    same("the slices", &cx.read_texture(texture, texture.mip(1))?, &(0..3 * PIXELS).map(pixel).collect::<Vec<_>>())
+}
+
+unsafe fn a_copy_keeps_each_sample_of_colour_depth_and_stencil(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::COPY)?;
+    let format = cx.depth_stencil_format();
+    let pair = || Verdict::Ok([multisampled(cx)?, Target::with(cx, &Target::desc(format).samples(4))?]);
+    let (from, to, target) = (pair()?, pair()?, Target::new(cx)?);
+    let pipeline = |mask, compare, op| {
+        let tests = DepthStencil::new(format).compare(compare).stencil(Stencil::new(StencilFace::new(compare, op)));
+        let color = ColorTarget::new(Format::Rgba8Unorm).write_mask(mask);
+        cx.render_pipeline("plain", RenderState::default().color(color).samples(4).depth_stencil(tests))
+    };
+    let mark = pipeline(ColorMask::all(), Compare::Always, StencilOp::Replace)?;
+    let find = pipeline(ColorMask::G, Compare::Equal, StencilOp::Keep)?;
+    let (half, full) = (Uniforms::new(cx, &columns_and_a_half())?, Uniforms::full(cx)?);
+    cx.run(|list| {
+        list.next(PASS, &from.map(|it| it.attached()));
+        let depth = DepthAttachment::new(from[1].view.id, Load::Clear(1.0), Load::Clear(0));
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[from[0].color(clear_to(CLEAR))]).depth(Some(depth)));
+        list.set_stencil_reference(7);
+        list.draw(mark, &half.paint(RED), nth_quad(SIDE));
+        list.end_render_pass();
+        for (from, to) in std::iter::zip(from, to).map(|(from, to)| (from.texture, to.texture)) {
+            list.next(COPY, &[(from.into(), State::CopySource), (to.into(), State::CopyTarget)]);
+            for &aspect in from.format.aspects() {
+                list.copy_texture(&from.mip(0).aspect(aspect), &to.mip(0).aspect(aspect));
+            }
+        }
+        list.next(PASS, &[to[0].attached(), to[1].attached(), target.attached()]);
+        let depth = DepthAttachment::new(to[1].view.id, Load::Keep, Load::Keep);
+        let color = to[0].color(Load::Keep).resolve(Some(target.view.id));
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[color]).depth(Some(depth)));
+        list.set_stencil_reference(7);
+        list.draw(find, &full.paint(GREEN), nth_quad(0));
+        list.end_render_pass();
+    })?;
+    target.expect_within(cx, 1, |x, _| if x == 0 { [128, 128, 0, 128] } else { CLEAR })
+}
+
 cases![
     a_clear_colour_is_converted_to_each_format,
     a_pass_that_keeps_draws_over_what_was_there,
@@ -178,4 +234,6 @@ cases![
     a_shader_reads_each_sample,
     alpha_decides_coverage_when_asked,
     a_pass_in_parts_loads_once_and_resolves_once,
+    a_pass_draws_to_one_slice_of_a_volume,
+    a_copy_keeps_each_sample_of_colour_depth_and_stencil,
 ];

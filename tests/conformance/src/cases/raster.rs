@@ -171,6 +171,25 @@ unsafe fn a_second_source_can_be_a_factor(cx: &Context<'_>) -> Verdict {
     expect_blends(cx, "twoSources", &equations.map(Blend::both))
 }
 
+unsafe fn a_viewport_may_be_empty_or_lie_far_outside(cx: &Context<'_>) -> Verdict {
+    let (target, pipeline) = (Target::new(cx)?, cx.render_pipeline("plain", one_target())?);
+    let (uniforms, most) = (Uniforms::full(cx)?, cx.limits().max_texture_size as f32);
+    let viewports = [
+        (Viewport::new(3.0, 2.0, most, most), RED),
+        (Viewport::new(-2.0 * most, -2.0 * most, most, most), BLUE),
+        (Viewport::new(most - 1.0, most - 1.0, most, most), BLUE),
+        (Viewport::new(1.0, 0.0, 0.0, 8.0), BLUE),
+        (Viewport::new(0.0, 1.0, 8.0, 0.0), BLUE),
+    ];
+    target.draw(cx, |list| {
+        for (viewport, color) in &viewports {
+            list.set_viewport(viewport);
+            list.draw(pipeline, &uniforms.paint(*color), nth_quad(0));
+        }
+    })?;
+    target.expect(cx, |x, y| if x >= 3 && y >= 2 { RED } else { CLEAR })
+}
+
 cases![
     y_is_up_in_clip_space_and_down_in_pixels,
     winding_is_judged_as_the_picture_is_seen,
@@ -181,4 +200,5 @@ cases![
     a_wireframe_has_edges_and_no_inside,
     every_blend_factor_and_operation_follows_its_formula,
     a_second_source_can_be_a_factor,
+    a_viewport_may_be_empty_or_lie_far_outside,
 ];

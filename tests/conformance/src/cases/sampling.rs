@@ -115,14 +115,14 @@ unsafe fn every_shape_is_read_where_it_was_written(cx: &Context<'_>) -> Verdict 
     let (pipeline, target) = (cx.compute_pipeline("shapes")?, cx.buffer(&[0.0_f32; 10])?);
     let row = cx.texture_with(&gray(3, 1).dimension(TextureDimension::D1), &[0_u8, 0, 200])?;
     let volume = cx.texture_with(&gray(1, 1).dimension(TextureDimension::D3).size([1, 1, 3]), &[0_u8, 0, 220])?;
-    let layers = cx.texture(&gray(1, 1).layers(12).cube(true))?;
-    (0..12).try_for_each(|layer| cx.write_texture(layers, layers.mip(0).layer(layer), &[10 * layer as u8]))?;
+    let layers = cx.texture(&gray(1, 1).layers(13).cube(true))?;
+    (0..13).try_for_each(|layer| cx.write_texture(layers, layers.mip(0).layer(layer), &[10 * layer as u8]))?;
     let views = [
         row.view().dimension(ViewDimension::D1),
         layers.view().dimension(ViewDimension::D2Array).range(Subresources::new(0..1, 1..5)),
         volume.view().dimension(ViewDimension::D3),
         layers.view().dimension(ViewDimension::Cube).range(Subresources::new(0..1, 6..12)),
-        layers.view().dimension(ViewDimension::CubeArray).range(layers.all),
+        layers.view().dimension(ViewDimension::CubeArray).range(Subresources::new(0..1, 0..12)),
     ];
     let mut args = Args::new().span(target.write_address, 10);
     for view in &views {
