@@ -1,0 +1,1 @@
+//! Programs written for wgpu give the same results on Halcyte as on stock wgpu.
