@@ -40,6 +40,7 @@ fn descriptor_type(entry: &BindGroupLayoutEntry) -> vk::DescriptorType {
         (BindingType::SampledTexture, _) => Type::SAMPLED_IMAGE,
         (BindingType::StorageTexture, _) => Type::STORAGE_IMAGE,
         (BindingType::Sampler, _) => Type::SAMPLER,
+        (BindingType::AccelerationStructure, _) => Type::ACCELERATION_STRUCTURE_KHR,
         (_, false) => Type::STORAGE_BUFFER,
         (_, true) => Type::STORAGE_BUFFER_DYNAMIC,
     }
@@ -116,6 +117,12 @@ impl Shared {
                 BindingResource::Sampler(desc) => {
                     image[0].sampler = Handle::from_raw(self.sampler(desc)?.0);
                     self.release_sampler(desc);
+                }
+                BindingResource::Structure(structure) => {
+                    let raw = [Handle::from_raw(structure.0)];
+                    let mut next = vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(&raw);
+                    self.raw.update_descriptor_sets(&[write.descriptor_count(1).push_next(&mut next)], &[]);
+                    return Ok(());
                 }
                 other => return Err(Error::Unsupported(format!("{other:?} in a bind group"))),
             }

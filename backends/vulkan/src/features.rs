@@ -53,6 +53,8 @@ feature_set! {
     structures: PhysicalDeviceAccelerationStructureFeaturesKHR, Some(khr::acceleration_structure::NAME),
         up to descriptor_binding_acceleration_structure_update_after_bind;
     ray_query: PhysicalDeviceRayQueryFeaturesKHR, Some(khr::ray_query::NAME), up to ray_query;
+    position_fetch: PhysicalDeviceRayTracingPositionFetchFeaturesKHR, Some(khr::ray_tracing_position_fetch::NAME),
+        up to ray_tracing_position_fetch;
     portability: PhysicalDevicePortabilitySubsetFeaturesKHR, Some(khr::portability_subset::NAME),
         up to vertex_attribute_access_beyond_stride;
 }
@@ -198,6 +200,10 @@ impl FeatureSet {
             take!(structures: acceleration_structure);
             take!(ray_query: ray_query);
             wanted.extensions.extend(RAYS.map(CString::from));
+            if self.has(khr::ray_tracing_position_fetch::NAME) {
+                take!(position_fetch: ray_tracing_position_fetch);
+                wanted.extensions.push(khr::ray_tracing_position_fetch::NAME.into());
+            }
         }
         wanted
     }
@@ -237,6 +243,7 @@ impl FeatureSet {
             ),
             (Features::MESH_SHADERS, &[self.mesh.task_shader, self.mesh.mesh_shader]),
             (Features::RAY_QUERIES, &[self.structures.acceleration_structure, self.ray_query.ray_query]),
+            (Features::RAY_POSITION_FETCH, &[self.position_fetch.ray_tracing_position_fetch]),
         ];
         rows.iter().filter(|(_, needs)| !needs.contains(&vk::FALSE)).map(|(features, _)| *features).collect()
     }

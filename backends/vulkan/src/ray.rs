@@ -2,7 +2,7 @@
 
 use ash::vk::{self, Handle};
 use halcyte_hal::extension::*;
-use halcyte_hal::{BufferId, Error, Result};
+use halcyte_hal::{BufferId, Error, Result, VertexComponent};
 
 use crate::command::locate;
 use crate::resource::BufferRecord;
@@ -36,10 +36,13 @@ impl Builds {
         use vk::BuildAccelerationStructureFlagsKHR as Native;
         let at = |buffer, offset| vk::DeviceOrHostAddressConstKHR { device_address: address(buffer, offset) };
         let first = self.geometries.len();
-        let mut push = |ty, data, opaque, count| {
+        let mut push = |ty, data, [opaque, no_duplicates]: [bool; 2], count| {
             let mut geometry = vk::AccelerationStructureGeometryKHR::default().geometry_type(ty).geometry(data);
             if opaque {
                 geometry.flags = vk::GeometryFlagsKHR::OPAQUE;
+            }
+            if no_duplicates {
+                geometry.flags |= vk::GeometryFlagsKHR::NO_DUPLICATE_ANY_HIT_INVOCATION;
             }
             self.geometries.push(geometry);
             self.ranges.push(vk::AccelerationStructureBuildRangeInfoKHR::default().primitive_count(count));
@@ -47,12 +50,12 @@ impl Builds {
         let mut level = Level::Bottom;
         if let &Geometry::Instances(buffer, offset, count) = geometry {
             let instances = vk::AccelerationStructureGeometryInstancesDataKHR::default().data(at(buffer, offset));
-            push(vk::GeometryTypeKHR::INSTANCES, vk::AccelerationStructureGeometryDataKHR { instances }, false, count);
+            push(vk::GeometryTypeKHR::INSTANCES, vk::AccelerationStructureGeometryDataKHR { instances }, [false; 2], count);
             level = Level::Top;
         } else if let &Geometry::Triangles(lists) = geometry {
             for list in lists {
                 let mut triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
-                    .vertex_format(vk::Format::R32G32B32_SFLOAT)
+                    .vertex_format(position_format(list))
                     .vertex_data(at(list.vertices.0, list.vertices.1))
                     .vertex_stride(list.stride.into())
                     .max_vertex(list.vertex_count - 1)
@@ -60,8 +63,17 @@ impl Builds {
                 if let Some((buffer, offset, format)) = list.indices {
                     triangles = triangles.index_type(conv::index_type(format)).index_data(at(buffer, offset));
                 }
+                if let Some((buffer, offset)) = list.transform {
+                    triangles.transform_data = at(buffer, offset);
+                }
                 let data = vk::AccelerationStructureGeometryDataKHR { triangles };
-                push(vk::GeometryTypeKHR::TRIANGLES, data, list.opaque, list.count);
+                push(vk::GeometryTypeKHR::TRIANGLES, data, [list.opaque, list.no_duplicates], list.count);
+            }
+        } else if let &Geometry::Boxes(lists) = geometry {
+            for list in lists {
+                let aabbs = vk::AccelerationStructureGeometryAabbsDataKHR::default().stride(list.stride.into());
+                let data = vk::AccelerationStructureGeometryDataKHR { aabbs: aabbs.data(at(list.data.0, list.data.1)) };
+                push(vk::GeometryTypeKHR::AABBS, data, [list.opaque, list.no_duplicates], list.count);
             }
         }
         let mut info = vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(native_level(level));
@@ -74,8 +86,21 @@ impl Builds {
         if flags.contains(BuildFlags::COMPACT) {
             info.flags |= Native::ALLOW_COMPACTION;
         }
+        if flags.contains(BuildFlags::POSITION_FETCH) {
+            info.flags |= Native::ALLOW_DATA_ACCESS;
+        }
         info
     }
+}
+
+/// One of the formats that every driver takes. A fourth component is not read.
+fn position_format(list: &Triangles) -> vk::Format {
+    let [flat, solid] = match list.component {
+        VertexComponent::Float16 => [vk::Format::R16G16_SFLOAT, vk::Format::R16G16B16A16_SFLOAT],
+        VertexComponent::Snorm16 => [vk::Format::R16G16_SNORM, vk::Format::R16G16B16A16_SNORM],
+        _ => [vk::Format::R32G32_SFLOAT, vk::Format::R32G32B32_SFLOAT],
+    };
+    if list.flat { flat } else { solid }
 }
 
 fn native_level(level: Level) -> vk::AccelerationStructureTypeKHR {
@@ -97,11 +122,13 @@ unsafe impl RayQueries for Device {
         (RayLimits::default().max_geometries(narrow(native.max_geometry_count)))
             .max_triangles(narrow(native.max_primitive_count))
             .max_instances(narrow(native.max_instance_count))
+            .max_bound(native.max_per_stage_descriptor_acceleration_structures.min(native.max_descriptor_set_acceleration_structures))
     }
 
     unsafe fn structure_sizes(&self, geometry: &Geometry<'_>, flags: BuildFlags) -> StructureSizes {
         let mut builds = Builds::default();
-        let mut info = builds.add(geometry, flags, |_, _| 0);
+        // All that is read of an address is whether a transform's is 0.
+        let mut info = builds.add(geometry, flags, |_, _| STRUCTURE_ALIGNMENT);
         info.p_geometries = builds.geometries.as_ptr();
         let counts: Vec<_> = builds.ranges.iter().map(|range| range.primitive_count).collect();
         let mut sizes = vk::AccelerationStructureBuildSizesInfoKHR::default();

@@ -241,6 +241,8 @@ bitflags::bitflags! {
         const MESH_SHADERS = 1 << 27;
         /// Acceleration structures and ray queries.
         const RAY_QUERIES = 1 << 28;
+        /// Ray queries give the vertices of the triangle that they hit.
+        const RAY_POSITION_FETCH = 1 << 48;
         /// Atomics on 64-bit integers in workgroup (`groupshared`) memory.
         const WORKGROUP_ATOMIC_I64 = 1 << 29;
         /// Atomics on 32-bit floats in workgroup (`groupshared`) memory.

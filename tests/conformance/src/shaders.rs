@@ -29,27 +29,30 @@ pub(crate) fn code(compiled: &'static Compiled, request: &CodeRequest<'_>) -> Ve
 
 /// An entry point that uses bind groups, which Halcyte's compiler would replace with spans and handles.
 pub(crate) fn with_bind_groups(format: ShaderFormat, entry: &str, stage: Stage) -> Verdict<Vec<u8>> {
-    let (profile, shader_stage) = match stage {
-        Stage::Vertex => ("vs_6_0", naga::ShaderStage::Vertex),
-        Stage::Fragment => ("ps_6_0", naga::ShaderStage::Fragment),
-        _ => ("cs_6_0", naga::ShaderStage::Compute),
+    let profile = match stage {
+        Stage::Vertex => "vs_6_0",
+        Stage::Fragment => "ps_6_0",
+        _ => "cs_6_0",
     };
     match format {
-        ShaderFormat::SpirV => {
-            use naga::back::spv;
-            let module = naga::front::wgsl::parse_str(include_str!("../shaders/bindings.wgsl"))?;
-            let info = naga::valid::Validator::new(Default::default(), Default::default()).validate(&module)?;
-            let options = spv::Options { flags: spv::WriterFlags::empty(), ..Default::default() };
-            let words = spv::write_vec(
-                &module,
-                &info,
-                &options,
-                Some(&spv::PipelineOptions { shader_stage, entry_point: entry.into() }),
-            )?;
-            Ok(bytemuck::cast_slice(&words).to_vec())
-        }
+        ShaderFormat::SpirV => from_wgsl(format, include_str!("../shaders/bindings.wgsl"), entry),
         ShaderFormat::Dxil => Ok(Compiler::default().dxil(include_str!("../shaders/bindings.hlsl"), entry, profile)?),
         ShaderFormat::Msl => Ok(include_bytes!("../shaders/bindings.metal").into()),
         other => Err(Stop::Lacks(format!("a known shader format, unlike {other:?}"))),
     }
+}
+
+/// An entry point of WGSL, for a backend that takes SPIR-V.
+pub(crate) fn from_wgsl(format: ShaderFormat, source: &str, entry: &str) -> Verdict<Vec<u8>> {
+    use naga::back::spv;
+    use naga::valid::{Capabilities, Validator};
+    if format != ShaderFormat::SpirV {
+        return Err(Stop::Lacks("SPIR-V, the one format that this case has its shader in".into()));
+    }
+    let module = naga::front::wgsl::parse_str(source)?;
+    let info = Validator::new(Default::default(), Capabilities::all()).validate(&module)?;
+    let found = module.entry_points.iter().find(|point| point.name == entry);
+    let stage = spv::PipelineOptions { shader_stage: found.expect("a case names its own entry point").stage, entry_point: entry.into() };
+    let options = spv::Options { lang_version: (1, 5), flags: spv::WriterFlags::empty(), ..Default::default() };
+    Ok(bytemuck::cast_slice(&spv::write_vec(&module, &info, &options, Some(&stage))?).to_vec())
 }

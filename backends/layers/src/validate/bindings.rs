@@ -111,6 +111,10 @@ impl Registry {
                     );
                 }
                 (BindingType::Sampler, BindingResource::Sampler(_)) => {}
+                (BindingType::AccelerationStructure, BindingResource::Structure(id)) => {
+                    let (_, structure) = self.get(Id::Structure(id))?;
+                    ensure!(matches!(structure.kind, Kind::Structure(Level::Top, _)), "{} is no top level", structure.name);
+                }
                 (ty, _) => return Err(format!("binding {} is a {ty:?}, and is given {resource:?}", entry.binding)),
             }
         }
@@ -222,6 +226,8 @@ impl<'a> Checker<'a> {
                     && let Kind::View(view) = self.object(Id::View(view))?.1.kind
                 {
                     self.use_view(&view, how)?;
+                } else if let BindingResource::Structure(id) = *resource {
+                    self.structure(id, how, true)?;
                 }
             }
         }

@@ -29,15 +29,31 @@ pub(super) fn sizes(
 ) -> Check<StructureSizes> {
     let rays = device.extension::<dyn RayQueries>().ok_or("the device has no ray queries")?;
     let RayLimits { max_geometries, max_triangles, max_instances, .. } = rays.ray_limits();
+    if flags.contains(BuildFlags::POSITION_FETCH) {
+        has(device.info(), Features::RAY_POSITION_FETCH)?;
+    }
+    let within_limits = |count: usize, primitives: u64, what: &str| {
+        ensure!((1..=max_geometries as usize).contains(&count), "{count} lists are not from 1 to {max_geometries}");
+        ensure!(primitives <= max_triangles.into(), "{primitives} {what} are more than {max_triangles}");
+        Ok(())
+    };
     match *geometry {
-        Geometry::Triangles(lists) => {
-            let (count, triangles) = (lists.len(), lists.iter().map(|list| u64::from(list.count)).sum::<u64>());
-            ensure!((1..=max_geometries as usize).contains(&count), "{count} lists are not from 1 to {max_geometries}");
-            ensure!(triangles <= max_triangles.into(), "{triangles} triangles are more than {max_triangles}");
+        Geometry::Boxes(lists) => {
+            within_limits(lists.len(), lists.iter().map(|list| u64::from(list.count)).sum(), "boxes")?;
             for list in lists {
-                ensure!(list.count > 0 && list.vertex_count > 0, "a list of triangles is empty");
-                ensure!(list.stride >= 12, "a stride, {}, is less than 12", list.stride);
-                aligned("a stride", list.stride.into(), 4)?;
+                ensure!(list.stride >= Boxes::SIZE, "a stride, {}, is less than {}", list.stride, Boxes::SIZE);
+                aligned("a stride", list.stride.into(), 8)?;
+            }
+        }
+        Geometry::Triangles(lists) => {
+            within_limits(lists.len(), lists.iter().map(|list| u64::from(list.count)).sum(), "triangles")?;
+            for list in lists {
+                use VertexComponent::{Float16, Float32, Snorm16};
+                ensure!(list.vertex_count > 0, "a list of triangles has no vertices");
+                ensure!(matches!(list.component, Float32 | Float16 | Snorm16), "a position is of {:?}", list.component);
+                let size = list.position_size();
+                ensure!(list.stride >= size, "a stride, {}, is less than {size}", list.stride);
+                aligned("a stride", list.stride.into(), list.component.size().into())?;
                 let enough = list.indices.is_some() || list.vertex_count / 3 >= list.count;
                 ensure!(enough, "{} vertices are too few for {} triangles", list.vertex_count, list.count);
             }
@@ -52,7 +68,7 @@ pub(super) fn sizes(
 }
 
 impl Checker<'_> {
-    fn structure(&mut self, id: StructureId, how: Use, needs_contents: bool) -> Check<(Level, u64)> {
+    pub(super) fn structure(&mut self, id: StructureId, how: Use, needs_contents: bool) -> Check<(Level, u64)> {
         has(self.info, Features::RAY_QUERIES)?;
         ensure!(self.recorded.queue != Queue::Transfer, "the transfer queue does not build");
         let (serial, &Object { kind: Kind::Structure(level, range), .. }) = self.object(Id::Structure(id))? else {
@@ -84,10 +100,16 @@ impl Checker<'_> {
         self.buffer(BufferRange::new(buffer, offset, scratch), WRITE)?;
         match (level, build.geometry) {
             (Level::Bottom, Geometry::Triangles(lists)) => lists.iter().try_for_each(|list| {
-                self.input(list.vertices, 4, u64::from(list.vertex_count - 1) * u64::from(list.stride) + 12)?;
+                let size = u64::from(list.vertex_count - 1) * u64::from(list.stride) + u64::from(list.position_size());
+                self.input(list.vertices, list.component.size().into(), size)?;
+                list.transform.map_or(Ok(()), |transform| self.input(transform, 16, 48))?;
                 let Some((buffer, offset, format)) = list.indices else { return Ok(()) };
                 let index = if format == IndexFormat::U16 { 2 } else { 4 };
                 self.input((buffer, offset), index, 3 * index * u64::from(list.count))
+            }),
+            (Level::Bottom, Geometry::Boxes(lists)) => lists.iter().try_for_each(|list| {
+                let gap = u64::from(list.stride - Boxes::SIZE);
+                self.input(list.data, 8, (u64::from(list.count) * u64::from(list.stride)).saturating_sub(gap))
             }),
             (Level::Top, Geometry::Instances(buffer, offset, count)) => {
                 self.input((buffer, offset), 16, u64::from(count) * InstanceRecord::SIZE as u64)

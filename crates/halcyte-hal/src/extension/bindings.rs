@@ -1,5 +1,6 @@
 //! Bind groups, dynamic offsets and vertex buffers: the binding model of WebGPU, and of most existing shaders.
 
+use super::StructureId;
 use crate::{BindGroupId, BindGroupLayoutId, BufferRange, PipelineLayoutId, Result, SamplerDesc, ViewId};
 
 /// What the offset of a buffer in a bind group, each dynamic offset, and the size of that buffer are multiples of.
@@ -81,6 +82,8 @@ pub enum BindingType {
     StorageTexture,
     /// A sampler.
     Sampler,
+    /// A top-level acceleration structure, in `State::Read`. It needs [`RayLimits::max_bound`](super::RayLimits).
+    AccelerationStructure,
 }
 
 impl BindingType {
@@ -129,6 +132,8 @@ pub enum BindingResource {
     Texture(ViewId),
     /// A sampler that the caller has from [`Device::sampler`](crate::Device::sampler), and keeps while the group lives.
     Sampler(SamplerDesc),
+    /// A top-level acceleration structure.
+    Structure(StructureId),
 }
 
 /// An extension of a device: bind groups (descriptor sets or tables) beside the bindless heap. Its lists offer

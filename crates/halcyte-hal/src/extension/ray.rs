@@ -7,7 +7,7 @@
 
 #[cfg(doc)]
 use crate::{Access, State};
-use crate::{BufferId, IndexFormat, Result};
+use crate::{BufferId, IndexFormat, Result, VertexComponent};
 
 /// What the size of a buffer that holds a structure or scratch memory, and an offset into the latter, are multiples of.
 pub const STRUCTURE_ALIGNMENT: u64 = 256;
@@ -38,7 +38,7 @@ impl Structure {
 /// The type of an acceleration structure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
-    /// A bottom-level acceleration structure (BLAS), of triangles.
+    /// A bottom-level acceleration structure (BLAS), of triangles or of boxes.
     #[doc(alias = "BLAS")]
     Bottom,
     /// A top-level acceleration structure (TLAS), of instances of bottom levels.
@@ -50,51 +50,108 @@ pub enum Level {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RayLimits {
-    /// The most lists of triangles in a bottom level.
+    /// The most lists of triangles or boxes in a bottom level.
     pub max_geometries: u32,
-    /// The most triangles in a bottom level.
+    /// The most triangles or boxes in a bottom level.
     pub max_triangles: u32,
     /// The most instances in a top level.
     pub max_instances: u32,
+    /// The most top levels in the [bind groups](super::BindGroups) of a pipeline layout, which may be none.
+    pub max_bound: u32,
 }
 
 impl Default for RayLimits {
     fn default() -> Self {
-        Self { max_geometries: (1 << 24) - 1, max_triangles: (1 << 29) - 1, max_instances: (1 << 24) - 1 }
+        Self { max_geometries: (1 << 24) - 1, max_triangles: (1 << 29) - 1, max_instances: (1 << 24) - 1, max_bound: 0 }
     }
 }
 
 impl RayLimits {
-    setters!(max_geometries: u32, max_triangles: u32, max_instances: u32);
+    setters!(max_geometries: u32, max_triangles: u32, max_instances: u32, max_bound: u32);
 }
 
-/// A triangle geometry of a bottom-level acceleration structure. Each vertex starts with three finite `f32`s, and each
+/// A triangle geometry of a bottom-level acceleration structure. Each vertex starts with a finite position, and each
 /// index is below `vertex_count`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Triangles {
-    /// A buffer, and the offset of the first vertex: a multiple of 4.
+    /// A buffer, and the offset of the first vertex: a multiple of a component's size.
     pub vertices: (BufferId, u64),
     /// How many vertices there are: at least 1.
     pub vertex_count: u32,
-    /// The bytes from one vertex to the next: a multiple of 4, and at least 12.
+    /// The bytes from one vertex to the next: a multiple of a component's size, and at least a position's.
     pub stride: u32,
+    /// The type of a position's components: `Float32`, `Float16` or `Snorm16`.
+    pub component: VertexComponent,
+    /// Whether a position has only x and y, and lies at a z of 0.
+    pub flat: bool,
     /// A buffer, the aligned offset of the first index, and its format. Without them, each three vertices are a triangle.
     pub indices: Option<(BufferId, u64, IndexFormat)>,
     /// How many triangles there are.
     pub count: u32,
     /// Whether a hit needs no confirmation by the shader.
     pub opaque: bool,
+    /// Whether a ray must meet each triangle as a candidate at most once.
+    pub no_duplicates: bool,
+    /// A buffer and the offset, a multiple of 16, of the three rows of a matrix that the positions are multiplied by.
+    pub transform: Option<(BufferId, u64)>,
 }
 
 impl Triangles {
     /// `count` opaque triangles, each of three packed positions.
     pub fn new(vertices: (BufferId, u64), count: u32) -> Self {
         let vertex_count = count.saturating_mul(3).max(1);
-        Self { vertices, vertex_count, stride: 12, indices: None, count, opaque: true }
+        Self {
+            vertices,
+            vertex_count,
+            stride: 12,
+            component: VertexComponent::Float32,
+            flat: false,
+            indices: None,
+            count,
+            opaque: true,
+            no_duplicates: false,
+            transform: None,
+        }
     }
 
     setters!(vertex_count: u32, stride: u32, indices: Option<(BufferId, u64, IndexFormat)>, opaque: bool);
+    setters!(component: VertexComponent, flat: bool, no_duplicates: bool, transform: Option<(BufferId, u64)>);
+
+    /// The bytes of one position.
+    pub fn position_size(&self) -> u32 {
+        self.component.size() * if self.flat { 2 } else { 3 }
+    }
+}
+
+/// A procedural geometry of a bottom-level acceleration structure: axis-aligned bounding boxes, inside which the shader
+/// finds the hits. Each is six `f32`s: its least corner, and then its greatest.
+#[doc(alias = "AABB")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Boxes {
+    /// A buffer, and the offset of the first box: a multiple of 8.
+    pub data: (BufferId, u64),
+    /// How many boxes there are.
+    pub count: u32,
+    /// The bytes from one box to the next: a multiple of 8, and at least [`SIZE`](Self::SIZE).
+    pub stride: u32,
+    /// Whether rays that cull opaque geometry cull these, rather than rays that cull the rest.
+    pub opaque: bool,
+    /// Whether a ray must meet each box as a candidate at most once.
+    pub no_duplicates: bool,
+}
+
+impl Boxes {
+    /// The bytes of one box.
+    pub const SIZE: u32 = 24;
+
+    /// `count` opaque, packed boxes.
+    pub fn new(data: (BufferId, u64), count: u32) -> Self {
+        Self { data, count, stride: Self::SIZE, opaque: true, no_duplicates: false }
+    }
+
+    setters!(stride: u32, opaque: bool, no_duplicates: bool);
 }
 
 bitflags::bitflags! {
@@ -157,8 +214,10 @@ impl InstanceRecord {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Geometry<'a> {
-    /// For a bottom level: at least one list, none of them empty.
+    /// For a bottom level: at least one list.
     Triangles(&'a [Triangles]),
+    /// For a bottom level: at least one list.
+    Boxes(&'a [Boxes]),
     /// For a top level: a buffer, the offset of packed [`InstanceRecord`]s as a multiple of 16, and their number.
     Instances(BufferId, u64, u32),
 }
@@ -174,6 +233,9 @@ bitflags::bitflags! {
         const COMPACT = 1 << 1;
         /// A quick build matters more than quick rays.
         const FAST_BUILD = 1 << 2;
+        /// Shaders can read the vertices of a triangle that was hit. It needs
+        /// [`Features::RAY_POSITION_FETCH`](crate::Features::RAY_POSITION_FETCH).
+        const POSITION_FETCH = 1 << 3;
     }
 }
 

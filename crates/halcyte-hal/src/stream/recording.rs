@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{fmt, ptr, slice};
 
 use super::{Call, Command};
-use crate::extension::{Build, Geometry, GroupSlot, IndirectMeshDraws, StructureId, Triangles};
+use crate::extension::{Boxes, Build, Geometry, GroupSlot, IndirectMeshDraws, StructureId, Triangles};
 use crate::*;
 
 /// A word may hold padding or part of a pointer.
@@ -22,6 +22,7 @@ pub struct Recording {
     words: Vec<Word>,
     /// What the builds among the words point to. Clones share it, and it is never changed.
     triangles: Vec<Arc<[Triangles]>>,
+    boxes: Vec<Arc<[Boxes]>>,
 }
 
 impl Recording {
@@ -30,6 +31,7 @@ impl Recording {
         (self.desc, self.len) = (*desc, 0);
         self.words.clear();
         self.triangles.clear();
+        self.boxes.clear();
     }
 
     /// Adds a command.
@@ -195,19 +197,28 @@ impl<'a> Field<'a> for &'a str {
     }
 }
 
+/// Copies `lists` to a place that does not move while `kept` holds it.
+fn keep<T: Copy>(kept: &mut Vec<Arc<[T]>>, lists: &[T]) -> *const [T] {
+    let copy = Arc::from(lists);
+    let place = Arc::as_ptr(&copy);
+    kept.push(copy);
+    place
+}
+
 impl<'a> Field<'a> for &'a [Build<'a>] {
     fn store(&self, recording: &mut Recording) {
         const { assert!(size_of::<Build<'_>>().is_multiple_of(size_of::<Word>())) };
         self.len().store(recording);
         for build in *self {
-            let kept = match build.geometry {
-                Geometry::Triangles(lists) => Some(Arc::<[Triangles]>::from(lists)),
-                Geometry::Instances(..) => None,
+            // SAFETY: the recording holds its copies for as long as it holds the build.
+            let geometry = unsafe {
+                match build.geometry {
+                    Geometry::Triangles(lists) => Geometry::Triangles(&*keep(&mut recording.triangles, lists)),
+                    Geometry::Boxes(lists) => Geometry::Boxes(&*keep(&mut recording.boxes, lists)),
+                    instances @ Geometry::Instances(..) => instances,
+                }
             };
-            // SAFETY: the recording holds the `Arc` for as long as it holds the build.
-            let lists = kept.as_ref().map(|kept| unsafe { &*Arc::as_ptr(kept) });
-            recording.triangles.extend(kept);
-            recording.append(&[Build { geometry: lists.map_or(build.geometry, Geometry::Triangles), ..*build }]);
+            recording.append(&[Build { geometry, ..*build }]);
         }
     }
 

@@ -7,12 +7,12 @@ use crate::shaders::with_bind_groups;
 
 const STEP: u32 = BINDING_ALIGNMENT as u32;
 
-fn commands<'a>(list: &'a mut Recorder<'_>) -> &'a mut dyn BindingCommands {
+pub(super) fn commands<'a>(list: &'a mut Recorder<'_>) -> &'a mut dyn BindingCommands {
     list.extension::<dyn BindingCommands>().expect("`layout` has checked for it")
 }
 
 /// The layout of a pipeline, and a group for each list of entries with their resources.
-unsafe fn layout(
+pub(super) unsafe fn layout(
     cx: &Context<'_>,
     groups: &[&[(BindGroupLayoutEntry, BindingResource)]],
 ) -> Verdict<(PipelineLayoutId, Vec<BindGroupId>)> {

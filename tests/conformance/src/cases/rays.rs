@@ -2,6 +2,7 @@
 
 use halcyte_hal::extension::*;
 
+use super::bindings;
 use super::prelude::*;
 use crate::shaders;
 
@@ -68,7 +69,7 @@ impl<'a> Rays<'a> {
     }
 
     unsafe fn build(&self, geometry: Geometry<'_>, flags: BuildFlags) -> Verdict<Built> {
-        let level = if matches!(geometry, Geometry::Triangles(_)) { Level::Bottom } else { Level::Top };
+        let level = if matches!(geometry, Geometry::Instances(..)) { Level::Top } else { Level::Bottom };
         let built = self.create(level, self.device.structure_sizes(&geometry, flags).structure, flags)?;
         self.run(built, geometry, false).map(|()| built)
     }
@@ -92,6 +93,30 @@ impl<'a> Rays<'a> {
         let args = Args::new().with(top.structure.handle).span(hits.write_address, wanted.len()).with(mask);
         self.cx.run(|list| list.compute(self.cast, &args, [1; 3], hits))?;
         same("hits", &self.cx.read(hits, wanted.len())?, wanted)
+    }
+
+    /// Runs a shader that has the top level in a bind group, with one workgroup for each result.
+    unsafe fn expect_bound(&self, source: &str, top: Built, wanted: &[[u32; 4]]) -> Verdict {
+        let cx = self.cx;
+        if self.device.ray_limits().max_bound == 0 {
+            return Err(Stop::Lacks("acceleration structures in bind groups".into()));
+        }
+        let hits = cx.buffer(&[[9u32; 4]; 16])?;
+        let entry = BindGroupLayoutEntry::new;
+        let group = [
+            (entry(0, BindingType::AccelerationStructure), BindingResource::Structure(top.structure.id)),
+            (entry(1, BindingType::StorageBuffer), BindingResource::Buffer(BufferRange::new(hits.id, 0, 256))),
+        ];
+        let (layout, groups) = bindings::layout(cx, &[&group])?;
+        let code = shaders::from_wgsl(cx.device.info().shader_format, source, "main")?;
+        let desc = ComputePipelineDesc::new(ShaderCode::new(&code, "main").workgroup_size([1; 3])).layout(Some(layout));
+        let pipeline = cx.pipelines(cx.device.create_compute_pipelines(&[desc]), 1)?[0];
+        cx.run(|list| {
+            list.next(COMPUTE, &[(hits.into(), State::Storage)]);
+            bindings::commands(list).set_bind_group(GroupSlot { point: BindPoint::Compute, layout, index: 0 }, groups[0], &[]);
+            list.dispatch(pipeline, &[], [wanted.len() as u32, 1, 1]);
+        })?;
+        same("hits", &cx.read(hits, wanted.len())?, wanted)
     }
 }
 
@@ -162,7 +187,41 @@ unsafe fn a_compacted_structure_is_no_larger_and_outlives_its_source(cx: &Contex
     rays.expect(rays.top(&[moved(compact, 0.0, 0.0)])?, 0xff, &wanted)
 }
 
+unsafe fn positions_are_read_in_their_format_and_then_transformed(cx: &Context<'_>) -> Verdict {
+    let rays = Rays::new(cx)?;
+    let matrices = cx.buffer(&[[9.0_f32; 4], [1.0, 0.0, 0.0, 1.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 3.0]])?;
+    let flat = Triangles::new((cx.buffer(&[0_i16, 0, 30000, 0, 0, 30000])?.id, 0), 1).flat(true).stride(4);
+    let flat = flat.component(VertexComponent::Snorm16).transform(Some((matrices.id, 16)));
+    let [one, two] = [0x3c00_u16, 0x4000];
+    let halves = cx.buffer(&[[0, 0, two, 0], [one, 0, two, 0], [0, one, two, 0]])?;
+    let halves = Triangles::new((halves.id, 0), 1).component(VertexComponent::Float16).stride(8);
+    let empty = Triangles::new(halves.vertices, 0).component(VertexComponent::Float16).stride(8);
+    let bottom = rays.build(Geometry::Triangles(&[flat, empty, halves]), BuildFlags::empty())?;
+    rays.expect(rays.top(&[moved(bottom, 0.0, 0.0)])?, 0xff, &[hit(2.0, 0, 200, FRONT), hit(3.0, 0, 0, FRONT), MISS])
+}
+
+unsafe fn a_bound_top_level_offers_its_boxes_as_candidates(cx: &Context<'_>) -> Verdict {
+    let rays = Rays::new(cx)?;
+    let under = |x: f32| [x, 0.0, 0.0, x + 0.5, 0.5, 1.0, 7.0, 7.0];
+    let boxes = Boxes::new((cx.buffer(&[under(1.0), under(2.0), under(0.0)])?.id, 32), 2).stride(32);
+    let bottom = rays.build(Geometry::Boxes(&[boxes.no_duplicates(true)]), BuildFlags::empty())?;
+    let top = rays.top(&[moved(bottom, 0.0, 0.0).id(5)])?;
+    rays.expect_bound(include_str!("../../shaders/boxes.wgsl"), top, &[[16, 5, 1, 1], MISS, [12, 5, 0, 1]])
+}
+
+unsafe fn a_hit_gives_the_vertices_of_its_triangle(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::RAY_POSITION_FETCH)?;
+    let rays = Rays::new(cx)?;
+    let triangles = rays.triangles(&[triangle(1, 3.0), triangle(0, 2.0)])?;
+    let bottom = rays.build(Geometry::Triangles(&triangles), BuildFlags::POSITION_FETCH)?;
+    let top = rays.top(&[moved(bottom, 0.0, 0.0)])?;
+    rays.expect_bound(include_str!("../../shaders/positions.wgsl"), top, &[[0, 9, 9, 20], [10, 19, 9, 30]])
+}
+
 cases![
+    positions_are_read_in_their_format_and_then_transformed,
+    a_bound_top_level_offers_its_boxes_as_candidates,
+    a_hit_gives_the_vertices_of_its_triangle,
     a_ray_finds_the_nearest_triangle_of_any_list,
     instances_have_their_transform_id_mask_and_flags,
     a_refit_follows_vertices_and_instances,
