@@ -180,7 +180,7 @@ impl Adapter {
         features.set(Features::TRANSFER_QUEUE, self.queues[2].is_some());
         let valid_bits = |(family, _): &(u32, u32)| self.families[*family as usize].timestamp_valid_bits;
         let timestamp_bits = self.queues[..2].iter().flatten().map(valid_bits).min().unwrap_or(0);
-        features.set(Features::TIMESTAMPS, timestamp_bits > 0);
+        features.set(Features::TIMESTAMPS | Features::TIMESTAMPS_IN_PASSES, timestamp_bits > 0);
         self.info.limits.timestamp_bits = if timestamp_bits > 0 { timestamp_bits } else { 64 };
         use vk::{ShaderStageFlags as Stages, SubgroupFeatureFlags as Ops};
         let operations = Ops::BASIC | Ops::VOTE | Ops::BALLOT | Ops::SHUFFLE | Ops::ARITHMETIC;

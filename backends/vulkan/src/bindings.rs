@@ -120,7 +120,8 @@ impl Shared {
                 }
                 BindingResource::Structure(structure) => {
                     let raw = [Handle::from_raw(structure.0)];
-                    let mut next = vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(&raw);
+                    let mut next =
+                        vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(&raw);
                     self.raw.update_descriptor_sets(&[write.descriptor_count(1).push_next(&mut next)], &[]);
                     return Ok(());
                 }

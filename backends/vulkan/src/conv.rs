@@ -407,6 +407,18 @@ pub fn topology(topology: Topology) -> vk::PrimitiveTopology {
     }
 }
 
+pub fn statistics(counters: Statistics) -> vk::QueryPipelineStatisticFlags {
+    use vk::QueryPipelineStatisticFlags as Native;
+    let rows = [
+        (Statistics::VERTEX_INVOCATIONS, Native::VERTEX_SHADER_INVOCATIONS),
+        (Statistics::CLIPPER_INPUTS, Native::CLIPPING_INVOCATIONS),
+        (Statistics::CLIPPER_OUTPUTS, Native::CLIPPING_PRIMITIVES),
+        (Statistics::FRAGMENT_INVOCATIONS, Native::FRAGMENT_SHADER_INVOCATIONS),
+        (Statistics::COMPUTE_INVOCATIONS, Native::COMPUTE_SHADER_INVOCATIONS),
+    ];
+    rows.iter().filter(|row| counters.contains(row.0)).fold(Native::empty(), |all, row| all | row.1)
+}
+
 #[inline]
 pub fn index_type(format: IndexFormat) -> vk::IndexType {
     if format == IndexFormat::U16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 }

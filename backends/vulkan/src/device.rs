@@ -288,9 +288,13 @@ unsafe impl hal::Device for Device {
         let ty = match kind {
             QueryKind::Timestamp => vk::QueryType::TIMESTAMP,
             QueryKind::Occlusion => vk::QueryType::OCCLUSION,
+            QueryKind::Statistics(_) => vk::QueryType::PIPELINE_STATISTICS,
             other => return Err(Error::Unsupported(format!("a query of kind {other:?}"))),
         };
-        let info = vk::QueryPoolCreateInfo::default().query_type(ty).query_count(count);
+        let mut info = vk::QueryPoolCreateInfo::default().query_type(ty).query_count(count);
+        if let QueryKind::Statistics(counters) = kind {
+            info.pipeline_statistics = conv::statistics(counters);
+        }
         Ok(QuerySetId(self.0.check(unsafe { self.0.raw.create_query_pool(&info, None) })?.as_raw()))
     }
 

@@ -174,13 +174,13 @@ impl FeatureSet {
         required!(take);
         take!(v10.features: sample_rate_shading dual_src_blend depth_clamp depth_bias_clamp fill_mode_non_solid
             sampler_anisotropy texture_compression_bc texture_compression_etc2 texture_compression_astc_ldr
-            occlusion_query_precise shader_image_gather_extended shader_storage_image_extended_formats
+            occlusion_query_precise pipeline_statistics_query shader_image_gather_extended shader_storage_image_extended_formats
             shader_storage_image_read_without_format shader_storage_image_write_without_format shader_clip_distance
             shader_cull_distance shader_float64 shader_int16 shader_resource_min_lod
             // Not for the stage itself: `SV_PrimitiveID` declares its capability.
             geometry_shader);
         take!(v11: storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access storage_push_constant16
-            storage_input_output16 variable_pointers variable_pointers_storage_buffer);
+            storage_input_output16 variable_pointers variable_pointers_storage_buffer multiview);
         take!(v12: draw_indirect_count storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access
             storage_push_constant8 shader_buffer_int64_atomics shader_shared_int64_atomics shader_float16 shader_int8
             shader_subgroup_extended_types uniform_buffer_standard_layout vulkan_memory_model
@@ -211,9 +211,14 @@ impl FeatureSet {
     /// What the set amounts to in the interface's terms, queues and limits aside.
     pub fn features(&self) -> Features {
         let (v10, v11, v12, v13) = (&self.v10.features, &self.v11, &self.v12, &self.v13);
+        let multisampled_layers =
+            !self.has(khr::portability_subset::NAME) || self.portability.multisample_array_image == vk::TRUE;
         let rows: &[(Features, &[vk::Bool32])] = &[
             (Features::COPY | Features::COMPUTE | Features::RENDER | Features::RAW_POINTERS, &[]),
             (Features::OCCLUSION_QUERIES, &[v10.occlusion_query_precise]),
+            (Features::PIPELINE_STATISTICS, &[v10.pipeline_statistics_query]),
+            (Features::MULTIVIEW, &[v11.multiview]),
+            (Features::MULTISAMPLED_LAYERS, &[multisampled_layers.into()]),
             (Features::INDIRECT_COUNT, &[v12.draw_indirect_count]),
             (Features::WIREFRAME, &[v10.fill_mode_non_solid]),
             (Features::DEPTH_CLAMP, &[v10.depth_clamp, v10.depth_bias_clamp]),

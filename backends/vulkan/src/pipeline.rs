@@ -216,7 +216,8 @@ impl Shared {
             .alpha_to_coverage_enable(state.alpha_to_coverage);
 
         let formats: Vec<_> = state.colors.iter().map(|target| conv::format(target.format)).collect();
-        let mut rendering = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats);
+        let mut rendering =
+            vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats).view_mask(state.view_mask);
         let mut tests = vk::PipelineDepthStencilStateCreateInfo::default();
         if let Some(target) = &state.depth_stencil {
             if target.format.has(Aspect::Depth) {

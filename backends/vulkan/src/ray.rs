@@ -50,7 +50,12 @@ impl Builds {
         let mut level = Level::Bottom;
         if let &Geometry::Instances(buffer, offset, count) = geometry {
             let instances = vk::AccelerationStructureGeometryInstancesDataKHR::default().data(at(buffer, offset));
-            push(vk::GeometryTypeKHR::INSTANCES, vk::AccelerationStructureGeometryDataKHR { instances }, [false; 2], count);
+            push(
+                vk::GeometryTypeKHR::INSTANCES,
+                vk::AccelerationStructureGeometryDataKHR { instances },
+                [false; 2],
+                count,
+            );
             level = Level::Top;
         } else if let &Geometry::Triangles(lists) = geometry {
             for list in lists {
@@ -122,7 +127,11 @@ unsafe impl RayQueries for Device {
         (RayLimits::default().max_geometries(narrow(native.max_geometry_count)))
             .max_triangles(narrow(native.max_primitive_count))
             .max_instances(narrow(native.max_instance_count))
-            .max_bound(native.max_per_stage_descriptor_acceleration_structures.min(native.max_descriptor_set_acceleration_structures))
+            .max_bound(
+                native
+                    .max_per_stage_descriptor_acceleration_structures
+                    .min(native.max_descriptor_set_acceleration_structures),
+            )
     }
 
     unsafe fn structure_sizes(&self, geometry: &Geometry<'_>, flags: BuildFlags) -> StructureSizes {

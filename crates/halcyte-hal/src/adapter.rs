@@ -243,6 +243,14 @@ bitflags::bitflags! {
         const RAY_QUERIES = 1 << 28;
         /// Ray queries give the vertices of the triangle that they hit.
         const RAY_POSITION_FETCH = 1 << 48;
+        /// [`QueryKind::Statistics`](crate::QueryKind::Statistics), on the main queue.
+        const PIPELINE_STATISTICS = 1 << 49;
+        /// Timestamps can be written inside a render pass.
+        const TIMESTAMPS_IN_PASSES = 1 << 50;
+        /// [`RenderPassDesc::view_mask`](crate::RenderPassDesc::view_mask), and attachment views of several layers.
+        const MULTIVIEW = 1 << 51;
+        /// A texture with several samples can have several layers, and array views.
+        const MULTISAMPLED_LAYERS = 1 << 52;
         /// Atomics on 64-bit integers in workgroup (`groupshared`) memory.
         const WORKGROUP_ATOMIC_I64 = 1 << 29;
         /// Atomics on 32-bit floats in workgroup (`groupshared`) memory.

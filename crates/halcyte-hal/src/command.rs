@@ -117,7 +117,7 @@ pub unsafe trait CommandList: Send + 'static {
     #[doc(alias = "vkCmdResetQueryPool")]
     unsafe fn reset_queries(&mut self, _set: QuerySetId, _queries: Range<u32>) {}
 
-    /// Writes the time at which all earlier commands have finished.
+    /// Writes the time at which all earlier commands have finished. With [`Features::TIMESTAMPS_IN_PASSES`], anywhere.
     unsafe fn write_timestamp(&mut self, _set: QuerySetId, _query: u32) {}
 
     /// In a pass: starts counting into a query of [`RenderPassDesc::occlusion`]. One counts at a time.
@@ -130,6 +130,23 @@ pub unsafe trait CommandList: Send + 'static {
     /// list or those that it continues. It counts as a copy, and needs no barrier after the queries themselves.
     #[doc(alias = "resolve_query_set", alias = "vkCmdCopyQueryPoolResults")]
     unsafe fn resolve_queries(&mut self, _set: QuerySetId, _queries: Range<u32>, _buffer: BufferId, _offset: u64) {}
+
+    /// Anywhere: starts counting into a statistics query. One counts at a time, and no mesh is drawn meanwhile.
+    unsafe fn begin_statistics_query(&mut self, _set: QuerySetId, _query: u32) {}
+
+    /// Anywhere: stops counting, in the same list. It is in the pass that the query began in, or like that in none.
+    unsafe fn end_statistics_query(&mut self, _set: QuerySetId, _query: u32) {}
+
+    /// As [`resolve_queries`](Self::resolve_queries), for a set that was created with these counters.
+    unsafe fn resolve_statistics(
+        &mut self,
+        _set: QuerySetId,
+        _counters: Statistics,
+        _queries: Range<u32>,
+        _buffer: BufferId,
+        _offset: u64,
+    ) {
+    }
 
     /// Anywhere: opens a debug group (a label or marker), which tools such as RenderDoc show. The label is any text.
     /// The group closes in the same list or, outside passes, in a continuation; one opened in a pass closes in the same

@@ -313,6 +313,33 @@ pub enum QueryKind {
     Timestamp,
     /// How many samples passed the depth and stencil tests.
     Occlusion,
+    /// One count for each of these, which are not none.
+    Statistics(Statistics),
+}
+
+bitflags::bitflags! {
+    /// The counters of a pipeline statistics query. Results are in this order.
+    #[doc(alias = "VkQueryPipelineStatisticFlags")]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Statistics: u8 {
+        /// Invocations of vertex shaders.
+        const VERTEX_INVOCATIONS = 1 << 0;
+        /// Primitives that reach clipping.
+        const CLIPPER_INPUTS = 1 << 1;
+        /// Primitives that leave clipping.
+        const CLIPPER_OUTPUTS = 1 << 2;
+        /// Invocations of fragment shaders.
+        const FRAGMENT_INVOCATIONS = 1 << 3;
+        /// Invocations of compute shaders.
+        const COMPUTE_INVOCATIONS = 1 << 4;
+    }
+}
+
+impl Statistics {
+    /// The bytes of one query's results: a `u64` for each counter.
+    pub fn result_size(self) -> u64 {
+        8 * u64::from(self.bits().count_ones())
+    }
 }
 
 /// The most queries in a set.

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::{Aspect, BufferId, QuerySetId, ViewId};
 
+/// With [`Features::MULTIVIEW`](crate::Features::MULTIVIEW), how many low bits of a view mask may be set.
+pub const MAX_VIEWS: u32 = 6;
+
 /// The load operation: what an attachment holds when a pass begins.
 #[doc(alias = "LoadOp", alias = "VkAttachmentLoadOp")]
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,16 +113,21 @@ pub struct RenderPassDesc<'a> {
     pub resumes: bool,
     /// Whether the next list goes on from this. It is then the last command of its list.
     pub suspends: bool,
+    /// Unless it is 0, each draw runs once for each bit that is set, into that layer of the attachments. Their other
+    /// layers are left as they are, but those below the highest bit may be resolved too. Such a pass has no queries,
+    /// and draws no meshes.
+    #[doc(alias = "multiview")]
+    pub view_mask: u32,
 }
 
 impl<'a> RenderPassDesc<'a> {
     /// A whole pass with no depth.
     #[inline]
     pub fn new(size: [u32; 2], colors: &'a [ColorAttachment]) -> Self {
-        Self { size, colors, depth: None, occlusion: None, resumes: false, suspends: false }
+        Self { size, colors, depth: None, occlusion: None, resumes: false, suspends: false, view_mask: 0 }
     }
 
-    setters!(depth: Option<DepthAttachment>, occlusion: Option<QuerySetId>, resumes: bool, suspends: bool);
+    setters!(depth: Option<DepthAttachment>, occlusion: Option<QuerySetId>, resumes: bool, suspends: bool, view_mask: u32);
 }
 
 /// A viewport: the rectangle and depth range that clip space maps to, in pixels from the top left.

@@ -121,6 +121,8 @@ pub struct RenderState {
     pub samples: u32,
     /// Whether the first colour's alpha decides how many samples are covered. It needs several samples.
     pub alpha_to_coverage: bool,
+    /// The [`view_mask`](crate::RenderPassDesc::view_mask) of the passes that it draws in.
+    pub view_mask: u32,
 }
 
 impl Default for RenderState {
@@ -131,12 +133,13 @@ impl Default for RenderState {
             primitive: Primitive::default(),
             samples: 1,
             alpha_to_coverage: false,
+            view_mask: 0,
         }
     }
 }
 
 impl RenderState {
-    setters!(primitive: Primitive, samples: u32, alpha_to_coverage: bool);
+    setters!(primitive: Primitive, samples: u32, alpha_to_coverage: bool, view_mask: u32);
 
     /// Adds a colour target.
     #[must_use]

@@ -129,6 +129,7 @@ bitflags::bitflags! {
 /// Only 2D textures have layers, several samples, or a depth or compressed format. A 1D texture has one mip and no
 /// attachment usage. A compressed texture's size is whole blocks. One with several samples has one mip, one layer,
 /// attachment usage and no storage usage. A cube is square, with at least six layers.
+/// [`Features::MULTISAMPLED_LAYERS`](crate::Features::MULTISAMPLED_LAYERS) lifts the rule of one layer.
 #[doc(alias = "TextureDescriptor", alias = "VkImageCreateInfo")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -256,7 +257,8 @@ impl Subresources {
 ///
 /// Its usage is not empty, and is offered by both the texture and the view's format. A storage view has one mip and is
 /// no cube. An attachment view has one mip and one layer, and as an attachment it has all of the format's aspects.
-/// That of a 3D texture is a 2D view of one [`slice`](Self::slice), and has no other usage.
+/// That of a 3D texture is a 2D view of one [`slice`](Self::slice), and has no other usage. With
+/// [`Features::MULTIVIEW`](crate::Features::MULTIVIEW), that of a 2D texture may have more layers.
 #[doc(alias = "TextureViewDescriptor")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -10,7 +10,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     rayQueryInitialize(&query, scene, RayDesc(0, 0xff, 0, 100, vec3(f32(id.x) + 0.25, 0.25, 10), vec3(0, 0, -1)));
     var count = 0u;
     while rayQueryProceed(&query) {
-        rayQueryGenerateIntersection(&query, 3 + f32(rayQueryGetCandidateIntersection(&query).primitive_index));
+        let distance = 3.0 + f32(rayQueryGetCandidateIntersection(&query).primitive_index);
+        rayQueryGenerateIntersection(&query, distance);
         count++;
     }
     let hit = rayQueryGetCommittedIntersection(&query);

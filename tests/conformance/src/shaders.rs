@@ -52,7 +52,11 @@ pub(crate) fn from_wgsl(format: ShaderFormat, source: &str, entry: &str) -> Verd
     let module = naga::front::wgsl::parse_str(source)?;
     let info = Validator::new(Default::default(), Capabilities::all()).validate(&module)?;
     let found = module.entry_points.iter().find(|point| point.name == entry);
-    let stage = spv::PipelineOptions { shader_stage: found.expect("a case names its own entry point").stage, entry_point: entry.into() };
-    let options = spv::Options { lang_version: (1, 5), flags: spv::WriterFlags::empty(), ..Default::default() };
+    let stage = spv::PipelineOptions {
+        shader_stage: found.expect("a case names its own entry point").stage,
+        entry_point: entry.into(),
+    };
+    // After 1.4, SPIR-V forbids the explicit layouts that naga gives to local variables.
+    let options = spv::Options { lang_version: (1, 4), flags: spv::WriterFlags::empty(), ..Default::default() };
     Ok(bytemuck::cast_slice(&spv::write_vec(&module, &info, &options, Some(&stage))?).to_vec())
 }

@@ -113,7 +113,11 @@ impl Registry {
                 (BindingType::Sampler, BindingResource::Sampler(_)) => {}
                 (BindingType::AccelerationStructure, BindingResource::Structure(id)) => {
                     let (_, structure) = self.get(Id::Structure(id))?;
-                    ensure!(matches!(structure.kind, Kind::Structure(Level::Top, _)), "{} is no top level", structure.name);
+                    ensure!(
+                        matches!(structure.kind, Kind::Structure(Level::Top, _)),
+                        "{} is no top level",
+                        structure.name
+                    );
                 }
                 (ty, _) => return Err(format!("binding {} is a {ty:?}, and is given {resource:?}", entry.binding)),
             }

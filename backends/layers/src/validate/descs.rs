@@ -61,9 +61,10 @@ pub(super) fn texture(device: &dyn Device, desc: &TextureDesc<'_>) -> Check {
     ensure!((0..2).all(|axis| size[axis].is_multiple_of(block[axis])), "its size, {size:?}, is not whole blocks");
     ensure!(samples == 1 || support.has_samples(samples), "{format:?} does not offer {samples} samples");
     ensure!(
-        samples == 1 || (mips == 1 && layers == 1 && attachment && !usage.contains(TextureUsage::STORAGE)),
-        "a texture with several samples has one mip, one layer, attachment usage and no storage usage"
+        samples == 1 || (mips == 1 && attachment && !usage.contains(TextureUsage::STORAGE)),
+        "a texture with several samples has one mip, attachment usage and no storage usage"
     );
+    has_if(device.info(), samples > 1 && layers > 1, Features::MULTISAMPLED_LAYERS)?;
     ensure!(!desc.cube || (size[0] == size[1] && layers >= 6), "a cube is square, with at least six layers");
     Ok(())
 }
@@ -98,11 +99,12 @@ pub(super) fn view(device: &dyn Device, texture: &Texture, view: &ViewDesc) -> C
         !is_slice || (dimension, usage) == (ViewDimension::D2, TextureUsage::ATTACHMENT),
         "an attachment view of a 3D texture is 2D, and has no other usage"
     );
+    let features = device.info().features;
     let fits = match dimension {
         ViewDimension::D1 => desc.dimension == TextureDimension::D1,
         ViewDimension::D2 => is_slice || (flat && layers == 1),
-        ViewDimension::D2Array => flat,
-        ViewDimension::D2Multisampled => desc.samples > 1,
+        ViewDimension::D2Array => flat || (desc.samples > 1 && features.contains(Features::MULTISAMPLED_LAYERS)),
+        ViewDimension::D2Multisampled => desc.samples > 1 && layers == 1,
         ViewDimension::D3 => desc.dimension == TextureDimension::D3,
         ViewDimension::Cube => desc.cube && layers == 6,
         ViewDimension::CubeArray => desc.cube && layers.is_multiple_of(6),
@@ -113,7 +115,8 @@ pub(super) fn view(device: &dyn Device, texture: &Texture, view: &ViewDesc) -> C
     let one_mip = range.mip_count == 1;
     ensure!(!usage.contains(TextureUsage::STORAGE) || (one_mip && !cube), "a storage view has one mip and is no cube");
     ensure!(
-        !usage.contains(TextureUsage::ATTACHMENT) || (one_mip && layers == 1),
+        !usage.contains(TextureUsage::ATTACHMENT)
+            || (one_mip && (layers == 1 || features.contains(Features::MULTIVIEW))),
         "an attachment view has one mip and one layer"
     );
     Ok(())
@@ -177,6 +180,7 @@ pub(super) fn mesh_pipeline(device: &dyn Device, limits: &MeshLimits, desc: &Mes
         code(device.info(), stage)?;
         grid("its threads", stage.workgroup_size, limits.max_workgroup_size, limits.max_workgroup_threads)?;
     }
+    ensure!(desc.state.view_mask == 0, "a mesh pipeline has a view mask");
     render_state(device, desc.fragment.as_ref(), desc.state)
 }
 
@@ -207,11 +211,21 @@ fn render_state(device: &dyn Device, fragment: Option<&ShaderCode<'_>>, state: &
         has_if(info, depth.bias.clamp != 0.0, Features::DEPTH_CLAMP)?;
     }
     ensure!(!state.alpha_to_coverage || samples > 1, "alpha to coverage needs several samples");
+    view_mask(info, state.view_mask)?;
     has_if(info, state.primitive.wireframe, Features::WIREFRAME)?;
     has_if(info, state.primitive.depth_clamp, Features::DEPTH_CLAMP)
 }
 
+pub(super) fn view_mask(info: &AdapterInfo, mask: u32) -> Check {
+    ensure!(mask < 1 << MAX_VIEWS, "the view mask, {mask:#b}, has over {MAX_VIEWS} bits");
+    has_if(info, mask != 0, Features::MULTIVIEW)
+}
+
 pub(super) fn query_set(info: &AdapterInfo, kind: QueryKind, count: u32) -> Check {
+    if let QueryKind::Statistics(counters) = kind {
+        has(info, Features::PIPELINE_STATISTICS)?;
+        ensure!(!counters.is_empty(), "a statistics query has no counters");
+    }
     has_if(info, kind == QueryKind::Timestamp, Features::TIMESTAMPS)?;
     has_if(info, kind == QueryKind::Occlusion, Features::OCCLUSION_QUERIES)?;
     ensure!((1..=MAX_QUERIES).contains(&count), "a set has from 1 to {MAX_QUERIES} queries, not {count}");

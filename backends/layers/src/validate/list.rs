@@ -84,6 +84,8 @@ pub(super) enum Step {
 /// What a submit needs to know of a list.
 #[derive(Default)]
 pub(super) struct ListState {
+    /// The statistics query that is counting, and whether it began in a pass.
+    pub(super) statistics: Option<(QuerySetId, u32, bool)>,
     pub(super) desc: ListDesc,
     pub(super) queue: Queue,
     pub(super) steps: Vec<(Call, Step)>,
@@ -259,21 +261,6 @@ impl<'a> Checker<'a> {
         self.args(args, access)
     }
 
-    pub(super) fn queries(
-        &mut self,
-        set: QuerySetId,
-        queries: &Range<u32>,
-        wanted: Option<QueryKind>,
-    ) -> Check<Serial> {
-        ensure!(self.recorded.queue != Queue::Transfer, "the transfer queue has no queries");
-        let (serial, Object { name, kind: Kind::QuerySet(kind, count), .. }) = self.object(Id::QuerySet(set))? else {
-            return Err(format!("{set:?} is no query set"));
-        };
-        ensure!(wanted.is_none_or(|wanted| wanted == *kind), "{name} is of the wrong kind");
-        ensure!(!queries.is_empty() && queries.end <= *count, "{queries:?} is not within {name}");
-        Ok(serial)
-    }
-
     fn outside_pass(&mut self, command: &Command<'_>) -> Check {
         match *command {
             Command::Barrier { ref barrier } => self.barrier(barrier),
@@ -311,15 +298,14 @@ impl<'a> Checker<'a> {
                 let set = self.queries(set, queries, None)?;
                 self.step(Step::ResetQueries(set, queries.clone()))
             }
-            Command::WriteTimestamp { set, query } => {
-                let set = self.queries(set, &(query..query.saturating_add(1)), Some(QueryKind::Timestamp))?;
-                self.step(Step::WriteQuery(set, query))
-            }
+            Command::WriteTimestamp { .. }
+            | Command::BeginStatisticsQuery { .. }
+            | Command::EndStatisticsQuery { .. } => self.query_command(command, false),
             Command::ResolveQueries { set, ref queries, buffer, offset } => {
-                let set = self.queries(set, queries, None)?;
-                aligned("the offset", offset, 256)?;
-                self.buffer(BufferRange::new(buffer, offset, 8 * queries.len() as u64), Use::COPY_TARGET)?;
-                self.step(Step::ResolveQueries(set, queries.clone()))
+                self.resolve(set, None, queries, (buffer, offset))
+            }
+            Command::ResolveStatistics { set, counters, ref queries, buffer, offset } => {
+                self.resolve(set, Some(counters), queries, (buffer, offset))
             }
             Command::BuildStructures { builds } => builds.iter().try_for_each(|build| self.build(build)),
             Command::WriteCompactedSizes { structures, buffer, offset } => {
@@ -440,6 +426,7 @@ unsafe impl Recorder for ValidateList {
     unsafe fn end(&mut self) -> Result<CommandsId> {
         let check = match &self.phase {
             Phase::Failed(error) => return Err(error.clone()),
+            Phase::Recording { .. } if self.recorded.statistics.is_some() => Err("a query is still counting".into()),
             Phase::Recording { pass: None, .. } => Ok(()),
             Phase::Recording { .. } => Err("a pass is not ended".into()),
             _ => Err("the list is not begun".into()),

@@ -19,6 +19,7 @@ mod device;
 mod list;
 mod objects;
 mod pass;
+mod queries;
 mod ray;
 mod replay;
 mod surface;

@@ -16,6 +16,7 @@ const DRAW_ACCESS: Access =
 #[derive(Clone, PartialEq)]
 pub(super) struct Attachments {
     size: [u32; 2],
+    view_mask: u32,
     colors: Vec<(ViewId, Option<ViewId>)>,
     /// With whether its depth and its stencil are read-only.
     depth: Option<(ViewId, [bool; 2])>,
@@ -55,6 +56,8 @@ fn attachment(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, id: ViewId, 
     );
     let [width, height, _] = mip_size(texture.desc.size, view.range.base_mip);
     ensure!([width, height] == desc.size, "{name} is {width}×{height}, and the pass is {:?}", desc.size);
+    let (mask, layers) = (desc.view_mask, view.range.layer_count);
+    ensure!(u32::BITS - mask.leading_zeros() <= layers, "{name} has {layers} layers, and the view mask is {mask:#b}");
     // The first part stands for the whole pass.
     if !desc.resumes {
         checker.step(Step::Use(serial, Part::Texels(view.range, None), how))?;
@@ -88,6 +91,9 @@ fn records(
 impl Pass {
     pub(super) fn begin(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, is_first: bool) -> Check<Self> {
         ensure!(checker.recorded.queue == Queue::Main, "only the main queue has passes");
+        descs::view_mask(checker.info, desc.view_mask)?;
+        let counts = desc.occlusion.is_some() || checker.recorded.statistics.is_some();
+        ensure!(desc.view_mask == 0 || !counts, "a pass with a view mask has no queries");
         let most = checker.info.limits.max_color_attachments as usize;
         ensure!(desc.colors.len() <= most, "it has {} colour attachments, and may have {most}", desc.colors.len());
         let (mut colors, mut depth, mut counts) = (Vec::new(), None, Vec::new());
@@ -135,6 +141,7 @@ impl Pass {
 
         let attachments = Attachments {
             size: desc.size,
+            view_mask: desc.view_mask,
             colors: desc.colors.iter().map(|color| (color.view, color.resolve)).collect(),
             depth: desc
                 .depth
@@ -153,6 +160,7 @@ impl Pass {
 
     pub(super) fn end(&self, checker: &mut Checker<'_>) -> Check {
         ensure!(self.counting.is_none(), "an occlusion query is still counting");
+        ensure!(!matches!(checker.recorded.statistics, Some((.., true))), "a statistics query is still counting");
         ensure!(self.groups == 0, "a debug group that was opened in the pass is still open");
         checker.recorded.suspends = self.suspends.then(|| self.attachments.clone());
         Ok(())
@@ -182,6 +190,8 @@ impl Pass {
             self.depth,
             self.samples
         );
+        ensure!(state.view_mask == self.attachments.view_mask, "{name} is for another view mask");
+        ensure!(input != Input::Meshes || checker.recorded.statistics.is_none(), "a statistics query is counting");
         let read_only = self.attachments.depth.map_or([false; 2], |(_, read_only)| read_only);
         let written = state.depth_stencil.as_ref().map_or([false; 2], writes);
         ensure!(!(0..2).any(|aspect| read_only[aspect] && written[aspect]), "{name} writes a read-only attachment");
@@ -280,6 +290,12 @@ impl Pass {
                     (self.occlusion, self.counting.take()) == (Some(set), Some(query)),
                     "that query is not counting"
                 );
+            }
+            Command::WriteTimestamp { .. }
+            | Command::BeginStatisticsQuery { .. }
+            | Command::EndStatisticsQuery { .. } => {
+                ensure!(self.attachments.view_mask == 0, "a pass with a view mask has no queries");
+                checker.query_command(command, true)?;
             }
             Command::PushDebugGroup { .. } => self.groups += 1,
             Command::PopDebugGroup {} => {

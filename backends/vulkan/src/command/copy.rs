@@ -1,5 +1,7 @@
 //! Fills, and copies that involve a texture.
 
+use std::ops::Range;
+
 use ash::vk;
 use halcyte_hal::{CommandList as _, *};
 
@@ -38,6 +40,22 @@ unsafe fn image_copy<'a>(copy: &BufferTextureCopy) -> (vk::Buffer, &'a TextureRe
 
 #[allow(clippy::undocumented_unsafe_blocks, reason = "the interface's contract implies each command's valid usage")]
 impl CommandList {
+    /// Waits for queries, and writes their results `stride` bytes apart.
+    pub(super) unsafe fn copy_results(
+        &mut self,
+        set: QuerySetId,
+        queries: Range<u32>,
+        to: (BufferId, u64),
+        stride: u64,
+    ) {
+        let (pool, first, count) = (vk::Handle::from_raw(set.0), queries.start, queries.len() as u32);
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        unsafe {
+            let (buffer, offset) = locate(to.0, to.1);
+            self.shared.raw.cmd_copy_query_pool_results(self.raw, pool, first, count, buffer, offset, stride, flags);
+        }
+    }
+
     #[inline(always)]
     pub(super) unsafe fn record_zeroing(&mut self, ranges: &[BufferRange]) {
         self.fills.clear();

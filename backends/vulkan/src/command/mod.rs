@@ -393,12 +393,26 @@ unsafe impl hal::CommandList for CommandList {
     }
 
     unsafe fn resolve_queries(&mut self, set: QuerySetId, queries: Range<u32>, buffer: BufferId, offset: u64) {
-        let (pool, count) = (Handle::from_raw(set.0), queries.len() as u32);
-        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-        unsafe {
-            let (buffer, offset) = locate(buffer, offset);
-            self.shared.raw.cmd_copy_query_pool_results(self.raw, pool, queries.start, count, buffer, offset, 8, flags);
-        }
+        unsafe { self.copy_results(set, queries, (buffer, offset), 8) };
+    }
+
+    unsafe fn begin_statistics_query(&mut self, set: QuerySetId, query: u32) {
+        unsafe { self.shared.raw.cmd_begin_query(self.raw, Handle::from_raw(set.0), query, Default::default()) };
+    }
+
+    unsafe fn end_statistics_query(&mut self, set: QuerySetId, query: u32) {
+        unsafe { self.shared.raw.cmd_end_query(self.raw, Handle::from_raw(set.0), query) };
+    }
+
+    unsafe fn resolve_statistics(
+        &mut self,
+        set: QuerySetId,
+        counters: Statistics,
+        queries: Range<u32>,
+        buffer: BufferId,
+        offset: u64,
+    ) {
+        unsafe { self.copy_results(set, queries, (buffer, offset), counters.result_size()) };
     }
 
     unsafe fn push_debug_group(&mut self, label: &str) {

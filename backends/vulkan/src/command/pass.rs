@@ -75,7 +75,8 @@ impl CommandList {
         }
         let [width, height] = desc.size;
         let area = Rect::new(0, 0, width, height);
-        let mut info = vk::RenderingInfo::default().render_area(conv::rect(area)).layer_count(1);
+        let mut info =
+            vk::RenderingInfo::default().render_area(conv::rect(area)).layer_count(1).view_mask(desc.view_mask);
         (info.color_attachment_count, info.p_color_attachments) = (count as u32, colors.as_ptr().cast());
         let tests = desc.depth.as_ref().map(|target| unsafe { depth_attachments(target) });
         if let Some(tests) = &tests {

@@ -24,7 +24,7 @@ calls! {
     Begin End Barrier CopyBuffer ZeroBuffers CopyBufferToTexture CopyTextureToBuffer CopyTexture Dispatch
     DispatchIndirect BeginRenderPass EndRenderPass SetViewport SetScissor SetStencilReference SetBlendConstant
     SetIndexBuffer Draw DrawIndexed DrawIndirect ResetQueries WriteTimestamp BeginOcclusionQuery EndOcclusionQuery
-    ResolveQueries PushDebugGroup PopDebugGroup
+    ResolveQueries BeginStatisticsQuery EndStatisticsQuery ResolveStatistics PushDebugGroup PopDebugGroup
     // Aliasing
     BufferRequirements TextureRequirements CreateHeap DestroyHeap PlaceBuffer PlaceTexture
     // BindGroups and BindingCommands

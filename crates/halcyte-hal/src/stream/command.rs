@@ -193,6 +193,11 @@ commands! {
         BeginOcclusionQuery begin_occlusion_query(set: QuerySetId, query: u32);
         EndOcclusionQuery end_occlusion_query(set: QuerySetId, query: u32);
         ResolveQueries resolve_queries(set: QuerySetId, queries: Range<u32>, buffer: BufferId, offset: u64);
+        BeginStatisticsQuery begin_statistics_query(set: QuerySetId, query: u32);
+        EndStatisticsQuery end_statistics_query(set: QuerySetId, query: u32);
+        ResolveStatistics resolve_statistics(
+            set: QuerySetId, counters: Statistics, queries: Range<u32>, buffer: BufferId, offset: u64
+        );
         PushDebugGroup push_debug_group(label: &'a str);
         PopDebugGroup pop_debug_group();
     }

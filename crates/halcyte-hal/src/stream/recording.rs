@@ -143,7 +143,7 @@ macro_rules! plain_fields {
 plain_fields! {
     Call, u8, u32, u64, usize, [u32; 2], [u32; 3], [f32; 4], BufferId, PipelineId, QuerySetId, StructureId, BufferRange,
     BufferTextureCopy, TextureRegion, Viewport, Rect, IndexFormat, Draw, DrawIndexed, IndirectDraws, IndirectMeshDraws,
-    GroupSlot, BindGroupId;
+    GroupSlot, BindGroupId, Statistics;
     u8, u32, BufferRange, BufferTransition, TextureTransition, ColorAttachment, StructureId
 }
 

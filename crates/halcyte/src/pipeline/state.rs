@@ -64,6 +64,7 @@ impl Device {
             state.colors.len() as u64,
             self.limits().max_color_attachments.min(8),
         )?;
+        require(state.view_mask == 0, name, "its `view_mask` must be 0, since a pass draws to one layer")?;
         let primitive = state.primitive;
         require(
             primitive.topology.is_strip() || primitive.strip_index_format.is_none(),

@@ -224,7 +224,41 @@ unsafe fn a_copy_keeps_each_sample_of_colour_depth_and_stencil(cx: &Context<'_>)
     target.expect_within(cx, 1, |x, _| if x == 0 { [128, 128, 0, 128] } else { CLEAR })
 }
 
+unsafe fn a_view_mask_draws_and_resolves_its_layers_alone(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::MULTIVIEW | Features::MULTISAMPLED_LAYERS)?;
+    let desc = Target::desc(Format::Rgba8Unorm).layers(4);
+    let (plain, multisampled) = (cx.texture(&desc)?, cx.texture(&desc.samples(4))?);
+    let view = |texture: Texture| {
+        let view = texture.view().dimension(ViewDimension::D2Array).usage(TextureUsage::ATTACHMENT);
+        cx.view(&view.range(Subresources::new(0..1, 0..4)))
+    };
+    let (resolved, drawn) = (view(plain)?.id, view(multisampled)?.id);
+    let states = [one_target().samples(4).view_mask(0b011), one_target().view_mask(0b101)];
+    let pipelines = cx.render_pipelines("plain", &states, false)?;
+    let uniforms = Uniforms::full(cx)?;
+    cx.run(|list| {
+        list.next(PASS, &[(plain.into(), State::Attachment)]);
+        let colors = [ColorAttachment::new(resolved, clear_to(BLUE))];
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors).view_mask(0b1111));
+        list.end_render_pass();
+        list.next(PASS, &[(plain.into(), State::Attachment), (multisampled.into(), State::Attachment)]);
+        let colors = [ColorAttachment::new(drawn, clear_to(CLEAR)).resolve(Some(resolved))];
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors).view_mask(0b011));
+        list.draw(pipelines[0], &uniforms.paint(RED), nth_quad(0));
+        list.end_render_pass();
+        list.next(PASS, &[(plain.into(), State::Attachment)]);
+        let colors = [ColorAttachment::new(resolved, Load::Keep)];
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors).view_mask(0b101));
+        list.draw(pipelines[1], &uniforms.paint(GREEN), nth_quad(0));
+        list.end_render_pass();
+    })?;
+    (0..).zip([GREEN, RED, GREEN, BLUE]).try_for_each(|(layer, color)| {
+        same("a layer", &cx.read_texture::<Pixel>(plain, plain.mip(0).layer(layer))?, &[color; PIXELS])
+    })
+}
+
 cases![
+    a_view_mask_draws_and_resolves_its_layers_alone,
     a_clear_colour_is_converted_to_each_format,
     a_pass_that_keeps_draws_over_what_was_there,
     a_discarded_attachment_can_be_cleared_again,

@@ -1,4 +1,4 @@
-//! Timestamps and occlusion queries.
+//! Timestamps, occlusion queries and pipeline statistics.
 
 use super::prelude::*;
 
@@ -55,4 +55,51 @@ unsafe fn occlusion_queries_count_the_samples_that_pass(cx: &Context<'_>) -> Ver
     Ok(())
 }
 
-cases![timestamps_grow_across_work_and_across_resets, occlusion_queries_count_the_samples_that_pass];
+unsafe fn timestamps_inside_a_pass_lie_between_those_around_it(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::TIMESTAMPS_IN_PASSES)?;
+    let (target, pipeline, uniforms) =
+        (Target::new(cx)?, cx.render_pipeline("plain", one_target())?, Uniforms::full(cx)?);
+    let (set, results) = (cx.query_set(QueryKind::Timestamp, 3)?, cx.buffer_in(Memory::Readback, 32)?);
+    cx.run(|list| {
+        list.reset_queries(set, 0..3);
+        list.write_timestamp(set, 0);
+        target.begin(list, clear_to(CLEAR));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
+        list.write_timestamp(set, 1);
+        list.end_render_pass();
+        list.write_timestamp(set, 2);
+        list.next(COPY, &[]);
+        list.resolve_queries(set, 0..3, results.id, 0);
+    })?;
+    let times = cx.fetch::<u64>(results, 3)?;
+    check(times.is_sorted() && times[0] < times[1], format!("the times are {times:?}"))
+}
+
+unsafe fn statistics_count_the_primitives_drawn_while_they_are_open(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::PIPELINE_STATISTICS)?;
+    let (target, pipeline) = (Target::new(cx)?, cx.render_pipeline("plain", one_target())?);
+    let uniforms = Uniforms::new(cx, &columns(0..SIDE))?;
+    let counters = Statistics::CLIPPER_INPUTS | Statistics::COMPUTE_INVOCATIONS;
+    let (set, results) = (cx.query_set(QueryKind::Statistics(counters), 3)?, cx.buffer(&[9_u64; 6])?);
+    cx.run(|list| {
+        list.reset_queries(set, 1..3);
+        target.begin(list, clear_to(CLEAR));
+        for (query, quads) in [(1, 3), (2, 5)] {
+            list.draw(pipeline, &uniforms.paint(RED), nth_quad(7));
+            list.begin_statistics_query(set, query);
+            list.draw(pipeline, &uniforms.paint(RED), (0..6 * quads).into());
+            list.end_statistics_query(set, query);
+        }
+        list.end_render_pass();
+        list.next(COPY, &[(results.into(), State::CopyTarget)]);
+        list.resolve_statistics(set, counters, 1..3, results.id, 0);
+    })?;
+    same("the counts, before words left alone", &cx.read::<u64>(results, 6)?, &[6, 0, 10, 0, 9, 9])
+}
+
+cases![
+    timestamps_grow_across_work_and_across_resets,
+    occlusion_queries_count_the_samples_that_pass,
+    timestamps_inside_a_pass_lie_between_those_around_it,
+    statistics_count_the_primitives_drawn_while_they_are_open,
+];

@@ -113,7 +113,11 @@ impl<'a> Rays<'a> {
         let pipeline = cx.pipelines(cx.device.create_compute_pipelines(&[desc]), 1)?[0];
         cx.run(|list| {
             list.next(COMPUTE, &[(hits.into(), State::Storage)]);
-            bindings::commands(list).set_bind_group(GroupSlot { point: BindPoint::Compute, layout, index: 0 }, groups[0], &[]);
+            bindings::commands(list).set_bind_group(
+                GroupSlot { point: BindPoint::Compute, layout, index: 0 },
+                groups[0],
+                &[],
+            );
             list.dispatch(pipeline, &[], [wanted.len() as u32, 1, 1]);
         })?;
         same("hits", &cx.read(hits, wanted.len())?, wanted)
