@@ -51,6 +51,7 @@ mod device;
 mod dynamic;
 mod encoder;
 pub mod error;
+pub mod frontend;
 #[cfg(test)]
 mod growth;
 mod instance;

@@ -115,7 +115,9 @@ impl Core {
     /// Frees the command lists that the GPU is known to be done with, and their staging memory.
     pub fn trim_pools(&self) {
         for state in &self.queues {
-            [&state.recorders, &state.init_lists].into_iter().for_each(|pool| pool.trim(state.known_reached()));
+            [&state.recorders, &state.init_lists, &state.hal_lists]
+                .into_iter()
+                .for_each(|pool| pool.trim(state.known_reached()));
         }
     }
 }

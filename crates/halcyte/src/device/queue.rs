@@ -71,6 +71,8 @@ pub(crate) struct QueueState {
     pub(super) bytes_in_flight: std::sync::atomic::AtomicU64,
     pub recorders: Pool,
     pub(super) init_lists: Pool,
+    /// The lists of frontends that record on the backend interface.
+    pub hal_lists: Pool,
     pub(super) waiters: Arc<Waiters>,
 }
 
@@ -81,6 +83,7 @@ impl QueueState {
             Queue::Transfer => features.contains(Features::TRANSFER_QUEUE),
             _ => true,
         };
+        let keep_bytes = if hint == MemoryHint::Thrift { 8 << 20 } else { 192 << 20 };
         Self {
             native: if exists { queue } else { Queue::Main },
             submitted: AtomicU64::new(0),
@@ -90,7 +93,8 @@ impl QueueState {
             submit: Mutex::default(),
             writes_in_flight: Mutex::default(),
             bytes_in_flight: 0.into(),
-            recorders: Pool::new(queue, if hint == MemoryHint::Thrift { 8 << 20 } else { 192 << 20 }),
+            recorders: Pool::new(queue, keep_bytes),
+            hal_lists: Pool::new(queue, keep_bytes),
             init_lists: Pool::new(queue, 1 << 20),
             waiters: Arc::default(),
         }
@@ -110,7 +114,7 @@ impl QueueState {
         self.waiters.stop();
         *lock(&self.pending) = PendingWrites::default();
         *lock(&self.submit) = Submitter::default();
-        [&self.recorders, &self.init_lists].into_iter().for_each(|pool| pool.trim(u64::MAX));
+        [&self.recorders, &self.init_lists, &self.hal_lists].into_iter().for_each(|pool| pool.trim(u64::MAX));
     }
 }
 

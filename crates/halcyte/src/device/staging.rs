@@ -67,15 +67,21 @@ impl Drop for Chunk {
     }
 }
 
-/// Some bytes of a chunk.
+/// Some bytes of staging or scratch memory.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct StagingSlice {
+#[non_exhaustive]
+pub struct StagingSlice {
+    /// Where they are.
     pub range: hal::BufferRange,
+    /// The address through which shaders read them.
     pub read_address: u64,
+    /// The address through which shaders write them.
     pub write_address: u64,
 }
 
 impl StagingSlice {
+    /// Some of them.
+    #[inline]
     pub fn part(&self, offset: u64, size: u64) -> hal::BufferRange {
         hal::BufferRange::new(self.range.buffer, self.range.offset + offset, size)
     }

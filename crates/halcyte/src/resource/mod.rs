@@ -115,7 +115,7 @@ impl Resource {
     }
 
     #[inline]
-    fn with_origin(core: &Arc<Core>, name: Name<'_>, bytes: u64, ownership: Ownership, origin: Origin) -> Self {
+    pub fn with_origin(core: &Arc<Core>, name: Name<'_>, bytes: u64, ownership: Ownership, origin: Origin) -> Self {
         let id = match (&ownership, &origin) {
             (Ownership::Swapchain(_), _) => (TrackerIndex::UNTRACKED.into(), 0),
             (Ownership::Aliased { .. }, _) => (TrackerIndex::ANYTHING.into(), 0),

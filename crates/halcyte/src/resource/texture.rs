@@ -91,6 +91,10 @@ impl Deref for Texture {
 
 impl Texture {
     pub(crate) fn new(inner: TextureInner) -> Result<Self> {
+        Self::from_shared(&Arc::new(inner))
+    }
+
+    pub(crate) fn from_shared(inner: &Arc<TextureInner>) -> Result<Self> {
         TextureView::first(inner).map(Self)
     }
 

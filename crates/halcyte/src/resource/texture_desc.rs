@@ -179,7 +179,11 @@ impl<'a> TextureDesc<'a> {
         // Depth is zeroed, and mips are generated, by drawing.
         let drawn = self.dimension == TextureDimension::D2 && (!color || self.mips > 1);
         let usage = self.usage | if drawn { offered & TextureUsage::ATTACHMENT } else { TextureUsage::empty() };
-        Ok(hal::TextureDesc::new(format, 0, 0)
+        Ok(self.to_hal(usage))
+    }
+
+    pub(crate) fn to_hal(self, usage: TextureUsage) -> hal::TextureDesc<'a> {
+        hal::TextureDesc::new(self.format, 0, 0)
             .label(self.label)
             .dimension(self.dimension)
             .size(self.size)
@@ -189,7 +193,7 @@ impl<'a> TextureDesc<'a> {
             .cube(self.cube)
             .usage(usage)
             .view_formats(self.view_formats)
-            .shared(self.shared))
+            .shared(self.shared)
     }
 
     fn check_shape(&self, device: &Device) -> Result<()> {

@@ -162,12 +162,16 @@ pub struct TextureView {
 }
 
 impl TextureView {
-    /// Creates the view of all of a new texture.
-    pub(super) fn first(texture: TextureInner) -> Result<Self> {
-        let what = ViewDesc::default().resolve(&texture)?;
-        let view = texture.create_view(what)?;
-        texture.native.whole.get_or_init(|| (what, view));
-        Ok(Self::whole(&Arc::new(texture)))
+    /// The view of all of a texture that may have none yet.
+    pub(super) fn first(texture: &Arc<TextureInner>) -> Result<Self> {
+        if texture.native.whole.get().is_none() {
+            let what = ViewDesc::default().resolve(texture)?;
+            if let Err((_, (view, _))) = texture.native.whole.set((what, texture.create_view(what)?)) {
+                // SAFETY: another thread was first, so nothing has seen ours.
+                unsafe { texture.resource.core.hal().destroy_view(view.id) };
+            }
+        }
+        Ok(Self::whole(texture))
     }
 
     pub(super) fn whole(texture: &Arc<TextureInner>) -> Self {

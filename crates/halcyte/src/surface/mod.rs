@@ -12,6 +12,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 pub use desc::SurfaceDesc;
+#[cfg(feature = "raw-window-handle-0-6")]
+pub use window::native_window;
 
 use crate::device::core::Core;
 use crate::encoder::Mode;

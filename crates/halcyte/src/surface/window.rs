@@ -32,7 +32,8 @@ impl Device {
             window.display_handle().map_err(unavailable)?.as_raw(),
             window.window_handle().map_err(unavailable)?.as_raw(),
         );
-        let (native, layer) = convert(display, raw)?;
+        // SAFETY: the window lends its handles, and is alive.
+        let (native, layer) = unsafe { native_window(display, raw) }?;
         let claim = Claim::new(native)?;
         // SAFETY: the handles are valid while the window lives, and the surface keeps it and its claim to it.
         unsafe { self.open_surface(native, Some(Box::new((claim, layer, window))), desc) }
@@ -60,8 +61,16 @@ impl Drop for Claim {
     }
 }
 
-/// The window, and anything that had to be made for it.
-fn convert(display: Display, window: Raw) -> Result<(Window, Option<Box<dyn Any + Send + Sync>>)> {
+/// A window as the backend interface takes it, and anything that had to be made for it and must outlive its surface.
+///
+/// # Errors
+///
+/// [`Error::Unsupported`] for an unknown kind of handle, and [`Error::Invalid`] off the main thread on Apple's systems.
+///
+/// # Safety
+///
+/// The handles are valid.
+pub unsafe fn native_window(display: Display, window: Raw) -> Result<(Window, Option<Box<dyn Any + Send + Sync>>)> {
     let window = match (display, window) {
         (Display::Xlib(display), Raw::Xlib(window)) =>
         {

@@ -4,7 +4,8 @@ use crate::hal::{Access, BufferId, State, Subresources, TextureId};
 
 /// Bytes of a buffer, or subresources of a texture.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Part {
+#[allow(missing_docs, reason = "each variant says what its fields are")]
+pub enum Part {
     /// The range is the first byte and the byte after the last.
     Buffer { id: BufferId, range: (u64, u64) },
     /// `whole` is the number of the texture's mips and layers.
@@ -12,6 +13,7 @@ pub(crate) enum Part {
 }
 
 impl Part {
+    /// Whether some byte or subresource is in both.
     #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {
         match (self, other) {
@@ -21,6 +23,7 @@ impl Part {
         }
     }
 
+    /// Whether all of `other` is in this.
     #[inline]
     pub fn contains(&self, other: &Self) -> bool {
         match (self, other) {
@@ -33,7 +36,7 @@ impl Part {
     }
 
     /// Each mip of each layer of part of a texture.
-    pub fn subresources(self) -> impl Iterator<Item = Self> {
+    pub(crate) fn subresources(self) -> impl Iterator<Item = Self> {
         let texture = if let Self::Texture { id, range, whole } = self { Some((id, range, whole)) } else { None };
         texture.into_iter().flat_map(|(id, range, whole)| {
             let one =
@@ -45,26 +48,36 @@ impl Part {
 
 /// One command's access to part of a resource.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct ResourceAccess {
+pub struct ResourceAccess {
+    /// What is accessed.
     pub part: Part,
+    /// By which stages, and how.
     pub mask: Access,
+    /// The state that it must be in. Any but `Read` and `CopySource` makes the access a write.
     pub state: State,
-    /// Whether stored references can reach the resource.
+    /// Whether [`ImplicitReads::Refs`] can reach the resource. All accesses to one resource agree on this.
     pub gives_refs: bool,
     /// Whether the command clears all of the part.
     pub discard: bool,
     /// Whether it is of memory that no user can name.
-    pub internal: bool,
+    pub(crate) internal: bool,
 }
 
 impl ResourceAccess {
+    /// An access that keeps the contents, to a resource that no reference reaches.
+    #[inline]
+    pub fn new(part: Part, mask: Access, state: State) -> Self {
+        Self { part, mask, state, gives_refs: false, discard: false, internal: false }
+    }
+
     /// An access to a buffer that the encoder itself owns.
     #[inline]
-    pub fn internal(id: BufferId, offset: u64, size: u64, mask: Access, state: State) -> Self {
+    pub(crate) fn internal(id: BufferId, offset: u64, size: u64, mask: Access, state: State) -> Self {
         let part = Part::Buffer { id, range: (offset, offset + size) };
         Self { part, mask, state, gives_refs: false, discard: false, internal: true }
     }
 
+    /// Whether it writes.
     #[inline]
     pub fn writes(&self) -> bool {
         is_write(self.state)
@@ -78,7 +91,9 @@ pub(crate) fn is_write(state: State) -> bool {
 
 /// What a command may read beyond its listed accesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ImplicitReads {
+#[non_exhaustive]
+pub enum ImplicitReads {
+    /// Nothing.
     None,
     /// Whatever stored references reach, with these accesses.
     Refs(Access),

@@ -11,9 +11,9 @@ const STATES: [State; 5] = [State::Read, State::Storage, State::CopySource, Stat
 /// Whether the resource is a texture, its id, and a byte or a subresource of it.
 type Position = (bool, u64, u64);
 
-/// Most lists are short and are scanned. A long one is [indexed](Self::index).
+/// Accesses that can be searched. Most lists are short and are scanned. A long one is [indexed](Self::index).
 #[derive(Default)]
-pub(crate) struct AccessList {
+pub struct AccessList {
     list: Vec<ResourceAccess>,
     /// How many of the first accesses `by_state` holds. If none, it is stale.
     indexed: usize,
@@ -22,14 +22,16 @@ pub(crate) struct AccessList {
 
 impl AccessList {
     /// The most accesses that are worth scanning.
-    pub const SHORT: usize = 16;
+    pub(crate) const SHORT: usize = 16;
 
+    /// Empties it, and keeps its memory.
     #[inline]
     pub fn clear(&mut self) {
         self.list.clear();
         self.indexed = 0;
     }
 
+    /// Adds an access.
     #[inline]
     pub fn push(&mut self, access: ResourceAccess) {
         self.list.push(access);
@@ -69,7 +71,7 @@ impl AccessList {
 
     /// Whether one access lets shaders write all of `part`, which is bytes of a buffer or layers of one mip.
     #[inline(always)]
-    pub fn has_storage(&self, part: &Part) -> bool {
+    pub(crate) fn has_storage(&self, part: &Part) -> bool {
         if self.indexed > 0 {
             return self.search(*part, &|state| state == State::Storage, Part::contains, Intervals::contains).is_some();
         }
@@ -79,14 +81,14 @@ impl AccessList {
 
     /// Whether there may be an access to a texture. For a long list it says yes.
     #[inline(always)]
-    pub fn may_include(&self, texture: TextureId) -> bool {
+    pub(crate) fn may_include(&self, texture: TextureId) -> bool {
         self.indexed > 0
             || self.list.iter().any(|access| matches!(access.part, Part::Texture { id, .. } if id == texture))
     }
 
     /// Whether any access writes some of a buffer.
     #[inline]
-    pub fn writes_buffer(&self, id: BufferId) -> bool {
+    pub(crate) fn writes_buffer(&self, id: BufferId) -> bool {
         self.overlap(&Part::Buffer { id, range: (0, u64::MAX) }, is_write).is_some()
     }
 

@@ -13,10 +13,11 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub(crate) use access::{ImplicitReads, Part, ResourceAccess, is_write};
+pub(crate) use access::is_write;
+pub use access::{ImplicitReads, Part, ResourceAccess};
 pub(crate) use clock::{COMPUTE_WRITE, RENDER_READ, RENDER_WRITE};
 use clock::{Clock, Stages, access_mask, stages};
-pub(crate) use list::AccessList;
+pub use list::AccessList;
 use records::{BufferRecord, SubresourceState, TextureRecord};
 use table::Table;
 pub(crate) use table::{IdMap, clear_map};
@@ -49,8 +50,12 @@ impl Unsynchronized {
     }
 }
 
+/// Finds the hazards among the commands of one list, which starts with every resource at rest. It reuses its memory.
+///
+/// It leaves out [`Access::VERTEX_INPUT`] and [`Access::UNIFORM`]. A frontend that writes such data adds the first to the
+/// masks that have [`Access::INDEX`], and the second to those that have a shader's reads.
 #[derive(Default)]
-pub(crate) struct Tracker {
+pub struct Tracker {
     clock: Clock,
     unsynchronized: Unsynchronized,
     buffers: Table<BufferRecord>,
@@ -88,7 +93,7 @@ impl Tracker {
     }
 
     /// Forgets what was done to a part, and takes it to be in `state` and ordered.
-    pub fn assume(&mut self, access: &ResourceAccess, state: State) {
+    pub(crate) fn assume(&mut self, access: &ResourceAccess, state: State) {
         let (class, moved) = (usize::from(access.gives_refs), state != State::Read);
         match access.part {
             Part::Buffer { id, .. } => {
@@ -112,7 +117,7 @@ impl Tracker {
     }
 
     /// Whether a part that was [assumed](Self::assume) is in the state that `touch` needs.
-    pub fn is_ready(&mut self, access: &ResourceAccess) -> bool {
+    pub(crate) fn is_ready(&mut self, access: &ResourceAccess) -> bool {
         match access.part {
             Part::Buffer { id, .. } => {
                 let position = self.buffers.find(id.0, |record| record.reset(id.0));
@@ -129,7 +134,7 @@ impl Tracker {
     }
 
     /// Takes in a command that has been recorded, and that needed no barrier.
-    pub fn recall(&mut self, accesses: &[ResourceAccess], implicit: ImplicitReads) {
+    pub(crate) fn recall(&mut self, accesses: &[ResourceAccess], implicit: ImplicitReads) {
         let (used, _) = self.find_hazards(accesses);
         self.change_states(accesses, used);
         self.note(accesses, implicit);
@@ -150,7 +155,7 @@ impl Tracker {
     /// It gives the barrier's two masks, of which the first is empty if none is needed. For any other command it gives
     /// `None`, and looking has changed nothing that matters.
     #[inline(always)]
-    pub fn plain_command(&mut self, accesses: &[ResourceAccess]) -> Option<(Access, Access)> {
+    pub(crate) fn plain_command(&mut self, accesses: &[ResourceAccess]) -> Option<(Access, Access)> {
         let (mut positions, mut used, mut hazard) = ([0_u32; 8], 0, false);
         for (index, access) in accesses.iter().enumerate() {
             let Part::Buffer { id, range } = access.part else { return None };

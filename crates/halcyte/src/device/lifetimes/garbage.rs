@@ -75,17 +75,21 @@ pub struct NativeTexture {
     /// The plain view of each layer of each mip, which commands look up with no lock.
     pub subresources: OnceLock<Box<[OnceLock<NativeView>]>>,
     pub others: Mutex<HashMap<ViewKey, NativeView>>,
+    /// Those that other frontends have asked for.
+    pub frontends: Mutex<HashMap<hal::ViewDesc, hal::View>>,
 }
 
 impl NativeTexture {
     pub fn new(id: hal::TextureId, class: Class) -> Arc<Self> {
-        Arc::new(Self { id, class, whole: OnceLock::new(), subresources: OnceLock::new(), others: Mutex::default() })
+        let (whole, subresources, others, frontends) = Default::default();
+        Arc::new(Self { id, class, whole, subresources, others, frontends })
     }
 
     pub fn views(&self) -> Vec<hal::ViewId> {
         let (whole, others) = (self.whole.get().map(|(_, view)| view), lock(&self.others));
         let subresources = self.subresources.get().into_iter().flatten().filter_map(OnceLock::get);
-        whole.into_iter().chain(subresources).chain(others.values()).map(|(view, _)| view.id).collect()
+        let ours = whole.into_iter().chain(subresources).chain(others.values()).map(|(view, _)| view.id);
+        ours.chain(lock(&self.frontends).values().map(|view| view.id)).collect()
     }
 }
 
