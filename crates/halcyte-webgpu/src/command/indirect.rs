@@ -1,0 +1,164 @@
+//! Validating indirect commands on the GPU. One dispatch serves all of a pass's draws from one buffer.
+
+use halcyte::frontend::{ResourceAccess, StagingSlice};
+use halcyte::hal::{self, Access, IndirectDraws, IndirectLayout, State};
+use halcyte::shader::CodeRequest;
+
+use super::recorder::Recorder;
+use super::scope::COMPUTE;
+use crate::buffer::BufferInner;
+use crate::device::DeviceInner;
+use crate::{Cause, Error, Result};
+
+const BUNDLE: &[u8] = include_bytes!("indirect.hcb");
+/// The most records of one workgroup, and the most workgroups of one dispatch.
+const JOB_RECORDS: u32 = 1024;
+const MOST_JOBS: usize = 65_535;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Draw,
+    DrawIndexed,
+    Count,
+    Dispatch,
+}
+
+/// Words of a program's buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    /// The address of the buffer, and its length in words.
+    span: (u64, u32),
+    word: u32,
+    access: ResourceAccess,
+}
+
+impl Source {
+    pub fn new(buffer: &BufferInner, offset: u64, size: u64) -> Result<Self> {
+        buffer.check_usage(wgt::BufferUsages::INDIRECT)?;
+        let bytes = buffer.words(offset, Some(size))?;
+        ensure!(bytes.end <= u32::MAX.into(), Limit, "indirect commands lie in the first 4 GiB of their buffer");
+        let span = (buffer.raw.read_address, (buffer.size.min(u32::MAX.into()) / 4) as u32);
+        Ok(Self { span, word: (offset / 4) as u32, access: buffer.access(&bytes, Access::COMPUTE_READ, State::Read) })
+    }
+}
+
+/// An indirect draw, as the program gave it.
+#[derive(Clone, Copy)]
+pub(super) struct Indirect {
+    pub kind: Kind,
+    pub source: Source,
+    pub count: Option<Source>,
+    pub records: u32,
+    /// How many vertices or indices there are, and how many instances.
+    pub limits: [u32; 2],
+}
+
+#[derive(Default)]
+pub(super) struct Validation {
+    /// Each with the span that it reads, and as `Job` in the kernel.
+    jobs: Vec<((u64, u32), [u32; 7])>,
+    accesses: Vec<ResourceAccess>,
+    /// Where the backend finds each of the pass's indirect draws.
+    pub draws: Vec<IndirectDraws>,
+}
+
+impl Validation {
+    /// `stride` is the words of a record in the source and in the target.
+    fn add(&mut self, kind: Kind, source: &Source, target: u32, (records, stride): (u32, [u32; 2]), limits: [u32; 2]) {
+        self.accesses.push(source.access);
+        self.jobs.extend((0..records).step_by(JOB_RECORDS as usize).map(|first| {
+            let ([from, to], count) = (stride.map(|words| first * words), JOB_RECORDS.min(records - first));
+            (source.span, [kind as u32, source.word + from, target + to, count, first, limits[0], limits[1]])
+        }));
+    }
+}
+
+impl DeviceInner {
+    fn create_kernel(&self) -> Result<hal::PipelineId> {
+        let request = CodeRequest::new(self.halcyte.info().shader_format, "validate");
+        let code = halcyte::Shader::from_bundle(BUNDLE).and_then(|shader| shader.code(&request));
+        let code = code.map_err(|error| Error::new(Cause::Internal, error))?;
+        let desc = hal::ComputePipelineDesc::new(code.as_hal()).label("indirect validation");
+        // SAFETY: Halcyte's compiler made the code, which needs no feature.
+        let created = unsafe { self.hal().create_compute_pipelines(&[desc]) }.pop();
+        Ok(created.unwrap_or_else(|| Err(hal::Error::Native("the backend gave no pipeline".into())))?)
+    }
+
+    fn indirect_layout(&self) -> IndirectLayout {
+        if self.halcyte.limits().indirect_needs_ids { IndirectLayout::WithIds } else { IndirectLayout::Plain }
+    }
+}
+
+impl Recorder {
+    /// Runs the jobs, which write `target`.
+    fn validate(&mut self, target: &StagingSlice) -> Result<()> {
+        let device = self.device();
+        let kernel = device.indirect_kernel.get_or_init(|| device.create_kernel()).clone()?;
+        let with_ids = device.indirect_layout() == IndirectLayout::WithIds;
+        let first_instance = device.features.contains(wgt::Features::INDIRECT_FIRST_INSTANCE);
+        let Validation { mut jobs, mut accesses, draws } = std::mem::take(&mut self.work.validation);
+        accesses.push(target.access(COMPUTE, State::Storage));
+        self.synchronize(&accesses);
+        jobs.sort_unstable_by_key(|job| job.0);
+        for run in jobs.chunk_by(|a, b| a.0 == b.0).flat_map(|run| run.chunks(MOST_JOBS)) {
+            let (staged, bytes) = self.commands.stage((run.len() * size_of::<[u32; 7]>()) as u64, 16)?;
+            put_words(bytes, run.iter().flat_map(|job| job.1));
+            let spans = [
+                run[0].0,
+                (staged.read_address, run.len() as u32),
+                (target.write_address, (target.range.size / 4) as u32),
+            ];
+            let spans = spans.into_iter().flat_map(|(address, len)| [address as u32, (address >> 32) as u32, len, 0]);
+            let mut args = [0; 56];
+            put_words(&mut args, spans.chain([with_ids, first_instance].map(u32::from)));
+            // SAFETY: these are the kernel's arguments, and it stays inside their spans, which are held and ready.
+            unsafe { self.list().dispatch(kernel, &args, [run.len() as u32, 1, 1]) };
+        }
+        jobs.clear();
+        accesses.clear();
+        self.work.validation = Validation { jobs, accesses, draws };
+        Ok(())
+    }
+
+    /// Gives the counts that the dispatch is to use.
+    pub(super) fn validate_dispatch(&mut self, source: Source) -> Result<StagingSlice> {
+        let (target, most) =
+            (self.commands.scratch(12, 16)?, self.device().limits.max_compute_workgroups_per_dimension);
+        self.work.validation.add(Kind::Dispatch, &source, 0, (1, [3; 2]), [most; 2]);
+        self.validate(&target).map(|()| target)
+    }
+
+    /// Validates the indirect draws of the pass that is about to be recorded.
+    #[inline]
+    pub(super) fn validate_draws(&mut self) -> Result<()> {
+        self.work.validation.draws.clear();
+        if self.work.stream.indirect.is_empty() {
+            return Ok(());
+        }
+        let layout = self.device().indirect_layout();
+        // Each starts with a word for its count.
+        let bytes =
+            |draw: &Indirect| 4 + u64::from(draw.records) * u64::from(layout.stride(draw.kind == Kind::DrawIndexed));
+        let size: u64 = self.work.stream.indirect.iter().map(bytes).sum();
+        ensure!(size <= u32::MAX.into(), OutOfMemory, "its indirect draws take {size} bytes");
+        let (target, mut offset) = (self.commands.scratch(size, 16)?, 0);
+        let work = &mut *self.work;
+        for draw in &work.stream.indirect {
+            let (indexed, word) = (draw.kind == Kind::DrawIndexed, (offset / 4) as u32);
+            let strides = [IndirectLayout::Plain, layout].map(|layout| layout.stride(indexed) / 4);
+            work.validation.add(draw.kind, &draw.source, word + 1, (draw.records, strides), draw.limits);
+            draw.count
+                .iter()
+                .for_each(|count| work.validation.add(Kind::Count, count, word, (1, [1; 2]), [draw.records; 2]));
+            let (buffer, start) = (target.range.buffer, target.range.offset + offset);
+            let native = IndirectDraws::new(buffer, start + 4, draw.records).indexed(indexed).layout(layout);
+            work.validation.draws.push(native.count_buffer(draw.count.map(|_| (buffer, start))));
+            offset += bytes(draw);
+        }
+        self.validate(&target)
+    }
+}
+
+fn put_words(bytes: &mut [u8], words: impl Iterator<Item = u32>) {
+    bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(out, word)| *out = word.to_le_bytes());
+}
