@@ -1,0 +1,57 @@
+//! Resources that both WebGPU and Halcyte's own API use.
+
+use crate::compute::STEP;
+use crate::harness::*;
+
+#[test]
+fn each_api_sees_what_the_other_did_to_a_buffer() {
+    let gpu = gpu();
+    let (pipeline, step) = (kernel(&gpu, STEP, None), gpu.buffer_from(&[4_u32], B::UNIFORM));
+    let theirs = gpu.halcyte().buffer_from(&[7_u32; 64]).unwrap();
+    let total = gpu.import_buffer(theirs.untyped(), B::STORAGE).unwrap();
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), &[whole(&step), whole(&total)]);
+    let mut encoder = gpu.halcyte().encoder().unwrap();
+    encoder.copy(theirs.slice(1..2).unwrap(), step.to_halcyte().unwrap().typed::<u32>().unwrap().span_mut()).unwrap();
+    encoder.submit().unwrap();
+    gpu.run(|encoder| {
+        compute(encoder, |pass| {
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, Some(&group), &[]);
+            pass.dispatch_workgroups(1, 1, 1);
+        })
+    });
+    total.destroy();
+    assert_eq!(theirs.read().unwrap()[..2], [77, 7]);
+}
+
+#[test]
+fn a_texture_crosses_both_ways_and_is_zeros_where_webgpu_says_so() {
+    let gpu = gpu();
+    let ours = gpu.texture(Format::R32Uint, [2, 1], T::RENDER_ATTACHMENT);
+    let theirs = ours.to_halcyte().unwrap();
+    assert_eq!(theirs.read::<u32>().unwrap(), [0, 0]);
+    theirs.write(&[1_u32, 2]).unwrap();
+    assert_eq!(gpu.texels::<u32>(&ours), [1, 2]);
+    let ops = wgt::Operations { load: wgt::LoadOp::Load, store: wgt::StoreOp::Discard };
+    gpu.run(|encoder| render(encoder, RenderPassColorAttachment { ops, ..color(&view(&ours)) }, |_| ()));
+    assert_eq!(theirs.read::<u32>().unwrap(), [0, 0]);
+
+    let theirs = gpu.halcyte().create_texture(&halcyte::TextureDesc::d2(halcyte::Format::R8Uint, 2, 1)).unwrap();
+    theirs.write(&[3_u8, 4]).unwrap();
+    assert_eq!(gpu.import_texture(&theirs, T::RENDER_ATTACHMENT).unwrap_err().cause(), Cause::MissingUsage);
+    let ours = gpu.import_texture(&theirs, T::COPY_SRC).unwrap();
+    drop(theirs);
+    assert_eq!(gpu.texels::<u8>(&ours), [3, 4]);
+}
+
+#[test]
+fn what_cannot_cross_is_refused() {
+    let gpu = gpu();
+    let (small, other) = (gpu.halcyte().buffer::<u32>(1).unwrap(), halcyte_testing::gpu());
+    assert_eq!(gpu.import_buffer(small.untyped(), B::STORAGE).unwrap_err().cause(), Cause::Misaligned);
+    let foreign = other.buffer::<u32>(1).unwrap();
+    assert_eq!(gpu.import_buffer(foreign.untyped(), B::VERTEX).unwrap_err().cause(), Cause::WrongDevice);
+    let shared = gpu.halcyte().create_buffer::<u32>(&halcyte::BufferDesc::default().shared(), 1).unwrap();
+    assert_eq!(gpu.import_buffer(shared.untyped(), B::VERTEX).unwrap_err().cause(), Cause::Invalid);
+    assert_eq!(gpu.buffer(4, B::MAP_READ).to_halcyte().unwrap_err().cause(), Cause::Invalid);
+}
