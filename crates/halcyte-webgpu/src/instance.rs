@@ -15,7 +15,9 @@ use crate::{Device, Label, Queue, Result, Surface, lock};
 pub struct Instance(Arc<InstanceInner>);
 
 struct InstanceInner {
-    halcyte: halcyte::Instance,
+    /// With none, there is only the adapter that was given.
+    halcyte: Option<halcyte::Instance>,
+    given: Option<Adapter>,
     backends: wgt::Backends,
     /// By their position among Halcyte's.
     opened: Mutex<Vec<(usize, Weak<AdapterInner>)>>,
@@ -29,11 +31,22 @@ impl Instance {
 
     /// The same, among the adapters of an instance of Halcyte.
     pub fn from_halcyte(halcyte: halcyte::Instance, backends: wgt::Backends) -> Self {
-        Self(Arc::new(InstanceInner { halcyte, backends, opened: Mutex::default() }))
+        Self(Arc::new(InstanceInner { halcyte: Some(halcyte), given: None, backends, opened: Mutex::default() }))
+    }
+
+    /// An instance whose one adapter is a device that is open already.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Adapter::from_halcyte`].
+    pub fn from_device(device: &halcyte::Device) -> Result<Self> {
+        let given = Adapter::from_halcyte(device)?;
+        let opened = Mutex::new(vec![(0, Arc::downgrade(&given.0))]);
+        Ok(Self(Arc::new(InstanceInner { halcyte: None, given: Some(given), backends: wgt::Backends::all(), opened })))
     }
 
     fn usable(&self, backends: wgt::Backends) -> impl Iterator<Item = (usize, &halcyte::Adapter)> {
-        self.0.halcyte.adapters().enumerate().filter(move |(_, adapter)| {
+        self.0.halcyte.iter().flat_map(halcyte::Instance::adapters).enumerate().filter(move |(_, adapter)| {
             let info = adapter.info();
             info.lacks.is_empty() && (backends & self.0.backends).contains(adapter_info(info).backend.into())
         })
@@ -55,7 +68,8 @@ impl Instance {
     /// Every adapter of these backends that opens.
     pub fn enumerate_adapters(&self, backends: wgt::Backends) -> Vec<Adapter> {
         let open = |found| self.open(found).inspect_err(|error| log::warn!("{error}")).ok();
-        self.usable(backends).filter_map(open).collect()
+        let given = self.0.given.clone().filter(|given| backends.contains(given.info().backend.into()));
+        self.usable(backends).filter_map(open).chain(given).collect()
     }
 
     /// The adapter that best suits the options. With no preference, that is Halcyte's default.
@@ -65,10 +79,10 @@ impl Instance {
     /// [`Cause::Internal`](crate::Cause::Internal), with the reason that none suits.
     pub fn request_adapter(&self, options: &wgt::RequestAdapterOptions<&Surface>) -> Result<Adapter> {
         use halcyte::AdapterKind::{Integrated, Software};
-        let default = self.0.halcyte.default_adapter()?;
+        let default = self.0.halcyte.as_ref().map(halcyte::Instance::default_adapter).transpose()?;
         let named = std::env::var_os("HALCYTE_ADAPTER").is_some_and(|name| !name.is_empty());
         let mut candidates: Vec<_> = self.usable(wgt::Backends::all()).collect();
-        candidates.retain(|(_, adapter)| !named || std::ptr::eq(*adapter, default));
+        candidates.retain(|(_, adapter)| !named || default.is_some_and(|it| std::ptr::eq(*adapter, it)));
         candidates.retain(|(_, adapter)| !options.force_fallback_adapter || adapter.info().kind == Software);
         if options.power_preference == wgt::PowerPreference::LowPower {
             candidates.sort_by_key(|(_, adapter)| adapter.info().kind != Integrated);
@@ -77,8 +91,10 @@ impl Instance {
         if options.force_fallback_adapter {
             reason += " and runs in software";
         }
-        for candidate in candidates {
-            reason = match self.open(candidate) {
+        let given = self.0.given.clone();
+        let given = given.filter(|given| !options.force_fallback_adapter || given.0.halcyte.info().kind == Software);
+        for opened in candidates.into_iter().map(|candidate| self.open(candidate)).chain(given.map(Ok)) {
+            reason = match opened {
                 Ok(adapter) if options.compatible_surface.is_none_or(|to| adapter.is_surface_supported(to)) => {
                     return Ok(adapter);
                 }
@@ -101,7 +117,7 @@ impl Instance {
 
 impl fmt::Debug for Instance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.halcyte.fmt(f)
+        f.debug_struct("Instance").field("backends", &self.0.backends).finish_non_exhaustive()
     }
 }
 

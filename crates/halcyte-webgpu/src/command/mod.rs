@@ -214,6 +214,9 @@ struct Pass<T> {
     stage: PassStage<T>,
 }
 
+// SAFETY: the command list, which alone is not `Sync`, is reached only through `&mut self`.
+unsafe impl<T: Sync> Sync for Pass<T> {}
+
 enum PassStage<T> {
     Open(Recorder, T),
     /// With no error, its encoder had failed before it began.
