@@ -1,4 +1,7 @@
-//! Bind groups: a descriptor table each, and a root descriptor for each buffer with a dynamic offset.
+//! Bind groups: a descriptor table each, and a root parameter for each buffer with a dynamic offset.
+//!
+//! For a uniform buffer that is a root descriptor. A storage buffer needs a size, which only a descriptor in the heap
+//! has, so it gets a table of one that the list writes.
 
 use halcyte_hal::abi::groups;
 use halcyte_hal::extension::*;
@@ -11,6 +14,9 @@ use crate::pipeline::Layout;
 use crate::resource::{Buffer, Record, Texture, View};
 use crate::{conv, debug};
 
+/// Binding tier 3 limits a stage by the heap alone, in which groups share some 400,000 descriptors.
+const MOST: u32 = 1 << 16;
+
 pub struct GroupLayout(pub Vec<BindGroupLayoutEntry>);
 
 pub struct Group {
@@ -18,8 +24,7 @@ pub struct Group {
     table: (u32, u32),
     /// Where shaders see those, if there are any.
     pub start: Option<D3D12_GPU_DESCRIPTOR_HANDLE>,
-    /// The type and address of each dynamic buffer.
-    pub dynamic: Vec<(BindingType, u64)>,
+    pub dynamic: Vec<(BindingType, BufferRange)>,
     sampler_indices: Option<BufferId>,
 }
 
@@ -32,36 +37,30 @@ impl GroupLayout {
 
     /// The ranges of its table, in the order of the descriptors. The indices of its samplers come last.
     pub fn ranges(&self, space: u32) -> Vec<D3D12_DESCRIPTOR_RANGE> {
-        let range = |ty, count, register| D3D12_DESCRIPTOR_RANGE {
-            RangeType: match ty {
-                BindingType::UniformBuffer => D3D12_DESCRIPTOR_RANGE_TYPE_CBV,
-                BindingType::StorageBuffer | BindingType::StorageTexture => D3D12_DESCRIPTOR_RANGE_TYPE_UAV,
-                _ => D3D12_DESCRIPTOR_RANGE_TYPE_SRV,
-            },
-            NumDescriptors: count,
-            BaseShaderRegister: register,
-            RegisterSpace: space,
-            OffsetInDescriptorsFromTableStart: D3D12_DESCRIPTOR_RANGE_OFFSET_APPEND,
-        };
         let fixed = self.registers().filter(|(entry, _)| !entry.dynamic);
         let samplers = self.0.iter().find(|entry| entry.ty == BindingType::Sampler);
-        let samplers = samplers.map(|entry| range(entry.ty, 1, groups::DXIL_SAMPLERS));
-        fixed.map(|(entry, register)| range(entry.ty, entry.count, register)).chain(samplers).collect()
+        let samplers = samplers.map(|entry| range(entry.ty, 1, groups::DXIL_SAMPLERS, space));
+        fixed.map(|(entry, register)| range(entry.ty, entry.count, register, space)).chain(samplers).collect()
     }
 
-    /// The root descriptor of each dynamic buffer.
-    pub fn root_descriptors(
-        &self,
-        space: u32,
-    ) -> impl Iterator<Item = (D3D12_ROOT_PARAMETER_TYPE, D3D12_ROOT_DESCRIPTOR)> {
-        self.registers().filter(|(entry, _)| entry.dynamic).map(move |(entry, register)| {
-            let kind = match entry.ty {
-                BindingType::UniformBuffer => D3D12_ROOT_PARAMETER_TYPE_CBV,
-                BindingType::StorageBuffer => D3D12_ROOT_PARAMETER_TYPE_UAV,
-                _ => D3D12_ROOT_PARAMETER_TYPE_SRV,
-            };
-            (kind, D3D12_ROOT_DESCRIPTOR { ShaderRegister: register, RegisterSpace: space })
-        })
+    /// The register of each dynamic buffer, as a range of one.
+    pub fn dynamic_ranges(&self, space: u32) -> Vec<D3D12_DESCRIPTOR_RANGE> {
+        let dynamic = self.registers().filter(|(entry, _)| entry.dynamic);
+        dynamic.map(|(entry, register)| range(entry.ty, 1, register, space)).collect()
+    }
+}
+
+fn range(ty: BindingType, count: u32, register: u32, space: u32) -> D3D12_DESCRIPTOR_RANGE {
+    D3D12_DESCRIPTOR_RANGE {
+        RangeType: match ty {
+            BindingType::UniformBuffer => D3D12_DESCRIPTOR_RANGE_TYPE_CBV,
+            BindingType::StorageBuffer | BindingType::StorageTexture => D3D12_DESCRIPTOR_RANGE_TYPE_UAV,
+            _ => D3D12_DESCRIPTOR_RANGE_TYPE_SRV,
+        },
+        NumDescriptors: count,
+        BaseShaderRegister: register,
+        RegisterSpace: space,
+        OffsetInDescriptorsFromTableStart: D3D12_DESCRIPTOR_RANGE_OFFSET_APPEND,
     }
 }
 
@@ -133,7 +132,7 @@ impl Shared {
             for (entry, resource) in BindGroupLayoutEntry::each_resource(&layout.0).zip(resources) {
                 match *resource {
                     BindingResource::Buffer(range) if entry.dynamic => {
-                        group.dynamic.push((entry.ty, Buffer::get(range.buffer).gpu_address + range.offset));
+                        group.dynamic.push((entry.ty, range));
                     }
                     BindingResource::Buffer(range) => self.write_buffer_view(entry.ty, range, next()),
                     BindingResource::Texture(view) => {
@@ -176,7 +175,7 @@ impl Shared {
     /// # Safety
     ///
     /// The range suits the type, and no work uses the descriptor.
-    unsafe fn write_buffer_view(&self, ty: BindingType, range: BufferRange, target: D3D12_CPU_DESCRIPTOR_HANDLE) {
+    pub unsafe fn write_buffer_view(&self, ty: BindingType, range: BufferRange, target: D3D12_CPU_DESCRIPTOR_HANDLE) {
         // SAFETY: the caller's promise. A constant buffer is whole multiples of the alignment, as its buffer is.
         unsafe {
             let buffer = Buffer::get(range.buffer);
@@ -210,10 +209,16 @@ impl Shared {
 // SAFETY: each method does what the interface says, with root signatures and descriptors.
 #[allow(clippy::undocumented_unsafe_blocks, reason = "each block passes on its method's own contract")]
 unsafe impl BindGroups for Device {
-    /// The default counts of dynamic buffers are what fits the 64 words of a root signature.
+    /// The counts of dynamic buffers are what fits the 64 words of a root signature.
     fn binding_limits(&self) -> BindingLimits {
         BindingLimits::default()
             .max_bind_groups(MAX_BIND_GROUPS as u32)
+            .max_uniform_buffers(MOST)
+            .max_storage_buffers(MOST)
+            .max_dynamic_storage_buffers(5)
+            .max_sampled_textures(MOST)
+            .max_storage_textures(MOST)
+            .max_samplers(MOST)
             .max_uniform_size(64 << 10)
             .max_storage_size(1 << 31)
     }

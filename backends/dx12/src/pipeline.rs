@@ -18,12 +18,15 @@ pub mod root {
     pub const DRAW_IDS: u32 = 1;
     /// The table of resources, then that of samplers.
     pub const TABLES: [u32; 2] = [2, 3];
+    /// The plain layout lacks this one.
+    pub const WORKGROUPS: u32 = 4;
 }
 
 pub struct Pipeline {
     pub raw: ID3D12PipelineState,
     pub topology: D3D_PRIMITIVE_TOPOLOGY,
     pub layout: Option<PipelineLayoutId>,
+    pub counts_workgroups: bool,
 }
 
 /// A root signature, and the signatures of indirect draws that set its constants.
@@ -147,7 +150,9 @@ impl Pipelines {
                 self.device.CreateComputePipelineState(&native)
             })
         }?;
-        Ok(Pipeline { raw, topology: D3D_PRIMITIVE_TOPOLOGY_UNDEFINED, layout: desc.layout }.into_id())
+        let counts_workgroups = desc.code.counts_workgroups && desc.layout.is_some();
+        Ok(Pipeline { raw, topology: D3D_PRIMITIVE_TOPOLOGY_UNDEFINED, layout: desc.layout, counts_workgroups }
+            .into_id())
     }
 
     /// # Safety
@@ -169,7 +174,7 @@ impl Pipelines {
             VS: self.bytecode(&desc.vertex)?,
             PS: desc.fragment.as_ref().map(|code| self.bytecode(code)).transpose()?.unwrap_or_default(),
             BlendState: conv::blend(state),
-            SampleMask: u32::MAX,
+            SampleMask: state.sample_mask,
             RasterizerState: conv::rasterizer(state),
             DepthStencilState: conv::depth_stencil(state.depth_stencil.as_ref()),
             IBStripCutValue: conv::strip_cut(&state.primitive),
@@ -192,7 +197,7 @@ impl Pipelines {
             let load = |library: &ID3D12PipelineLibrary, name: &HSTRING| library.LoadGraphicsPipeline(name, &native);
             self.cached(desc.label, key, load, || self.device.CreateGraphicsPipelineState(&native))
         }?;
-        Ok(Pipeline { raw, topology, layout: desc.layout }.into_id())
+        Ok(Pipeline { raw, topology, layout: desc.layout, counts_workgroups: false }.into_id())
     }
 
     fn bytecode(&self, code: &ShaderCode<'_>) -> Result<D3D12_SHADER_BYTECODE> {
@@ -292,21 +297,25 @@ fn root_signature(
         };
         parameter(D3D12_ROOT_PARAMETER_TYPE_DESCRIPTOR_TABLE, D3D12_ROOT_PARAMETER_0 { DescriptorTable: table })
     };
-    let ids = if ids_in_buffer {
-        let buffer = D3D12_ROOT_DESCRIPTOR { ShaderRegister: dxil::DRAW_IDS, RegisterSpace: 0 };
-        parameter(D3D12_ROOT_PARAMETER_TYPE_CBV, D3D12_ROOT_PARAMETER_0 { Descriptor: buffer })
-    } else {
-        constants(dxil::DRAW_IDS, 3)
+    let buffer = |kind, register, space| {
+        let buffer = D3D12_ROOT_DESCRIPTOR { ShaderRegister: register, RegisterSpace: space };
+        parameter(kind, D3D12_ROOT_PARAMETER_0 { Descriptor: buffer })
     };
+    let uniform = |register, space| buffer(D3D12_ROOT_PARAMETER_TYPE_CBV, register, space);
+    let ids = if ids_in_buffer { uniform(dxil::DRAW_IDS, 0) } else { constants(dxil::DRAW_IDS, 3) };
     let mut parameters =
         vec![constants(dxil::ARGS, abi::INLINE_ARGS_SIZE as u32 / 4), ids, table(&resources), table(&samplers)];
-    let spaces = || groups.unwrap_or_default().iter().zip(abi::groups::DXIL_SPACE..);
-    let (ranges, mut firsts): (Vec<_>, _) = (spaces().map(|(group, space)| group.ranges(space)).collect(), Vec::new());
-    for ((group, space), ranges) in spaces().zip(&ranges) {
+    parameters.extend(groups.map(|_| buffer(D3D12_ROOT_PARAMETER_TYPE_SRV, abi::groups::DXIL_WORKGROUPS, 0)));
+    let spaces = groups.unwrap_or_default().iter().zip(abi::groups::DXIL_SPACE..);
+    let ranges: Vec<_> = spaces.map(|(group, space)| (group.ranges(space), group.dynamic_ranges(space))).collect();
+    let mut firsts = Vec::new();
+    for (fixed, dynamic) in &ranges {
         firsts.push(parameters.len() as u32);
-        parameters.extend((!ranges.is_empty()).then(|| table(ranges)));
-        let buffers = group.root_descriptors(space);
-        parameters.extend(buffers.map(|(kind, buffer)| parameter(kind, D3D12_ROOT_PARAMETER_0 { Descriptor: buffer })));
+        parameters.extend((!fixed.is_empty()).then(|| table(fixed)));
+        parameters.extend(dynamic.iter().map(|range| match range.RangeType {
+            D3D12_DESCRIPTOR_RANGE_TYPE_CBV => uniform(range.BaseShaderRegister, range.RegisterSpace),
+            _ => table(std::slice::from_ref(range)),
+        }));
     }
     let desc = D3D12_ROOT_SIGNATURE_DESC {
         NumParameters: parameters.len() as u32,

@@ -177,6 +177,7 @@ layer! {
             @unsafe fn create_render_pipelines(descs: &[RenderPipelineDesc<'_>]) -> Vec<Result<PipelineId>> where descs;
         DestroyPipeline: @unsafe fn destroy_pipeline(pipeline: PipelineId);
         PipelineCache: fn pipeline_cache() -> Result<Vec<u8>>;
+        MergePipelineCache: @unsafe fn merge_pipeline_cache(data: &[u8]) -> Result<()>;
         CreateQuerySet: @unsafe fn create_query_set(kind: QueryKind, count: u32) -> Result<QuerySetId>;
         DestroyQuerySet: @unsafe fn destroy_query_set(set: QuerySetId);
         CreateCommandList: @unsafe fn create_command_list(queue: Queue) -> Result<Box<dyn CommandList>>;

@@ -11,14 +11,17 @@ use crate::resource::View;
 
 struct GroupLayout(Vec<BindGroupLayoutEntry>);
 
-/// For each group, the index of each of its resources.
-pub struct Layout(pub Vec<Vec<usize>>);
+/// The order in which arrays hold what each stage has.
+pub const STAGES: [Visibility; 3] = [Visibility::VERTEX, Visibility::FRAGMENT, Visibility::COMPUTE];
+
+/// For each group, the index of each of its resources in each stage that sees it.
+pub struct Layout(pub Vec<Vec<[Option<usize>; 3]>>);
 
 pub struct Group(pub Vec<Resource>);
 
 pub enum Resource {
-    /// With its offset, and whether a dynamic one is added to that.
-    Buffer(BufferId, u64, bool),
+    /// With whether it has a dynamic offset.
+    Buffer(BufferRange, bool),
     Texture(Id<dyn MTLTexture>),
     Sampler(Id<dyn MTLSamplerState>),
 }
@@ -39,6 +42,12 @@ pub fn vertex_descriptor(buffers: &[VertexBufferLayout<'_>]) -> Retained<MTLVert
             } else {
                 MTLVertexStepFunction::PerVertex
             });
+            if buffer.stride == 0 {
+                let ends = buffer.attributes.iter().map(|each| each.offset + each.count * each.component.size());
+                layout.setStride(ends.max().unwrap_or(4).next_multiple_of(4) as usize);
+                layout.setStepFunction(MTLVertexStepFunction::Constant);
+                layout.setStepRate(0);
+            }
             for attribute in buffer.attributes {
                 let native = descriptor.attributes().objectAtIndexedSubscript(attribute.location as usize);
                 native.setFormat(vertex_format(attribute));
@@ -77,6 +86,8 @@ fn vertex_format(attribute: &VertexAttribute) -> MTLVertexFormat {
 unsafe impl BindGroups for Device {
     fn binding_limits(&self) -> BindingLimits {
         let limits = BindingLimits::default().max_bind_groups(MAX_BIND_GROUPS as u32).max_dynamic_uniform_buffers(12);
+        // A stage has 128 textures, and 16 samplers. Of its 31 buffers, 20 are for groups.
+        let limits = limits.max_dynamic_storage_buffers(8).max_sampled_textures(96).max_storage_textures(32);
         limits.max_uniform_size(1 << 31).max_storage_size(1 << 31)
     }
 
@@ -90,11 +101,17 @@ unsafe impl BindGroups for Device {
 
     unsafe fn create_pipeline_layout(&self, groups: &[BindGroupLayoutId]) -> Result<PipelineLayoutId> {
         self.0.check()?;
-        let (mut before, mut indices) = (Vec::new(), vec![Vec::new(); groups.len()]);
+        let (mut before, mut indices) = (STAGES.map(|_| Vec::new()), vec![Vec::new(); groups.len()]);
         for (group, indices) in groups.iter().zip(&mut indices) {
             for entry in &unsafe { GroupLayout::get(group.0) }.0 {
-                indices.extend((groups::msl_index(&before, entry.ty) as usize..).take(entry.count as usize));
-                before.push(*entry);
+                let first: [_; 3] = std::array::from_fn(|stage| {
+                    entry.visibility.contains(STAGES[stage]).then(|| {
+                        let index = groups::msl_index(&before[stage], entry.ty) as usize;
+                        before[stage].push(*entry);
+                        index
+                    })
+                });
+                indices.extend((0..entry.count as usize).map(|element| first.map(|first| Some(first? + element))));
             }
         }
         Ok(PipelineLayoutId(Layout(indices).into_id()))
@@ -112,7 +129,7 @@ unsafe impl BindGroups for Device {
         let entries = BindGroupLayoutEntry::each_resource(&unsafe { GroupLayout::get(layout.0) }.0);
         let resolve = |(entry, resource): (&BindGroupLayoutEntry, &BindingResource)| {
             let found = match resource {
-                BindingResource::Buffer(range) => Some(Resource::Buffer(range.buffer, range.offset, entry.dynamic)),
+                BindingResource::Buffer(range) => Some(Resource::Buffer(*range, entry.dynamic)),
                 BindingResource::Texture(view) => unsafe { View::get(view.0) }.raw.clone().map(Resource::Texture),
                 BindingResource::Sampler(desc) => {
                     lock(&self.0.samplers).get(desc).map(|sampler| Resource::Sampler(sampler.raw.clone()))

@@ -21,6 +21,7 @@ use crate::device::{Id, Record, Shared};
 use crate::fences::{Before, FENCES};
 use crate::pipeline::{Compiler, Pipeline, Render};
 use crate::query::{QuerySet, RESULT_SIZE};
+use crate::tables::{Sizes, Table};
 use crate::target::*;
 use crate::{blit, conv, memory, ranges, resource};
 
@@ -57,6 +58,16 @@ enum Open {
 }
 
 impl Open {
+    /// The table of each of its stages, with that stage's place in [`STAGES`](crate::bindings::STAGES).
+    fn tables(&self) -> impl Iterator<Item = (usize, Table<'_>)> {
+        let tables = match self {
+            Self::Render(encoder) => [Some((0, Table::Vertex(encoder))), Some((1, Table::Fragment(encoder)))],
+            Self::Compute(encoder) => [Some((2, Table::Compute(encoder))), None],
+            Self::None | Self::Blit(_) => [None; 2],
+        };
+        tables.into_iter().flatten()
+    }
+
     fn common(&self) -> Option<&ProtocolObject<dyn MTLCommandEncoder>> {
         match self {
             Self::None => None,
@@ -75,6 +86,11 @@ pub struct Encoding<'a> {
     open: Open,
     pipeline: Option<&'a Pipeline>,
     indices: Option<(&'a memory::Buffer, u64, IndexFormat)>,
+    sizes: [Sizes; 3],
+    /// Whether a buffer or the pipeline has changed since shaders were given the sizes.
+    sizes_stale: bool,
+    /// Whether sizes have taken the place of the slot table.
+    sizes_bound: bool,
 }
 
 impl<'a> Encoding<'a> {
@@ -86,7 +102,17 @@ impl<'a> Encoding<'a> {
         commands: &'a ProtocolObject<dyn MTLCommandBuffer>,
         resources: &'a mut QueueResources,
     ) -> Self {
-        Self { device, commands, resources, open: Open::None, pipeline: None, indices: None }
+        Self {
+            device,
+            commands,
+            resources,
+            open: Open::None,
+            pipeline: None,
+            indices: None,
+            sizes: Default::default(),
+            sizes_stale: false,
+            sizes_bound: false,
+        }
     }
 
     fn buffer(&self, id: BufferId) -> &'a memory::Buffer {
@@ -104,6 +130,19 @@ impl<'a> Encoding<'a> {
         match (&self.open, self.pipeline?) {
             (Open::Render(encoder), Pipeline::Render(pipeline)) => Some((encoder, pipeline)),
             _ => None,
+        }
+    }
+
+    /// Gives the pipeline the sizes that it reads, or else the slot table again.
+    fn bind_sizes(&mut self) {
+        let Some(pipeline) = self.pipeline.filter(|_| std::mem::take(&mut self.sizes_stale)) else { return };
+        let wanted = pipeline.sized_buffers();
+        let wants_any = wanted.iter().any(|indices| !indices.is_empty());
+        if std::mem::replace(&mut self.sizes_bound, wants_any) && !wants_any {
+            self.bind_slot_table();
+        }
+        for (stage, table) in self.open.tables().filter(|&(stage, _)| !wanted[stage].is_empty()) {
+            table.set_sizes(&self.sizes[stage], wanted[stage]);
         }
     }
 
@@ -366,7 +405,7 @@ impl Target for Encoding<'_> {
             }
             _ => {}
         }
-        self.pipeline = Some(pipeline);
+        (self.pipeline, self.sizes_stale) = (Some(pipeline), true);
     }
 
     fn bind_args(&mut self, args: &[u8]) {
@@ -379,47 +418,34 @@ impl Target for Encoding<'_> {
 
     fn bind_group(&mut self, slot: GroupSlot, group: BindGroupId, offsets: &[u32]) {
         let mut offsets = offsets.iter().copied().map(u64::from);
+        self.sizes_stale = true;
         // SAFETY: the lists' ids are alive, and the limits on a layout keep each index inside its table.
         unsafe {
-            for (resource, &index) in
-                Group::get(group.0).0.iter().zip(&Layout::get(slot.layout.0).0[slot.index as usize])
-            {
-                match (resource, &self.open) {
-                    (&Resource::Buffer(buffer, offset, dynamic), open) => {
-                        let added = dynamic.then(|| offsets.next()).flatten().unwrap_or(0);
-                        let (raw, offset) = self.buffer(buffer).at(offset + added);
-                        if let Open::Render(encoder) = open {
-                            encoder.setVertexBuffer_offset_atIndex(Some(raw), offset, index);
-                            encoder.setFragmentBuffer_offset_atIndex(Some(raw), offset, index);
-                        } else if let Open::Compute(encoder) = open {
-                            encoder.setBuffer_offset_atIndex(Some(raw), offset, index);
+            let indices = &Layout::get(slot.layout.0).0[slot.index as usize];
+            for (resource, indices) in Group::get(group.0).0.iter().zip(indices) {
+                let added =
+                    matches!(resource, Resource::Buffer(_, true)).then(|| offsets.next()).flatten().unwrap_or(0);
+                for (stage, table) in self.open.tables() {
+                    let Some(index) = indices[stage] else { continue };
+                    match resource {
+                        Resource::Buffer(range, _) => {
+                            table.set_buffer(self.buffer(range.buffer).at(range.offset + added), index);
+                            self.sizes[stage][index] = range.size as u32;
                         }
+                        Resource::Texture(raw) => table.set_texture(raw, index),
+                        Resource::Sampler(raw) => table.set_sampler(raw, index),
                     }
-                    (Resource::Texture(raw), Open::Compute(encoder)) => encoder.setTexture_atIndex(Some(raw), index),
-                    (Resource::Sampler(raw), Open::Compute(encoder)) => {
-                        encoder.setSamplerState_atIndex(Some(raw), index)
-                    }
-                    (Resource::Texture(raw), Open::Render(encoder)) => {
-                        encoder.setVertexTexture_atIndex(Some(raw), index);
-                        encoder.setFragmentTexture_atIndex(Some(raw), index);
-                    }
-                    (Resource::Sampler(raw), Open::Render(encoder)) => {
-                        encoder.setVertexSamplerState_atIndex(Some(raw), index);
-                        encoder.setFragmentSamplerState_atIndex(Some(raw), index);
-                    }
-                    (_, Open::None | Open::Blit(_)) => {}
                 }
             }
         }
     }
 
-    fn bind_vertices(&mut self, slot: u32, buffer: BufferId, offset: u64) {
+    fn bind_vertices(&mut self, slot: u32, range: BufferRange) {
         if let Open::Render(encoder) = &self.open {
-            let (raw, offset) = self.buffer(buffer).at(offset);
+            let index = (groups::MSL_VERTEX_BUFFERS + slot) as usize;
             // SAFETY: the offset is inside the buffer, and the index inside the table.
-            unsafe {
-                encoder.setVertexBuffer_offset_atIndex(Some(raw), offset, (groups::MSL_VERTEX_BUFFERS + slot) as usize)
-            };
+            unsafe { Table::Vertex(encoder).set_buffer(self.buffer(range.buffer).at(range.offset), index) };
+            (self.sizes[0][index], self.sizes_stale) = (range.size as u32, true);
         }
     }
 
@@ -440,6 +466,7 @@ impl Target for Encoding<'_> {
     }
 
     fn dispatch(&mut self, groups: Groups) {
+        self.bind_sizes();
         let (Open::Compute(encoder), Some(Pipeline::Compute(pipeline))) = (&self.open, self.pipeline) else { return };
         let threads = pipeline.workgroup_size;
         match groups {
@@ -457,8 +484,9 @@ impl Target for Encoding<'_> {
     }
 
     fn draw(&mut self, draw: Draw) {
+        self.bind_sizes();
         let Some((encoder, pipeline)) = self.drawing() else { return };
-        // SAFETY: there are no vertex buffers to overrun.
+        // SAFETY: the caller keeps each vertex inside its buffer, or its shader does.
         unsafe {
             encoder.drawPrimitives_vertexStart_vertexCount_instanceCount_baseInstance(
                 pipeline.topology,
@@ -471,6 +499,7 @@ impl Target for Encoding<'_> {
     }
 
     fn draw_indexed(&mut self, draw: DrawIndexed) {
+        self.bind_sizes();
         let (Some((encoder, pipeline)), Some((indices, offset, format))) = (self.drawing(), self.indices) else {
             return;
         };
@@ -492,6 +521,7 @@ impl Target for Encoding<'_> {
     }
 
     fn draw_indirect(&mut self, buffer: BufferId, offset: u64, indexed: bool) {
+        self.bind_sizes();
         let Some((encoder, pipeline)) = self.drawing() else { return };
         let (records, offset) = self.buffer(buffer).at(offset);
         // SAFETY: a valid, aligned record lies there, and the interface lays it out as Metal does.

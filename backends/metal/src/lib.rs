@@ -15,6 +15,7 @@ mod fences;
 mod format;
 mod ranges;
 mod replay;
+mod tables;
 mod target;
 #[cfg(test)]
 mod tests;

@@ -19,9 +19,20 @@ pub enum Pipeline {
 
 impl Record for Pipeline {}
 
+impl Pipeline {
+    /// The buffers whose sizes each of [`STAGES`](crate::bindings::STAGES) reads.
+    pub fn sized_buffers(&self) -> [&[u32]; 3] {
+        match self {
+            Self::Compute(compute) => [&[], &[], &compute.sized_buffers],
+            Self::Render(Render { sized_buffers: [vertex, fragment], .. }) => [vertex, fragment, &[]],
+        }
+    }
+}
+
 pub struct Compute {
     pub raw: Id<dyn MTLComputePipelineState>,
     pub workgroup_size: MTLSize,
+    sized_buffers: Vec<u32>,
 }
 
 /// A render pipeline, and the state that Metal keeps in the encoder instead.
@@ -30,6 +41,7 @@ pub struct Render {
     pub depth_stencil: Id<dyn MTLDepthStencilState>,
     pub topology: MTLPrimitiveType,
     pub raster: Raster,
+    sized_buffers: [Vec<u32>; 2],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -127,11 +139,21 @@ impl<'a> Compiler<'a> {
         if raw.maxTotalThreadsPerThreadgroup() < threads {
             return Err(Error::Unsupported(format!("a workgroup of {threads} threads, with this shader,")));
         }
-        Ok(Compute { raw, workgroup_size: conv::size(desc.code.workgroup_size) })
+        Ok(Compute {
+            raw,
+            workgroup_size: conv::size(desc.code.workgroup_size),
+            sized_buffers: desc.code.sized_buffers.into(),
+        })
     }
 
     pub fn render(&mut self, desc: &RenderPipelineDesc<'a>) -> Result<Render> {
         let state = desc.state;
+        if state.sample_mask.trailing_ones() < state.samples {
+            return Err(Error::Unsupported("a sample mask that is not an output of the fragment shader".into()));
+        }
+        if desc.robust && !desc.vertex_buffers.is_empty() {
+            return Err(Error::Unsupported("robust vertex input that the shader does not fetch for itself".into()));
+        }
         let descriptor = MTLRenderPipelineDescriptor::new();
         descriptor.setLabel(Some(&NSString::from_str(desc.label)));
         descriptor.setVertexFunction(Some(&*self.function(&desc.vertex, MTLFunctionType::Vertex, false)?));
@@ -171,6 +193,8 @@ impl<'a> Compiler<'a> {
             depth_stencil: self.device.newDepthStencilStateWithDescriptor(&tests).ok_or(Error::OutOfMemory)?,
             topology: conv::topology(state.primitive.topology)?,
             raster: Raster { primitive: state.primitive, bias },
+            sized_buffers: [desc.vertex.sized_buffers, desc.fragment.map_or(&[], |code| code.sized_buffers)]
+                .map(Vec::from),
         })
     }
 }

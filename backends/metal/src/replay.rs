@@ -147,7 +147,7 @@ impl<'a, T: Target> Replay<'a, '_, T> {
                 self.bound.compute_groups[slot.index as usize] = false;
             }
             Command::SetBindGroup { slot, group, offsets } => self.target.bind_group(slot, group, offsets),
-            Command::SetVertexBuffer { slot, range, .. } => self.target.bind_vertices(slot, range.buffer, range.offset),
+            Command::SetVertexBuffer { slot, range, .. } => self.target.bind_vertices(slot, range),
             Command::Draw { pipeline, args, draw } => {
                 self.bind(pipeline, args);
                 self.number_draw(0);

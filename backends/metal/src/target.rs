@@ -41,7 +41,7 @@ pub trait Target {
     fn bind_args(&mut self, args: &[u8]);
     fn bind_draw_number(&mut self, number: u32);
     fn bind_group(&mut self, slot: GroupSlot, group: BindGroupId, offsets: &[u32]);
-    fn bind_vertices(&mut self, slot: u32, buffer: BufferId, offset: u64);
+    fn bind_vertices(&mut self, slot: u32, range: BufferRange);
     fn set(&mut self, state: PassState);
 
     fn dispatch(&mut self, groups: Groups);

@@ -25,6 +25,7 @@ pub struct Adapter {
     pub(crate) limits: vk::PhysicalDeviceLimits,
     pub(crate) max_workgroup_subgroups: u32,
     pub(crate) subgroups: Subgroups,
+    pub(crate) bindings: extension::BindingLimits,
     families: Vec<vk::QueueFamilyProperties>,
     offered: Vec<CString>,
 }
@@ -80,6 +81,7 @@ impl Adapter {
             limits: properties.limits,
             max_workgroup_subgroups: 0,
             subgroups: Subgroups::default(),
+            bindings: Default::default(),
             families,
             offered,
         };
@@ -203,6 +205,7 @@ impl Adapter {
             self.info.lacks.push("has no queue for both graphics and compute".into());
         }
         (self.info.features, self.info.limits) = (features, limits);
+        self.bindings = self.binding_limits(&v12);
         self.info.workarounds = self.workarounds.names();
         self.info.memory = self.memory();
     }

@@ -46,6 +46,20 @@ fn descriptor_type(entry: &BindGroupLayoutEntry) -> vk::DescriptorType {
     }
 }
 
+fn stage_flags(visibility: Visibility) -> vk::ShaderStageFlags {
+    use vk::ShaderStageFlags as Flags;
+    let flag = |stage| match stage {
+        Visibility::VERTEX => Flags::VERTEX,
+        Visibility::FRAGMENT => Flags::FRAGMENT,
+        _ => Flags::COMPUTE,
+    };
+    if visibility.is_all() {
+        Flags::ALL
+    } else {
+        visibility.iter().map(flag).fold(Flags::empty(), |all, one| all | one)
+    }
+}
+
 pub fn vertex_format(attribute: &VertexAttribute) -> vk::Format {
     use {VertexComponent::*, vk::Format as F};
     const NONE: F = F::UNDEFINED;
@@ -76,7 +90,9 @@ impl Shared {
         if let Some(set) = free.pop() {
             return Ok(set);
         }
-        let count = 8 << pools.len().min(7);
+        // Pools grow, but one of large arrays has few sets.
+        let descriptors: u32 = layout.entries.iter().map(|entry| entry.count).sum();
+        let count = (8 << pools.len().min(7)).min((1_u32 << 15).div_ceil(descriptors));
         let size = |entry| vk::DescriptorPoolSize { ty: descriptor_type(entry), descriptor_count: entry.count * count };
         let sizes: Vec<_> = layout.entries.iter().map(size).collect();
         let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
@@ -93,43 +109,54 @@ impl Shared {
         Ok(free.swap_remove(0))
     }
 
-    /// The resource is alive, and suits the entry.
-    unsafe fn write_descriptor(
+    /// There is a live resource for each of the layout's, and no work uses the set.
+    unsafe fn write_set(
         &self,
-        write: vk::WriteDescriptorSet<'_>,
-        ty: BindingType,
-        resource: &BindingResource,
+        set: vk::DescriptorSet,
+        layout: &GroupLayout,
+        resources: &[BindingResource],
     ) -> Result<()> {
-        let (mut buffer, mut image) = ([vk::DescriptorBufferInfo::default()], [vk::DescriptorImageInfo::default()]);
-        // SAFETY: the caller vouches for the resource, and holds a reference of its own to a sampler.
-        unsafe {
-            match resource {
-                BindingResource::Buffer(range) => {
-                    (buffer[0].buffer, buffer[0].offset) = locate(range.buffer, range.offset);
-                    buffer[0].range = range.size;
+        let (mut buffers, mut images, mut structures) = (Vec::new(), Vec::new(), Vec::new());
+        for (entry, resource) in BindGroupLayoutEntry::each_resource(&layout.entries).zip(resources) {
+            let image = vk::DescriptorImageInfo::default();
+            // SAFETY: the caller vouches for the resource, and holds a reference of its own to a sampler.
+            unsafe {
+                match resource {
+                    BindingResource::Buffer(range) => {
+                        let (buffer, offset) = locate(range.buffer, range.offset);
+                        buffers.push(vk::DescriptorBufferInfo { buffer, offset, range: range.size });
+                    }
+                    BindingResource::Texture(view) => {
+                        let (view, is_storage) = (ViewRecord::of(*view), entry.ty == BindingType::StorageTexture);
+                        let layout = if is_storage { vk::ImageLayout::GENERAL } else { view.read_layout };
+                        images.push(image.image_view(view.shader).image_layout(layout));
+                    }
+                    BindingResource::Sampler(desc) => {
+                        images.push(image.sampler(Handle::from_raw(self.sampler(desc)?.0)));
+                        self.release_sampler(desc);
+                    }
+                    BindingResource::Structure(structure) => structures.push(Handle::from_raw(structure.0)),
+                    other => return Err(Error::Unsupported(format!("{other:?} in a bind group"))),
                 }
-                BindingResource::Texture(view) => {
-                    let view = ViewRecord::of(*view);
-                    image[0].image_view = view.shader;
-                    image[0].image_layout =
-                        if ty == BindingType::StorageTexture { vk::ImageLayout::GENERAL } else { view.read_layout };
-                }
-                BindingResource::Sampler(desc) => {
-                    image[0].sampler = Handle::from_raw(self.sampler(desc)?.0);
-                    self.release_sampler(desc);
-                }
-                BindingResource::Structure(structure) => {
-                    let raw = [Handle::from_raw(structure.0)];
-                    let mut next =
-                        vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(&raw);
-                    self.raw.update_descriptor_sets(&[write.descriptor_count(1).push_next(&mut next)], &[]);
-                    return Ok(());
-                }
-                other => return Err(Error::Unsupported(format!("{other:?} in a bind group"))),
             }
-            let write = if ty.is_buffer() { write.buffer_info(&buffer) } else { write.image_info(&image) };
-            self.raw.update_descriptor_sets(&[write], &[]);
         }
+        let (mut buffers, mut images, mut structures) = (&buffers[..], &images[..], &structures[..]);
+        let mut chained = vec![vk::WriteDescriptorSetAccelerationStructureKHR::default(); layout.entries.len()];
+        let writes = layout.entries.iter().zip(&mut chained).map_while(|(entry, next)| {
+            let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(entry.binding);
+            let (write, these) = (write.descriptor_type(descriptor_type(entry)), ..entry.count as usize);
+            Some(if entry.ty.is_buffer() {
+                write.buffer_info(buffers.split_off(these)?)
+            } else if entry.ty == BindingType::AccelerationStructure {
+                *next = next.acceleration_structures(structures.split_off(these)?);
+                write.descriptor_count(entry.count).push_next(next)
+            } else {
+                write.image_info(images.split_off(these)?)
+            })
+        });
+        let writes: Vec<_> = writes.collect();
+        // SAFETY: each write covers one binding of the set's layout.
+        unsafe { self.raw.update_descriptor_sets(&writes, &[]) };
         Ok(())
     }
 }
@@ -138,12 +165,7 @@ impl Shared {
 #[allow(clippy::undocumented_unsafe_blocks, reason = "each block passes on its method's own contract")]
 unsafe impl BindGroups for Device {
     fn binding_limits(&self) -> BindingLimits {
-        let native = &self.0.adapter.limits;
-        BindingLimits::default()
-            .max_bind_groups((native.max_bound_descriptor_sets - 1).min(MAX_BIND_GROUPS as u32))
-            .max_dynamic_uniform_buffers(8)
-            .max_uniform_size(native.max_uniform_buffer_range)
-            .max_storage_size(native.max_storage_buffer_range)
+        self.0.adapter.bindings
     }
 
     unsafe fn create_bind_group_layout(&self, entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId> {
@@ -151,10 +173,16 @@ unsafe impl BindGroups for Device {
         let binding = |entry: &BindGroupLayoutEntry| {
             let binding =
                 vk::DescriptorSetLayoutBinding::default().binding(entry.binding).descriptor_count(entry.count);
-            binding.descriptor_type(descriptor_type(entry)).stage_flags(vk::ShaderStageFlags::ALL)
+            binding.descriptor_type(descriptor_type(entry)).stage_flags(stage_flags(entry.visibility))
         };
         let bindings: Vec<_> = entries.iter().map(binding).collect();
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        // The limits bound each type. Past `maxPerSetDescriptors` in all, only the driver knows.
+        let mut support = vk::DescriptorSetLayoutSupport::default();
+        unsafe { self.0.raw.get_descriptor_set_layout_support(&info, &mut support) };
+        if support.supported == vk::FALSE {
+            return Err(Error::Unsupported("a bind group of this many resources".into()));
+        }
         let raw = self.0.check(unsafe { self.0.raw.create_descriptor_set_layout(&info, None) })?;
         Ok(BindGroupLayoutId(into_id(GroupLayout { raw, entries: entries.into(), sets: Mutex::default() })))
     }
@@ -188,13 +216,7 @@ unsafe impl BindGroups for Device {
         self.0.alive()?;
         let layout = unsafe { &*from_id::<GroupLayout>(id.0) };
         let raw = unsafe { self.0.take_set(layout) }?;
-        let elements = layout.entries.iter().flat_map(|entry| (0..entry.count).map(move |element| (entry, element)));
-        for ((entry, element), resource) in elements.zip(resources) {
-            let write = vk::WriteDescriptorSet::default().dst_set(raw).dst_binding(entry.binding);
-            let write = write.dst_array_element(element).descriptor_type(descriptor_type(entry));
-            unsafe { self.0.write_descriptor(write, entry.ty, resource) }
-                .inspect_err(|_| lock(&layout.sets).free.push(raw))?;
-        }
+        unsafe { self.0.write_set(raw, layout, resources) }.inspect_err(|_| lock(&layout.sets).free.push(raw))?;
         Ok(BindGroupId(into_id(Group { raw, layout: id })))
     }
 

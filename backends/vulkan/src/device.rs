@@ -1,8 +1,8 @@
 //! The device: what its objects share, and the interface's methods.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
 use ash::vk::{self, Handle};
@@ -34,7 +34,7 @@ pub(crate) struct Shared {
     pub families: Vec<u32>,
     pub graphics: Layout,
     pub compute: Layout,
-    pub cache: vk::PipelineCache,
+    pub cache: RwLock<vk::PipelineCache>,
     /// For each kind of [`Memory`].
     pub small_buffers: [util::Suballocator<BufferId>; 3],
     pub memories: Memories,
@@ -86,7 +86,7 @@ impl Device {
                 families,
                 graphics: Layout::default(),
                 compute: Layout::default(),
-                cache: vk::PipelineCache::null(),
+                cache: RwLock::default(),
                 small_buffers: std::array::from_fn(|_| util::Suballocator::new(1 << 20, desc)),
                 memories: Memories::new(&adapter, &raw, desc)?,
                 max_allocation: adapter.properties::<vk::PhysicalDeviceVulkan11Properties>().max_memory_allocation_size,
@@ -122,7 +122,7 @@ impl Device {
             shared.graphics = shared.create_layout(vk::PipelineBindPoint::GRAPHICS, stages, &[])?;
             shared.compute = shared.create_layout(vk::PipelineBindPoint::COMPUTE, Stages::COMPUTE, &[])?;
             if !shared.adapter.workarounds.contains(Workarounds::NO_PIPELINE_CACHE) {
-                shared.cache = shared.create_cache(desc.pipeline_cache)?;
+                shared.cache = shared.create_cache(desc.pipeline_cache)?.into();
             }
             log::info!("opened {} ({})", shared.adapter.info.name, shared.adapter.info.driver);
             Ok(Self(Arc::new(shared)))
@@ -189,7 +189,7 @@ impl Drop for Shared {
             }
             self.raw.destroy_pipeline_layout(self.graphics.raw, None);
             self.raw.destroy_pipeline_layout(self.compute.raw, None);
-            self.raw.destroy_pipeline_cache(self.cache, None);
+            self.raw.destroy_pipeline_cache(*self.cache(), None);
         }
     }
 }
@@ -264,7 +264,14 @@ unsafe impl hal::Device for Device {
         let create = |desc: &RenderPipelineDesc<'_>| {
             let stages = [(Stage::Vertex, Some(desc.vertex)), (Stage::Fragment, desc.fragment)];
             unsafe {
-                self.0.create_graphics_pipeline(desc.label, &stages, desc.state, desc.layout, desc.vertex_buffers)
+                self.0.create_graphics_pipeline(
+                    desc.label,
+                    &stages,
+                    desc.state,
+                    desc.layout,
+                    desc.vertex_buffers,
+                    desc.robust,
+                )
             }
         };
         descs.iter().map(create).collect()
@@ -276,11 +283,16 @@ unsafe impl hal::Device for Device {
 
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
         self.0.alive()?;
-        if self.0.cache.is_null() {
+        let cache = self.0.cache();
+        if cache.is_null() {
             return Ok(Vec::new());
         }
         // SAFETY: the cache is this device's, and guards itself.
-        self.0.check(unsafe { self.0.raw.get_pipeline_cache_data(self.0.cache) })
+        self.0.check(unsafe { self.0.raw.get_pipeline_cache_data(*cache) })
+    }
+
+    unsafe fn merge_pipeline_cache(&self, data: &[u8]) -> Result<()> {
+        unsafe { self.0.merge_cache(data) }
     }
 
     unsafe fn create_query_set(&self, kind: QueryKind, count: u32) -> Result<QuerySetId> {

@@ -55,6 +55,8 @@ feature_set! {
     ray_query: PhysicalDeviceRayQueryFeaturesKHR, Some(khr::ray_query::NAME), up to ray_query;
     position_fetch: PhysicalDeviceRayTracingPositionFetchFeaturesKHR, Some(khr::ray_tracing_position_fetch::NAME),
         up to ray_tracing_position_fetch;
+    robustness: PhysicalDevicePipelineRobustnessFeaturesEXT, Some(ext::pipeline_robustness::NAME),
+        up to pipeline_robustness;
     portability: PhysicalDevicePortabilitySubsetFeaturesKHR, Some(khr::portability_subset::NAME),
         up to vertex_attribute_access_beyond_stride;
 }
@@ -66,6 +68,7 @@ const OPTIONAL: &[&CStr] = &[
     // A device that offers this one may not be opened without it.
     khr::portability_subset::NAME,
     ext::memory_budget::NAME,
+    ext::pipeline_robustness::NAME,
     ext::shader_atomic_float::NAME,
     khr::cooperative_matrix::NAME,
     ext::mesh_shader::NAME,
@@ -162,7 +165,7 @@ impl FeatureSet {
     }
 
     /// Those of an adapter's features that the backend enables. It leaves out what no shader needs, and what costs
-    /// speed, such as robust buffer access.
+    /// speed. So robust buffer access is on for the whole device only where a pipeline cannot ask for it.
     pub fn wanted(&self, surfaces: bool) -> Self {
         let mut wanted = Self::default();
         macro_rules! take {
@@ -177,6 +180,7 @@ impl FeatureSet {
             occlusion_query_precise pipeline_statistics_query shader_image_gather_extended shader_storage_image_extended_formats
             shader_storage_image_read_without_format shader_storage_image_write_without_format shader_clip_distance
             shader_cull_distance shader_float64 shader_int16 shader_resource_min_lod
+            shader_uniform_buffer_array_dynamic_indexing shader_storage_buffer_array_dynamic_indexing
             // Not for the stage itself: `SV_PrimitiveID` declares its capability.
             geometry_shader);
         take!(v11: storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access storage_push_constant16
@@ -184,7 +188,8 @@ impl FeatureSet {
         take!(v12: draw_indirect_count storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access
             storage_push_constant8 shader_buffer_int64_atomics shader_shared_int64_atomics shader_float16 shader_int8
             shader_subgroup_extended_types uniform_buffer_standard_layout vulkan_memory_model
-            vulkan_memory_model_device_scope subgroup_broadcast_dynamic_id shader_output_layer);
+            vulkan_memory_model_device_scope subgroup_broadcast_dynamic_id shader_output_layer
+            shader_storage_buffer_array_non_uniform_indexing);
         take!(v13: subgroup_size_control compute_full_subgroups shader_terminate_invocation
             shader_integer_dot_product shader_zero_initialize_workgroup_memory);
         take!(maintenance5: maintenance5);
@@ -192,6 +197,10 @@ impl FeatureSet {
             shader_shared_float32_atomics shader_shared_float32_atomic_add);
         take!(matrix: cooperative_matrix);
         take!(mesh: task_shader mesh_shader);
+        take!(robustness: pipeline_robustness);
+        if self.robustness.pipeline_robustness == vk::FALSE {
+            take!(v10.features: robust_buffer_access);
+        }
         wanted.portability = self.portability;
 
         let optional = OPTIONAL.iter().filter(|&&name| self.has(name) && (surfaces || name != khr::swapchain::NAME));
@@ -266,6 +275,15 @@ mod tests {
         assert!(wanted.has(khr::portability_subset::NAME));
         assert_eq!(wanted.portability.mutable_comparison_samplers, vk::TRUE);
         assert!(FeatureSet::default().wanted(true).extensions.is_empty());
+    }
+
+    #[test]
+    fn buffers_are_robust_throughout_a_device_only_if_no_pipeline_can_ask_for_that() {
+        let mut offered = FeatureSet::default();
+        offered.v10.features.robust_buffer_access = vk::TRUE;
+        assert_eq!(offered.wanted(true).v10.features.robust_buffer_access, vk::TRUE);
+        offered.robustness.pipeline_robustness = vk::TRUE;
+        assert_eq!(offered.wanted(true).v10.features.robust_buffer_access, vk::FALSE);
     }
 
     #[test]

@@ -40,6 +40,7 @@ macro_rules! debug_as_handle {
 }
 
 mod adapter;
+mod binding_limits;
 mod bindings;
 pub mod blocks;
 mod capture;

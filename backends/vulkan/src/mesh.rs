@@ -49,7 +49,7 @@ unsafe impl MeshShading for Device {
             }
             let stages = [(Stage::Task, desc.task), (Stage::Mesh, Some(desc.mesh)), (Stage::Fragment, desc.fragment)];
             // SAFETY: the caller vouches for the shaders and the state.
-            unsafe { self.0.create_graphics_pipeline(desc.label, &stages, desc.state, desc.layout, &[]) }
+            unsafe { self.0.create_graphics_pipeline(desc.label, &stages, desc.state, desc.layout, &[], false) }
         };
         descs.iter().map(create).collect()
     }

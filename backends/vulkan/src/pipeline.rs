@@ -1,6 +1,7 @@
 //! Pipelines. An id is the `VkPipeline`.
 
 use std::ffi::CString;
+use std::sync::{PoisonError, RwLockReadGuard};
 
 use ash::vk::{self, Handle};
 use halcyte_hal::*;
@@ -69,6 +70,41 @@ impl Shared {
             let created = self.raw.create_pipeline_cache(&info, None);
             self.check(created.or_else(|_| self.raw.create_pipeline_cache(&empty, None)))
         }
+    }
+
+    /// `saved` came from a driver.
+    pub unsafe fn merge_cache(&self, saved: &[u8]) -> Result<()> {
+        self.alive()?;
+        let cache = self.cache.write().unwrap_or_else(PoisonError::into_inner);
+        if cache.is_null() {
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the data, and the lock keeps other threads from the device's cache.
+        unsafe {
+            let source = self.create_cache(saved)?;
+            let merged = self.raw.merge_pipeline_caches(*cache, &[source]);
+            self.raw.destroy_pipeline_cache(source, None);
+            self.check(merged)
+        }
+    }
+
+    /// The cache guards itself against all but a merge.
+    pub fn cache(&self) -> RwLockReadGuard<'_, vk::PipelineCache> {
+        self.cache.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What a pipeline that is `robust` asks for, if it can ask. Otherwise the whole device may be robust.
+    fn robustness(&self, robust: bool) -> Option<vk::PipelineRobustnessCreateInfoEXT<'static>> {
+        use vk::PipelineRobustnessBufferBehaviorEXT as Behavior;
+        let info = vk::PipelineRobustnessCreateInfoEXT::default();
+        let exact = Behavior::ROBUST_BUFFER_ACCESS_2;
+        (robust && self.adapter.enabled.robustness.pipeline_robustness == vk::TRUE).then(|| {
+            if self.adapter.bindings.robust_buffers {
+                info.storage_buffers(exact).uniform_buffers(exact).vertex_inputs(exact)
+            } else {
+                info.vertex_inputs(Behavior::ROBUST_BUFFER_ACCESS)
+            }
+        })
     }
 
     pub unsafe fn create_layout(
@@ -141,8 +177,12 @@ impl Shared {
                 stage = stage.push_next(&mut subgroups);
             }
             let layout = desc.layout.map_or(self.compute.raw, |layout| pipeline_layout(layout, COMPUTE));
-            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
-            self.finish(self.raw.create_compute_pipelines(self.cache, &[info], None), desc.label)
+            let mut robustness = self.robustness(desc.robust);
+            let mut info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
+            if let Some(robustness) = &mut robustness {
+                info = info.push_next(robustness);
+            }
+            self.finish(self.raw.create_compute_pipelines(*self.cache(), &[info], None), desc.label)
         }
     }
 
@@ -153,7 +193,14 @@ impl Shared {
         state: &RenderState,
         layout: Option<PipelineLayoutId>,
         buffers: &[VertexBufferLayout<'_>],
+        robust: bool,
     ) -> Result<PipelineId> {
+        let mut robustness = self.robustness(robust);
+        let is_robust = robustness.is_some() || self.adapter.enabled.v10.features.robust_buffer_access == vk::TRUE;
+        if robust && !is_robust && !buffers.is_empty() {
+            let what = "robust vertex input, on a device with neither pipelineRobustness nor robustBufferAccess,";
+            return Err(Error::Unsupported(what.into()));
+        }
         let primitive = &state.primitive;
         if let [(Stage::Vertex, Some(vertex)), ..] = stages
             && primitive.topology == Topology::PointList
@@ -211,8 +258,10 @@ impl Shared {
             .depth_bias_slope_factor(bias.slope)
             .depth_bias_clamp(bias.clamp)
             .line_width(1.0);
+        let sample_mask = [state.sample_mask, u32::MAX];
         let multisample = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(vk::SampleCountFlags::from_raw(state.samples))
+            .sample_mask(&sample_mask)
             .alpha_to_coverage_enable(state.alpha_to_coverage);
 
         let formats: Vec<_> = state.colors.iter().map(|target| conv::format(target.format)).collect();
@@ -256,11 +305,14 @@ impl Shared {
             .dynamic_state(&dynamic)
             .layout(layout)
             .push_next(&mut rendering);
+        if let Some(robustness) = &mut robustness {
+            info = info.push_next(robustness);
+        }
         if stages[0].stage == vk::ShaderStageFlags::VERTEX {
             info = info.vertex_input_state(&vertex_input).input_assembly_state(&assembly);
         }
         // SAFETY: the caller vouches for the state, and all that `info` points at outlives the call.
-        unsafe { self.finish(self.raw.create_graphics_pipelines(self.cache, &[info], None), label) }
+        unsafe { self.finish(self.raw.create_graphics_pipelines(*self.cache(), &[info], None), label) }
     }
 }
 

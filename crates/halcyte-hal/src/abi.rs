@@ -160,19 +160,24 @@ pub mod dxil {
 /// | An entry | Its binding | [`dxil_register`](groups::dxil_register) | [`msl_index`](groups::msl_index) |
 /// | Attribute `n` | Location `n` | The semantic `LOC`*n* | `[[attribute(n)]]` |
 ///
-/// In DXIL, storage buffers are byte-address buffers. Samplers stay in their one heap, since it is too small to copy
-/// them: a `StructuredBuffer<uint>` at `t`[`DXIL_SAMPLERS`](groups::DXIL_SAMPLERS) holds the index of each of a group's.
+/// In DXIL, storage buffers are byte-address buffers, and are always robust. Samplers stay in their one heap, since it is
+/// too small to copy them: a `StructuredBuffer<uint>` at `t`[`DXIL_SAMPLERS`](groups::DXIL_SAMPLERS) holds the index of each of a group's.
 pub mod groups {
     use crate::extension::{BindGroupLayoutEntry, BindingType};
 
     /// The register space of the first group.
     pub const DXIL_SPACE: u32 = 32;
     /// The `t` register, in a group's space, of the indices of its samplers.
-    pub const DXIL_SAMPLERS: u32 = 255;
+    pub const DXIL_SAMPLERS: u32 = 1 << 20;
+    /// The `t` register, in space 0, of a `ByteAddressBuffer` that starts with a dispatch's three counts of workgroups.
+    pub const DXIL_WORKGROUPS: u32 = 0;
     /// The `[[buffer(n)]]` of the first buffer.
     pub const MSL_BUFFERS: u32 = 2;
     /// The buffer index of vertex buffer 0. The others follow.
     pub const MSL_VERTEX_BUFFERS: u32 = 22;
+    /// The buffer index of a `uint` for each of [`ShaderCode::sized_buffers`](crate::ShaderCode::sized_buffers): the bytes
+    /// in its range. A pipeline with any of those has no slot table.
+    pub const MSL_SIZES: u32 = super::msl::SLOT_TABLE;
 
     /// The `b`, `t` or `u` register of an entry that follows these in its group, or its place among the samplers.
     pub fn dxil_register(before: &[BindGroupLayoutEntry], ty: BindingType) -> u32 {
@@ -184,7 +189,8 @@ pub mod groups {
         before.iter().filter(|entry| class(entry.ty) == class(ty)).map(|entry| entry.count).sum()
     }
 
-    /// The buffer, texture or sampler index of an entry that follows these, of its own group and all earlier ones.
+    /// The buffer, texture or sampler index of an entry that follows these: those of its own group and of all earlier
+    /// ones that the stage sees.
     pub fn msl_index(before: &[BindGroupLayoutEntry], ty: BindingType) -> u32 {
         let class = |ty: BindingType| (ty.is_buffer(), ty == BindingType::Sampler);
         let taken: u32 = before.iter().filter(|entry| class(entry.ty) == class(ty)).map(|entry| entry.count).sum();

@@ -181,6 +181,20 @@ pub unsafe trait Device: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
+    /// Adds saved pipelines to the cache of a device that is already open.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if memory has run out, and [`Error::Unsupported`] from a backend that cannot.
+    ///
+    /// # Safety
+    ///
+    /// The data is as [`Adapter::open`] takes it.
+    #[doc(alias = "vkMergePipelineCaches")]
+    unsafe fn merge_pipeline_cache(&self, _data: &[u8]) -> Result<()> {
+        Err(Error::Unsupported("adding to the pipeline cache of an open device".into()))
+    }
+
     /// Creates a query pool (a query heap in Direct3D) of `count` queries.
     ///
     /// # Errors

@@ -45,15 +45,20 @@ pub struct ShaderCode<'a> {
     pub constants: &'a [(u32, u32)],
     /// The size of a workgroup, with the constants applied. Metal's code does not hold it.
     pub workgroup_size: [u32; 3],
+    /// In MSL with a layout: the index of each buffer whose size the code reads from
+    /// [`MSL_SIZES`](crate::abi::groups::MSL_SIZES).
+    pub sized_buffers: &'a [u32],
+    /// In DXIL with a layout: whether it reads [`DXIL_WORKGROUPS`](crate::abi::groups::DXIL_WORKGROUPS).
+    pub counts_workgroups: bool,
 }
 
 impl<'a> ShaderCode<'a> {
     /// Code with no constants and one thread in a workgroup.
     pub fn new(bytes: &'a [u8], entry: &'a str) -> Self {
-        Self { bytes, entry, constants: &[], workgroup_size: [1; 3] }
+        Self { bytes, entry, constants: &[], workgroup_size: [1; 3], sized_buffers: &[], counts_workgroups: false }
     }
 
-    setters!(constants: &'a [(u32, u32)], workgroup_size: [u32; 3]);
+    setters!(constants: &'a [(u32, u32)], workgroup_size: [u32; 3], sized_buffers: &'a [u32], counts_workgroups: bool);
 }
 
 /// A compute pipeline to create.
@@ -68,15 +73,17 @@ pub struct ComputePipelineDesc<'a> {
     pub subgroup_size: Option<u32>,
     /// The layout of its [bind groups](crate::extension::BindGroups), if it has any.
     pub layout: Option<PipelineLayoutId>,
+    /// Whether it has [robust buffers](crate::extension::BindingLimits::robust_buffers), on a device that offers them.
+    pub robust: bool,
 }
 
 impl<'a> ComputePipelineDesc<'a> {
     /// An unnamed pipeline.
     pub fn new(code: ShaderCode<'a>) -> Self {
-        Self { label: "", code, subgroup_size: None, layout: None }
+        Self { label: "", code, subgroup_size: None, layout: None, robust: false }
     }
 
-    setters!(label: &'a str, subgroup_size: Option<u32>, layout: Option<PipelineLayoutId>);
+    setters!(label: &'a str, subgroup_size: Option<u32>, layout: Option<PipelineLayoutId>, robust: bool);
 }
 
 /// A render (graphics) pipeline to create.
@@ -96,15 +103,18 @@ pub struct RenderPipelineDesc<'a> {
     pub layout: Option<PipelineLayoutId>,
     /// Its vertex buffers, by slot. With any, it has a layout, which may be of no groups.
     pub vertex_buffers: &'a [VertexBufferLayout<'a>],
+    /// As [for compute](ComputePipelineDesc::robust). Also, an attribute outside its vertex buffer's range is harmless,
+    /// and has some value. A backend that cannot promise that refuses the pipeline: Metal does, if it has vertex buffers.
+    pub robust: bool,
 }
 
 impl<'a> RenderPipelineDesc<'a> {
     /// An unnamed pipeline.
     pub fn new(vertex: ShaderCode<'a>, fragment: Option<ShaderCode<'a>>, state: &'a RenderState) -> Self {
-        Self { label: "", vertex, fragment, state, layout: None, vertex_buffers: &[] }
+        Self { label: "", vertex, fragment, state, layout: None, vertex_buffers: &[], robust: false }
     }
 
-    setters!(label: &'a str, layout: Option<PipelineLayoutId>, vertex_buffers: &'a [VertexBufferLayout<'a>]);
+    setters!(label: &'a str, layout: Option<PipelineLayoutId>, vertex_buffers: &'a [VertexBufferLayout<'a>], robust: bool);
 }
 
 /// The fixed-function state of a render pipeline. Its formats and sample count are those of the passes that use it.
@@ -123,6 +133,8 @@ pub struct RenderState {
     pub alpha_to_coverage: bool,
     /// The [`view_mask`](crate::RenderPassDesc::view_mask) of the passes that it draws in.
     pub view_mask: u32,
+    /// The samples that may be covered. Metal has no such state, and refuses a mask that leaves any out.
+    pub sample_mask: u32,
 }
 
 impl Default for RenderState {
@@ -134,12 +146,13 @@ impl Default for RenderState {
             samples: 1,
             alpha_to_coverage: false,
             view_mask: 0,
+            sample_mask: u32::MAX,
         }
     }
 }
 
 impl RenderState {
-    setters!(primitive: Primitive, samples: u32, alpha_to_coverage: bool, view_mask: u32);
+    setters!(primitive: Primitive, samples: u32, alpha_to_coverage: bool, view_mask: u32, sample_mask: u32);
 
     /// Adds a colour target.
     #[must_use]

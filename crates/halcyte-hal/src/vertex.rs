@@ -73,11 +73,11 @@ impl VertexAttribute {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct VertexBufferLayout<'a> {
-    /// Bytes from one element to the next: a multiple of 4, above 0.
+    /// Bytes from one element to the next: a multiple of 4. With 0, every vertex and instance reads the first.
     pub stride: u32,
     /// Whether it has an element for each instance, and not for each vertex.
     pub per_instance: bool,
-    /// They lie inside the stride.
+    /// They lie inside the stride, or inside [`MAX_VERTEX_STRIDE`](crate::extension::MAX_VERTEX_STRIDE) if that is 0.
     pub attributes: &'a [VertexAttribute],
 }
 

@@ -2,7 +2,7 @@ cbuffer Scale : register(b0, space32) { float4 scale; };
 ByteAddressBuffer terms : register(t0, space32);
 RWByteAddressBuffer sums : register(u0, space32);
 Texture2D<float4> picture : register(t0, space33);
-StructuredBuffer<uint> samplerIndices : register(t255, space33);
+StructuredBuffer<uint> samplerIndices : register(t1048576, space33);
 SamplerState samplers[] : register(s0, space1);
 RWTexture2D<float> copy : register(u0, space33);
 

@@ -9,31 +9,39 @@ use crate::bindings::Group;
 use crate::pipeline::Layout;
 use crate::resource::{Buffer, Record};
 
+impl CommandList {
+    unsafe fn set_table(&self, graphics: bool, parameter: u32, start: D3D12_GPU_DESCRIPTOR_HANDLE) {
+        if graphics {
+            unsafe { self.raw.SetGraphicsRootDescriptorTable(parameter, start) }
+        } else {
+            unsafe { self.raw.SetComputeRootDescriptorTable(parameter, start) }
+        }
+    }
+}
+
 // SAFETY: each method records the native commands that do what the interface says.
 unsafe impl BindingCommands for CommandList {
     unsafe fn set_bind_group(&mut self, slot: GroupSlot, group: BindGroupId, offsets: &[u32]) {
         let graphics = slot.point == BindPoint::Render;
         unsafe {
             self.use_layout(graphics, Some(slot.layout));
-            let (raw, group) = (&self.raw, Group::get(group));
-            let mut parameter = Layout::get(slot.layout).groups[slot.index as usize];
+            let (group, mut parameter) = (Group::get(group), Layout::get(slot.layout).groups[slot.index as usize]);
             if let Some(start) = group.start {
-                if graphics {
-                    raw.SetGraphicsRootDescriptorTable(parameter, start);
-                } else {
-                    raw.SetComputeRootDescriptorTable(parameter, start);
-                }
+                self.set_table(graphics, parameter, start);
                 parameter += 1;
             }
-            for ((&(ty, address), &offset), parameter) in group.dynamic.iter().zip(offsets).zip(parameter..) {
-                let address = address + u64::from(offset);
-                match (ty, graphics) {
-                    (BindingType::UniformBuffer, true) => raw.SetGraphicsRootConstantBufferView(parameter, address),
-                    (BindingType::UniformBuffer, false) => raw.SetComputeRootConstantBufferView(parameter, address),
-                    (BindingType::StorageBuffer, true) => raw.SetGraphicsRootUnorderedAccessView(parameter, address),
-                    (BindingType::StorageBuffer, false) => raw.SetComputeRootUnorderedAccessView(parameter, address),
-                    (_, true) => raw.SetGraphicsRootShaderResourceView(parameter, address),
-                    (_, false) => raw.SetComputeRootShaderResourceView(parameter, address),
+            for ((&(ty, mut range), &offset), parameter) in group.dynamic.iter().zip(offsets).zip(parameter..) {
+                range.offset += u64::from(offset);
+                if ty == BindingType::UniformBuffer {
+                    let address = Buffer::get(range.buffer).gpu_address + range.offset;
+                    if graphics {
+                        self.raw.SetGraphicsRootConstantBufferView(parameter, address);
+                    } else {
+                        self.raw.SetComputeRootConstantBufferView(parameter, address);
+                    }
+                } else if let Some(index) = self.scratch_descriptor() {
+                    self.shared.write_buffer_view(ty, range, self.shared.descriptors.resources.at(index));
+                    self.set_table(graphics, parameter, self.shared.descriptors.table_at(index));
                 }
             }
         }

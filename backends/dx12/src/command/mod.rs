@@ -175,7 +175,7 @@ impl CommandList {
     unsafe fn prepare_draw(&mut self, pipeline: PipelineId, args: &[u8]) {
         unsafe {
             if self.bound.pipeline != Some(pipeline) {
-                let Pipeline { raw, topology, layout } = Pipeline::get(pipeline);
+                let Pipeline { raw, topology, layout, .. } = Pipeline::get(pipeline);
                 self.use_layout(true, *layout);
                 self.bound.pipeline = Some(pipeline);
                 self.raw.SetPipelineState(raw);
@@ -290,6 +290,11 @@ unsafe impl hal::CommandList for CommandList {
     unsafe fn dispatch(&mut self, pipeline: PipelineId, args: &[u8], [x, y, z]: [u32; 3]) {
         unsafe {
             self.prepare_dispatch(pipeline, args);
+            if Pipeline::get(pipeline).counts_workgroups
+                && let Some((buffer, offset)) = self.upload(&[x, y, z], 1)
+            {
+                self.raw.SetComputeRootShaderResourceView(root::WORKGROUPS, buffer.gpu_address + offset);
+            }
             self.raw.Dispatch(x, y, z);
         }
     }
@@ -298,6 +303,9 @@ unsafe impl hal::CommandList for CommandList {
         unsafe {
             self.prepare_dispatch(pipeline, args);
             let buffer = Buffer::get(buffer);
+            if Pipeline::get(pipeline).counts_workgroups {
+                self.raw.SetComputeRootShaderResourceView(root::WORKGROUPS, buffer.gpu_address + offset);
+            }
             self.raw.ExecuteIndirect(
                 &self.shared.pipelines.dispatch,
                 1,

@@ -1,4 +1,4 @@
-//! Host memory for the few words that a list's own commands read. It lasts until the list is begun again.
+//! The host memory and descriptors that a list's own commands read. They last until the list is begun again.
 
 use halcyte_hal::{self as hal, BufferDesc, Memory};
 use windows::Win32::Graphics::Direct3D12::D3D12_TEXTURE_DATA_PLACEMENT_ALIGNMENT;
@@ -9,26 +9,43 @@ use crate::memory::Place;
 use crate::resource::{Buffer, Record};
 
 pub const BLOCK: u64 = 64 << 10;
+/// How many descriptors a list takes from the heap at a time.
+const RUN: u32 = 256;
 
 #[derive(Default)]
 pub struct Scratch {
     blocks: Vec<hal::Buffer>,
     /// The bytes in use, counted through all the blocks.
     used: u64,
+    /// The start of each run of descriptors, and how many are in use through them all.
+    runs: Vec<u32>,
+    descriptors: u32,
 }
 
 impl Scratch {
     pub fn rewind(&mut self) {
-        self.used = 0;
+        (self.used, self.descriptors) = (0, 0);
     }
 
     pub fn release(&mut self, shared: &Shared) {
         // SAFETY: a list is not dropped while it runs.
         self.blocks.drain(..).for_each(|block| shared.destroy_buffer(unsafe { Buffer::take(block.id) }));
+        self.runs.drain(..).for_each(|start| shared.descriptors.buffers.give_back_run(start, RUN));
     }
 }
 
 impl CommandList {
+    /// The index of a descriptor that no work uses. A failure is kept for the end of the list.
+    pub(super) fn scratch_descriptor(&mut self) -> Option<u32> {
+        let Scratch { runs, descriptors: used, .. } = &mut self.scratch;
+        let (run, place) = ((*used / RUN) as usize, *used % RUN);
+        if run == runs.len() {
+            runs.push(self.shared.descriptors.buffers.take_run(RUN).map_err(|error| self.failure = Some(error)).ok()?);
+        }
+        *used += 1;
+        Some(runs[run] + place)
+    }
+
     /// Puts `words`, `repeats` times over and in all at most a [`BLOCK`], where the GPU can read them. Returns the
     /// buffer and the offset, or else keeps the failure for the end of the list.
     #[cold]

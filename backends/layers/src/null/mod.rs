@@ -360,7 +360,7 @@ unsafe impl Device for Null {
 // SAFETY: they are ids and nothing more.
 unsafe impl BindGroups for Null {
     fn binding_limits(&self) -> BindingLimits {
-        BindingLimits::default().max_uniform_size(64 << 10)
+        BindingLimits::default().max_bind_groups(MAX_BIND_GROUPS as u32).max_uniform_size(64 << 10)
     }
 
     unsafe fn create_bind_group_layout(&self, _entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId> {

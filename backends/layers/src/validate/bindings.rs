@@ -14,8 +14,9 @@ use super::objects::{Id, Kind, Registry, Serial};
 #[derive(Default)]
 pub(super) struct Inputs {
     layout: Option<PipelineLayoutId>,
-    /// The stride of each vertex buffer, and whether it is for instances.
-    vertex_buffers: Vec<(u32, bool)>,
+    /// The stride of each vertex buffer, whether it is for instances, and where the attributes of an element end.
+    vertex_buffers: Vec<(u32, bool, u32)>,
+    robust: bool,
 }
 
 /// What a list has set.
@@ -53,23 +54,10 @@ impl Registry {
     }
 
     pub(super) fn pipeline_layout(&self, limits: &BindingLimits, groups: &[BindGroupLayoutId]) -> Check {
-        use BindingType::*;
         ensure!(groups.len() <= limits.max_bind_groups as usize, "it has over {} groups", limits.max_bind_groups);
         let entries = groups.iter().map(|&group| Ok(self.entries(group)?.1)).collect::<Check<Vec<_>>>()?.concat();
-        let storage = &[StorageBuffer, ReadOnlyStorageBuffer][..];
-        for (types, dynamic, most) in [
-            (&[UniformBuffer][..], false, limits.max_uniform_buffers),
-            (&[UniformBuffer], true, limits.max_dynamic_uniform_buffers),
-            (storage, false, limits.max_storage_buffers),
-            (storage, true, limits.max_dynamic_storage_buffers),
-            (&[SampledTexture], false, limits.max_sampled_textures),
-            (&[StorageTexture], false, limits.max_storage_textures),
-            (&[Sampler], false, limits.max_samplers),
-        ] {
-            let counted = entries.iter().filter(|entry| types.contains(&entry.ty) && (entry.dynamic || !dynamic));
-            let count: u64 = counted.map(|entry| u64::from(entry.count)).sum();
-            let kind = if dynamic { "dynamic " } else { "" };
-            ensure!(count <= most.into(), "it has {count} of {kind}{:?}, and may have {most}", types[0]);
+        if let Some((what, count, most)) = limits.exceeded(&entries) {
+            return Err(format!("it has {count} {what}, and may have {most}"));
         }
         Ok(())
     }
@@ -130,9 +118,11 @@ impl Registry {
         ensure!(buffers.is_empty() || layout.is_some(), "it has vertex buffers, and no layout");
         ensure!(buffers.len() <= MAX_VERTEX_BUFFERS as usize, "it has over {MAX_VERTEX_BUFFERS} vertex buffers");
         let mut taken = [false; MAX_VERTEX_ATTRIBUTES as usize];
+        let mut vertex_buffers = Vec::new();
         for buffer in buffers {
             aligned("a stride", buffer.stride.into(), 4)?;
-            ensure!((4..=MAX_VERTEX_STRIDE).contains(&buffer.stride), "a stride is not from 4 to {MAX_VERTEX_STRIDE}");
+            ensure!(buffer.stride <= MAX_VERTEX_STRIDE, "a stride is over {MAX_VERTEX_STRIDE}");
+            let (room, mut end) = (if buffer.stride == 0 { MAX_VERTEX_STRIDE } else { buffer.stride }, 0);
             for &VertexAttribute { location, offset, component, count, .. } in buffer.attributes {
                 let is_packed = matches!(component, VertexComponent::Unorm10_10_10_2 | VertexComponent::Unorm8Bgra);
                 let exists =
@@ -140,15 +130,20 @@ impl Registry {
                 ensure!(exists, "there is no vertex format of {count} {component:?}");
                 let size = component.size() * count;
                 aligned("an attribute's offset", offset.into(), size.min(4).into())?;
-                ensure!(offset.saturating_add(size) <= buffer.stride, "attribute {location} passes its stride");
+                end = offset.saturating_add(size).max(end);
+                ensure!(end <= room, "attribute {location} passes its stride");
                 let is_new = taken.get_mut(location as usize).is_some_and(|taken| !std::mem::replace(taken, true));
                 ensure!(is_new, "location {location} comes twice, or is not below {MAX_VERTEX_ATTRIBUTES}");
             }
+            vertex_buffers.push((buffer.stride, buffer.per_instance, end));
         }
-        Ok(Inputs {
-            layout,
-            vertex_buffers: buffers.iter().map(|buffer| (buffer.stride, buffer.per_instance)).collect(),
-        })
+        Ok(Inputs { layout, vertex_buffers, robust: false })
+    }
+}
+
+impl Inputs {
+    pub(super) fn robust(self, robust: bool) -> Self {
+        Self { robust, ..self }
     }
 }
 
@@ -200,12 +195,18 @@ impl<'a> Checker<'a> {
     /// Notes a command's use of all that its pipeline takes. It fetches vertices and instances below `ends`.
     pub(super) fn use_inputs(&mut self, inputs: &Inputs, access: Access, ends: [u64; 2]) -> Check {
         self.recorded.bound.see_layout(inputs.layout);
-        for (slot, &(stride, per_instance)) in (0..).zip(&inputs.vertex_buffers) {
+        for (slot, &(stride, per_instance, end)) in (0..).zip(&inputs.vertex_buffers) {
             let (range, set) =
                 self.recorded.bound.vertex_buffers.get(&slot).ok_or(format!("vertex buffer {slot} is not set"))?;
             ensure!(*set == stride, "vertex buffer {slot} has a stride of {set}, and the pipeline one of {stride}");
-            let (needed, count) = (ends[usize::from(per_instance)], range.size / u64::from(stride));
-            ensure!(needed <= count, "it needs {needed} elements of vertex buffer {slot}, and {count} are set");
+            let after_first = range.size.checked_sub(end.into());
+            let count =
+                after_first.map_or(0, |bytes| bytes.checked_div(stride.into()).map_or(u64::MAX, |more| more + 1));
+            let needed = ends[usize::from(per_instance)];
+            ensure!(
+                inputs.robust || needed <= count,
+                "it needs {needed} elements of vertex buffer {slot}, and {count} are set"
+            );
         }
         let count = inputs.layout.map_or(Ok(0), |layout| self.registry.groups(layout).map(<[_]>::len))?;
         for index in 0..count as u32 {

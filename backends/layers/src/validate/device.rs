@@ -223,7 +223,8 @@ unsafe impl Layer for ValidateLayer {
             descs,
             |desc| {
                 let inputs = descs::render_pipeline(self.inner(), desc)
-                    .and(self.0.registry().inputs(desc.layout, desc.vertex_buffers));
+                    .and(self.0.registry().inputs(desc.layout, desc.vertex_buffers))
+                    .map(|inputs| inputs.robust(desc.robust));
                 (name("pipeline", desc.label), inputs.map(|inputs| Kind::Render(desc.state.clone(), None, inputs)))
             },
             |descs| self.inner().create_render_pipelines(descs),

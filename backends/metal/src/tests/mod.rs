@@ -93,7 +93,7 @@ impl Target for Vec<Call> {
         self.push(Call::Group(group.0, offsets.into()));
     }
 
-    fn bind_vertices(&mut self, slot: u32, _: BufferId, _: u64) {
+    fn bind_vertices(&mut self, slot: u32, _: BufferRange) {
         self.push(Call::Vertices(slot));
     }
 

@@ -19,6 +19,8 @@ pub const MAX_VERTEX_ATTRIBUTES: u32 = 16;
 pub const MAX_VERTEX_STRIDE: u32 = 2048;
 
 /// The limits of one pipeline layout, over all its groups. The default is what every device with the extension offers.
+///
+/// Each element of an array counts. Dynamic offsets count for the whole layout, and the rest for each stage that sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BindingLimits {
@@ -42,6 +44,11 @@ pub struct BindingLimits {
     pub max_uniform_size: u32,
     /// The most bytes in the range of a storage buffer.
     pub max_storage_size: u32,
+    /// Whether shaders may index arrays of buffers with variables, which for storage buffers need not be uniform.
+    pub buffer_arrays: bool,
+    /// Whether the shaders of a [`robust`](crate::ComputePipelineDesc::robust) pipeline may pass the ends of their
+    /// buffers' ranges. They then read zeros, and write nothing.
+    pub robust_buffers: bool,
 }
 
 impl Default for BindingLimits {
@@ -49,7 +56,7 @@ impl Default for BindingLimits {
         Self {
             max_bind_groups: 3,
             max_uniform_buffers: 12,
-            max_dynamic_uniform_buffers: 7,
+            max_dynamic_uniform_buffers: 8,
             max_storage_buffers: 8,
             max_dynamic_storage_buffers: 4,
             max_sampled_textures: 16,
@@ -57,12 +64,65 @@ impl Default for BindingLimits {
             max_samplers: 16,
             max_uniform_size: 16 << 10,
             max_storage_size: 128 << 20,
+            buffer_arrays: false,
+            robust_buffers: false,
         }
     }
 }
 
 impl BindingLimits {
-    setters!(max_bind_groups: u32, max_dynamic_uniform_buffers: u32, max_uniform_size: u32, max_storage_size: u32);
+    setters!(
+        max_bind_groups: u32,
+        max_uniform_buffers: u32,
+        max_dynamic_uniform_buffers: u32,
+        max_storage_buffers: u32,
+        max_dynamic_storage_buffers: u32,
+        max_sampled_textures: u32,
+        max_storage_textures: u32,
+        max_samplers: u32,
+        max_uniform_size: u32,
+        max_storage_size: u32,
+        buffer_arrays: bool,
+        robust_buffers: bool,
+    );
+
+    /// The first limit that these entries pass: what it counts, how many they have, and how many they may.
+    pub fn exceeded(&self, entries: &[BindGroupLayoutEntry]) -> Option<(&'static str, u64, u32)> {
+        use BindingType::*;
+        let storage = &[StorageBuffer, ReadOnlyStorageBuffer][..];
+        let rows = [
+            ("uniform buffers", &[UniformBuffer][..], false, self.max_uniform_buffers),
+            ("dynamic uniform buffers", &[UniformBuffer], true, self.max_dynamic_uniform_buffers),
+            ("storage buffers", storage, false, self.max_storage_buffers),
+            ("dynamic storage buffers", storage, true, self.max_dynamic_storage_buffers),
+            ("sampled textures", &[SampledTexture], false, self.max_sampled_textures),
+            ("storage textures", &[StorageTexture], false, self.max_storage_textures),
+            ("samplers", &[Sampler], false, self.max_samplers),
+        ];
+        rows.into_iter().find_map(|(what, types, dynamic, most)| {
+            let count = |stage| {
+                let counts = |entry: &&BindGroupLayoutEntry| {
+                    types.contains(&entry.ty) && if dynamic { entry.dynamic } else { entry.visibility.contains(stage) }
+                };
+                entries.iter().filter(counts).map(|entry| u64::from(entry.count)).sum()
+            };
+            Visibility::all().iter().map(count).find(|&count| count > most.into()).map(|count| (what, count, most))
+        })
+    }
+}
+
+bitflags::bitflags! {
+    /// The stages that see a binding.
+    #[doc(alias("ShaderStages", "VkShaderStageFlags"))]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Visibility: u8 {
+        /// Vertex shaders. Task and mesh shaders see only the bindings that all three of these do.
+        const VERTEX = 1;
+        /// Fragment shaders.
+        const FRAGMENT = 2;
+        /// Compute shaders.
+        const COMPUTE = 4;
+    }
 }
 
 /// The kind of resource at a binding, with the [`State`](crate::State) and [`Access`](crate::Access) of its use.
@@ -93,7 +153,7 @@ impl BindingType {
     }
 }
 
-/// One binding of a bind group layout. Every stage sees it, at the place that [`abi::groups`](crate::abi::groups) gives.
+/// One binding of a bind group layout. Shaders find it at the place that [`abi::groups`](crate::abi::groups) gives.
 #[doc(alias = "VkDescriptorSetLayoutBinding")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -106,15 +166,17 @@ pub struct BindGroupLayoutEntry {
     pub count: u32,
     /// Whether it is one buffer, to whose offset each [`set_bind_group`](BindingCommands::set_bind_group) adds another.
     pub dynamic: bool,
+    /// The stages that may use it.
+    pub visibility: Visibility,
 }
 
 impl BindGroupLayoutEntry {
-    /// One resource, with no dynamic offset.
+    /// One resource that every stage sees, with no dynamic offset.
     pub fn new(binding: u32, ty: BindingType) -> Self {
-        Self { binding, ty, count: 1, dynamic: false }
+        Self { binding, ty, count: 1, dynamic: false, visibility: Visibility::all() }
     }
 
-    setters!(count: u32, dynamic: bool);
+    setters!(count: u32, dynamic: bool, visibility: Visibility);
 
     /// Each entry, once for each resource that it takes.
     pub fn each_resource(entries: &[Self]) -> impl Iterator<Item = &Self> {
@@ -144,7 +206,8 @@ pub enum BindingResource {
 /// # Safety
 ///
 /// As for [`Device`](crate::Device). The caller upholds the [common contract](crate), and destroys a layout after all that
-/// was made with it. Shaders stay inside the ranges of their buffers: nothing checks that for them.
+/// was made with it. Shaders stay inside their arrays of bindings, and inside the ranges of their buffers unless
+/// [`BindingLimits::robust_buffers`] frees them of that.
 #[doc(alias("DescriptorSet", "RootSignature"))]
 #[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
 pub unsafe trait BindGroups: Send + Sync {
@@ -155,7 +218,8 @@ pub unsafe trait BindGroups: Send + Sync {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory).
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or [`Error::Unsupported`](crate::Error::Unsupported) if the
+    /// driver takes no group so large.
     #[doc(alias = "vkCreateDescriptorSetLayout")]
     unsafe fn create_bind_group_layout(&self, entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId>;
 
@@ -215,7 +279,8 @@ pub struct GroupSlot {
 /// # Safety
 ///
 /// As for [`CommandList`](crate::CommandList). Each command has all the groups and vertex buffers of its pipeline set.
-/// Every vertex and instance that a draw fetches lies in the range that was set.
+/// Unless its pipeline is [`robust`](crate::RenderPipelineDesc::robust), every vertex and instance that a draw fetches lies
+/// in the range that was set.
 #[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
 pub unsafe trait BindingCommands {
     /// Sets a group, with one offset for each dynamic entry, in order. Each range still lies in its buffer.

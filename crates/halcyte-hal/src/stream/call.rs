@@ -19,7 +19,7 @@ calls! {
     // Device
     FormatSupport CreateBuffer DestroyBuffer Flush Invalidate CreateTexture DestroyTexture CreateView DestroyView
     Sampler ReleaseSampler SetSlotTable CreateComputePipelines CreateRenderPipelines DestroyPipeline PipelineCache
-    CreateQuerySet DestroyQuerySet CreateCommandList Submit Reached Wait Memory AllocatedBytes
+    MergePipelineCache CreateQuerySet DestroyQuerySet CreateCommandList Submit Reached Wait Memory AllocatedBytes
     // CommandList
     Begin End Barrier CopyBuffer ZeroBuffers CopyBufferToTexture CopyTextureToBuffer CopyTexture Dispatch
     DispatchIndirect BeginRenderPass EndRenderPass SetViewport SetScissor SetStencilReference SetBlendConstant

@@ -167,7 +167,47 @@ unsafe fn a_draw_fetches_attributes_of_each_format_by_vertex_and_by_instance(cx:
     Ok(())
 }
 
+unsafe fn a_stride_of_0_repeats_and_a_robust_pipeline_survives_any_index(cx: &Context<'_>) -> Verdict {
+    use VertexComponent::*;
+    let target = Target::of(cx, Format::Rgba32Float)?;
+    cx.extension::<dyn BindGroups>("BindGroups")?;
+    let (scales, positions) = (cx.upload(&spaced(&[[0.5; 4], [7.0; 4]]))?, cx.buffer(&quad(0..SIDE, 0..SIDE, 0.5))?);
+    let (terms, format) = (cx.buffer(&[2_u32.pow(30), 4, 6, 0])?, cx.device.info().shader_format);
+    let entry = |binding, stage| BindGroupLayoutEntry::new(binding, BindingType::UniformBuffer).visibility(stage);
+    let entries = [
+        (entry(0, Visibility::FRAGMENT), range(scales, 0, 16)),
+        (entry(1, Visibility::VERTEX), range(scales, STEP, 16)),
+    ];
+    let (layout, groups) = layout(cx, &[&entries])?;
+    let (vertex, fragment) =
+        (with_bind_groups(format, "fetch", Stage::Vertex)?, with_bind_groups(format, "tint", Stage::Fragment)?);
+    let attribute = VertexAttribute::new;
+    let (position, constant) = (
+        [attribute(0, 0, Float32, 4)],
+        [attribute(1, 0, Float32, 1), attribute(2, 4, Uint32, 1), attribute(5, 8, Sint32, 1)],
+    );
+    let buffers = [VertexBufferLayout::new(16, &position), VertexBufferLayout::new(0, &constant)];
+    let (state, robust) = (RenderState::default().color(Format::Rgba32Float), format != ShaderFormat::Msl);
+    let desc =
+        RenderPipelineDesc::new(ShaderCode::new(&vertex, "fetch"), Some(ShaderCode::new(&fragment, "tint")), &state);
+    let desc = desc.layout(Some(layout)).vertex_buffers(&buffers).robust(robust);
+    let pipeline = cx.pipelines(cx.device.create_render_pipelines(&[desc]), 1)?[0];
+    let stray = if robust { 1 << 23 } else { 0 };
+    let indices = cx.buffer(&[stray, stray, stray, 0_u32, 1, 2, 3, 4, 5, 0, 0, 0])?;
+    target.draw(cx, |list| {
+        commands(list).set_bind_group(GroupSlot { point: BindPoint::Render, layout, index: 0 }, groups[0], &[]);
+        commands(list).set_vertex_buffer(0, BufferRange::new(positions.id, 0, 96), 16);
+        commands(list).set_vertex_buffer(1, BufferRange::new(terms.id, 0, 12), 0);
+        list.set_index_buffer(BufferRange::new(indices.id, 0, 48), IndexFormat::U32);
+        list.draw_indexed(pipeline, &[], DrawIndexed::new(0..12, 0, 0..1));
+    })?;
+    // The first term has the bits of 2.0, and each attribute's alpha is 1.
+    let mut pixels = cx.read_texture(target.texture, target.texture.mip(0))?.into_iter();
+    pixels.try_for_each(|found| expect_near(found, [6.0, 0.0, 0.0, 1.5]))
+}
+
 cases![
+    a_stride_of_0_repeats_and_a_robust_pipeline_survives_any_index,
     a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset,
     a_draw_fetches_attributes_of_each_format_by_vertex_and_by_instance
 ];

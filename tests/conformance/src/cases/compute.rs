@@ -83,8 +83,11 @@ unsafe fn a_batch_of_pipelines_comes_in_order_with_its_constants(cx: &Context<'_
     let descs = codes.each_ref().map(|code| ComputePipelineDesc::new(code.as_hal()).label("a\0b"));
     let pipelines = cx.pipelines(cx.device.create_compute_pipelines(&descs), 3)?;
     check(cx.device.create_compute_pipelines(&[]).is_empty(), "an empty batch gave results")?;
-    // Neither saving the cache nor destroying a sibling may harm a pipeline.
-    cx.device.pipeline_cache()?;
+    // Neither saving the cache, nor adding to it, nor destroying a sibling may harm a pipeline.
+    match cx.device.merge_pipeline_cache(&cx.device.pipeline_cache()?) {
+        Err(Error::Unsupported(_)) => {}
+        merged => merged?,
+    }
     cx.destroy(Owned::Pipeline(pipelines[1]));
     let (source, target) = (cx.buffer(&[1_u32])?, cx.buffer(&[0_u32])?);
     for (pipeline, wanted) in [(pipelines[0], 101_u32), (pipelines[2], 201)] {

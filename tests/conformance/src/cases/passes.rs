@@ -145,6 +145,23 @@ unsafe fn alpha_decides_coverage_when_asked(cx: &Context<'_>) -> Verdict {
     target.expect(cx, |x, _| if x == 0 { RED } else { BLUE })
 }
 
+unsafe fn a_sample_mask_leaves_its_other_samples_as_they_were(cx: &Context<'_>) -> Verdict {
+    let (samples, uniforms, target) = (multisampled(cx)?, Uniforms::full(cx)?, Target::new(cx)?);
+    let pipeline = cx.render_pipeline("plain", one_target().samples(4).sample_mask(0b0100));
+    if cx.device.info().shader_format == ShaderFormat::Msl {
+        return check(pipeline.is_err(), "Metal cannot apply a sample mask, and took one");
+    }
+    let pipeline = pipeline?;
+    cx.run(|list| {
+        list.next(PASS, &[samples.attached(), target.attached()]);
+        let color = samples.color(clear_to(BLUE)).resolve(Some(target.view.id));
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[color]));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
+        list.end_render_pass();
+    })?;
+    target.expect_within(cx, 1, |_, _| [64, 0, 191, 255])
+}
+
 unsafe fn a_pass_in_parts_loads_once_and_resolves_once(cx: &Context<'_>) -> Verdict {
     let (samples, target) = (multisampled(cx)?, Target::new(cx)?);
     let depth = Target::with(cx, &Target::desc(Format::Depth32Float).samples(4))?;
@@ -267,6 +284,7 @@ cases![
     samples_are_kept_between_passes_and_then_resolved,
     a_shader_reads_each_sample,
     alpha_decides_coverage_when_asked,
+    a_sample_mask_leaves_its_other_samples_as_they_were,
     a_pass_in_parts_loads_once_and_resolves_once,
     a_pass_draws_to_one_slice_of_a_volume,
     a_copy_keeps_each_sample_of_colour_depth_and_stencil,
