@@ -232,7 +232,17 @@ impl Compiler {
     ///
     /// [`Error::Compile`] for a fault in the source, and [`Error::CodeUnavailable`] if there is no such compiler.
     pub fn dxil(&self, hlsl: &str, entry: &str, profile: &str) -> Result<Vec<u8>> {
-        self.dxc(&Sources::new(entry, ""), entry, hlsl, &["-E", entry, "-T", profile].map(String::from))
+        self.dxil_with(hlsl, entry, profile, &[])
+    }
+
+    /// As [`dxil`](Self::dxil), with more of that compiler's arguments.
+    ///
+    /// # Errors
+    ///
+    /// As for [`dxil`](Self::dxil).
+    pub fn dxil_with(&self, hlsl: &str, entry: &str, profile: &str, arguments: &[&str]) -> Result<Vec<u8>> {
+        let arguments: Vec<_> = ["-E", entry, "-T", profile].iter().chain(arguments).map(|&each| each.into()).collect();
+        self.dxc(&Sources::new(entry, ""), entry, hlsl, &arguments)
     }
 
     pub(crate) fn build(&self, sources: Sources, path: Option<&Path>, watch: &mut Watch) -> Result<Library> {

@@ -57,12 +57,13 @@ impl Capabilities {
         let mut caps = Self {
             info: adapter_info(native),
             features: Features::empty(),
-            limits: limits(&native.limits, &bindings),
+            limits: Default::default(),
             downlevel,
             bindings,
             formats: hal::Format::ALL.iter().map(|&format| hal.format_support(format)).collect(),
         };
-        caps.features = device_features(native) | caps.features_of_formats();
+        caps.features = device_features(native, &bindings) | caps.features_of_formats();
+        caps.limits = limits(&native.limits, &bindings, caps.features);
         caps
     }
 
@@ -156,7 +157,7 @@ pub(crate) fn select<F: bitflags::Flags + Copy>(rows: &[(F, bool)]) -> F {
     rows.iter().filter(|(_, holds)| *holds).fold(F::empty(), |all, &(flags, _)| all.union(flags))
 }
 
-fn device_features(native: &hal::AdapterInfo) -> Features {
+fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Features {
     use hal::Features as Native;
     let has = |features| native.features.contains(features);
     let (spirv, msl) = (native.shader_format == ShaderFormat::SpirV, native.shader_format == ShaderFormat::Msl);
@@ -177,6 +178,13 @@ fn device_features(native: &hal::AdapterInfo) -> Features {
     select(&[
         (everywhere, true),
         (arrays | Features::TEXTURE_ATOMIC, !msl),
+        (Features::BUFFER_BINDING_ARRAY, bindings.buffer_arrays),
+        // In Direct3D there are no arrays of buffers for this to speak of.
+        (
+            Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING,
+            bindings.buffer_arrays || !spirv && !msl,
+        ),
+        (Features::PIPELINE_CACHE, native.backend == "vulkan"),
         (Features::SHADER_EARLY_DEPTH_TEST | Features::SHADER_DRAW_INDEX, spirv),
         (Features::PASSTHROUGH_SHADERS | Features::MEMORY_DECORATION_VOLATILE, spirv),
         (Features::TIMESTAMP_QUERY | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS, has(Native::TIMESTAMPS)),
@@ -188,7 +196,7 @@ fn device_features(native: &hal::AdapterInfo) -> Features {
         (Features::TEXTURE_COMPRESSION_ETC2, has(Native::TEXTURE_COMPRESSION_ETC2)),
         (Features::TEXTURE_COMPRESSION_ASTC, has(Native::TEXTURE_COMPRESSION_ASTC)),
         (Features::SHADER_F16, has(Native::SHADER_F16)),
-        (Features::SHADER_F64, has(Native::SHADER_F64) && spirv),
+        (Features::SHADER_F64, has(Native::SHADER_F64)),
         (Features::SHADER_I16, has(Native::SHADER_16BIT)),
         (Features::SHADER_INT64, has(Native::SHADER_I64)),
         (Features::SHADER_INT64_ATOMIC_MIN_MAX, has(Native::ATOMIC_I64)),
@@ -199,7 +207,8 @@ fn device_features(native: &hal::AdapterInfo) -> Features {
     ])
 }
 
-fn limits(native: &hal::Limits, bindings: &BindingLimits) -> wgt::Limits {
+fn limits(native: &hal::Limits, bindings: &BindingLimits, features: Features) -> wgt::Limits {
+    let in_arrays = |most| if features.contains(Features::TEXTURE_BINDING_ARRAY) { most } else { 0 };
     let [max_compute_workgroup_size_x, max_compute_workgroup_size_y, max_compute_workgroup_size_z] =
         native.max_workgroup_size;
     wgt::Limits {
@@ -215,6 +224,8 @@ fn limits(native: &hal::Limits, bindings: &BindingLimits) -> wgt::Limits {
         max_storage_buffers_per_shader_stage: bindings.max_storage_buffers,
         max_storage_textures_per_shader_stage: bindings.max_storage_textures,
         max_uniform_buffers_per_shader_stage: bindings.max_uniform_buffers,
+        max_binding_array_elements_per_shader_stage: in_arrays(bindings.max_sampled_textures),
+        max_binding_array_sampler_elements_per_shader_stage: in_arrays(bindings.max_samplers),
         max_uniform_buffer_binding_size: bindings.max_uniform_size.into(),
         max_storage_buffer_binding_size: u64::from(bindings.max_storage_size & !3).min(native.max_buffer_size),
         max_buffer_size: native.max_buffer_size,

@@ -153,4 +153,14 @@ pub(crate) fn layout_entry(entry: &wgt::BindGroupLayoutEntry) -> hal::extension:
     hal::extension::BindGroupLayoutEntry::new(entry.binding, ty)
         .count(entry.count.map_or(1, u32::from))
         .dynamic(entry.ty.has_dynamic_offset())
+        .visibility(visibility(entry.visibility))
+}
+
+pub(crate) fn visibility(stages: wgt::ShaderStages) -> hal::extension::Visibility {
+    use hal::extension::Visibility;
+    crate::capabilities::select(&[
+        (Visibility::VERTEX, stages.contains(wgt::ShaderStages::VERTEX)),
+        (Visibility::FRAGMENT, stages.contains(wgt::ShaderStages::FRAGMENT)),
+        (Visibility::COMPUTE, stages.contains(wgt::ShaderStages::COMPUTE)),
+    ])
 }

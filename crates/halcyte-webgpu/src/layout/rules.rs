@@ -3,8 +3,8 @@
 use wgt::{BindGroupLayoutEntry as Entry, BindingType, BufferBindingType, Features, ShaderStages};
 use wgt::{StorageTextureAccess as Access, TextureFormatFeatureFlags as Flags, TextureViewDimension as Dimension};
 
-use crate::Result;
 use crate::device::DeviceInner;
+use crate::{Result, conv};
 
 /// Checks entries that are sorted by binding.
 pub fn check_group(device: &DeviceInner, entries: &[Entry]) -> Result<()> {
@@ -106,6 +106,12 @@ pub fn check_counts<'a>(device: &DeviceInner, entries: impl Iterator<Item = &'a 
             elements(|_| true), "array elements", max_binding_array_elements_per_shader_stage;
             elements(is_sampler), "samplers in arrays", max_binding_array_sampler_elements_per_shader_stage;
         }
+    }
+    // WebGPU counts arrays apart from single bindings, and a backend counts them together.
+    if let Some((what, count, most)) =
+        device.caps.bindings.exceeded(&entries.map(conv::layout_entry).collect::<Vec<_>>())
+    {
+        bail!(Limit, "a stage sees {count} {what}, with those in arrays, and the device allows {most}");
     }
     Ok(())
 }

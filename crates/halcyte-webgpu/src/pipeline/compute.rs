@@ -35,7 +35,10 @@ impl ComputePipelineInner {
         stage.check(|shader| check_workgroup(shader, &device.limits))?;
         let interface = Interface::new(&head, desc.layout, &[&stage])?;
         let code = translate(device, stage, &Fit::new(&interface.layout))?;
-        let native = hal::ComputePipelineDesc::new(code.native()).label(&head.label).layout(Some(interface.layout.raw));
+        let native = hal::ComputePipelineDesc::new(code.native())
+            .label(&head.label)
+            .layout(Some(interface.layout.raw))
+            .robust(true);
         // SAFETY: naga validated the code against the device's features, and it has been checked against the layout.
         let raw = only(unsafe { device.hal().create_compute_pipelines(&[native]) })?;
         Ok(Arc::new(Self { head, raw, interface }))

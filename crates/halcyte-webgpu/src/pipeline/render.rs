@@ -67,15 +67,23 @@ impl RenderPipelineInner {
         let slots = groups + desc.vertex.buffers.len();
         ensure_limit!(slots, limits, max_bind_groups_plus_vertex_buffers, "the number of groups and vertex buffers");
 
-        let (fit, buffers) = (Fit::new(&interface.layout), input.native());
-        let outputs = Outputs::for_stage(fragment.as_ref());
-        let vertex = translate(device, vertex, &Fit { outputs, points, ..fit })?;
+        // Metal has neither robust vertex input nor a sample mask, so there the shaders see to both.
+        let is_msl = device.halcyte.info().shader_format == hal::ShaderFormat::Msl;
+        let buffers = if is_msl { Vec::new() } else { input.native() };
+        let masks = is_msl && fragment.is_some() && state.sample_mask.trailing_ones() < state.samples;
+        let sample_mask = masks.then(|| std::mem::replace(&mut state.sample_mask, u32::MAX));
+
+        let (fit, outputs) = (Fit::new(&interface.layout), Outputs::for_stage(fragment.as_ref()));
+        let vertex_buffers = input.fetched(desc.vertex.buffers).collect();
+        let vertex = translate(device, vertex, &Fit { outputs, points, vertex_buffers, ..fit })?;
         let outputs = Outputs::Targets { colors: targets.colors, dual_source: targets::blends_two_sources(desc) };
-        let fragment = fragment.map(|stage| translate(device, stage, &Fit { outputs, ..fit })).transpose()?;
+        let fit = Fit { outputs, sample_mask, ..Fit::new(&interface.layout) };
+        let fragment = fragment.map(|stage| translate(device, stage, &fit)).transpose()?;
         let native = hal::RenderPipelineDesc::new(vertex.native(), fragment.as_ref().map(|code| code.native()), &state)
             .label(&head.label)
             .layout(Some(interface.layout.raw))
-            .vertex_buffers(&buffers);
+            .vertex_buffers(&buffers)
+            .robust(true);
         // SAFETY: naga validated the code against the device's features, and it has been checked against the state and
         // the layout, as they have against the limits.
         let raw = only(unsafe { device.hal().create_render_pipelines(&[native]) })?;

@@ -30,6 +30,7 @@ pub fn check_state(device: &DeviceInner, desc: &RenderPipelineDescriptor<'_>) ->
     let mut state = hal::RenderState::default()
         .primitive(conv::primitive(&desc.primitive))
         .samples(samples)
+        .sample_mask(desc.multisample.mask as u32)
         .alpha_to_coverage(desc.multisample.alpha_to_coverage_enabled && samples > 1);
 
     let mut bytes = 0_u32;

@@ -91,6 +91,15 @@ impl VertexInput {
         Ok(())
     }
 
+    /// The slots that the backend has, in its order, each with all of its attributes.
+    pub fn fetched<'a>(
+        &self,
+        buffers: &[Option<VertexBufferLayout<'a>>],
+    ) -> impl Iterator<Item = (VertexSlot, &'a [wgt::VertexAttribute])> {
+        let all = self.slots.iter().zip(buffers.iter().flatten());
+        all.filter(|(slot, _)| slot.native.is_some()).map(|(slot, buffer)| (*slot, buffer.attributes))
+    }
+
     pub fn native(&self) -> Vec<hal::VertexBufferLayout<'_>> {
         let fetched = self.slots.iter().zip(&self.attributes).filter(|(slot, _)| slot.native.is_some());
         fetched

@@ -4,11 +4,10 @@ use halcyte::hal;
 use naga::back::spv::{self, Capability, WriterFlags, ZeroInitializeWorkgroupMemoryMode as Zeroing};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 
-use super::{Fit, Outputs};
+use super::{Fit, Outputs, Translated, internal};
+use crate::Result;
 use crate::device::DeviceInner;
 use crate::pipeline::stage::{Reflected, Stage};
-use crate::shader::explain;
-use crate::{Cause, Error, Result};
 
 /// What naga may declare. It uses some only if they are listed, and validation has refused the others where a feature
 /// is not enabled.
@@ -55,9 +54,15 @@ fn set(fit: &Fit<'_>, group: u32) -> u32 {
     fit.layout.native_index.get(group as usize).unwrap_or(&group) + 1
 }
 
-pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fit: &Fit<'_>) -> Result<Vec<u8>> {
+pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fit: &Fit<'_>) -> Result<Translated> {
     let checks = shader.written.checks;
     let clamp = if checks.bounds_checks { BoundsCheckPolicy::Restrict } else { BoundsCheckPolicy::Unchecked };
+    // naga takes an index into an array of buffers for one into a buffer, and no driver checks those.
+    let is_buffer_array = |(_, variable): (_, &naga::GlobalVariable)| {
+        variable.space != naga::AddressSpace::Handle
+            && matches!(shader.module.types[variable.ty].inner, naga::TypeInner::BindingArray { .. })
+    };
+    let is_robust = device.caps.bindings.robust_buffers && !shader.module.global_variables.iter().any(is_buffer_array);
     let places = shader.module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
     let target = |place: naga::ResourceBinding| {
         (
@@ -80,7 +85,7 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
         capabilities: Some(CAPABILITIES.iter().copied().chain(bytes).collect()),
         bounds_check_policies: BoundsCheckPolicies {
             index: clamp,
-            buffer: clamp,
+            buffer: if is_robust { BoundsCheckPolicy::Unchecked } else { clamp },
             // Every device has robust images.
             image_load: BoundsCheckPolicy::Unchecked,
             binding_array: clamp,
@@ -93,7 +98,7 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
     };
     let entry = spv::PipelineOptions { shader_stage: stage.kind, entry_point: stage.name.into() };
     let words = spv::write_vec(&shader.module, &shader.info, &options, Some(&entry));
-    Ok(to_bytes(&words.map_err(|error| Error::new(Cause::Internal, explain(&error)))?))
+    Ok(Translated::new(to_bytes(&words.map_err(internal)?), stage.name))
 }
 
 /// Moves the descriptor sets of passthrough code to where the backend has its groups.
