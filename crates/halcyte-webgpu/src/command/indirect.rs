@@ -63,6 +63,12 @@ pub(super) struct Validation {
 }
 
 impl Validation {
+    /// A failure may have left jobs behind.
+    pub fn clear(&mut self) {
+        self.jobs.clear();
+        self.accesses.clear();
+    }
+
     /// `stride` is the words of a record in the source and in the target.
     fn add(&mut self, kind: Kind, source: &Source, target: u32, (records, stride): (u32, [u32; 2]), limits: [u32; 2]) {
         self.accesses.push(source.access);

@@ -63,6 +63,7 @@ impl Workspace {
         self.used.clear();
         self.hazards.clear();
         self.queries.clear();
+        self.validation.clear();
         self.attachments.discards.clear();
         (self.zeros, self.encoder_groups) = (None, 0);
     }
