@@ -1,0 +1,293 @@
+//! Shader modules and compute pipelines: what is refused, and what their shaders compute.
+
+use halcyte_testing::given;
+use wgt::BufferBindingType;
+
+use crate::harness::*;
+use crate::layouts::{FLOAT, READ_ONLY, SAMPLER, STORAGE, buffer, modest, one_group};
+
+const OUT: &str = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;";
+
+fn describe<'a>(module: &'a ShaderModule, constants: &'a [(&str, f64)]) -> ComputePipelineDescriptor<'a> {
+    let compilation_options = PipelineCompilationOptions { constants, ..Default::default() };
+    ComputePipelineDescriptor { label: None, layout: None, module, entry_point: None, compilation_options, cache: None }
+}
+
+/// What a pass leaves in `out`, which starts as `start`. The other resources follow it in the group.
+fn results(
+    gpu: &Gpu,
+    pipeline: &ComputePipeline,
+    (start, others): (&[u32], &[BindingResource<'_>]),
+    dispatch: impl FnOnce(&mut ComputePass),
+) -> Vec<u32> {
+    let out = gpu.buffer_from(start, B::STORAGE);
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), &[&[whole(&out)], others].concat());
+    gpu.run(|encoder| {
+        compute(encoder, |pass| {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, Some(&group), &[]);
+            dispatch(pass);
+        })
+    });
+    gpu.read(&out, start.len())
+}
+
+fn once(pass: &mut ComputePass) {
+    pass.dispatch_workgroups(1, 1, 1);
+}
+
+/// The same for one workgroup of a shader with no other resource.
+fn computed(gpu: &Gpu, source: &str, start: &[u32]) -> Vec<u32> {
+    results(gpu, &kernel(gpu, &format!("{source} {OUT}"), None), (start, &[]), once)
+}
+
+fn require_vulkan(gpu: &Gpu) {
+    given("vulkan", gpu.adapter_info().backend == wgt::Backend::Vulkan);
+}
+
+#[test]
+fn a_module_that_does_not_compile_says_where() {
+    let gpu = modest(Features::empty());
+    for (source, line, text) in [("\nfn f() { let x = y; }", 2, "y"), ("\n\nfn f() -> u32 { return 1f; }", 3, "1f")] {
+        let mut module = None;
+        assert_eq!(gpu.cause(|| module = Some(gpu.shader(source))), Some(Cause::Shader));
+        let module = module.unwrap();
+        let place = module.compilation_info().messages[0].location.unwrap();
+        assert_eq!(place.line_number, line);
+        assert!(source[place.offset as usize..][..place.length as usize].contains(text), "{place:?}");
+        assert_eq!(gpu.cause(|| gpu.create_compute_pipeline(&describe(&module, &[]))), Some(Cause::InvalidObject));
+    }
+    assert!(gpu.shader("fn f() {}").compilation_info().messages.is_empty());
+    for needs_feature in
+        ["enable f16;", "var<immediate> x: u32;", "fn f() { _ = subgroupAdd(1u); }", "var<private> x: u64;"]
+    {
+        assert_eq!(gpu.cause(|| gpu.shader(needs_feature)), Some(Cause::Shader), "{needs_feature}");
+    }
+    assert_eq!(gpu.cause(|| gpu.shader("@group(4) @binding(0) var s: sampler;")), Some(Cause::Limit));
+    let features: Vec<_> = wgsl_language_features().collect();
+    assert_eq!(gpu.cause(|| gpu.shader(&format!("requires {};", features.join(", ")))), None);
+}
+
+#[test]
+fn mistakes_in_a_compute_stage_name_their_cause() {
+    let gpu = modest(Features::IMMEDIATES);
+    let cause = |source: &str, entry_point, constants| {
+        let module = gpu.shader(source);
+        let desc = ComputePipelineDescriptor { entry_point, ..describe(&module, constants) };
+        gpu.try_create_compute_pipeline(&desc).err().map(|error| error.cause())
+    };
+    let two = format!("@compute @workgroup_size(1) fn a() {{}} @compute @workgroup_size(1) fn b() {{}} {COVER}");
+    assert_eq!(cause(&two, Some("b"), &[]), None);
+    for (source, name) in [(&*two, None), (&two, Some("c")), (&two, Some("vertex")), (COVER, None)] {
+        assert_eq!(cause(source, name, &[]), Some(Cause::Invalid), "{name:?}");
+    }
+    let sized = "override x: u32; override y = 1u; override z = 1u; override words = 1u;
+        var<workgroup> memory: array<u32, words>;
+        @compute @workgroup_size(x, y, z) fn main() { memory[0] = 1; }";
+    for (constants, wanted) in [
+        (&[("x", 256.0), ("words", 4096.0)][..], None),
+        (&[], Some(Cause::Invalid)),
+        (&[("x", 1.0), ("w", 1.0)], Some(Cause::Invalid)),
+        (&[("x", -1.0)], Some(Cause::Invalid)),
+        (&[("x", 0.0)], Some(Cause::Invalid)),
+        (&[("x", 257.0)], Some(Cause::Limit)),
+        (&[("x", 1.0), ("z", 65.0)], Some(Cause::Limit)),
+        (&[("x", 16.0), ("y", 17.0)], Some(Cause::Limit)),
+        (&[("x", 1.0), ("words", 4097.0)], Some(Cause::Limit)),
+    ] {
+        assert_eq!(cause(sized, None, constants), wanted, "{constants:?}");
+    }
+    let immediate = |ty| format!("var<immediate> x: {ty}; @compute @workgroup_size(1) fn main() {{ let y = x; }}");
+    assert_eq!(cause(&immediate("mat2x4f"), None, &[]), Some(Cause::Limit));
+    assert_eq!(gpu.cause(|| kernel(&gpu, &immediate("u32"), Some(&one_group(&gpu, &[])))), Some(Cause::Mismatch));
+}
+
+#[test]
+fn overrides_and_immediates_reach_a_module_from_naga() {
+    let gpu = gpu_with(Features::IMMEDIATES);
+    let source = "@id(7) override scale = 1u; override width = 1u; var<immediate> terms: vec2u;
+        @compute @workgroup_size(width) fn main(@builtin(local_invocation_index) i: u32) { out[i] = scale * i + terms.y; }";
+    let module = naga::front::wgsl::parse_str(&format!("{source} {OUT}")).unwrap();
+    let source = ShaderSource::Naga(std::borrow::Cow::Owned(module));
+    let module = gpu.create_shader_module(ShaderModuleDescriptor { label: None, source });
+    let pipeline = gpu.create_compute_pipeline(&describe(&module, &[("7", 10.0), ("width", 3.0)]));
+    let found = results(&gpu, &pipeline, (&[0; 4], &[]), |pass| {
+        pass.set_immediates(0, bytemuck::bytes_of(&[1_u32, 2]));
+        once(pass);
+    });
+    assert_eq!(found, [2, 12, 22, 0]);
+}
+
+#[test]
+fn a_shader_counts_its_workgroups_whether_or_not_they_are_indirect() {
+    let gpu = gpu();
+    let source =
+        "@compute @workgroup_size(1) fn main(@builtin(num_workgroups) n: vec3u) { out[0] = dot(n, vec3(100, 10, 1)); }";
+    let (pipeline, counts) =
+        (kernel(&gpu, &format!("{source} {OUT}"), None), gpu.buffer_from(&[0_u32, 4, 1, 5], B::INDIRECT));
+    assert_eq!(results(&gpu, &pipeline, (&[0], &[]), |pass| pass.dispatch_workgroups(2, 3, 4)), [234]);
+    assert_eq!(results(&gpu, &pipeline, (&[0], &[]), |pass| pass.dispatch_workgroups_indirect(&counts, 4)), [415]);
+}
+
+#[test]
+fn workgroup_memory_starts_as_zeros_and_division_by_zero_is_defined() {
+    let gpu = gpu();
+    let source = "var<workgroup> memory: array<u32, 8>;
+        @compute @workgroup_size(1) fn main() {
+            let index = out[0];
+            out[1] = memory[index];
+            memory[index] = 9;
+            out[2] = index / out[3];
+        }";
+    for _ in 0..2 {
+        assert_eq!(computed(&gpu, source, &[5, 1, 1, 0]), [5, 0, 5, 0]);
+    }
+}
+
+#[test]
+fn a_shader_sees_the_length_of_a_dynamic_range_and_reaches_nothing_outside_it() {
+    let gpu = gpu();
+    let source = "@group(0) @binding(1) var<uniform> table: array<vec4u, 2>;
+        @compute @workgroup_size(1) fn main() {
+            let length = arrayLength(&out);
+            var own = array(2u, 2u);
+            for (var i = length; i < 200; i++) { out[i] = 0; }
+            out[0] = length;
+            out[1] = max(max(out[length + 1], table[length + 14].x), own[length << 20]);
+        }";
+    let dynamic = [BufferBindingType::Storage { read_only: false }, BufferBindingType::Uniform];
+    let layout = one_group(&gpu, &dynamic.map(|ty| (buffer(ty, true, 0), 0)));
+    let pipeline = kernel(&gpu, &format!("{source} {OUT}"), Some(&layout));
+    let mut words = [77_u32; 192];
+    words[64..72].fill(0);
+    let (out, table) = (gpu.buffer_from(&words, B::STORAGE), gpu.buffer_from(&words, B::UNIFORM));
+    let part = |buffer| BindingResource::Buffer(BufferBinding { buffer, offset: 0, size: Some(32) });
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), &[part(&out), part(&table)]);
+    gpu.run(|encoder| {
+        compute(encoder, |pass| {
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, Some(&group), &[256, 256]);
+            once(pass);
+        })
+    });
+    words[64..66].copy_from_slice(&[8, 2]);
+    assert_eq!(gpu.read::<u32>(&out, 192), words);
+}
+
+#[test]
+fn an_array_of_ten_thousand_textures_is_indexed_within_its_count() {
+    let gpu = gpu_with(
+        Features::TEXTURE_BINDING_ARRAY | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING,
+    );
+    let source = "@group(0) @binding(1) var textures: binding_array<texture_2d<f32>>;
+        @group(0) @binding(2) var samplers: binding_array<sampler>;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+            out[i] = u32(round(255 * textureSampleLevel(textures[out[i]], samplers[i], vec2(0.5), 0).r));
+        }";
+    let layout = one_group(&gpu, &[(STORAGE, 0), (FLOAT, 10_000), (SAMPLER, 2)]);
+    let views = [10, 11, 12, 13, 14, 15, 16].map(|red| {
+        let texture = gpu.texture(Format::R8Unorm, [1, 1], T::TEXTURE_BINDING | T::COPY_DST);
+        gpu.queue.write_texture(at(&texture), &[red], Default::default(), extent([1; 3]));
+        view(&texture)
+    });
+    let sampler = gpu.create_sampler(&Default::default());
+    let arrays = [
+        BindingResource::TextureViewArray(views.iter().cycle().take(10_000).collect()),
+        BindingResource::SamplerArray(vec![&sampler; 2]),
+    ];
+    let pipeline = kernel(&gpu, &format!("{source} {OUT}"), Some(&layout));
+    let wanted = [1, 300, 9998, 9999].map(|index| 10 + index % 7);
+    assert_eq!(results(&gpu, &pipeline, (&[1, 300, 9998, 3_000_000_000], &arrays), once), wanted);
+}
+
+#[test]
+fn an_array_of_buffers_is_indexed_within_its_count_given_vulkan() {
+    require_vulkan(&gpu());
+    let arrays = Features::BUFFER_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY;
+    let gpu = gpu_with(arrays | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING);
+    let source = "struct List { words: array<u32> }
+        @group(0) @binding(1) var<storage> lists: binding_array<List>;
+        @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) { out[i] = lists[out[i]].words[1]; }";
+    let pipeline = kernel(&gpu, &format!("{source} {OUT}"), Some(&one_group(&gpu, &[(STORAGE, 0), (READ_ONLY, 2)])));
+    let lists = [[1_u32, 2], [3, 4]].map(|words| gpu.buffer_from(&words, B::STORAGE));
+    let lists = lists.iter().map(|buffer| BufferBinding { buffer, offset: 0, size: None }).collect();
+    assert_eq!(results(&gpu, &pipeline, (&[1, 0, 1 << 30], &[BindingResource::BufferArray(lists)]), once), [4, 2, 4]);
+}
+
+#[test]
+fn each_optional_type_computes_or_is_refused_as_the_adapter_says() {
+    let wide = "var<workgroup> sum: atomic<u64>;";
+    for (feature, head, body, wanted) in [
+        (Features::SHADER_F16, "enable f16;", "out[0] = u32(f16(out[0]) + 2048h);", 2052),
+        (Features::SHADER_I16, "enable wgpu_int16;", "out[0] = u32(u16(out[0]) * u16(30000));", 90_000 - 65_536),
+        (Features::SHADER_F64, "", "out[0] = u32(f64(out[0]) + 16777216lf);", 16_777_219),
+        (Features::SHADER_INT64, "", "out[0] = u32((u64(out[0]) << 40) >> 38);", 12),
+        (
+            Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS,
+            wide,
+            "atomicAdd(&sum, u64(out[0]) << 33); out[0] = u32(atomicLoad(&sum) >> 32);",
+            6,
+        ),
+        (Features::SUBGROUP, "", "out[0] = subgroupAdd(out[0]) + subgroupBallot(true).x;", 4),
+        (Features::empty(), "", "out[0] = dot4U8Packed(out[0] * 0x101, pack4xU8(vec4(1, 2, 3, out[0])));", 9),
+    ] {
+        let source = format!("{head} @compute @workgroup_size(1) fn main() {{ {body} }}");
+        let gpu = gpu_with(feature & gpu().adapter.features());
+        if gpu.features() == feature {
+            assert_eq!(computed(&gpu, &source, &[3]), [wanted], "{feature}");
+        } else {
+            assert_eq!(gpu.cause(|| gpu.shader(&format!("{source} {OUT}"))), Some(Cause::Shader), "{feature}");
+        }
+    }
+}
+
+#[test]
+fn atomics_add_to_a_texel() {
+    let gpu = gpu_with(Features::TEXTURE_ATOMIC);
+    let source = "@group(0) @binding(1) var sums: texture_storage_2d<r32uint, atomic>;
+        @compute @workgroup_size(8) fn main() { textureAtomicAdd(sums, vec2(1, 0), out[0]); }";
+    let sums = gpu.texture(Format::R32Uint, [2, 1], T::STORAGE_BINDING | T::STORAGE_ATOMIC);
+    let pipeline = kernel(&gpu, &format!("{source} {OUT}"), None);
+    results(&gpu, &pipeline, (&[3], &[BindingResource::TextureView(&view(&sums))]), once);
+    assert_eq!(gpu.texels::<u32>(&sums), [0, 24]);
+}
+
+#[test]
+fn passthrough_code_finds_its_groups_given_vulkan() {
+    require_vulkan(&gpu());
+    let gpu = gpu_with(Features::PASSTHROUGH_SHADERS);
+    let module =
+        naga::front::wgsl::parse_str(&format!("@compute @workgroup_size(1) fn main() {{ out[0] *= 7; }} {OUT}"))
+            .unwrap();
+    let info = naga::valid::Validator::new(Default::default(), Default::default()).validate(&module).unwrap();
+    let words = naga::back::spv::write_vec(&module, &info, &Default::default(), None).unwrap();
+    let entry = [wgt::PassthroughShaderEntryPoint { name: "main".into(), workgroup_size: (1, 1, 1) }];
+    let mut desc = ShaderModuleDescriptorPassthrough { entry_points: (&entry).into(), ..Default::default() };
+    // SAFETY: there is no code, and then there is naga's.
+    let create = |desc: &ShaderModuleDescriptorPassthrough<'_>| unsafe { gpu.create_shader_module_passthrough(desc) };
+    assert_eq!(gpu.cause(|| create(&desc)), Some(Cause::Invalid));
+    desc.spirv = Some(words.into());
+    let (module, layout) = (create(&desc), one_group(&gpu, &[(STORAGE, 0)]));
+    assert_eq!(gpu.cause(|| gpu.create_compute_pipeline(&describe(&module, &[]))), Some(Cause::Invalid));
+    let pipeline =
+        gpu.create_compute_pipeline(&ComputePipelineDescriptor { layout: Some(&layout), ..describe(&module, &[]) });
+    assert_eq!(results(&gpu, &pipeline, (&[6], &[]), once), [42]);
+}
+
+#[test]
+fn a_cache_takes_back_its_own_data_and_no_other_given_vulkan() {
+    require_vulkan(&gpu());
+    let gpu = gpu_with(Features::PIPELINE_CACHE);
+    // SAFETY: the data is a cache's own, or fails its checksum and so reaches no driver.
+    let create = |data: Option<&[u8]>, fallback| unsafe {
+        gpu.create_pipeline_cache(&PipelineCacheDescriptor { label: None, data, fallback })
+    };
+    let mut data = create(None, false).get_data().unwrap();
+    let (cache, module) =
+        (create(Some(&data), false), gpu.shader(&format!("@compute @workgroup_size(1) fn f() {{ out[0]++; }} {OUT}")));
+    let pipeline =
+        gpu.create_compute_pipeline(&ComputePipelineDescriptor { cache: Some(&cache), ..describe(&module, &[]) });
+    assert_eq!(results(&gpu, &pipeline, (&[6], &[]), once), [7]);
+    *data.last_mut().unwrap() ^= 1;
+    assert_eq!([false, true].map(|fallback| gpu.cause(|| create(Some(&data), fallback))), [Some(Cause::Invalid), None]);
+}
