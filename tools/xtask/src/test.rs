@@ -64,6 +64,7 @@ fn lacking(driver: Driver, environment: &Environment) -> Result<Vec<String>> {
         info.args(["--quiet", "--package=halcyte-cli", "--", "info", "--json"]);
         let info: Value = serde_json::from_str(&output(environment.apply(&mut info))?)?;
         let default = info["adapters"].as_array().into_iter().flatten().find(|adapter| adapter["default"] == true);
+        lacking.extend(default.filter(|adapter| adapter["backend"] != "vulkan").map(|_| "vulkan".into()));
         let offered = default.and_then(|adapter| adapter["features"].as_array()).ok_or("there is no usable adapter")?;
         let names = Features::all().iter_names().map(|(name, _)| name);
         lacking.extend(names.filter(|name| !offered.iter().any(|offered| offered == name)).map(str::to_lowercase));

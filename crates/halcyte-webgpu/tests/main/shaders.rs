@@ -145,6 +145,31 @@ fn workgroup_memory_starts_as_zeros_and_division_by_zero_is_defined() {
 }
 
 #[test]
+fn structs_and_arrays_pass_whole_between_buffers_and_other_memory() {
+    let gpu = gpu();
+    let source = "struct Part { turn: mat2x2f, words: array<vec4u, 1> }
+        struct Parts { first: Part, rest: array<Part> }
+        @group(0) @binding(0) var<storage, read_write> parts: Parts;
+        @group(0) @binding(1) var<uniform> given: Part;
+        var<workgroup> pair: array<Part, 2>;
+        var<private> own: Part;
+        @compute @workgroup_size(1) fn main() {
+            pair = array(given, parts.first);
+            own = pair[1];
+            var local = pair[0];
+            local.words = own.words;
+            parts.rest[0] = local;
+            parts.first.turn = transpose(own.turn);
+        }";
+    let part = |from: u32| [[1_f32, 2.0, 3.0, 4.0].map(|x| (x + from as f32).to_bits()), [from; 4]].concat();
+    let (given, mut wanted) = (gpu.buffer_from(&part(20), B::UNIFORM), [part(10), part(20)].concat());
+    let found = results(&gpu, &kernel(&gpu, source, None), (&[part(10), part(0)].concat(), &[whole(&given)]), once);
+    wanted.swap(1, 2);
+    wanted[12..].fill(10);
+    assert_eq!(found, wanted);
+}
+
+#[test]
 fn a_shader_sees_the_length_of_a_dynamic_range_and_reaches_nothing_outside_it() {
     let gpu = gpu();
     let source = "@group(0) @binding(1) var<uniform> table: array<vec4u, 2>;
@@ -179,7 +204,8 @@ fn an_array_of_ten_thousand_textures_is_indexed_within_its_count() {
     let gpu = gpu_with(
         Features::TEXTURE_BINDING_ARRAY | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING,
     );
-    let source = "@group(0) @binding(1) var textures: binding_array<texture_2d<f32>>;
+    let source = "enable wgpu_binding_array;
+        @group(0) @binding(1) var textures: binding_array<texture_2d<f32>>;
         @group(0) @binding(2) var samplers: binding_array<sampler>;
         @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
             out[i] = u32(round(255 * textureSampleLevel(textures[out[i]], samplers[i], vec2(0.5), 0).r));
@@ -205,7 +231,8 @@ fn an_array_of_buffers_is_indexed_within_its_count_given_vulkan() {
     require_vulkan(&gpu());
     let arrays = Features::BUFFER_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY;
     let gpu = gpu_with(arrays | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING);
-    let source = "struct List { words: array<u32> }
+    let source = "enable wgpu_binding_array;
+        struct List { words: array<u32> }
         @group(0) @binding(1) var<storage> lists: binding_array<List>;
         @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) { out[i] = lists[out[i]].words[1]; }";
     let pipeline = kernel(&gpu, &format!("{source} {OUT}"), Some(&one_group(&gpu, &[(STORAGE, 0), (READ_ONLY, 2)])));

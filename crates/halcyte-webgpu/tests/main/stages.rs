@@ -162,7 +162,7 @@ fn a_sample_mask_joins_the_shaders_own() {
     };
     assert_eq!(resolved("@fragment fn fragment() -> @location(0) f32 { return 0.8; }"), 153);
     let own = "struct Out { @location(0) red: f32, @builtin(sample_mask) mask: u32 }
-        @fragment fn fragment() -> Out { return Out(0.8, 12); }";
+        @fragment fn fragment(@builtin(sample_mask) covered: u32) -> Out { return Out(0.8, covered & 12); }";
     assert_eq!(resolved(own), 51);
 }
 

@@ -42,6 +42,7 @@ const LACKING: &[&str] = &[
     "ray_queries",
     "shader_8bit",
     "subgroup_size_control",
+    "vulkan",
     // Windows has these on most GPUs.
     "atomic_i64",
     "shader_16bit",

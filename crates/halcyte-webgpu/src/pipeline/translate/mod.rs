@@ -3,6 +3,7 @@
 mod fit;
 #[cfg(windows)]
 mod hlsl;
+mod legalize;
 #[cfg(target_vendor = "apple")]
 mod msl;
 mod outputs;

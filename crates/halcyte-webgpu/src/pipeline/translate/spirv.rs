@@ -4,6 +4,7 @@ use halcyte::hal;
 use naga::back::spv::{self, Capability, WriterFlags, ZeroInitializeWorkgroupMemoryMode as Zeroing};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 
+use super::legalize::legalize;
 use super::{Fit, Outputs, Translated, internal};
 use crate::Result;
 use crate::device::DeviceInner;
@@ -98,7 +99,7 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
     };
     let entry = spv::PipelineOptions { shader_stage: stage.kind, entry_point: stage.name.into() };
     let words = spv::write_vec(&shader.module, &shader.info, &options, Some(&entry));
-    Ok(Translated::new(to_bytes(&words.map_err(internal)?), stage.name))
+    Ok(Translated::new(to_bytes(&legalize(&words.map_err(internal)?)), stage.name))
 }
 
 /// Moves the descriptor sets of passthrough code to where the backend has its groups.

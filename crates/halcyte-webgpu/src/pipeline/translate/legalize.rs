@@ -1,0 +1,159 @@
+//! Mends two faults in naga's SPIR-V, each of which breaks a rule of Vulkan.
+//!
+//! naga gives every struct and array an explicit layout, which only those in buffers may have. So the types in buffers
+//! get twins that take the layout, and a value is converted as it enters or leaves one. naga also declares the sample mask
+//! as an integer, where Vulkan has an array of them.
+
+use std::collections::{HashMap, HashSet};
+
+const TYPE_ARRAY: u32 = 28;
+const TYPE_RUNTIME_ARRAY: u32 = 29;
+const TYPE_STRUCT: u32 = 30;
+const TYPE_POINTER: u32 = 32;
+const CONSTANT: u32 = 43;
+const FUNCTION_PARAMETER: u32 = 55;
+const VARIABLE: u32 = 59;
+const LOAD: u32 = 61;
+const STORE: u32 = 62;
+const ACCESS_CHAIN: u32 = 65;
+const DECORATE: u32 = 71;
+const MEMBER_DECORATE: u32 = 72;
+const COPY_LOGICAL: u32 = 400;
+/// `BuiltIn SampleMask`.
+const SAMPLE_MASK: [u32; 2] = [11, 20];
+/// `Uniform`, `PushConstant` and `StorageBuffer`.
+const BUFFER_CLASSES: [u32; 3] = [2, 9, 12];
+/// Where the header has the lowest unused id, and where it ends.
+const BOUND: usize = 3;
+const HEADER: usize = 5;
+
+/// The opcode and the operands of each instruction.
+fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+    let mut rest = &words[HEADER..];
+    std::iter::from_fn(move || {
+        let instruction = rest.split_off(..(rest.first()? >> 16) as usize)?;
+        Some((instruction[0] & 0xffff, &instruction[1..]))
+    })
+}
+
+/// The types that an aggregate is made of.
+fn parts(op: u32, operands: &[u32]) -> std::ops::Range<usize> {
+    if op == TYPE_STRUCT { 1..operands.len() } else { 1..2 }
+}
+
+#[derive(Default)]
+struct Legalizer<'a> {
+    out: Vec<u32>,
+    aggregates: HashMap<u32, (u32, &'a [u32])>,
+    /// For each aggregate that is in a buffer, its form there. One that has no size is never a value, and is its own twin.
+    twins: HashMap<u32, u32>,
+    /// What each pointer type points to, as naga has it, and whether that is in a buffer.
+    pointer_types: HashMap<u32, (u32, bool)>,
+    /// The type of each pointer.
+    pointers: HashMap<u32, u32>,
+    masks: HashSet<u32>,
+    /// The constant 0, once a sample mask has needed it.
+    zero: u32,
+}
+
+pub fn legalize(words: &[u32]) -> Vec<u32> {
+    let mut legalizer = Legalizer { out: words[..HEADER].into(), ..Default::default() };
+    instructions(words).for_each(|(op, operands)| legalizer.read(op, operands));
+    instructions(words).for_each(|(op, operands)| legalizer.rewrite(op, operands));
+    legalizer.out
+}
+
+impl<'a> Legalizer<'a> {
+    fn read(&mut self, op: u32, operands: &'a [u32]) {
+        match (op, operands) {
+            (TYPE_ARRAY..=TYPE_STRUCT, &[id, ..]) => drop(self.aggregates.insert(id, (op, operands))),
+            (TYPE_POINTER, &[id, class, pointee]) => {
+                self.pointer_types.insert(id, (pointee, BUFFER_CLASSES.contains(&class)));
+                if BUFFER_CLASSES.contains(&class) {
+                    self.give_twin(pointee);
+                }
+            }
+            (VARIABLE | ACCESS_CHAIN | FUNCTION_PARAMETER, &[ty, id, ..]) => drop(self.pointers.insert(id, ty)),
+            (DECORATE, [id, decoration @ ..]) if decoration == SAMPLE_MASK => drop(self.masks.insert(*id)),
+            _ => {}
+        }
+    }
+
+    /// Says whether the type has no size.
+    fn give_twin(&mut self, ty: u32) -> bool {
+        let Some(&(op, operands)) = self.aggregates.get(&ty) else { return false };
+        if !self.twins.contains_key(&ty) {
+            let unsized_parts = operands[parts(op, operands)].iter().filter(|&&part| self.give_twin(part)).count();
+            let twin = if op == TYPE_RUNTIME_ARRAY || unsized_parts > 0 { ty } else { self.new_id() };
+            self.twins.insert(ty, twin);
+        }
+        self.twins[&ty] == ty
+    }
+
+    fn twin(&self, ty: u32) -> u32 {
+        self.twins.get(&ty).copied().unwrap_or(ty)
+    }
+
+    /// The twin that a pointer points to, if it does to one.
+    fn pointee_twin(&self, pointer: u32) -> Option<u32> {
+        let &(pointee, in_buffer) = self.pointer_types.get(self.pointers.get(&pointer)?)?;
+        self.twins.get(&pointee).copied().filter(|_| in_buffer)
+    }
+
+    fn rewrite(&mut self, op: u32, operands: &[u32]) {
+        let mut new = operands.to_vec();
+        match (op, operands) {
+            // All that naga says of an aggregate is about its layout.
+            (DECORATE | MEMBER_DECORATE, [ty, ..]) if self.aggregates.contains_key(ty) => match self.twins.get(ty) {
+                Some(&twin) => new[0] = twin,
+                None => return,
+            },
+            (TYPE_ARRAY..=TYPE_STRUCT, &[id, ..]) if self.twins.contains_key(&id) => {
+                new[..parts(op, operands).end].iter_mut().for_each(|ty| *ty = self.twin(*ty));
+                if new[0] != id {
+                    self.write(op, operands);
+                }
+            }
+            (TYPE_POINTER, &[_, class, pointee]) if BUFFER_CLASSES.contains(&class) => new[2] = self.twin(pointee),
+            (VARIABLE, &[ty, id, class]) if self.masks.contains(&id) => {
+                let integer = self.pointer_types[&ty].0;
+                self.zero = self.add(CONSTANT, integer, &[0]);
+                let (one, array, pointer) = (self.add(CONSTANT, integer, &[1]), self.new_id(), self.new_id());
+                self.write(TYPE_ARRAY, &[array, integer, one]);
+                self.write(TYPE_POINTER, &[pointer, class, array]);
+                new[0] = pointer;
+            }
+            (LOAD, &[_, _, mask, ..]) | (STORE, &[mask, ..]) if self.masks.contains(&mask) => {
+                new[if op == LOAD { 2 } else { 0 }] = self.add(ACCESS_CHAIN, self.pointers[&mask], &[mask, self.zero]);
+            }
+            (LOAD, &[ty, id, pointer, ..]) => {
+                if let Some(twin) = self.pointee_twin(pointer) {
+                    let loaded = self.add(LOAD, twin, &operands[2..]);
+                    return self.write(COPY_LOGICAL, &[ty, id, loaded]);
+                }
+            }
+            (STORE, &[pointer, value, ..]) => {
+                new[1] = self.pointee_twin(pointer).map_or(value, |twin| self.add(COPY_LOGICAL, twin, &[value]));
+            }
+            _ => {}
+        }
+        self.write(op, &new);
+    }
+
+    fn new_id(&mut self) -> u32 {
+        self.out[BOUND] += 1;
+        self.out[BOUND] - 1
+    }
+
+    /// Writes an instruction that has a type and a new result, and gives that.
+    fn add(&mut self, op: u32, ty: u32, operands: &[u32]) -> u32 {
+        let id = self.new_id();
+        self.write(op, &[&[ty, id], operands].concat());
+        id
+    }
+
+    fn write(&mut self, op: u32, operands: &[u32]) {
+        self.out.push((1 + operands.len() as u32) << 16 | op);
+        self.out.extend(operands);
+    }
+}
