@@ -1,7 +1,7 @@
 //! What every WebGPU object has in common: a device, a label, and the chance of being invalid.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::device::DeviceInner;
 use crate::{Result, lock};
@@ -19,11 +19,27 @@ impl fmt::Display for Name<'_> {
     }
 }
 
+/// A label that was set after creation. Messages give it, and tools keep the first.
+#[derive(Default)]
+pub(crate) struct NewLabel(Mutex<Option<Box<str>>>);
+
+impl NewLabel {
+    pub fn set(&self, label: &str) {
+        *lock(&self.0) = Some(label.into());
+    }
+
+    pub fn fmt(&self, Name(noun, first): Name<'_>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let label = lock(&self.0).clone();
+        fmt::Display::fmt(&Name(noun, label.as_deref().unwrap_or(first)), f)
+    }
+}
+
 /// The head of every object. It displays as its name.
 pub(crate) struct Head {
     pub device: Arc<DeviceInner>,
     noun: &'static str,
     pub label: Box<str>,
+    pub new_label: NewLabel,
     /// Small, and unique among the device's live objects: its position in an encoder's table of what it has used.
     pub index: u32,
 }
@@ -38,7 +54,13 @@ impl Head {
     pub fn new(device: &Arc<DeviceInner>, noun: &'static str, label: Label<'_>) -> Self {
         let Indices { count, free } = &mut *lock(&device.indices);
         let index = free.pop().unwrap_or_else(|| std::mem::replace(count, *count + 1));
-        Self { device: device.clone(), noun, label: label.unwrap_or_default().into(), index }
+        Self {
+            device: device.clone(),
+            noun,
+            label: label.unwrap_or_default().into(),
+            new_label: NewLabel::default(),
+            index,
+        }
     }
 
     #[inline]
@@ -56,7 +78,7 @@ impl Drop for Head {
 
 impl fmt::Display for Head {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Name(self.noun, &self.label).fmt(f)
+        self.new_label.fmt(Name(self.noun, &self.label), f)
     }
 }
 
@@ -93,6 +115,11 @@ macro_rules! handle {
             /// Whether its creation succeeded.
             pub fn is_valid(&self) -> bool {
                 self.0.is_ok()
+            }
+
+            /// Changes its name in errors.
+            pub fn set_label(&self, label: &str) {
+                self.head().new_label.set(label);
             }
 
             pub(crate) fn head(&self) -> &$crate::object::Head {

@@ -72,20 +72,26 @@ fn draws(device: &DeviceInner, desc: &RenderBundleEncoderDescriptor<'_>) -> Resu
 impl Device {
     /// Creates a render bundle encoder.
     pub fn create_render_bundle_encoder(&self, desc: &RenderBundleEncoderDescriptor<'_>) -> RenderBundleEncoder {
-        let draws = self.0.check("create_render_bundle_encoder", draws(&self.0, desc));
-        let work = draws.ok_or_else(|| Error::new(Cause::InvalidObject, "its encoder is invalid")).map(|draws| {
-            let mut work = Lent::new(&self.0);
-            work.begin_pass("");
-            work.draws = draws;
-            work
-        });
-        RenderBundleEncoder { device: self.0.clone(), work: Some(work) }
+        let draws = match draws(&self.0, desc) {
+            Ok(draws) => draws,
+            Err(error) => return RenderBundleEncoder::invalid(self, error),
+        };
+        let mut work = Lent::new(&self.0);
+        work.begin_pass("");
+        work.draws = draws;
+        RenderBundleEncoder { device: self.0.clone(), work: Some(Ok(work)) }
     }
 }
 
 draw_commands!(RenderBundleEncoder);
 
 impl RenderBundleEncoder {
+    /// An invalid encoder, for a binding that has itself refused the descriptor, for the reason given.
+    pub fn invalid(device: &Device, error: Error) -> Self {
+        device.0.report(error.within("create_render_bundle_encoder"));
+        Self { device: device.0.clone(), work: Some(Err(Error::new(Cause::InvalidObject, "its encoder is invalid"))) }
+    }
+
     #[inline]
     fn checked(&mut self, call: &str, record: impl FnOnce(&mut Workspace, &DeviceInner) -> Result<()>) {
         match &mut self.work {

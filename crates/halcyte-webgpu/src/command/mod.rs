@@ -34,7 +34,7 @@ pub use render::RenderPass;
 pub(crate) use texels::{Rows, Texels};
 
 use crate::device::DeviceInner;
-use crate::object::Name;
+use crate::object::{Name, NewLabel};
 use crate::{Cause, Device, Error, Label, Result, lock};
 
 /// Records commands. After a mistake it ignores the rest, and [`finish`](Self::finish) reports the first.
@@ -44,6 +44,7 @@ pub struct CommandEncoder(Arc<Shared>);
 struct Shared {
     device: Arc<DeviceInner>,
     label: Box<str>,
+    new_label: NewLabel,
     stage: Mutex<Stage>,
 }
 
@@ -80,7 +81,7 @@ impl Shared {
 
 impl fmt::Display for Shared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Name("command encoder", &self.label).fmt(f)
+        self.new_label.fmt(Name("command encoder", &self.label), f)
     }
 }
 
@@ -88,7 +89,8 @@ impl Device {
     /// Creates a command encoder.
     pub fn create_command_encoder(&self, label: Label<'_>) -> CommandEncoder {
         let stage = Recorder::new(&self.0).map_or_else(Stage::Failed, Stage::Open).into();
-        CommandEncoder(Arc::new(Shared { device: self.0.clone(), label: label.unwrap_or_default().into(), stage }))
+        let (label, new_label) = (label.unwrap_or_default().into(), NewLabel::default());
+        CommandEncoder(Arc::new(Shared { device: self.0.clone(), label, new_label, stage }))
     }
 }
 
@@ -125,6 +127,11 @@ impl CommandEncoder {
             None => PassStage::Failed(None),
         };
         Pass { encoder: self.0.clone(), noun, stage: state }
+    }
+
+    /// Changes its name in errors.
+    pub fn set_label(&self, label: &str) {
+        self.0.new_label.set(label);
     }
 
     /// Fails it, for a binding that has itself refused a command.
@@ -168,7 +175,7 @@ impl CommandEncoder {
             Stage::Finished => Err(Error::new(Cause::State, "it is finished already")),
         };
         let commands = finished.map_err(|error| self.0.device.report(error.within(&self.0))).ok();
-        CommandBuffer { encoder: self.0.clone(), commands: Mutex::new(commands) }
+        CommandBuffer { encoder: self.0.clone(), new_label: NewLabel::default(), commands: Mutex::new(commands) }
     }
 }
 
@@ -188,10 +195,16 @@ fn close_group(open: &mut u32) -> Result<()> {
 #[doc(alias = "GPUCommandBuffer")]
 pub struct CommandBuffer {
     encoder: Arc<Shared>,
+    new_label: NewLabel,
     commands: Mutex<Option<(HalCommands, Lent)>>,
 }
 
 impl CommandBuffer {
+    /// Changes its name in errors, which starts as its encoder's.
+    pub fn set_label(&self, label: &str) {
+        self.new_label.set(label);
+    }
+
     pub(crate) fn take(&self, device: &DeviceInner) -> Result<(HalCommands, Lent)> {
         let Some(commands) = lock(&self.commands).take() else {
             bail!(InvalidObject, "{self:?} is invalid, or was submitted before");
@@ -203,7 +216,7 @@ impl CommandBuffer {
 
 impl fmt::Debug for CommandBuffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", Name("command buffer", &self.encoder.label))
+        self.new_label.fmt(Name("command buffer", &self.encoder.label), f)
     }
 }
 

@@ -18,6 +18,8 @@ use crate::{Device, Error, Label, Result};
 pub enum ShaderSource<'a> {
     /// WGSL.
     Wgsl(Cow<'a, str>),
+    /// WGSL in which integers that pass between stages need no `@interpolate(flat)`, as in wgpu before version 30.
+    WgslImplicitFlat(Cow<'a, str>),
     /// naga's intermediate representation.
     Naga(Cow<'static, naga::Module>),
     /// SPIR-V, which naga reads and validates.
@@ -103,6 +105,11 @@ impl ShaderModule {
     /// Whether its creation succeeded.
     pub fn is_valid(&self) -> bool {
         self.module.is_valid()
+    }
+
+    /// Changes its name in errors.
+    pub fn set_label(&self, label: &str) {
+        self.module.set_label(label);
     }
 
     /// Why it is invalid, if it is.

@@ -19,8 +19,9 @@ pub fn parse(
         messages.push(CompilationMessage { message, location });
         error
     };
-    let (module, text) = match desc.source {
-        ShaderSource::Wgsl(text) => {
+    let implicit_flat = matches!(desc.source, ShaderSource::WgslImplicitFlat(_));
+    let (mut module, text) = match desc.source {
+        ShaderSource::Wgsl(text) | ShaderSource::WgslImplicitFlat(text) => {
             let mut options = naga::front::wgsl::Options::new();
             options.capabilities = capabilities;
             let parsed = naga::front::wgsl::Frontend::new_with_options(options).parse(&text);
@@ -47,6 +48,9 @@ pub fn parse(
             (parsed.map_err(explain)?, Some(shader))
         }
     };
+    if implicit_flat {
+        make_integers_flat(&mut module);
+    }
     let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module).map_err(|error| match &text {
         Some(text) => fail(error.emit_to_string_with_path(text, path), error.location(text)),
         None => fail(explain(error.as_inner()), None),
@@ -56,6 +60,27 @@ pub fn parse(
         ensure!(group < count, Limit, "it declares a resource in group {group}, and max_bind_groups is {count}");
     }
     Ok((module, info))
+}
+
+/// Parsing gives every float an interpolation, so the locations that still have none are of integers.
+fn make_integers_flat(module: &mut naga::Module) {
+    let flatten = |binding: &mut Option<naga::Binding>| {
+        if let Some(naga::Binding::Location { interpolation, .. }) = binding {
+            interpolation.get_or_insert(naga::Interpolation::Flat);
+        }
+    };
+    for function in module.entry_points.iter_mut().map(|entry| &mut entry.function) {
+        function.arguments.iter_mut().for_each(|argument| flatten(&mut argument.binding));
+        function.result.iter_mut().for_each(|result| flatten(&mut result.binding));
+    }
+    for (handle, mut ty) in module.types.iter().map(|(handle, ty)| (handle, ty.clone())).collect::<Vec<_>>() {
+        if let naga::TypeInner::Struct { members, .. } = &mut ty.inner {
+            members.iter_mut().for_each(|member| flatten(&mut member.binding));
+        }
+        if module.types.get(&ty).is_none() {
+            module.types.replace(handle, ty);
+        }
+    }
 }
 
 fn capabilities(features: Features) -> Caps {
