@@ -8,12 +8,19 @@ use std::{
     process::Command,
 };
 
-use halcyte_setup::{__xtask::install, install_slang};
+use halcyte_setup::{
+    __xtask::{install, python, run},
+    install_slang,
+};
 
-use crate::{Result, downloads::conda};
+use crate::{
+    Result,
+    downloads::{conda, pip_install},
+};
 
 const DRIVER: [&str; 2] = ["mesa-lavapipe>=26", "libvulkan-loader"];
 const VALIDATION: [&str; 2] = ["vulkan-validation-layers", "spirv-tools"];
+const WGPU_PY: &str = "0.33.0";
 
 /// Whose Vulkan driver to use.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +49,20 @@ impl Environment {
             None => eprintln!("note: Vulkan's validation layer must come from the Vulkan SDK on this system"),
         }
         environment.set("HALCYTE_VALIDATION", "strict");
+        if let Err(error) = environment.add_wgpu_py() {
+            eprintln!("note: the C library cannot be tested without wgpu-py, which needs Python 3.11: {error}");
+        }
         Ok(environment)
+    }
+
+    /// The `wgpu` package, whose headers the C library is held to, and the Python that it was installed for.
+    fn add_wgpu_py(&mut self) -> Result {
+        let version = run(python()?.args(["-c", "import sys; print(sys.implementation.cache_tag)"]))?;
+        let name = format!("wgpu-py-{WGPU_PY}-{}", version.trim());
+        let dir = install(&name, "wgpu-py", |dir| pip_install(dir, &[&format!("wgpu=={WGPU_PY}")]))?;
+        self.set("HALCYTE_WGPU_PY", dir);
+        self.set("HALCYTE_PYTHON", python()?.get_program());
+        Ok(())
     }
 
     /// What the demo and the benchmarks run under. The software driver is installed only for want of a GPU.
@@ -87,6 +107,11 @@ impl Environment {
     /// Adds one variable.
     pub fn set(&mut self, name: &'static str, value: impl AsRef<OsStr>) {
         self.values.push((name, value.as_ref().to_owned()));
+    }
+
+    /// Whether it has this variable.
+    pub fn has(&self, name: &str) -> bool {
+        self.values.iter().any(|value| value.0 == name)
     }
 
     /// Gives `command` these variables.
@@ -139,8 +164,7 @@ mod tests {
         environment.set("ONE", odd);
         environment.prefixes.extend([("EMPTY", odd.into()), ("FULL", odd.into())]);
         let script = format!("{environment}printf '%s\\n' \"$ONE\" \"$EMPTY\" \"$FULL\"");
-        let printed =
-            halcyte_setup::__xtask::run(Command::new("sh").args(["-c", &script]).env("FULL", "/lib")).unwrap();
+        let printed = run(Command::new("sh").args(["-c", &script]).env("FULL", "/lib")).unwrap();
         assert_eq!(printed, format!("{odd}\n{odd}\n{odd}:/lib\n"));
     }
 }

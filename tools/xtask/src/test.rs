@@ -55,6 +55,7 @@ fn lacking(driver: Driver, environment: &Environment) -> Result<Vec<String>> {
     let needs = [
         ("shared_files", root().join("../shared").exists()),
         ("xvfb", installed("Xvfb") && installed("xdotool")),
+        ("wgpu_py", environment.has("HALCYTE_WGPU_PY")),
         ("headless_surfaces", driver == Driver::Software || probe::has_headless_surfaces()),
     ];
     let mut lacking: Vec<_> = needs.iter().filter(|(_, met)| !met).map(|(need, _)| need.to_string()).collect();

@@ -1,0 +1,64 @@
+//! Builds the C programs in the folder `c`, and runs them. Each checks its own results.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{package, shared_library, succeed};
+
+fn build(source: &str, name: &str, library: &Path, system: &[&str]) -> PathBuf {
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("webgpu-{name}"));
+    let mut cc = Command::new("cc");
+    cc.args(["-std=gnu11", "-Wall", "-Werror", "-Wno-unused-function", "-I"]).arg(package().join("wgpu/resources"));
+    cc.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/main/c/{source}.c")));
+    succeed(cc.arg(library).args(system).arg("-o").arg(&program));
+    program
+}
+
+fn run(source: &str) -> String {
+    succeed(&mut Command::new(build(source, source, &shared_library(), &[])))
+}
+
+#[test]
+fn a_c_program_computes_and_draws_a_triangle_given_wgpu_py() {
+    assert_eq!(run("work"), "");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_static_library_does_the_same_given_wgpu_py() {
+    let program = build("work", "static", &crate::library("libhalcyte_webgpu.a"), &["-lm", "-ldl", "-lpthread"]);
+    assert_eq!(succeed(&mut Command::new(program)), "");
+}
+
+#[test]
+fn each_callback_runs_once_and_when_its_mode_allows_given_wgpu_py() {
+    run("futures");
+}
+
+#[test]
+fn bad_input_is_an_error_that_names_its_cause_given_wgpu_py() {
+    assert_eq!(run("mistakes"), "");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_window_shows_what_was_presented_given_wgpu_py_given_xvfb() {
+    use std::io::{BufRead, BufReader};
+
+    struct Server(std::process::Child);
+    impl Drop for Server {
+        fn drop(&mut self) {
+            _ = self.0.kill();
+            _ = self.0.wait();
+        }
+    }
+
+    let program = build("window", "window", &shared_library(), &["-l:libX11.so.6"]);
+    let mut command = Command::new("Xvfb");
+    command.args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "128x128x24"]);
+    let server = command.stdout(std::process::Stdio::piped()).spawn();
+    halcyte_testing::given("xvfb", server.is_ok());
+    let mut server = Server(server.unwrap());
+    let number = BufReader::new(server.0.stdout.take().unwrap()).lines().next().expect("Xvfb starts").unwrap();
+    succeed(Command::new(program).env("DISPLAY", format!(":{number}")));
+}
