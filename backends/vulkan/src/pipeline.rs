@@ -141,7 +141,7 @@ impl Shared {
         let mut words = words(code.bytes);
         check_capabilities(&words, stage, &self.adapter.enabled, self.adapter.subgroups)?;
         if self.adapter.workarounds.contains(Workarounds::GUARDED_LOADS) {
-            words = guarded_loads::lengthen_arms(&words);
+            words = guarded_loads::vary_addresses(words, stage == vk::ShaderStageFlags::FRAGMENT);
         }
         let info = vk::ShaderModuleCreateInfo::default().code(&words);
         // SAFETY: the caller vouches for the code.

@@ -30,7 +30,7 @@ bitflags::bitflags! {
         const GENERAL_ATTACHMENTS = 1 << 8;
         /// After an indirect draw with a count in a buffer, those without one are given a count that never limits them.
         const ENDLESS_COUNTS = 1 << 9;
-        /// An arm of a branch that loads through an address is made too long to be run when it is not taken.
+        /// Every address is made to depend on the lane, so that a load that no invocation reaches is masked.
         const GUARDED_LOADS = 1 << 10;
     }
 }

@@ -487,3 +487,38 @@ fn a_read_far_past_the_end_by_every_thread_gives_zero() {
         }
     }
 }
+
+#[test]
+fn a_load_that_every_thread_has_skipped_touches_no_memory() {
+    // The driver can tell that the bounds check passes wherever it is reached, and drops it.
+    let body = "uint sum = 0;
+        for (uint k = 0; k < a.i[0]; k++) { let far = a.i[k + 1]; if (far >= a.i.len) continue; sum += a.i[far]; }
+        for (uint k = 0; ; k++) { let far = a.i[k + 1]; if (far >= a.i.len) break; sum += 100 * a.i[far]; }
+        a.o[id] = sum;";
+    for width in [1, 64] {
+        assert_eq!(run(&gpu(), &source("", width, body), 1, &[4, 0, 1 << 30, 4, 1 << 29], 1), [404 + (1 << 29)]);
+    }
+}
+
+#[test]
+fn large_arguments_are_read_in_loops_that_every_thread_has_left() {
+    #[derive(Args)]
+    struct Large<'a> {
+        o: SpanMut<'a, u32>,
+        list: [u32; 40],
+    }
+    let source = "import halcyte; struct Large { SpanMut<uint> o; uint list[40]; };
+        [shader(\"compute\"), numthreads(4, 1, 1)] void main(uint id: SV_GroupIndex, uniform Large a) {
+            uint sum = 0;
+            for (uint i = 0; i < id; i++) { uint j = 0; while (a.list[j] != 7) j++; sum += a.list[j + 1]; }
+            a.o[id] = sum;
+        }";
+    let device = gpu();
+    let pipeline =
+        device.compute_pipeline::<Large>(&device.compile_shader("test.slang", source).unwrap(), "main").unwrap();
+    let (output, mut encoder) = (device.buffer_from(&[9; 4]).unwrap(), device.encoder().unwrap());
+    let list = std::array::from_fn(|index| 5 + index as u32);
+    encoder.dispatch(&pipeline, &Large { o: output.slice_mut(..).unwrap(), list }, [1; 3]).unwrap();
+    encoder.submit().unwrap();
+    assert_eq!(output.read().unwrap(), [0, 8, 16, 24]);
+}
