@@ -28,7 +28,21 @@ pub(super) fn analyze(
     };
     let mut compilation = compile(&edited, by_name);
     edited = compilation.sources();
-    let sources = Sources { main: sources.main.clone(), ..edited.clone() };
+    let mut sources = Sources { main: sources.main.clone(), ..edited.clone() };
+    if let Some(errors) = compilation.program().err() {
+        let attempt = |edited: &mut Sources| {
+            let compilation = compile(edited, by_name);
+            *edited = compilation.sources();
+            // An error in one import keeps later ones from being read.
+            for (path, text) in &edited.imports {
+                sources.imports.entry(path.clone()).or_insert_with(|| text.clone());
+            }
+            compilation.program()?;
+            Ok((compilation, edited.clone()))
+        };
+        (compilation, edited) =
+            rewrite::hide_divisors(edited.clone(), errors, attempt).unwrap_or((compilation, edited));
+    }
 
     // Only reflection tells whether the layout that was guessed is the right one.
     let needed = compilation.program().map(|program| {
@@ -48,9 +62,17 @@ pub(super) fn analyze(
         add(&mut output, slang, &compilation, &sources);
         output.finish()
     };
-    analyze(compilation).or_else(|error| {
-        let can_mend = error.to_string().contains(rewrite::ROW_FAULT) && rewrite::split_rows(&mut edited, &diagnose);
-        if can_mend { analyze(compile(&edited, by_name)) } else { Err(error) }
+    let with_rows = |compilation, edited: &mut Sources| {
+        analyze(compilation).or_else(|error| {
+            let can_mend = error.to_string().contains(rewrite::ROW_FAULT) && rewrite::split_rows(edited, &diagnose);
+            if can_mend { analyze(compile(edited, by_name)) } else { Err(error) }
+        })
+    };
+    // Slang propagates constants again once it has linked and specialized an entry point.
+    with_rows(compilation, &mut edited).or_else(|error| {
+        let attempt =
+            |edited: &mut Sources| with_rows(compile(edited, by_name), edited).map_err(|error| error.to_string());
+        needed.ok().and_then(|_| rewrite::hide_divisors(edited, error.to_string(), attempt)).ok_or(error)
     })
 }
 

@@ -2,6 +2,7 @@
 //!
 //! No edit adds or removes a line, so diagnostics still give the user's file and line.
 
+mod divisors;
 mod entry;
 pub(crate) mod lex;
 mod mend;
@@ -10,6 +11,7 @@ mod vectors;
 
 use std::ops::Range;
 
+pub(crate) use self::divisors::hide_divisors;
 pub(crate) use self::entry::{Signature, called_entry};
 use self::lex::{closing, matches_at, tokens};
 pub(crate) use self::mend::mend;

@@ -46,6 +46,9 @@ fn slang_still_has_the_faults_that_are_mended_in_its_code_and_its_swizzles() {
     let halves = module("uint", "o[0] = f32tof16(f16tof32(o[1]));");
     assert!(halves.code().any(|inst| inst.op == Op::FConvert), "harden::packed");
 
+    let guess = "for (uint k = 1; k < o[0]; k++) o[k] = 100 % (k - 1);";
+    assert!(kernel("uint", guess).unwrap_err().contains("divide by zero"), "rewrite::hide_divisors");
+
     let row = "import halcyte; struct A { SpanMut<float3x3> m; }
         [shader(\"compute\"), numthreads(1, 1, 1)] void main(uniform A a) { a.m[0][2].zx = a.m[1][0].xy; }";
     assert!(compile(row).unwrap_err().contains(rewrite::ROW_FAULT), "rewrite::split_rows");

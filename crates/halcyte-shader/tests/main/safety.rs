@@ -522,3 +522,20 @@ fn large_arguments_are_read_in_loops_that_every_thread_has_left() {
     encoder.submit().unwrap();
     assert_eq!(output.read().unwrap(), [0, 8, 16, 24]);
 }
+
+#[test]
+fn a_divisor_that_is_zero_on_only_some_paths_compiles() {
+    let declarations = "static const uint N = 6, M = 3; groupshared uint tile[N / M];
+        uint steps<let FIRST : uint>(uint end) { uint sum = 0; for (uint k = FIRST; k < end; k++) sum += 100 % (k - 1); return sum; }";
+    let body = "uint x = 100; x %= (a.i[0] > 0 ? a.i[1] : 7) >> 3; a.o[0] = x;
+        a.o[1] = 100 / ((a.i[0] > 0 ? a.i[1] : 7) - 7);
+        a.o[2] = 0; for (uint k = 1; k < a.i[0]; k++) a.o[2] += 100 % (k - 1);
+        a.o[3] = steps<1>(a.i[0]);";
+    let sum = (1..8).map(|k| 100 % k).sum();
+    assert_eq!(run_once(declarations, body, &[9, 56], 4), [100 % (56 >> 3), 100 / (56 - 7), sum, sum]);
+
+    let inlined = "#define RATIO(x, y) x / y\n[ForceInline] uint ratio(uint x, uint y) { return x / y; }";
+    let body = "uint zero = 0; a.o[0] = ratio(a.i[0], zero);\na.o[1] = RATIO(a.i[0], zero + 2);";
+    assert_eq!(run_once(&format!("\n{inlined}"), body, &[9], 2), [9, 11]);
+    assert_mentions(compile(&source("", 1, "a.o[0] = a.i[0] / 0;")).unwrap_err(), &["divide by zero", "test.slang:4"]);
+}
