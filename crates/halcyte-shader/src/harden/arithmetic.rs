@@ -35,17 +35,22 @@ pub(super) fn define(module: &mut Module, checks: Checks) {
             {
                 in_words(module, &inst)
             }
-            // The optimiser moves a negation into a constant divisor, which is wrong if that is unsigned or the lowest.
-            (Op::SNegate, _) => {
-                let inverted = module.op(Op::Not, inst.ty, &[a]);
-                module.immediate(Op::IAdd, inverted, 1)
+            (Op::SNegate, _) => negate(module, inst.ty, a),
+            (Op::ISub, _) if module.bits(inst.ty) == 32 && is_all(module, a, 0) => negate(module, inst.ty, b),
+            (Op::IMul, _) if module.bits(inst.ty) == 32 && is_all(module, a, u32::MAX.into()) => {
+                negate(module, inst.ty, b)
             }
+            (Op::IMul, _) if module.bits(inst.ty) == 32 && is_all(module, b, u32::MAX.into()) => {
+                negate(module, inst.ty, a)
+            }
+            (Op::ConvertFToS | Op::ConvertFToU, _) => to_integer(module, &inst),
+            (_, Some(op @ (Glsl::SMin | Glsl::SMax))) => extremum(module, op, inst.ty, [inst.arg(2), inst.arg(3)]),
             // The lower bound may be above the upper.
             (_, Some(clamp @ (Glsl::SClamp | Glsl::UClamp))) => {
                 let [max, min] =
                     if clamp == Glsl::SClamp { [Glsl::SMax, Glsl::SMin] } else { [Glsl::UMax, Glsl::UMin] };
-                let raised = module.extended(max, inst.ty, &[inst.arg(2), inst.arg(3)]);
-                module.extended(min, inst.ty, &[raised, inst.arg(4)])
+                let raised = extremum(module, max, inst.ty, [inst.arg(2), inst.arg(3)]);
+                extremum(module, min, inst.ty, [raised, inst.arg(4)])
             }
             // Slang 2026.12 takes this for `mad` of integers too.
             (_, Some(Glsl::Fma)) if !module.is_float(inst.ty) => {
@@ -76,9 +81,84 @@ pub(super) fn define(module: &mut Module, checks: Checks) {
 fn in_words(module: &mut Module, inst: &Inst) -> Id {
     let words = module.words(module.lanes(inst.ty));
     let operands: Vec<_> = inst.ids().map(|id| module.op(Op::SConvert, words, &[id])).collect();
-    let field = [module.op(inst.op, words, &operands), module.uint(0), module.uint(module.bits(inst.ty))];
-    let cut = module.op(Op::BitFieldSExtract, words, &field);
-    module.op(Op::SConvert, inst.ty, &[cut])
+    let result = module.op(inst.op, words, &operands);
+    cut(module, inst.ty, result)
+}
+
+/// The low bits of a word, by way of a bit field, so that the driver cannot move the cut to the operands.
+fn cut(module: &mut Module, ty: Id, word: Id) -> Id {
+    let field = [word, module.uint(0), module.uint(module.bits(ty))];
+    let low = module.op(Op::BitFieldSExtract, module.type_of(word), &field);
+    module.op(Op::SConvert, ty, &[low])
+}
+
+/// The `min` or `max` of two integers. Narrow signed ones are compared as words: to compare one of 16 bits with zero,
+/// NVIDIA's driver 580 looks at upper bits that are no part of it.
+fn extremum(module: &mut Module, op: Glsl, ty: Id, operands: [Id; 2]) -> Id {
+    if module.bits(ty) >= 32 || matches!(op, Glsl::UMin | Glsl::UMax) {
+        return module.extended(op, ty, &operands);
+    }
+    let words = module.words(module.lanes(ty));
+    let operands = operands.map(|id| module.op(Op::SConvert, words, &[id]));
+    let result = module.extended(op, words, &operands);
+    cut(module, ty, result)
+}
+
+/// Negates an integer in a way that neither the optimiser nor a driver takes for a negation.
+///
+/// The optimiser would move it into a constant divisor, which is wrong if that is unsigned or the lowest. NVIDIA's driver
+/// 580 would lose it where it makes one instruction of `max(max(a, -b), c)`.
+fn negate(module: &mut Module, ty: Id, x: Id) -> Id {
+    let inverted = module.op(Op::Not, ty, &[x]);
+    let negated = module.immediate(Op::IAdd, inverted, 1);
+    if module.bits(ty) != 32 {
+        return negated;
+    }
+    // This changes nothing, since a number is odd if its negation is.
+    let odd = module.immediate(Op::BitwiseAnd, x, 1);
+    module.binary(Op::BitwiseOr, negated, odd)
+}
+
+/// Whether it is a constant with these bits in every lane.
+fn is_all(module: &Module, id: Id, bits: u64) -> bool {
+    match module.def(id) {
+        def @ Inst { op: Op::ConstantComposite | Op::CompositeConstruct, .. } => {
+            def.ids().all(|part| is_all(module, part, bits))
+        }
+        _ => module.bits_of(id) == Some(bits),
+    }
+}
+
+/// Converts a float to 64 bits a word at a time. Where only the low word is used, NVIDIA's driver 580 would convert to
+/// 32 bits instead, which saturates.
+fn to_integer(module: &mut Module, inst: &Inst) -> Id {
+    let (x, lanes) = (inst.arg(0), module.lanes(inst.ty));
+    let float = module.type_of(x);
+    let [word, fraction] = match (module.bits(float), module.bits(inst.ty)) {
+        (32, 64) => [32, -32].map(|power| 2f32.powi(power).to_bits().into()),
+        (64, 64) => [32, -32].map(|power| 2f64.powi(power).to_bits()),
+        _ => return module.push_copy(inst.clone()),
+    };
+    // Each step is exact.
+    let (words, size) = (module.words(lanes), module.extended(Glsl::FAbs, float, &[x]));
+    let scaled = module.immediate(Op::FMul, size, fraction);
+    let high = module.op(Op::ConvertFToU, words, &[scaled]);
+    let whole = module.op(Op::ConvertUToF, float, &[high]);
+    let taken = module.immediate(Op::FMul, whole, word);
+    let rest = module.binary(Op::FSub, size, taken);
+    let low = module.op(Op::ConvertFToU, words, &[rest]);
+
+    let long = module.unsigned(64);
+    let longs = module.vector(long, lanes);
+    let [high, low] = [high, low].map(|half| module.op(Op::UConvert, longs, &[half]));
+    let high = module.immediate(Op::ShiftLeftLogical, high, 32);
+    let mut value = module.binary(Op::BitwiseOr, high, low);
+    if inst.op == Op::ConvertFToS {
+        let (is_negative, zero) = (module.compare_to(Op::FOrdLessThan, x, 0), module.null(longs));
+        let negated = module.binary(Op::ISub, zero, value);
+        value = module.select(is_negative, negated, value);
+    }
+    module.bitcast(inst.ty, value)
 }
 
 /// One, where the division would be by zero or would overflow.
@@ -118,7 +198,7 @@ fn saturate(module: &mut Module, inst: Inst) {
     };
     // Two to the power of `magnitude`, or else infinity.
     let limit = u64::from((bias + magnitude).min(2 * bias + 1)) << fraction;
-    let (converted, zero) = (module.push_copy(inst), module.null(ty));
+    let (converted, zero) = (to_integer(module, &inst), module.null(ty));
     let highest = module.constant(ty, u64::MAX >> (64 - magnitude));
     let too_high = module.compare_to(Op::FOrdGreaterThanEqual, x, limit);
     let mut value = module.select(too_high, highest, converted);

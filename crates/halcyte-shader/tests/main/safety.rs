@@ -539,3 +539,78 @@ fn a_divisor_that_is_zero_on_only_some_paths_compiles() {
     assert_eq!(run_once(&format!("\n{inlined}"), body, &[9], 2), [9, 11]);
     assert_mentions(compile(&source("", 1, "a.o[0] = a.i[0] / 0;")).unwrap_err(), &["divide by zero", "test.slang:4"]);
 }
+
+#[test]
+fn a_float_made_a_wide_integer_keeps_its_low_bits_given_shader_i64_and_given_shader_16bit() {
+    let device = gpu();
+    require(&device, Features::SHADER_I64 | Features::SHADER_16BIT);
+    let floats = [0.75, -3.5, 70_000.5, 4e9, -3e9, 5e9, -7e12, 1e19, -1e19, 1e20, f32::NAN];
+    let body = "let x = asfloat(a.i[id]); let o = a.o.slice(8 * id);
+        o[0] = uint(uint64_t(x) % 4096); o[1] = uint(uint64_t(x + 1)); o[2] = uint(int64_t(x));
+        o[3] = uint(uint64_t(2 * x) >> 32); o[4] = uint(int64_t(2 * x) >> 32);
+        o[5] = uint16_t(uint(x)); o[6] = uint16_t(int(x)); o[7] = uint16_t(uint64_t(4 * x));";
+    let expected = floats.map(|x| {
+        let wide = [x as u64 % 4096, (x + 1.0) as u64, x as i64 as u64];
+        let high = [(2.0 * x) as u64 >> 32, (2.0 * x) as i64 as u64 >> 32];
+        let short = [x as u32 as u16, x as i32 as u16, (4.0 * x) as u64 as u16].map(u64::from);
+        [&wide[..], &high, &short].concat().into_iter().map(|number| number as u32).collect::<Vec<_>>()
+    });
+    let found = run(&device, &source("", floats.len() as u32, body), 1, &floats.map(f32::to_bits), 8 * floats.len());
+    assert_eq!(found, expected.concat());
+}
+
+/// Runs `statement` in four threads, which are `id`, with each set of three inline arguments. `o[id]` starts as `before`.
+fn run_inline<const N: usize>(statement: &str, before: [i32; 4], operands: [[i32; 3]; N]) -> [Vec<i32>; N] {
+    #[derive(Args)]
+    struct Inline<'a> {
+        o: SpanMut<'a, i32>,
+        x: [i32; 3],
+    }
+    let source = format!(
+        "import halcyte; struct Inline {{ SpanMut<int> o; int x[3]; }}; [shader(\"compute\"), numthreads(4, 1, 1)]
+        void main(uint id: SV_GroupIndex, uniform Inline a) {{ let o = a.o; int x = a.x[0], y = a.x[1], z = a.x[2]; {statement} }}"
+    );
+    let device = gpu();
+    let shader = device.compile_shader("test.slang", &source).unwrap_or_else(|error| panic!("{error}"));
+    let pipeline = device.compute_pipeline::<Inline>(&shader, "main").unwrap();
+    operands.map(|x| {
+        let (output, mut encoder) = (device.buffer_from(&before).unwrap(), device.encoder().unwrap());
+        encoder.dispatch(&pipeline, &Inline { o: output.slice_mut(..).unwrap(), x }, [1; 3]).unwrap();
+        encoder.submit().unwrap();
+        output.read().unwrap()
+    })
+}
+
+#[test]
+fn narrow_integers_are_ordered_without_the_bits_that_were_cut_given_shader_16bit() {
+    require(&gpu(), Features::SHADER_16BIT);
+    let (dividends, operands) =
+        ([-5, 8, 127, 30_000], [0x1803_b0e9, -0x1803_b0e9, 0x7000_0005].map(|x| [x, 0x1_0009, 0]));
+    // A kernel for each, since the driver goes wrong only where nothing else needs the extended number.
+    for (divisor, model) in [
+        ("min(int16_t(0), int16_t(x))", (|x, _| x.min(0)) as fn(i16, i16) -> i16),
+        ("max(int16_t(0), int16_t(x))", |x, _| x.max(0)),
+        ("min(int16_t(x), int16_t(y))", i16::min),
+        ("clamp(int16_t(x), int16_t(0), int16_t(100))", |x, _| x.clamp(0, 100)),
+    ] {
+        let remainders =
+            |[x, y, _]: [i32; 3]| dividends.map(|n: i32| n.checked_rem(model(x as i16, y as i16).into()).unwrap_or(0));
+        let found = run_inline(&format!("o[id] = int16_t(o[id]) % {divisor};"), dividends, operands);
+        assert_eq!(found, operands.map(remainders), "{divisor}");
+    }
+}
+
+#[test]
+fn the_greatest_or_least_of_three_keeps_a_negation() {
+    let operands = [[-9, -5, 128], [9, 6, -128], [0, i32::MIN, 0]];
+    for (name, model) in [("max", i32::max as fn(i32, i32) -> i32), ("min", i32::min)] {
+        for negation in ["-y", "0 - y", "y * -1"] {
+            let found = run_inline(&format!("o[id] = {name}({name}(x, {negation}), ~z);"), [0; 4], operands);
+            assert_eq!(
+                found,
+                operands.map(|[x, y, z]| [model(model(x, y.wrapping_neg()), !z); 4]),
+                "{name}, {negation}"
+            );
+        }
+    }
+}
