@@ -12,7 +12,10 @@ pub const THREADS: usize = 4;
 pub const SPAN: usize = 768;
 pub const INPUTS: usize = 12;
 
-/// All of one thread's memory: its spans, the inputs in `Args`, and then its variables.
+/// Where [`Memory`] has the first thread's read-only span, which the others read too.
+const COMMON_SPAN: usize = 3 * SPAN + 4 * INPUTS;
+
+/// All of one thread's memory: its spans, the inputs in `Args`, the span that all threads read, and then its variables.
 pub struct Memory(pub Vec<u8>);
 
 /// Where the numbers of a place are. Past the end of a span, they are nowhere.
@@ -101,7 +104,7 @@ impl Generator {
     pub fn new(seed: u64, numbers: &[Number]) -> Self {
         let inputs = Type::Array(Rc::new(Type::Number(UINT)), INPUTS);
         let inputs = Root { name: "args.inputs".into(), ty: inputs, start: 3 * SPAN, len: None, kind: Kind::ReadOnly };
-        let (rng, name, size) = (Rng::with_seed(seed), format!("k{seed}"), 3 * SPAN + 4 * INPUTS);
+        let (rng, name, size) = (Rng::with_seed(seed), format!("k{seed}"), COMMON_SPAN + SPAN);
         let (numbers, declarations) = ([numbers, &[UINT, INT, FLOAT]].concat(), String::new());
         Self { rng, name, numbers, types: Vec::new(), roots: vec![inputs], declarations, size, in_loop: false }
     }
@@ -152,18 +155,19 @@ impl Generator {
     pub fn body(&mut self) -> Code<Exit> {
         self.types = (0..3).map(|depth| self.ty(depth.max(1))).collect();
         let mut text = String::new();
-        for index in 0..5 {
+        // The last view is the same in all threads. So is an address in it, if the index is, and drivers load those otherwise.
+        for (span, is_common) in [(0, false), (1, false), (2, false), (0, false), (1, false), (2, true)] {
             // Views of one span overlap, and some start where their elements cannot.
-            let (span, ty, skipped) =
-                (index % 3, self.pick(&self.types.clone()), self.pick(&[0, 0, 0, 4, 8, 12, 1, 2]));
+            let (ty, skipped) = (self.pick(&self.types.clone()), self.pick(&[0, 0, 0, 4, 8, 12, 1, 2]));
             let (name, size) = (self.fresh(), ty.size());
             let align = [16, 8].into_iter().find(|wide| size % wide == 0).unwrap_or(ty.align());
             let len = if 4 * skipped % align == 0 { (SPAN - 4 * skipped) / size } else { 0 };
             let whole = ["args.spans[0]", "args.spans[args.one]", "args.constants"][span];
-            let _ =
-                writeln!(text, "let {name} = {whole}.slice(id * {0}, {0}).slice({skipped}).cast<{ty}>();", SPAN / 4);
+            let (thread, start) = if is_common { ("0", COMMON_SPAN) } else { ("id", span * SPAN) };
+            let part = format!("{whole}.slice({thread} * {0}, {0})", SPAN / 4);
+            let _ = writeln!(text, "let {name} = {part}.slice({skipped}).cast<{ty}>();");
             let kind = if span == 2 { Kind::ReadOnly } else { Kind::Buffer };
-            self.roots.push(Root { name, ty, start: span * SPAN + 4 * skipped, len: Some(len), kind });
+            self.roots.push(Root { name, ty, start: start + 4 * skipped, len: Some(len), kind });
         }
         let (ty, shared) = (self.pick(&self.types.clone()), format!("{}_shared", self.name));
         let _ = writeln!(self.declarations, "groupshared {ty} {shared}[{THREADS}];");
@@ -195,7 +199,9 @@ impl Generator {
         let code = match len {
             None => code(name, move |_| cells(&element, Some(start))),
             Some(len) => {
-                let Code { text, run } = self.index(len, depth);
+                // An input is the same in all threads, and often far past the end.
+                let is_input = start >= COMMON_SPAN && self.rng.bool();
+                let Code { text, run } = if is_input { self.varying(UINT, 0) } else { self.index(len, depth) };
                 code(format!("{name}[uint({text})]"), move |memory| {
                     let index = UINT.wrap(run(memory)) as usize;
                     cells(&element, (index < len).then(|| start + index * size))

@@ -92,7 +92,8 @@ impl Case {
         let mut after = before.clone();
         for thread in 0..THREADS {
             let own = |index| span(index).skip(thread * SPAN / 4).take(SPAN / 4);
-            let words = (0..3).flat_map(own).map(|at| before[at]).chain(inputs);
+            let common = before[span(2)][..SPAN / 4].iter().copied();
+            let words = (0..3).flat_map(own).map(|at| before[at]).chain(inputs).chain(common);
             let mut memory = Memory(words.flat_map(u32::to_le_bytes).collect());
             memory.0.resize(generator.size, 0);
             (body.run)(&mut memory);
