@@ -55,6 +55,7 @@ struct Checks {
 pub(crate) fn read_slang(bytes: &[u8]) -> Result<Module, String> {
     let mut module = Module::parse(&prepare::widen_zeros(bytes))?;
     fallthrough::mend(&mut module);
+    prepare::keep_unsigned(&mut module);
     Ok(module)
 }
 

@@ -3,7 +3,7 @@
 use rspirv::spirv::FunctionControl;
 
 use super::Options;
-use crate::spirv::{Capability, Decoration, Id, Inst, Marker, Module, Op, Operand, Refusal, StorageClass, split};
+use crate::spirv::{Capability, Decoration, Glsl, Id, Inst, Marker, Module, Op, Operand, Refusal, StorageClass, split};
 
 /// The stride of a span's elements, and what its address is a multiple of, given their size and their own alignment.
 pub(super) fn layout(stride: u32, align: u32) -> [u32; 2] {
@@ -41,6 +41,14 @@ pub(super) fn widen_zeros(bytes: &[u8]) -> Vec<u8> {
         }
     }
     mended.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+/// Slang 2026.12 takes the `abs` of an unsigned number as if it had a sign.
+pub(super) fn keep_unsigned(module: &mut Module) {
+    module.rewrite(|module, inst| match module.glsl(&inst) {
+        Some(Glsl::SAbs) if !module.is_signed(inst.ty) => module.alias(inst.id, inst.arg(2)),
+        _ => module.push(inst),
+    });
 }
 
 /// Gives the bits of the checks that the shader disables.

@@ -43,6 +43,8 @@ fn slang_still_has_the_faults_that_are_mended_in_its_code_and_its_swizzles() {
 
     let mad = module("int", "o[0] = mad(o[1], o[2], o[3]);");
     assert!(mad.code().any(|inst| mad.glsl(inst) == Some(Glsl::Fma)), "the `Fma` of integers in harden::arithmetic");
+    let size = module("uint", "o[0] = abs(o[1]);");
+    assert!(size.code().any(|inst| size.glsl(inst) == Some(Glsl::SAbs)), "harden::prepare::keep_unsigned");
     let halves = module("uint", "o[0] = f32tof16(f16tof32(o[1]));");
     assert!(halves.code().any(|inst| inst.op == Op::FConvert), "harden::packed");
 

@@ -614,3 +614,9 @@ fn the_greatest_or_least_of_three_keeps_a_negation() {
         }
     }
 }
+
+#[test]
+fn an_unsigned_number_is_its_own_absolute_value() {
+    let body = "a.o[0] = abs(a.i[0]); a.o[1] = abs(uint2(1, a.i[0])).y; a.o[2] = abs(int(a.i[0]));";
+    assert_eq!(run_once("", body, &[u32::MAX - 4], 3), [u32::MAX - 4, u32::MAX - 4, 5]);
+}
