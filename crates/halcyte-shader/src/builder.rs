@@ -4,6 +4,7 @@ use halcyte_hal::{ShaderFormat, Stage};
 
 use crate::format::{self, Contents, Kind, MAX_DEPTH, Variant, Writer};
 use crate::reflect::{Field, Scalar, Type};
+use crate::spirv::to_words;
 use crate::{CodeRequest, Constant, EntryPoint, Error, Library, Result};
 
 /// Makes a [`Library`] from code and reflection that another compiler produced. It needs no Slang.
@@ -190,7 +191,7 @@ fn check_spirv(bytes: &[u8], entry: &EntryPoint) -> Result<(), String> {
     const MODELS: [(u32, Stage); 5] =
         [(0, Stage::Vertex), (4, Stage::Fragment), (5, Stage::Compute), (5364, Stage::Task), (5365, Stage::Mesh)];
 
-    let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let words = to_words(bytes);
     let [0x0723_0203, _, _, _, _, rest @ ..] = &words[..] else { return Err("does not start as SPIR-V does".into()) };
     let (mut rest, mut models) = (rest, Vec::new());
     while let Some(first) = rest.first() {

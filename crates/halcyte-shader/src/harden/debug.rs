@@ -5,7 +5,9 @@ use rspirv::spirv::Scope;
 
 use super::{Checks, align};
 use crate::report::{self, FaultKind, Number};
-use crate::spirv::{Capability, Decoration, Id, Inst, Marker, Module, Op, Operand, Refusal, StorageClass, Ty};
+use crate::spirv::{
+    Capability, Decoration, Id, Inst, Marker, Module, Op, Operand, Refusal, StorageClass, Ty, to_words,
+};
 use crate::target::PIPELINE_CONSTANT;
 
 /// Until the report is written, a fault is a `printf` of its kind, index and length with this format.
@@ -49,7 +51,7 @@ fn print_records(module: &mut Module, print: &Inst, pipeline: Id) -> Result<Vec<
     let mut format = module.string(print.arg(2)).as_bytes().to_vec();
     let length = format.len() as u32;
     format.resize(format.len().next_multiple_of(16), 0);
-    let words: Vec<_> = format.as_chunks().0.iter().map(|word| module.uint(u32::from_le_bytes(*word))).collect();
+    let words: Vec<_> = to_words(&format).into_iter().map(|word| module.uint(word)).collect();
 
     let mut numbers = Vec::new();
     for value in print.args_from(3) {

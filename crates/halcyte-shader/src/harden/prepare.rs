@@ -3,7 +3,10 @@
 use rspirv::spirv::FunctionControl;
 
 use super::Options;
-use crate::spirv::{Capability, Decoration, Glsl, Id, Inst, Marker, Module, Op, Operand, Refusal, StorageClass, split};
+use crate::spirv::{
+    Capability, Decoration, Glsl, Id, Inst, Marker, Module, Op, Operand, Refusal, StorageClass, split, to_bytes,
+    to_words,
+};
 
 /// The stride of a span's elements, and what its address is a multiple of, given their size and their own alignment.
 pub(super) fn layout(stride: u32, align: u32) -> [u32; 2] {
@@ -26,7 +29,7 @@ pub(super) fn layout_constant(module: &mut Module, pointer: Id) -> Id {
 
 /// To make a `bool` of a `double`, Slang 2026.12 compares it with a zero that lacks its second word, and so does not parse.
 pub(super) fn widen_zeros(bytes: &[u8]) -> Vec<u8> {
-    let words: Vec<_> = bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+    let words = to_words(bytes);
     let Some((header, code)) = split(&words) else { return bytes.into() };
     let (mut mended, mut double) = (header.to_vec(), 0);
     for inst in code {
@@ -40,7 +43,7 @@ pub(super) fn widen_zeros(bytes: &[u8]) -> Vec<u8> {
             }
         }
     }
-    mended.into_iter().flat_map(u32::to_le_bytes).collect()
+    to_bytes(&mended)
 }
 
 /// Slang 2026.12 takes the `abs` of an unsigned number as if it had a sign.

@@ -8,6 +8,7 @@ use halcyte_hal::Stage;
 use libloading::Library;
 
 use super::locate::library_in;
+use crate::spirv::to_words;
 
 /// A callback and its last argument.
 #[repr(C)]
@@ -40,10 +41,6 @@ unsafe extern "C" fn append(start: *const u8, len: usize, out: *mut Vec<u8>) {
         // SAFETY: the library passes that many bytes, and the vector that the request named.
         unsafe { (*out).extend_from_slice(std::slice::from_raw_parts(start, len)) }
     }
-}
-
-fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
 }
 
 impl SpirvTools {
@@ -96,13 +93,14 @@ impl SpirvTools {
     pub fn optimize(&self, bytes: &[u8]) -> Result<Vec<u8>, String> {
         const OPTIMIZE: c_uint = 2;
         // The next level splits every array into scalars, which takes minutes for a large one.
-        let optimized = self.run(&words(bytes), |request| (request.action, request.optimization_level) = (OPTIMIZE, 1));
+        let optimized =
+            self.run(&to_words(bytes), |request| (request.action, request.optimization_level) = (OPTIMIZE, 1));
         optimized.map_err(|diagnostics| format!("its SPIR-V cannot be optimised: {diagnostics}"))
     }
 
     /// Whether this is valid SPIR-V for Vulkan. If not, the library prints why.
     pub fn is_valid(&self, bytes: &[u8]) -> bool {
-        let words = words(bytes);
+        let words = to_words(bytes);
         // SAFETY: it reads as many words as it is told.
         c_int::try_from(words.len()).is_ok_and(|len| unsafe { (self.validate)(words.as_ptr(), len) })
     }

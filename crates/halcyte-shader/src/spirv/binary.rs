@@ -7,6 +7,15 @@ use rspirv::dr;
 
 use super::{Block, Function, Id, Inst, Line, Module, Op, Operand, StorageClass, Ty};
 
+/// Reads little-endian words. Bytes after the last whole one are dropped.
+pub(crate) fn to_words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}
+
+pub(crate) fn to_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
 /// A module's instructions as they were read. It can hold any module, and writing it loses nothing.
 #[derive(Default)]
 pub(crate) struct Binary {
@@ -38,15 +47,14 @@ impl Consumer for Binary {
 
 impl Binary {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let (mut binary, (words, rest)) = (Self::default(), bytes.as_chunks());
-        let words: Vec<_> = words.iter().map(|word| u32::from_le_bytes(*word)).collect();
+        let (mut binary, words) = (Self::default(), to_words(bytes));
         // `rspirv` panics on an instruction that passes the end, or on an expression of constants that has a literal.
         let is_odd = |inst: &&[u32]| {
             let has_literal =
                 [Op::Constant, Op::SpecConstant, Op::SpecConstantOp, Op::Switch].map(|op| Some(op as u32));
             inst[0] & 0xffff == Op::SpecConstantOp as u32 && has_literal.contains(&inst.get(3).copied())
         };
-        let code = split(&words).filter(|(_, code)| rest.is_empty() && !code.iter().any(is_odd));
+        let code = split(&words).filter(|(_, code)| bytes.len().is_multiple_of(4) && !code.iter().any(is_odd));
         if code.is_none_or(|(_, code)| code.last().is_none_or(|last| last[0] & 0xffff != Op::FunctionEnd as u32)) {
             return Err(format!("{DAMAGED}: its instructions are not whole"));
         }
@@ -57,7 +65,7 @@ impl Binary {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut words = header(self.version, self.bound);
         self.code.iter().for_each(|inst| inst.write(&mut words));
-        words.into_iter().flat_map(u32::to_le_bytes).collect()
+        to_bytes(&words)
     }
 }
 
@@ -214,7 +222,8 @@ impl Module {
         notes.sort_by_key(|note| note.op.is_annotation());
         let rest = globals.iter().filter(|inst| !matches!(inst.op, Op::ExtInstImport | Op::String));
         notes.into_iter().chain(rest).for_each(|inst| inst.write(&mut out));
-        out.iter().chain(&code).flat_map(|word| word.to_le_bytes()).collect()
+        out.extend(code);
+        to_bytes(&out)
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) use rspirv::dr::Operand;
 pub(crate) use rspirv::spirv::{BuiltIn, Capability, Decoration, GlslStd450Op as Glsl, Op, StorageClass};
 use rspirv::spirv::{ExecutionMode, ImageOperands};
 
-pub(crate) use self::binary::{Binary, split};
+pub(crate) use self::binary::{Binary, split, to_bytes, to_words};
 pub(crate) use self::flow::Flow;
 pub(crate) use self::layout::Layout;
 pub(crate) use self::marker::{Marked, Marker};

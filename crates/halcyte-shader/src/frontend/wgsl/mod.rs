@@ -16,6 +16,7 @@ use naga::{AddressSpace, Expression, Literal, Override, ResourceBinding, ScalarK
 use super::{Output, spirv};
 use crate::harden::CONSTANTS_SET;
 use crate::source::{self, Sources};
+use crate::spirv::to_bytes;
 use crate::{Constant, Value};
 
 pub(super) fn add(output: &mut Output<'_>) {
@@ -152,8 +153,7 @@ fn add_entry(
         }),
         ..spv::Options::default()
     };
-    let bytes: Vec<_> =
-        spv::write_vec(&module, &info, &options, None)?.into_iter().flat_map(u32::to_le_bytes).collect();
+    let bytes = to_bytes(&spv::write_vec(&module, &info, &options, None)?);
     let before = output.analysis.contents.entries.len();
     spirv::add(output, &bytes, |mut module| {
         module.inline_calls();
