@@ -201,21 +201,3 @@ methods!(
         }
     }
 );
-
-/// The engine offers neither pipeline statistics nor timestamps inside render passes.
-trait Lacking: crate::pass::Fail {
-    fn write_timestamp(&mut self, _: &engine::QuerySet, _: u32) {
-        self.fail(error!(MissingFeature, "timestamps inside render passes are not offered"));
-    }
-
-    fn begin_pipeline_statistics_query(&mut self, _: &engine::QuerySet, _: u32) {
-        self.end_pipeline_statistics_query();
-    }
-
-    fn end_pipeline_statistics_query(&mut self) {
-        self.fail(error!(MissingFeature, "pipeline statistics are not offered"));
-    }
-}
-
-impl Lacking for engine::ComputePass {}
-impl Lacking for engine::RenderPass {}

@@ -219,6 +219,7 @@ impl RenderPassDescriptor {
             depth_stencil_attachment: self.depth_stencil_attachment.optional().map(|given| given.get()).transpose()?,
             timestamp_writes: timestamps(&self.timestamp_writes)?,
             occlusion_query_set: self.occlusion_query_set.optional().map(|set| &set.raw),
+            multiview_mask: None,
         };
         Ok(Encoder::new(encoder.begin_render_pass(&desc), max_draws))
     }
@@ -234,6 +235,7 @@ impl RenderBundleEncoderDescriptor {
             color_formats: &self.color_formats.map("colour formats", |format| format.optional())?,
             depth_stencil: self.depth_stencil_format.optional()?.map(depth_stencil),
             sample_count: self.sample_count,
+            multiview: None,
         }))
     }
 }

@@ -17,11 +17,12 @@ use crate::device::DeviceInner;
 use crate::error::check_aligned;
 use crate::layout::BindGroupLayoutInner;
 use crate::object::Head;
+use crate::ray::TlasInner;
 use crate::sampler::SamplerInner;
 use crate::surface::Frame;
 use crate::texture::TextureInner;
 use crate::view::ViewInner;
-use crate::{BindGroupLayout, Buffer, Device, Label, Result, Sampler, TextureView};
+use crate::{BindGroupLayout, Buffer, Device, Label, Result, Sampler, TextureView, Tlas};
 
 /// Some bytes of a buffer.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +46,8 @@ pub enum BindingResource<'a> {
     SamplerArray(Vec<&'a Sampler>),
     TextureView(&'a TextureView),
     TextureViewArray(Vec<&'a TextureView>),
+    AccelerationStructure(&'a Tlas),
+    AccelerationStructureArray(Vec<&'a Tlas>),
 }
 
 /// A binding and its resource.
@@ -95,6 +98,8 @@ pub(crate) struct Resources {
     pub writable_textures: Vec<(Arc<TextureInner>, Subresources, Use)>,
     pub constant_buffers: Vec<Arc<BufferInner>>,
     pub constant_textures: Vec<Arc<TextureInner>>,
+    /// They are constant for barriers. Like what is writable, they are looked at by each pass that has them.
+    pub structures: Vec<Arc<TlasInner>>,
     samplers: Vec<Arc<SamplerInner>>,
     pub dynamic: Vec<Dynamic>,
     /// By binding, the size of each buffer whose layout leaves that to the pipeline. Of an array, the smallest.
@@ -116,12 +121,16 @@ pub(crate) struct BindGroupInner {
 impl BindGroupInner {
     #[inline]
     pub fn has_writable(&self) -> bool {
-        !self.resources.writable_buffers.is_empty() || !self.resources.writable_textures.is_empty()
+        !self.resources.writable_buffers.is_empty()
+            || !self.resources.writable_textures.is_empty()
+            || !self.resources.structures.is_empty()
     }
 
     #[inline]
     pub fn has_constant(&self) -> bool {
-        !self.resources.constant_buffers.is_empty() || !self.resources.constant_textures.is_empty()
+        !self.resources.constant_buffers.is_empty()
+            || !self.resources.constant_textures.is_empty()
+            || !self.resources.structures.is_empty()
     }
 
     /// Checks its constant resources.
@@ -168,8 +177,11 @@ impl Builder<'_> {
             BufferArray(bindings) => bindings.iter().try_for_each(|binding| self.buffer(entry, binding)),
             SamplerArray(samplers) => samplers.iter().try_for_each(|sampler| self.sampler(entry, sampler)),
             TextureViewArray(views) => views.iter().try_for_each(|view| self.view(entry, view)),
+            AccelerationStructure(tlas) => self.structure(entry, tlas),
+            AccelerationStructureArray(all) => all.iter().try_for_each(|tlas| self.structure(entry, tlas)),
         }?;
-        let array = matches!(resource, BufferArray(_) | SamplerArray(_) | TextureViewArray(_));
+        let array =
+            matches!(resource, BufferArray(_) | SamplerArray(_) | TextureViewArray(_) | AccelerationStructureArray(_));
         ensure!(entry.count.is_some() || !array, Mismatch, "it is given an array, and its layout has no count");
         let (given, count) = (self.native.len() - start, entry.count.map_or(1, |count| count.get() as usize));
         let partial = self.device.features.contains(wgt::Features::PARTIALLY_BOUND_BINDING_ARRAY);
@@ -241,6 +253,18 @@ impl Builder<'_> {
         ensure!(suits, Mismatch, "{} is {kind:?}, and its layout has {:?}", sampler.head, entry.ty);
         self.native.push(Native::Sampler(sampler.desc));
         self.resources.samplers.push(sampler.clone());
+        Ok(())
+    }
+
+    fn structure(&mut self, entry: &wgt::BindGroupLayoutEntry, tlas: &Tlas) -> Result<()> {
+        let BindingType::AccelerationStructure { vertex_return } = entry.ty else {
+            bail!(Mismatch, "it is given a TLAS, and its layout has {:?}", entry.ty);
+        };
+        let tlas = tlas.get(self.device)?;
+        let has_vertices = tlas.flags.contains(wgt::AccelerationStructureFlags::ALLOW_RAY_HIT_VERTEX_RETURN);
+        ensure!(has_vertices || !vertex_return, Mismatch, "{} lacks ALLOW_RAY_HIT_VERTEX_RETURN", tlas.head);
+        self.native.push(Native::Structure(tlas.raw.id));
+        self.resources.structures.push(tlas.clone());
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use halcyte::hal::{self, Access, BufferRange, Memory, State};
 use wgt::BufferUsages as Usages;
 
 use crate::destroyed::Destroyable;
+use crate::device::DeviceInner;
 use crate::error::check_aligned;
 use crate::mapping::Mapping;
 use crate::object::Head;
@@ -144,10 +145,13 @@ impl BufferInner {
     }
 }
 
-pub(crate) fn check_usages(usage: Usages) -> Result<()> {
-    let known = Usages::all() - Usages::BLAS_INPUT - Usages::TLAS_INPUT;
+pub(crate) fn check_usages(device: &DeviceInner, usage: Usages) -> Result<()> {
+    let known = Usages::all();
     ensure!(!usage.is_empty(), Invalid, "it has no usage");
     ensure!(known.contains(usage), Invalid, "the usage {:?} is not offered", usage - known);
+    if usage.intersects(Usages::BLAS_INPUT | Usages::TLAS_INPUT) {
+        device.require(wgt::Features::EXPERIMENTAL_RAY_QUERY)?;
+    }
     for (map, copy) in [(Usages::MAP_READ, Usages::COPY_DST), (Usages::MAP_WRITE, Usages::COPY_SRC)] {
         ensure!(!usage.contains(map) || (map | copy).contains(usage), Invalid, "{map:?} goes with {copy:?} alone");
     }
@@ -158,7 +162,7 @@ impl Device {
     /// Creates a buffer.
     pub fn create_buffer(&self, desc: &BufferDescriptor<'_>) -> Buffer {
         Buffer::create(&self.0, desc.label, |head| {
-            check_usages(desc.usage)?;
+            check_usages(&self.0, desc.usage)?;
             ensure_limit!(desc.size, self.0.limits, max_buffer_size, "its size");
             if desc.mapped_at_creation {
                 check_aligned("the size of a buffer that is mapped at creation", desc.size, 4)?;

@@ -1,10 +1,11 @@
 //! What a backend's device can do, as WebGPU's features, limits and format capabilities.
 
-use halcyte::hal::extension::{self, BindGroups, BindingLimits};
+use halcyte::hal::extension::{self, BindGroups, BindingLimits, RayLimits, RayQueries};
 use halcyte::hal::{self, ShaderFormat};
 use wgt::{Features, TextureFormat, TextureFormatFeatureFlags as Flags, TextureFormatFeatures, TextureUsages};
 
 use crate::device::DeviceInner;
+use crate::planes::plane_formats;
 use crate::{Result, conv};
 
 const FLOAT32: [hal::Format; 3] = [hal::Format::R32Float, hal::Format::Rg32Float, hal::Format::Rgba32Float];
@@ -64,7 +65,26 @@ impl Capabilities {
         };
         caps.features = device_features(native, &bindings) | caps.features_of_formats();
         caps.limits = limits(&native.limits, &bindings, caps.features);
+        if let Some(rays) =
+            hal.extension::<dyn RayQueries>().map(RayQueries::ray_limits).filter(|rays| rays.max_bound > 0)
+        {
+            caps.offer_rays(native, &rays);
+        }
         caps
+    }
+
+    fn offer_rays(&mut self, native: &hal::AdapterInfo, rays: &RayLimits) {
+        self.features |= Features::EXPERIMENTAL_RAY_QUERY
+            | Features::EXTENDED_ACCELERATION_STRUCTURE_VERTEX_FORMATS
+            | Features::ACCELERATION_STRUCTURE_BINDING_ARRAY;
+        let positions = native.features.contains(hal::Features::RAY_POSITION_FETCH);
+        self.features.set(Features::EXPERIMENTAL_RAY_HIT_VERTEX_RETURN, positions);
+        let limits = &mut self.limits;
+        limits.max_blas_primitive_count = rays.max_triangles;
+        limits.max_blas_geometry_count = rays.max_geometries;
+        limits.max_tlas_instance_count = rays.max_instances;
+        limits.max_acceleration_structures_per_shader_stage = rays.max_bound;
+        limits.max_binding_array_acceleration_structure_elements_per_shader_stage = rays.max_bound;
     }
 
     fn support(&self, format: hal::Format) -> hal::FormatSupport {
@@ -79,6 +99,8 @@ impl Capabilities {
         select(&[
             (Features::DEPTH32FLOAT_STENCIL8, all(&[Depth32FloatStencil8], Usage::ATTACHMENT)),
             (Features::TEXTURE_FORMAT_16BIT_NORM, all(&normalized, Usage::STORAGE)),
+            (Features::TEXTURE_FORMAT_NV12, true),
+            (Features::TEXTURE_FORMAT_P010, all(&[R16Unorm, Rg16Unorm], Usage::SAMPLED)),
             (Features::BGRA8UNORM_STORAGE, all(&[Bgra8Unorm], Usage::STORAGE)),
             (Features::RG11B10UFLOAT_RENDERABLE, packed.blend && packed.has_samples(4)),
             (Features::FLOAT32_FILTERABLE, FLOAT32.iter().all(|&format| self.support(format).filter)),
@@ -101,6 +123,13 @@ impl Capabilities {
     }
 
     pub fn format_features(&self, format: TextureFormat) -> TextureFormatFeatures {
+        if let Some([luma, chroma]) =
+            plane_formats(format).map(|planes| planes.map(|plane| self.format_features(plane)))
+        {
+            let unshared = TextureUsages::STORAGE_BINDING | TextureUsages::TRANSIENT_ATTACHMENT;
+            let allowed_usages = (luma.allowed_usages & chroma.allowed_usages) - unshared;
+            return TextureFormatFeatures { allowed_usages, flags: luma.flags & chroma.flags & Flags::FILTERABLE };
+        }
         let Some(native) = self.native_format(format) else {
             return TextureFormatFeatures { allowed_usages: TextureUsages::empty(), flags: Flags::empty() };
         };
@@ -138,7 +167,9 @@ impl DeviceInner {
     pub fn format_features(&self, format: TextureFormat) -> Result<TextureFormatFeatures> {
         self.require(format.required_features())?;
         let mut features = self.caps.format_features(format);
-        if !self.features.contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
+        if !self.features.contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
+            && !format.is_multi_planar_format()
+        {
             let guaranteed = format.guaranteed_format_features(self.features);
             features.allowed_usages &= guaranteed.allowed_usages;
             features.flags &= guaranteed.flags;
@@ -188,6 +219,10 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
         (Features::SHADER_EARLY_DEPTH_TEST | Features::SHADER_DRAW_INDEX, spirv),
         (Features::PASSTHROUGH_SHADERS | Features::MEMORY_DECORATION_VOLATILE, spirv),
         (Features::TIMESTAMP_QUERY | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS, has(Native::TIMESTAMPS)),
+        (Features::TIMESTAMP_QUERY_INSIDE_PASSES, has(Native::TIMESTAMPS_IN_PASSES)),
+        (Features::PIPELINE_STATISTICS_QUERY, has(Native::PIPELINE_STATISTICS)),
+        (Features::MULTIVIEW | Features::SELECTIVE_MULTIVIEW, has(Native::MULTIVIEW)),
+        (Features::MULTISAMPLE_ARRAY, has(Native::MULTISAMPLED_LAYERS)),
         (Features::MULTI_DRAW_INDIRECT_COUNT, has(Native::INDIRECT_COUNT)),
         (Features::POLYGON_MODE_LINE, has(Native::WIREFRAME)),
         (Features::DEPTH_CLIP_CONTROL, has(Native::DEPTH_CLAMP)),
@@ -241,6 +276,7 @@ fn limits(native: &hal::Limits, bindings: &BindingLimits, features: Features) ->
         max_compute_workgroup_size_y,
         max_compute_workgroup_size_z,
         max_compute_workgroups_per_dimension: native.max_workgroups.into_iter().min().unwrap_or_default(),
+        max_multiview_view_count: if features.contains(Features::MULTIVIEW) { hal::MAX_VIEWS } else { 0 },
         max_immediate_size: hal::abi::INLINE_ARGS_SIZE as u32,
         max_buffers_and_acceleration_structures_per_shader_stage: u32::MAX,
         ..wgt::Limits::defaults()

@@ -148,7 +148,8 @@ pub(crate) fn layout_entry(entry: &wgt::BindGroupLayoutEntry) -> hal::extension:
         Buffer { .. } => Native::StorageBuffer,
         Sampler(_) => Native::Sampler,
         StorageTexture { .. } => Native::StorageTexture,
-        Texture { .. } | ExternalTexture | AccelerationStructure { .. } => Native::SampledTexture,
+        AccelerationStructure { .. } => Native::AccelerationStructure,
+        Texture { .. } | ExternalTexture => Native::SampledTexture,
     };
     hal::extension::BindGroupLayoutEntry::new(entry.binding, ty)
         .count(entry.count.map_or(1, u32::from))

@@ -30,7 +30,7 @@ impl Device {
     /// If it is another device's or another queue's, or the usages include mapping. For uniform or storage usage its
     /// size must be a multiple of 256.
     pub fn import_buffer(&self, buffer: &halcyte::UntypedBuffer, usage: BufferUsages) -> Result<Buffer> {
-        check_usages(usage)?;
+        check_usages(&self.0, usage)?;
         ensure!(
             !usage.intersects(BufferUsages::MAP_READ | BufferUsages::MAP_WRITE),
             Invalid,
@@ -118,11 +118,12 @@ impl Texture {
     ///
     /// # Errors
     ///
-    /// If it is invalid or destroyed, or is a surface's.
+    /// If it is invalid or destroyed, or is a surface's, or has several planes.
     pub fn to_halcyte(&self) -> Result<halcyte::Texture> {
         let device = &self.head().device;
         let texture = self.get(device)?;
         ensure!(texture.frame()?.is_none(), Invalid, "{} is a surface's", texture.head);
+        ensure!(texture.planes.is_none(), Invalid, "{} has several planes", texture.head);
         let native = texture.native.get(&texture.head)?;
         texture.shared.store(true, Relaxed);
         publish(device, |recorder| recorder.initialize_texture(texture))?;

@@ -3,6 +3,7 @@
 //! A backend resolves only the queries that the same list wrote. So each list copies those to the set's own buffer of
 //! results, and `resolve_query_set` copies from there. One that was never written is 0.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use halcyte::hal::{self, QueryKind};
@@ -12,7 +13,7 @@ use crate::object::Head;
 use crate::{Device, Label, Result};
 
 handle!(
-    /// Timestamps, or counts of the samples that passed.
+    /// Timestamps, counts of the samples that passed, or pipeline statistics.
     #[doc(alias = "GPUQuerySet")]
     QuerySet, QuerySetInner, "query set"
 );
@@ -26,7 +27,17 @@ pub(crate) struct QuerySetInner {
     pub head: Head,
 }
 
+fn result_size(kind: QueryKind) -> u64 {
+    if let QueryKind::Statistics(counters) = kind { counters.result_size() } else { 8 }
+}
+
 impl QuerySetInner {
+    /// Where the results of these queries lie.
+    pub fn bytes(&self, queries: &Range<u32>) -> Range<u64> {
+        let size = result_size(self.kind);
+        u64::from(queries.start) * size..u64::from(queries.end) * size
+    }
+
     pub fn check_query(&self, kind: QueryKind, index: u32) -> Result<()> {
         ensure!(self.kind == kind, Mismatch, "{} has {:?} queries, not {kind:?} ones", self.head, self.kind);
         ensure!(index < self.count, OutOfRange, "{} has {} queries, and so no query {index}", self.head, self.count);
@@ -49,16 +60,22 @@ impl Device {
             let (kind, count) = match desc.ty {
                 wgt::QueryType::Occlusion => (QueryKind::Occlusion, desc.count),
                 wgt::QueryType::Timestamp => (QueryKind::Timestamp, desc.count),
-                wgt::QueryType::PipelineStatistics(_) => bail!(MissingFeature, "pipeline statistics are not offered"),
+                wgt::QueryType::PipelineStatistics(types) => {
+                    self.0.require(wgt::Features::PIPELINE_STATISTICS_QUERY)?;
+                    let counters = hal::Statistics::from_bits(types.bits()).filter(|counters| !counters.is_empty());
+                    let Some(counters) = counters else { bail!(Invalid, "it counts nothing, or something unknown") };
+                    (QueryKind::Statistics(counters), desc.count)
+                }
             };
             ensure!(count <= hal::MAX_QUERIES, Limit, "it has {count} queries, and {} is the most", hal::MAX_QUERIES);
             if kind == QueryKind::Timestamp {
                 self.0.require(wgt::Features::TIMESTAMP_QUERY)?;
-            } else {
+            } else if kind == QueryKind::Occlusion {
                 let counts = self.0.halcyte.features().contains(hal::Features::OCCLUSION_QUERIES);
                 ensure!(counts, Internal, "the adapter has no occlusion queries");
             }
-            let (size, usage) = (u64::from(count) * 8, wgt::BufferUsages::COPY_SRC | wgt::BufferUsages::COPY_DST);
+            let (size, usage) =
+                (u64::from(count) * result_size(kind), wgt::BufferUsages::COPY_SRC | wgt::BufferUsages::COPY_DST);
             let results = BufferInner::allocate(Head::new(&self.0, "query set", desc.label), size, usage)?.into();
             // SAFETY: the device has the feature, and the count is in range.
             let raw = unsafe { self.0.hal().create_query_set(kind, count.max(1)) }?;

@@ -11,6 +11,7 @@ use halcyte::hal;
 use crate::buffer::BufferInner;
 use crate::command::{Lent, Recorder};
 use crate::device::DeviceInner;
+use crate::ray::Builds;
 use crate::{Cause, CommandBuffer, Error, Result, lock};
 
 /// A device's queue. Clones are the same queue, and the last to be dropped waits for its work.
@@ -35,6 +36,7 @@ pub(crate) struct State {
     commands: Vec<(HalCommands, Lent)>,
     /// The index of the last submission: a value of the main queue's timeline.
     last: u64,
+    builds: Builds,
     /// In the order of the submissions that they wait for.
     waiting: VecDeque<(u64, Waiter)>,
 }
@@ -76,7 +78,8 @@ impl State {
     }
 
     /// Adds a command buffer to the submission, after the zeroing that it needs.
-    fn add(&mut self, device: &Arc<DeviceInner>, (list, work): (HalCommands, Lent), epoch: u64) -> Result<()> {
+    fn add(&mut self, device: &Arc<DeviceInner>, (list, mut work): (HalCommands, Lent), epoch: u64) -> Result<()> {
+        work.used.structures.iter_mut().for_each(|action| self.builds.commit(action));
         let used = &work.used;
         for (buffer, _) in
             used.buffers.iter().filter(|(buffer, overwritten)| !overwritten && !buffer.initialized.load(Relaxed))
@@ -128,6 +131,9 @@ impl State {
     fn submit(&mut self, device: &Arc<DeviceInner>, commands: &mut Vec<(HalCommands, Lent)>) -> Result<u64> {
         let epoch = device.epoch.load(SeqCst);
         commands.iter().try_for_each(|(_, work)| check_available(work, epoch))?;
+        if commands.iter().any(|(_, work)| !work.used.structures.is_empty()) {
+            self.builds.check(commands.iter().flat_map(|(_, work)| &work.used.structures))?;
+        }
         if let Err(error) = commands.drain(..).try_for_each(|commands| self.add(device, commands, epoch)) {
             self.lists.clear();
             self.pending = None;

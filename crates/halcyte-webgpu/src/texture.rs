@@ -1,5 +1,6 @@
 //! Textures.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -10,6 +11,7 @@ use wgt::{TextureDimension as Dimension, TextureUsages as Usages};
 use crate::destroyed::Destroyable;
 use crate::device::DeviceInner;
 use crate::object::Head;
+use crate::planes::{Planes, plane_formats};
 use crate::stale::{Aspects, Stale};
 use crate::surface::Frame;
 use crate::{Device, Label, Result, lock};
@@ -44,6 +46,7 @@ pub(crate) struct TextureInner {
     clean: AtomicBool,
     /// Whether the safe API has it too, which knows nothing of stale parts.
     pub shared: AtomicBool,
+    pub planes: Option<Planes>,
     pub head: Head,
 }
 
@@ -72,6 +75,7 @@ impl TextureInner {
             stale: Stale::new([desc.mip_level_count, desc.array_layer_count()], aspects, true).into(),
             clean: false.into(),
             shared: false.into(),
+            planes: None,
             head,
         }
     }
@@ -146,17 +150,21 @@ impl TextureInner {
         }
     }
 
-    /// The view of one mip, and of one layer or depth slice, that a pass draws to.
+    /// The view of one mip, and of some layers or one depth slice, that a pass draws to.
     ///
     /// # Safety
     ///
     /// It has those, and has the format and the native usage for it.
-    pub unsafe fn attachment(&self, format: hal::Format, mip: u32, layer: u32) -> Result<hal::ViewId> {
-        let (layer, slice) = if self.desc.dimension == Dimension::D3 { (0, layer) } else { (layer, 0) };
-        let multisampled = self.desc.sample_count > 1;
+    pub unsafe fn attachment(&self, format: hal::Format, mip: u32, layers: Range<u32>) -> Result<hal::ViewId> {
+        let (layers, slice) = if self.desc.dimension == Dimension::D3 { (0..1, layers.start) } else { (layers, 0) };
+        let dimension = match (layers.len(), self.desc.sample_count) {
+            (1, 1) => hal::ViewDimension::D2,
+            (1, _) => hal::ViewDimension::D2Multisampled,
+            _ => hal::ViewDimension::D2Array,
+        };
         let desc = hal::ViewDesc::new(self.id, format)
-            .dimension(if multisampled { hal::ViewDimension::D2Multisampled } else { hal::ViewDimension::D2 })
-            .range(Subresources::new(mip..mip + 1, layer..layer + 1))
+            .dimension(dimension)
+            .range(Subresources::new(mip..mip + 1, layers))
             .slice(slice)
             .usage(TextureUsage::ATTACHMENT);
         // SAFETY: passed on to the caller.
@@ -211,6 +219,8 @@ pub(crate) fn check_texture(device: &DeviceInner, desc: &TextureDescriptor<'_>) 
     if samples != 1 {
         let supported = samples > 1 && offered.flags.sample_count_supported(samples);
         ensure!(supported, Invalid, "the format {format:?} cannot have {samples} samples");
+        let layered = desc.dimension == Dimension::D2 && device.features.contains(wgt::Features::MULTISAMPLE_ARRAY);
+        let single = single || layered && desc.mip_level_count == 1;
         let drawn = usage.contains(Usages::RENDER_ATTACHMENT) && !usage.contains(Usages::STORAGE_BINDING);
         ensure!(
             single && drawn,
@@ -241,8 +251,15 @@ pub(crate) fn native_format(device: &DeviceInner, format: wgt::TextureFormat) ->
 
 impl TextureInner {
     pub fn allocate(head: Head, desc: &TextureDescriptor<'_>) -> Result<Self> {
+        check_texture(&head.device, desc)?;
+        match plane_formats(desc.format) {
+            Some(formats) => Self::allocate_planes(head, desc, formats),
+            None => Self::allocate_checked(head, desc),
+        }
+    }
+
+    pub fn allocate_checked(head: Head, desc: &TextureDescriptor<'_>) -> Result<Self> {
         let device = &*head.device;
-        check_texture(device, desc)?;
         let others = desc.view_formats.iter().filter(|other| **other != desc.format);
         let others = others.take(1).map(|other| native_format(device, *other)).collect::<Result<Vec<_>>>()?;
         let (format, size, layers) = (native_format(device, desc.format)?, native_size(desc), desc.array_layer_count());
@@ -286,12 +303,14 @@ impl Texture {
     pub fn destroy(&self) {
         if let Ok(texture) = &self.0 {
             texture.native.destroy(&texture.head.device);
+            texture.planes.iter().for_each(|planes| planes.chroma.native.destroy(&texture.head.device));
         }
     }
 
     /// How it was created, unless it is invalid.
     pub fn descriptor(&self) -> Option<TextureDescriptor<'_>> {
-        let TextureInner { desc, head, .. } = &**self.0.as_ref().ok()?;
-        Some(desc.map_label_and_view_formats(|()| Some(&*head.label), Vec::as_slice))
+        let TextureInner { desc, head, planes, .. } = &**self.0.as_ref().ok()?;
+        let format = planes.as_ref().map_or(desc.format, |planes| planes.format);
+        Some(TextureDescriptor { format, ..desc.map_label_and_view_formats(|()| Some(&*head.label), Vec::as_slice) })
     }
 }

@@ -48,7 +48,9 @@ fn resolve_range(texture: &TextureInner, desc: &Descriptor<'_>, dimension: Dimen
         ensure!(inside, OutOfRange, "it is of {what} {part:?}, and {} has {count}", texture.head);
     }
     let suits = match dimension {
-        Dimension::D2Array => texture.desc.sample_count == 1,
+        Dimension::D2Array => {
+            texture.desc.sample_count == 1 || texture.head.device.features.contains(wgt::Features::MULTISAMPLE_ARRAY)
+        }
         Dimension::Cube => texture.cube && layer_count == 6,
         Dimension::CubeArray => texture.cube && layer_count.is_multiple_of(6),
         _ => layer_count == 1,
@@ -93,14 +95,18 @@ impl ViewInner {
         view.shader = view.shader_view()?;
         if view.can_attach() && dimension != Dimension::D3 {
             // SAFETY: the texture has this subresource, and both it and the format have the usage.
-            view.attachment =
-                Some(unsafe { view.texture.attachment(native_format, range.base_mip, range.base_layer) }?);
+            view.attachment = Some(unsafe { view.texture.attachment(native_format, range.base_mip, range.layers()) }?);
         }
         Ok(view)
     }
 
     pub fn can_attach(&self) -> bool {
-        let single = self.range.mip_count == 1 && self.range.layer_count == 1;
+        let (device, layers) = (&self.head.device, self.range.layer_count);
+        let multiview = || {
+            let fits = self.dimension == Dimension::D2Array && layers <= device.limits.max_multiview_view_count;
+            fits && device.features.contains(wgt::Features::MULTIVIEW)
+        };
+        let single = self.range.mip_count == 1 && (layers == 1 || multiview());
         self.usage.contains(Usages::RENDER_ATTACHMENT) && single && self.aspects == self.texture.aspects
     }
 
@@ -138,6 +144,9 @@ impl Texture {
     /// Creates a view of it.
     pub fn create_view(&self, desc: &wgt::TextureViewDescriptor<Label<'_>>) -> TextureView {
         let device = &self.head().device;
-        TextureView::create(device, desc.label, |head| ViewInner::new(head, self.get(device)?, desc).map(Arc::new))
+        TextureView::create(device, desc.label, |head| {
+            let (texture, aspect) = self.plane(device, desc.aspect)?;
+            ViewInner::new(head, texture, &wgt::TextureViewDescriptor { aspect, ..*desc }).map(Arc::new)
+        })
     }
 }

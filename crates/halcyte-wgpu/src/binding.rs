@@ -2,7 +2,7 @@
 
 use crate::engine::{self, BindingResource, Result};
 use crate::handles::{Handle, optional};
-use crate::unsupported::{EXTERNAL_TEXTURES, RAYS, lacks};
+use crate::unsupported::{EXTERNAL_TEXTURES, lacks};
 
 fn buffer<'a>(binding: &wgpu::BufferBinding<'a>) -> Result<engine::BufferBinding<'a>> {
     let size = binding.size.map(u64::from);
@@ -22,8 +22,9 @@ fn entry<'a>(entry: &wgpu::BindGroupEntry<'a>) -> Result<engine::BindGroupEntry<
         Theirs::SamplerArray(samplers) => BindingResource::SamplerArray(objects(samplers)?),
         Theirs::TextureView(view) => BindingResource::TextureView(view.object()?),
         Theirs::TextureViewArray(views) => BindingResource::TextureViewArray(objects(views)?),
-        Theirs::ExternalTexture(_) => return Err(lacks(EXTERNAL_TEXTURES)),
-        _ => return Err(lacks(RAYS)),
+        Theirs::AccelerationStructure(tlas) => BindingResource::AccelerationStructure(tlas.object()?),
+        Theirs::AccelerationStructureArray(all) => BindingResource::AccelerationStructureArray(objects(all)?),
+        _ => return Err(lacks(EXTERNAL_TEXTURES)),
     };
     Ok(engine::BindGroupEntry { binding: entry.binding, resource })
 }

@@ -9,8 +9,8 @@ use wgpu::custom::*;
 use crate::encoder::CommandEncoder;
 use crate::handles::*;
 use crate::pass::RenderBundleEncoder;
-use crate::unsupported::{EXTERNAL_TEXTURES, MESH, MULTIVIEW, RAYS, Unsupported, lacks};
-use crate::{binding, buffer, engine, error, pipeline};
+use crate::unsupported::{EXTERNAL_TEXTURES, MESH, Unsupported, lacks};
+use crate::{binding, buffer, engine, error, pipeline, ray};
 
 /// A device, and the buffer that it is [adopting](Self::adopt).
 #[derive(Debug)]
@@ -134,16 +134,14 @@ impl DeviceInterface for Device {
 
     fn create_blas(
         &self,
-        _: &wgpu::CreateBlasDescriptor<'_>,
-        _: wgpu::BlasGeometrySizeDescriptors,
+        desc: &wgpu::CreateBlasDescriptor<'_>,
+        sizes: wgpu::BlasGeometrySizeDescriptors,
     ) -> (Option<u64>, DispatchBlas) {
-        self.0.report_error(lacks(RAYS));
-        (None, DispatchBlas::custom(Unsupported))
+        ray::blas(self.0.create_blas(desc, sizes))
     }
 
-    fn create_tlas(&self, _: &wgpu::CreateTlasDescriptor<'_>) -> DispatchTlas {
-        self.0.report_error(lacks(RAYS));
-        DispatchTlas::custom(Unsupported)
+    fn create_tlas(&self, desc: &wgpu::CreateTlasDescriptor<'_>) -> DispatchTlas {
+        DispatchTlas::custom(Tlas(self.0.create_tlas(desc)))
     }
 
     fn create_sampler(&self, desc: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler {
@@ -162,15 +160,13 @@ impl DeviceInterface for Device {
         &self,
         desc: &wgpu::RenderBundleEncoderDescriptor<'_>,
     ) -> DispatchRenderBundleEncoder {
-        let mut encoder = self.0.create_render_bundle_encoder(&engine::RenderBundleEncoderDescriptor {
+        let encoder = self.0.create_render_bundle_encoder(&engine::RenderBundleEncoderDescriptor {
             label: desc.label,
             color_formats: desc.color_formats,
             depth_stencil: desc.depth_stencil,
             sample_count: desc.sample_count,
+            multiview: desc.multiview,
         });
-        if desc.multiview.is_some() {
-            encoder.fail(lacks(MULTIVIEW));
-        }
         DispatchRenderBundleEncoder::custom(RenderBundleEncoder(encoder))
     }
 

@@ -6,7 +6,8 @@ use wgpu::{BufferTransition, Extent3d, TexelCopyBufferInfo, TexelCopyTextureInfo
 use crate::engine::{self, Result};
 use crate::handles::{CommandBuffer, Handle, optional};
 use crate::pass::{ComputePass, RenderPass};
-use crate::unsupported::{MULTIVIEW, RAYS, lacks};
+use crate::ray;
+use crate::unsupported::lacks;
 
 #[derive(Debug)]
 pub(crate) struct CommandEncoder(pub engine::CommandEncoder);
@@ -60,9 +61,6 @@ impl CommandEncoder {
     }
 
     fn render_pass(&self, desc: &wgpu::RenderPassDescriptor<'_>) -> Result<engine::RenderPass> {
-        if desc.multiview_mask.is_some() {
-            return Err(lacks(MULTIVIEW));
-        }
         let mut colors = [const { None }; TOO_MANY_COLORS];
         for (ours, theirs) in colors.iter_mut().zip(desc.color_attachments) {
             *ours = theirs.as_ref().map(color).transpose()?;
@@ -73,6 +71,7 @@ impl CommandEncoder {
             depth_stencil_attachment: desc.depth_stencil_attachment.as_ref().map(depth_stencil).transpose()?,
             timestamp_writes: timestamp_writes!(desc),
             occlusion_query_set: optional(desc.occlusion_query_set)?,
+            multiview_mask: desc.multiview_mask,
         }))
     }
 }
@@ -167,15 +166,18 @@ impl CommandEncoderInterface for CommandEncoder {
         _: &mut dyn Iterator<Item = &'a wgpu::Blas>,
         _: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
     ) {
-        self.0.fail(lacks(RAYS));
+        self.0.fail(lacks("native builds of acceleration structures"));
     }
 
     fn build_acceleration_structures<'a>(
         &self,
-        _: &mut dyn Iterator<Item = &'a wgpu::BlasBuildEntry<'a>>,
-        _: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
+        bottoms: &mut dyn Iterator<Item = &'a wgpu::BlasBuildEntry<'a>>,
+        tops: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
     ) {
-        self.0.fail(lacks(RAYS));
+        record!(self.build_acceleration_structures(
+            &bottoms.map(ray::bottom).collect::<Result<Vec<_>>>()?,
+            &tops.map(ray::top).collect::<Result<Vec<_>>>()?
+        ));
     }
 
     // A hint for batching barriers, or for native interop. The engine places its own.

@@ -44,6 +44,7 @@ wrappers! {
     Adapter: DispatchAdapter;
     BindGroup: DispatchBindGroup;
     BindGroupLayout: wgpu::BindGroupLayout;
+    Blas: DispatchBlas, wgpu::Blas;
     Buffer: DispatchBuffer, wgpu::Buffer;
     CommandBuffer: DispatchCommandBuffer;
     ComputePipeline: DispatchComputePipeline;
@@ -56,6 +57,7 @@ wrappers! {
     ShaderModule: wgpu::ShaderModule;
     Texture: DispatchTexture, wgpu::Texture;
     TextureView: wgpu::TextureView;
+    Tlas: wgpu::Tlas;
 }
 
 /// The object of a handle that may be absent.

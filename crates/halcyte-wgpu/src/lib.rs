@@ -30,6 +30,7 @@ mod interop;
 mod pass;
 mod pipeline;
 mod queue;
+mod ray;
 mod surface;
 mod unsupported;
 

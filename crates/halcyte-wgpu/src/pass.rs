@@ -7,7 +7,7 @@ use wgpu::{BufferSize, BufferTransition, TextureTransition};
 
 use crate::engine;
 use crate::handles::{Handle, RenderBundle, optional};
-use crate::unsupported::{MESH, STATISTICS, lacks};
+use crate::unsupported::{MESH, lacks};
 
 #[derive(Debug)]
 pub(crate) struct ComputePass(pub engine::ComputePass);
@@ -62,12 +62,16 @@ macro_rules! pass_commands {
             self.0.pop_debug_group();
         }
 
-        fn begin_pipeline_statistics_query(&mut self, _: &DispatchQuerySet, _: u32) {
-            self.0.fail(lacks(STATISTICS));
+        fn begin_pipeline_statistics_query(&mut self, set: &DispatchQuerySet, index: u32) {
+            record!(self.begin_pipeline_statistics_query(set.object()?, index));
         }
 
         fn end_pipeline_statistics_query(&mut self) {
-            self.0.fail(lacks(STATISTICS));
+            self.0.end_pipeline_statistics_query();
+        }
+
+        fn write_timestamp(&mut self, set: &DispatchQuerySet, index: u32) {
+            record!(self.write_timestamp(set.object()?, index));
         }
     };
 }
@@ -116,10 +120,6 @@ macro_rules! draw_commands {
 impl ComputePassInterface for ComputePass {
     binding_commands!(DispatchComputePipeline);
     pass_commands!();
-
-    fn write_timestamp(&mut self, set: &DispatchQuerySet, index: u32) {
-        record!(self.write_timestamp(set.object()?, index));
-    }
 
     fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {
         self.0.dispatch_workgroups(x, y, z);
@@ -208,10 +208,6 @@ impl RenderPassInterface for RenderPass {
 
     fn multi_draw_mesh_tasks_indirect_count(&mut self, _: &DispatchBuffer, _: u64, _: &DispatchBuffer, _: u64, _: u32) {
         self.0.fail(lacks(MESH));
-    }
-
-    fn write_timestamp(&mut self, _: &DispatchQuerySet, _: u32) {
-        self.0.fail(lacks("timestamps inside render passes"));
     }
 
     fn begin_occlusion_query(&mut self, index: u32) {

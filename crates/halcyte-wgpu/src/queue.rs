@@ -8,7 +8,7 @@ use wgpu::custom::*;
 use crate::encoder::texels;
 use crate::engine::{self, Cause, Error, Result};
 use crate::handles::{Handle, foreign};
-use crate::unsupported::{RAYS, Unsupported, lacks};
+use crate::ray;
 
 #[derive(Debug)]
 pub(crate) struct Queue {
@@ -99,9 +99,9 @@ impl QueueInterface for Queue {
         self.queue.on_submitted_work_done(callback);
     }
 
-    fn compact_blas(&self, _: &DispatchBlas) -> (Option<u64>, DispatchBlas) {
-        self.device.report_error(lacks(RAYS));
-        (None, DispatchBlas::custom(Unsupported))
+    fn compact_blas(&self, blas: &DispatchBlas) -> (Option<u64>, DispatchBlas) {
+        let invalid = |error| engine::Blas::invalid(&self.device, None, error);
+        ray::blas(blas.object().map_or_else(invalid, |blas| self.queue.compact_blas(blas)))
     }
 
     fn present(&self, frame: &DispatchSurfaceOutputDetail) {

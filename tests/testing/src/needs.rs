@@ -39,6 +39,7 @@ pub fn shared(file: &str) -> PathBuf {
 /// The conformance cases that a built-in backend is excused from on `adapter`. It must pass every other.
 pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
     const EXTENSIONS: &[&str] = &["mesh::", "rays::"];
+    const VULKAN_ONLY: &[&str] = &["passes::a_view_mask", "queries::statistics", "queries::timestamps_inside_a_pass"];
     const INDIRECT_COUNT: &[&str] = &["draws::a_count_in_a_buffer_limits_the_draws"];
     const QUEUES: &[&str] = &[
         "timeline::the_transfer_queue_waits_and_is_waited_for",
@@ -50,11 +51,11 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
         // A GPU's driver may have one queue, neither extension, and no headless surfaces.
         "vulkan" => [QUEUES, EXTENSIONS, &["present::"]].concat(),
         "dx12" if adapter.workarounds.iter().any(|name| *name == "ids_in_buffer") => {
-            [EXTENSIONS, INDIRECT_COUNT].concat()
+            [EXTENSIONS, VULKAN_ONLY, INDIRECT_COUNT].concat()
         }
-        "dx12" => EXTENSIONS.into(),
+        "dx12" => [EXTENSIONS, VULKAN_ONLY].concat(),
         // A virtual machine's GPU has no timestamp counters.
-        "metal" => [EXTENSIONS, INDIRECT_COUNT, &["queries::timestamps"]].concat(),
+        "metal" => [EXTENSIONS, VULKAN_ONLY, INDIRECT_COUNT, &["queries::timestamps"]].concat(),
         other => panic!("no list of conformance cases is kept for the backend {other}"),
     }
 }

@@ -52,6 +52,8 @@ pub struct RenderPassDescriptor<'a> {
     pub timestamp_writes: Option<PassTimestampWrites<'a>>,
     /// The set of its occlusion queries.
     pub occlusion_query_set: Option<&'a QuerySet>,
+    /// The layers of its attachments that each draw runs for, a bit each. Such a pass has no queries inside it.
+    pub multiview_mask: Option<std::num::NonZeroU32>,
 }
 
 /// Part of a texture that is to read as zeros after the pass.
@@ -65,6 +67,8 @@ pub(super) struct Discard {
 #[derive(Default)]
 pub(super) struct Attachments {
     pub size: [u32; 2],
+    /// The layers that are drawn to, a bit each.
+    views: u32,
     pub colors: Vec<hal::ColorAttachment>,
     pub depth: Option<hal::DepthAttachment>,
     pub discards: Vec<Discard>,
@@ -126,7 +130,8 @@ impl Recorder {
     fn attach(&mut self, view: &ViewInner, slice: Option<u32>, effects: Effects) -> Result<hal::ViewId> {
         let (texture, Subresources { base_mip: mip, base_layer, .. }) = (&view.texture, view.range);
         view.check_usage(Usages::RENDER_ATTACHMENT)?;
-        ensure!(view.can_attach(), Invalid, "an attachment has one mip, one layer and all aspects of {}", texture.head);
+        let rule = "an attachment has one mip, one layer unless it is multiview, and all aspects of";
+        ensure!(view.can_attach(), Invalid, "{rule} {}", texture.head);
         let [width, height, depth] = texture.mip_size(mip);
         let volume = view.dimension == wgt::TextureViewDimension::D3;
         ensure!(slice.is_some() == volume, Invalid, "a 3D attachment has a depth slice, and no other has");
@@ -136,7 +141,7 @@ impl Recorder {
             ensure!(brief, Invalid, "{} is transient, so it must be cleared and discarded", texture.head);
         }
 
-        let (Attachments { size, places, discards, .. }, layer) =
+        let (Attachments { size, views, places, discards, .. }, layer) =
             (&mut self.work.attachments, slice.unwrap_or(base_layer));
         ensure!(
             places.is_empty() || *size == [width, height],
@@ -144,19 +149,29 @@ impl Recorder {
             "{} is {width} × {height}, and the pass is {size:?}",
             texture.head
         );
-        ensure!(!places.contains(&(texture.id, mip, layer)), Conflict, "{} is attached twice", texture.head);
+        let (views, count) = (*views, view.range.layer_count);
+        ensure!(
+            views.ilog2() < count,
+            OutOfRange,
+            "the view mask is {views:#b}, and {} gives {count} layers",
+            texture.head
+        );
         *size = [width, height];
-        places.push((texture.id, mip, layer));
-        if !effects.discarded.is_empty() {
-            discards.push(Discard {
-                texture: texture.clone(),
-                part: Subresource { mip, layer, aspects: effects.discarded },
-            });
+        for (index, layer) in (layer..layer + count).enumerate() {
+            ensure!(!places.contains(&(texture.id, mip, layer)), Conflict, "{} is attached twice", texture.head);
+            places.push((texture.id, mip, layer));
+            if !effects.discarded.is_empty() && views >> index & 1 != 0 {
+                discards.push(Discard {
+                    texture: texture.clone(),
+                    part: Subresource { mip, layer, aspects: effects.discarded },
+                });
+            }
         }
 
-        let whole = effects.cleared == view.aspects && depth == 1;
+        let whole = effects.cleared == view.aspects && depth == 1 && views.count_ones() == count;
         if whole {
-            self.overwrite_texture(texture, Subresource { mip, layer: base_layer, aspects: view.aspects })?;
+            let part = |layer| Subresource { mip, layer, aspects: view.aspects };
+            view.range.layers().try_for_each(|layer| self.overwrite_texture(texture, part(layer)))?;
         } else {
             self.read_texture(texture)?;
         }
@@ -169,7 +184,7 @@ impl Recorder {
             self.work.scope.written.push(access);
         }
         // SAFETY: the view is of one mip, which has this slice, and it has the usage.
-        view.attachment.map_or_else(|| unsafe { texture.attachment(view.native_format, mip, layer) }, Ok)
+        view.attachment.map_or_else(|| unsafe { texture.attachment(view.native_format, mip, layer..layer + 1) }, Ok)
     }
 
     fn attach_color(
@@ -197,6 +212,8 @@ impl Recorder {
             let resolves =
                 device.format_features(format)?.flags.contains(wgt::TextureFormatFeatureFlags::MULTISAMPLE_RESOLVE);
             ensure!(resolves, Invalid, "the format {format:?} cannot be resolved");
+            let views = self.work.attachments.views;
+            ensure!((views + 1).is_power_of_two(), Invalid, "a pass whose view mask has a gap cannot resolve");
             let effects = Effects { written: Aspects::COLOR, cleared: Aspects::COLOR, ..Effects::default() };
             native.resolve = Some(self.attach(target, None, effects)?);
         }
@@ -231,9 +248,11 @@ impl Recorder {
         let attachments = &mut self.work.attachments;
         attachments.colors.clear();
         attachments.places.clear();
-        attachments.depth = None;
+        let view_mask = device.view_mask(desc.multiview_mask)?;
+        (attachments.depth, attachments.views) = (None, view_mask.max(1));
         ensure_limit!(desc.color_attachments.len(), device.limits, max_color_attachments, "the number of colours");
-        let (mut targets, mut read_only, mut samples) = (Targets::default(), Aspects::default(), None);
+        let (mut targets, mut read_only, mut samples) =
+            (Targets { view_mask, ..Targets::default() }, Aspects::default(), None);
         let mut format = |view: &ViewInner| {
             let (own, pass) = (view.texture.desc.sample_count, *samples.get_or_insert(view.texture.desc.sample_count));
             ensure!(own == pass, Mismatch, "{} has {own} samples, and the pass has {pass}", view.texture.head);

@@ -26,6 +26,8 @@ pub struct RenderBundleEncoderDescriptor<'a> {
     pub depth_stencil: Option<wgt::RenderBundleDepthStencil>,
     /// Their sample count.
     pub sample_count: u32,
+    /// Their view mask.
+    pub multiview: Option<std::num::NonZeroU32>,
 }
 
 handle!(
@@ -53,7 +55,8 @@ pub struct RenderBundleEncoder {
 }
 
 fn draws(device: &DeviceInner, desc: &RenderBundleEncoderDescriptor<'_>) -> Result<Draws> {
-    let mut targets = Targets { samples: desc.sample_count, ..Targets::default() };
+    let mut targets =
+        Targets { samples: desc.sample_count, view_mask: device.view_mask(desc.multiview)?, ..Targets::default() };
     ensure_limit!(desc.color_formats.len(), device.limits, max_color_attachments, "the number of colours");
     targets.colors.iter_mut().zip(desc.color_formats).for_each(|(ours, format)| *ours = *format);
     targets.depth_stencil = desc.depth_stencil.map(|target| target.format);

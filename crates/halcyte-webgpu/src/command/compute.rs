@@ -159,6 +159,32 @@ impl ComputePass {
         });
     }
 
+    /// Starts counting pipeline statistics. They include the workgroup that validates each indirect dispatch.
+    pub fn begin_pipeline_statistics_query(&mut self, set: &QuerySet, index: u32) {
+        self.0.record("begin_pipeline_statistics_query", |recorder, _, device| {
+            let (list, work) = recorder.parts();
+            let position = work.begin_statistics(device, set, index)?;
+            let set = work.used.query_sets[position as usize].raw;
+            work.queries.push((position, index));
+            // SAFETY: the set is held and has this query, no other is counting, and the pass does not end before it.
+            unsafe {
+                list.reset_queries(set, index..index + 1);
+                list.begin_statistics_query(set, index);
+            }
+            Ok(())
+        });
+    }
+
+    /// Stops counting them.
+    pub fn end_pipeline_statistics_query(&mut self) {
+        self.0.record("end_pipeline_statistics_query", |recorder, _, _| {
+            let (set, index) = recorder.work.end_statistics()?;
+            // SAFETY: it began in this list, outside any pass of the backend.
+            unsafe { recorder.list().end_statistics_query(set, index) };
+            Ok(())
+        });
+    }
+
     /// Opens a group of commands that tools show.
     pub fn push_debug_group(&mut self, label: &str) {
         self.0.record("push_debug_group", |recorder, _, _| {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use halcyte::frontend::StagingSlice;
-use halcyte::hal::{self, Access, Aspect, BufferRange, State};
+use halcyte::hal::{Access, Aspect, BufferRange, State};
 use wgt::{BufferUsages, TextureUsages};
 
 use super::CommandEncoder;
@@ -13,8 +13,7 @@ use super::texels::{Rows, Texels};
 use crate::buffer::BufferInner;
 use crate::device::DeviceInner;
 use crate::error::check_aligned;
-use crate::stale::{Aspects, Subresource};
-use crate::{Buffer, Result, Texture};
+use crate::{Buffer, Result, Texture, planes};
 
 /// A buffer, and how texels lie in it.
 pub type TexelCopyBufferInfo<'a> = wgt::TexelCopyBufferInfo<&'a Buffer>;
@@ -121,6 +120,29 @@ impl Recorder {
         Ok(())
     }
 
+    fn copy_between(
+        &mut self,
+        device: &DeviceInner,
+        [source, target]: [TexelCopyTextureInfo<'_>; 2],
+        size: wgt::Extent3d,
+    ) -> Result<()> {
+        let source = Texels::new(device, &source, size, TextureUsages::COPY_SRC)?;
+        let target = Texels::new(device, &target, size, TextureUsages::COPY_DST)?;
+        let [from, to] = [source, target].map(|texels| (texels.texture.desc.format, texels.texture.desc.sample_count));
+        let suit = (from.0.remove_srgb_suffix(), from.1) == (to.0.remove_srgb_suffix(), to.1);
+        ensure!(suit, Mismatch, "{:?} with {} samples cannot be copied to {:?} with {}", from.0, from.1, to.0, to.1);
+        let whole = [source.aspects, target.aspects] == [source.texture.aspects; 2];
+        ensure!(whole, Invalid, "a copy between textures has all aspects of {:?}", from.0);
+        let overlap = Arc::ptr_eq(source.texture, target.texture) && source.range().overlaps(&target.range());
+        ensure!(
+            !overlap,
+            Conflict,
+            "one subresource of {} is both the source and the destination",
+            source.texture.head
+        );
+        self.copy_texels(&source, &target)
+    }
+
     pub fn copy_texels(&mut self, source: &Texels<'_>, target: &Texels<'_>) -> Result<()> {
         self.read_texture(source.texture)?;
         self.write_texels(target)?;
@@ -208,30 +230,10 @@ impl CommandEncoder {
         size: wgt::Extent3d,
     ) {
         self.record("copy_texture_to_texture", |recorder, device| {
-            let source = Texels::new(device, &source, size, TextureUsages::COPY_SRC)?;
-            let target = Texels::new(device, &target, size, TextureUsages::COPY_DST)?;
-            let [from, to] =
-                [source, target].map(|texels| (texels.texture.desc.format, texels.texture.desc.sample_count));
-            let suit = (from.0.remove_srgb_suffix(), from.1) == (to.0.remove_srgb_suffix(), to.1);
-            ensure!(
-                suit,
-                Mismatch,
-                "{:?} with {} samples cannot be copied to {:?} with {}",
-                from.0,
-                from.1,
-                to.0,
-                to.1
-            );
-            let whole = [source.aspects, target.aspects] == [source.texture.aspects; 2];
-            ensure!(whole, Invalid, "a copy between textures has all aspects of {:?}", from.0);
-            let overlap = Arc::ptr_eq(source.texture, target.texture) && source.range().overlaps(&target.range());
-            ensure!(
-                !overlap,
-                Conflict,
-                "one subresource of {} is both the source and the destination",
-                source.texture.head
-            );
-            recorder.copy_texels(&source, &target)
+            source.texture.split(source.aspect).try_for_each(|aspect| {
+                let (ends, size) = planes::share([source, target], size, aspect)?;
+                recorder.copy_between(device, ends, size)
+            })
         });
     }
 
@@ -249,31 +251,10 @@ impl CommandEncoder {
     pub fn clear_texture(&self, texture: &Texture, range: &wgt::ImageSubresourceRange) {
         self.record("clear_texture", |recorder, device| {
             device.require(wgt::Features::CLEAR_TEXTURE)?;
-            let texture = texture.get(device)?;
-            let (aspects, [mips, layers]) = (Aspects::of(texture.desc.format, range.aspect), texture.extent());
-            ensure!(
-                !aspects.is_empty(),
-                Mismatch,
-                "the format {:?} has no aspect {:?}",
-                texture.desc.format,
-                range.aspect
-            );
-            let span = |base: u32, count: Option<u32>, all| base..count.map_or(all, |count| base.saturating_add(count));
-            let range = [
-                span(range.base_mip_level, range.mip_level_count, mips),
-                span(range.base_array_layer, range.array_layer_count, layers),
-            ];
-            let inside = range.iter().zip([mips, layers]).all(|(part, all)| part.start <= part.end && part.end <= all);
-            ensure!(inside, OutOfRange, "{} has {mips} mips and {layers} layers, and so not {range:?}", texture.head);
-            let range = hal::Subresources::new(range[0].clone(), range[1].clone());
-            recorder.work.used.texture(texture)?;
-            for part in
-                range.mips().flat_map(|mip| range.layers().map(move |layer| Subresource { mip, layer, aspects }))
-            {
-                recorder.overwrite_texture(texture, part)?;
-                recorder.zero_texture(texture, part)?;
-            }
-            Ok(())
+            texture.split(range.aspect).try_for_each(|aspect| {
+                let (texture, aspect) = texture.plane(device, aspect)?;
+                recorder.clear_texture(texture, &wgt::ImageSubresourceRange { aspect, ..*range })
+            })
         });
     }
 }

@@ -64,9 +64,10 @@ struct Shown<'a>(&'a Targets);
 
 impl std::fmt::Display for Shown<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Targets { colors, depth_stencil, samples } = self.0;
+        let Targets { colors, depth_stencil, samples, view_mask } = self.0;
         let colors = &colors[..colors.iter().rposition(Option::is_some).map_or(0, |last| last + 1)];
-        write!(f, "the colours {colors:?}, depth {depth_stencil:?} and {samples} samples")
+        write!(f, "the colours {colors:?}, depth {depth_stencil:?} and {samples} samples")?;
+        if *view_mask == 0 { Ok(()) } else { write!(f, ", in the views {view_mask:#b}") }
     }
 }
 

@@ -1,6 +1,9 @@
 //! Validating indirect commands on the GPU. One dispatch serves all of a pass's draws from one buffer.
 
+use std::ops::Range;
+
 use halcyte::frontend::{ResourceAccess, StagingSlice};
+use halcyte::hal::extension::Triangles;
 use halcyte::hal::{self, Access, IndirectDraws, IndirectLayout, State};
 use halcyte::shader::CodeRequest;
 
@@ -8,6 +11,7 @@ use super::recorder::Recorder;
 use super::scope::COMPUTE;
 use crate::buffer::BufferInner;
 use crate::device::DeviceInner;
+use crate::ray::Indices;
 use crate::{Cause, Error, Result};
 
 const BUNDLE: &[u8] = include_bytes!("indirect.hcb");
@@ -21,6 +25,8 @@ pub(super) enum Kind {
     DrawIndexed,
     Count,
     Dispatch,
+    Indices16,
+    Indices32,
 }
 
 /// Words of a program's buffer.
@@ -37,8 +43,13 @@ impl Source {
         buffer.check_usage(wgt::BufferUsages::INDIRECT)?;
         let bytes = buffer.words(offset, Some(size))?;
         ensure!(bytes.end <= u32::MAX.into(), Limit, "indirect commands lie in the first 4 GiB of their buffer");
-        let span = (buffer.raw.read_address, (buffer.size.min(u32::MAX.into()) / 4) as u32);
-        Ok(Self { span, word: (offset / 4) as u32, access: buffer.access(&bytes, Access::COMPUTE_READ, State::Read) })
+        Ok(Self::of(buffer, &bytes))
+    }
+
+    /// The bytes lie in the first 4 GiB.
+    fn of(buffer: &BufferInner, bytes: &Range<u64>) -> Self {
+        let span = (buffer.raw.read_address, buffer.size.min(u32::MAX.into()).div_ceil(4) as u32);
+        Self { span, word: (bytes.start / 4) as u32, access: buffer.access(bytes, Access::COMPUTE_READ, State::Read) }
     }
 }
 
@@ -132,6 +143,33 @@ impl Recorder {
             (self.commands.scratch(12, 16)?, self.device().limits.max_compute_workgroups_per_dimension);
         self.work.validation.add(Kind::Dispatch, &source, 0, (1, [3; 2]), [most; 2]);
         self.validate(&target).map(|()| target)
+    }
+
+    /// Points each list at a 32-bit copy of its indices, in which none passes its vertices. Gives the access by which
+    /// a build reads those.
+    pub(super) fn clamp_indices(
+        &mut self,
+        lists: Vec<(&mut Triangles, Indices<'_>)>,
+    ) -> Result<Option<ResourceAccess>> {
+        if lists.is_empty() {
+            return Ok(None);
+        }
+        let size: u64 = lists.iter().map(|(list, _)| 12 * u64::from(list.count)).sum();
+        ensure!(size <= u32::MAX.into(), OutOfMemory, "its indices take {size} bytes");
+        let (target, mut word) = (self.commands.scratch(size + 4, 16)?, 0);
+        for (list, Indices { buffer, bytes, format }) in lists {
+            self.work.used.buffer(buffer, false)?;
+            ensure!(bytes.end <= u32::MAX.into(), Limit, "indices lie in the first 4 GiB of their buffer");
+            let kind = if format == wgt::IndexFormat::Uint16 { Kind::Indices16 } else { Kind::Indices32 };
+            let limits = [list.vertex_count - 1, (bytes.start % 4 / 2) as u32];
+            if list.count > 0 {
+                self.work.validation.add(kind, &Source::of(buffer, &bytes), word, (3 * list.count, [0, 1]), limits);
+            }
+            list.indices =
+                Some((target.range.buffer, target.range.offset + 4 * u64::from(word), hal::IndexFormat::U32));
+            word += 3 * list.count;
+        }
+        self.validate(&target).map(|()| Some(target.access(Access::BUILD_READ, State::Read)))
     }
 
     /// Validates the indirect draws of the pass that is about to be recorded.

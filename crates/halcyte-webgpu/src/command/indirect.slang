@@ -4,9 +4,10 @@
 import halcyte;
 
 // As `Kind` in indirect.rs.
-enum Kind : uint { Draw, DrawIndexed, Count, Dispatch }
+enum Kind : uint { Draw, DrawIndexed, Count, Dispatch, Indices16, Indices32 }
 
 // Places are in words. `limits` are of vertices or indices and of instances, or one for a count.
+// For the indices of an acceleration structure, they are the last vertex and how many indices to skip.
 struct Job {
     uint kind;
     uint source;
@@ -55,6 +56,11 @@ void validate(uniform Args args, uint group: SV_GroupID, uint thread: SV_GroupTh
             let counts = uint3(args.source[job.source], args.source[job.source + 1], args.source[job.source + 2]);
             for (uint axis = 0; axis < 3; axis++)
                 args.target[job.target + axis] = all(counts <= job.limits[0]) ? counts[axis] : 0;
+        } else if (job.kind >= uint(Kind.Indices16)) {
+            let at = job.limits[1] + job.firstNumber + record;
+            let wide = job.kind == uint(Kind.Indices32);
+            let word = args.source[job.source + (wide ? at : at / 2)];
+            args.target[job.target + record] = min(wide ? word : (word >> (at % 2 * 16)) & 0xffff, job.limits[0]);
         } else {
             draw(args, job, record);
         }

@@ -6,6 +6,7 @@ mod draws;
 
 mod attachments;
 mod binder;
+mod build;
 mod bundle;
 mod compute;
 mod copy;
@@ -265,6 +266,7 @@ impl<T> Pass<T> {
     fn end(&mut self, end: impl FnOnce(&mut Recorder, &mut T, &DeviceInner) -> Result<()>) {
         self.record("end", |recorder, state, device| {
             ensure!(recorder.work.pass_groups == 0, State, "a debug group is still open");
+            ensure!(recorder.work.statistics.is_none(), State, "a statistics query is still counting");
             end(recorder, state, device)
         });
         let next = match std::mem::replace(&mut self.stage, PassStage::Ended) {

@@ -3,7 +3,7 @@
 use halcyte::hal::{self, Access, QueryKind, State};
 
 use super::CommandEncoder;
-use super::recorder::Recorder;
+use super::recorder::{Recorder, Workspace};
 use crate::device::DeviceInner;
 use crate::error::check_aligned;
 use crate::{Buffer, QuerySet, Result};
@@ -80,15 +80,24 @@ impl Recorder {
         self.work.used.query_set(set).map(|position| self.write_timestamp(position, index))
     }
 
-    /// Resets the queries that a pass has used, before it begins.
-    pub(super) fn reset_occlusion_queries(&mut self, position: u32) -> hal::QuerySetId {
+    /// Resets the queries that a render pass writes inside itself, before it begins.
+    #[inline]
+    pub(super) fn reset_pass_queries(&mut self, timestamps: &Timestamps) -> Result<()> {
         let (list, work) = self.parts();
-        let (set, start) = (work.used.query_sets[position as usize].raw, work.queries.len());
-        work.queries.extend(work.occlusion.iter().map(|&index| (position, index)));
+        if work.pass_queries.is_empty() {
+            return Ok(());
+        }
+        if let Some(index) = timestamps.1[0].filter(|&index| work.pass_queries.contains(&(timestamps.0, index))) {
+            bail!(State, "the pass has used query {index} for its start already");
+        }
+        let start = work.queries.len();
+        work.queries.extend(work.pass_queries.drain());
         work.queries[start..].sort_unstable();
-        // SAFETY: the set is held and has these queries, and no pass of the backend is open.
-        runs(&work.queries[start..]).for_each(|(_, run)| unsafe { list.reset_queries(set, run) });
-        set
+        for (position, run) in runs(&work.queries[start..]) {
+            // SAFETY: the set is held and has these queries, and no pass of the backend is open.
+            unsafe { list.reset_queries(work.used.query_sets[position as usize].raw, run) };
+        }
+        Ok(())
     }
 
     /// Copies the results of the queries that were written to their sets' buffers.
@@ -98,13 +107,17 @@ impl Recorder {
         written.dedup();
         for (position, run) in runs(&written) {
             let set = self.work.used.query_sets[position as usize].clone();
-            let bytes = u64::from(run.start) * 8..u64::from(run.end) * 8;
+            let bytes = set.bytes(&run);
             let scratch = self.commands.scratch(bytes.end - bytes.start, wgt::QUERY_RESOLVE_BUFFER_ALIGNMENT)?;
             let target = self.copy_target(&set.results, &bytes, true)?;
             // SAFETY: this list wrote each query, and the scratch memory is aligned for their results.
             unsafe {
                 let list = self.synchronize(&[scratch.access(Access::COPY_WRITE, State::CopyTarget)]);
-                list.resolve_queries(set.raw, run, scratch.range.buffer, scratch.range.offset);
+                let hal::BufferRange { buffer, offset, .. } = scratch.range;
+                match set.kind {
+                    QueryKind::Statistics(counters) => list.resolve_statistics(set.raw, counters, run, buffer, offset),
+                    _ => list.resolve_queries(set.raw, run, buffer, offset),
+                }
                 let list = self.synchronize(&[scratch.access(Access::COPY_READ, State::Read), target]);
                 list.copy_buffer(scratch.range, set.results.raw.id, bytes.start);
             }
@@ -112,6 +125,36 @@ impl Recorder {
         written.clear();
         self.work.queries = written;
         Ok(())
+    }
+}
+
+impl Workspace {
+    /// Notes that the render pass writes a query of the set at this position, which it may do once.
+    pub(super) fn pass_query(&mut self, position: u32, index: u32) -> Result<hal::QuerySetId> {
+        let set = &self.used.query_sets[position as usize];
+        ensure!(self.draws.targets.view_mask == 0, State, "a multiview pass has no queries");
+        ensure!(
+            self.pass_queries.insert((position, index)),
+            State,
+            "the pass has used query {index} of {} already",
+            set.head
+        );
+        Ok(set.raw)
+    }
+
+    /// Checks that a statistics query can start counting, and gives the position of its set.
+    pub(super) fn begin_statistics(&mut self, device: &DeviceInner, set: &QuerySet, index: u32) -> Result<u32> {
+        let set = set.get(device)?;
+        ensure!(matches!(set.kind, QueryKind::Statistics(_)), Mismatch, "{} has no statistics queries", set.head);
+        set.check_query(set.kind, index)?;
+        ensure!(self.statistics.replace((set.raw, index)).is_none(), State, "another query is still counting");
+        self.used.query_set(set)
+    }
+
+    /// Gives the query that was counting.
+    pub(super) fn end_statistics(&mut self) -> Result<(hal::QuerySetId, u32)> {
+        let Some(query) = self.statistics.take() else { bail!(State, "no query is counting") };
+        Ok(query)
     }
 }
 
@@ -141,9 +184,10 @@ impl CommandEncoder {
             );
             target.check_usage(wgt::BufferUsages::QUERY_RESOLVE)?;
             check_aligned("the offset", offset, wgt::QUERY_RESOLVE_BUFFER_ALIGNMENT)?;
-            let bytes = target.bytes(offset, Some(u64::from(count) * 8))?;
+            let results = set.bytes(&(first..first + count));
+            let bytes = target.bytes(offset, Some(results.end - results.start))?;
             recorder.resolve_queries()?;
-            recorder.copy_buffer(&set.results, u64::from(first) * 8..end * 8, target, bytes)
+            recorder.copy_buffer(&set.results, results, target, bytes)
         });
     }
 }

@@ -34,8 +34,10 @@ pub(crate) struct Workspace {
     pub(super) scope: Scope,
     pub(super) draws: Draws,
     pub(super) attachments: Attachments,
-    /// The occlusion queries that the pass has used.
-    pub(super) occlusion: HashSet<u32>,
+    /// The queries that the render pass writes inside itself, as in `queries`.
+    pub(super) pass_queries: HashSet<(u32, u32)>,
+    /// The statistics query that is counting.
+    pub(super) statistics: Option<(hal::QuerySetId, u32)>,
     pub(super) stream: Stream,
     pub(super) validation: Validation,
     /// The position of a set and the index of a query that has been written, but not resolved.
@@ -64,6 +66,8 @@ impl Workspace {
         self.hazards.clear();
         self.queries.clear();
         self.validation.clear();
+        self.pass_queries.clear();
+        self.statistics = None;
         self.attachments.discards.clear();
         (self.zeros, self.encoder_groups) = (None, 0);
     }

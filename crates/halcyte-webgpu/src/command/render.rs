@@ -13,7 +13,7 @@ use super::scope::RENDER;
 use super::stream::Command;
 use super::{CommandEncoder, Pass};
 use crate::device::DeviceInner;
-use crate::{Buffer, RenderBundle, Result};
+use crate::{Buffer, QuerySet, RenderBundle, Result};
 
 /// Records draws. Its encoder is locked until it [ends](Self::end), which dropping it does not do.
 #[doc(alias = "GPURenderPassEncoder")]
@@ -37,7 +37,6 @@ impl CommandEncoder {
             let occlusion = desc.occlusion_query_set.map(|set| {
                 let set = set.get(device)?;
                 ensure!(set.kind == QueryKind::Occlusion, Mismatch, "{} has no occlusion queries", set.head);
-                recorder.work.occlusion.clear();
                 recorder.work.used.query_set(set)
             });
             let [width, height] = recorder.work.attachments.size;
@@ -156,8 +155,8 @@ impl RenderPass {
             let set = &work.used.query_sets[position as usize];
             set.check_query(QueryKind::Occlusion, index)?;
             ensure!(state.counting.replace(index).is_none(), State, "another query is still counting");
-            ensure!(work.occlusion.insert(index), State, "the pass has used query {index} already");
-            work.stream.commands.push(Command::BeginOcclusion(set.raw, index));
+            let set = work.pass_query(position, index)?;
+            work.stream.commands.push(Command::BeginOcclusion(set, index));
             Ok(())
         });
     }
@@ -174,6 +173,35 @@ impl RenderPass {
         });
     }
 
+    /// Writes the time at which all earlier commands have finished, to a query that the pass has not used yet.
+    pub fn write_timestamp(&mut self, set: &QuerySet, index: u32) {
+        self.checked("write_timestamp", |work, device| {
+            device.require(wgt::Features::TIMESTAMP_QUERY_INSIDE_PASSES)?;
+            let set = set.get(device)?;
+            set.check_query(QueryKind::Timestamp, index)?;
+            let set = work.used.query_set(set).and_then(|position| work.pass_query(position, index))?;
+            work.stream.commands.push(Command::Timestamp(set, index));
+            Ok(())
+        });
+    }
+
+    /// Starts counting pipeline statistics, into a query that the pass has not used yet.
+    pub fn begin_pipeline_statistics_query(&mut self, set: &QuerySet, index: u32) {
+        self.checked("begin_pipeline_statistics_query", |work, device| {
+            let set =
+                work.begin_statistics(device, set, index).and_then(|position| work.pass_query(position, index))?;
+            work.stream.commands.push(Command::BeginStatistics(set, index));
+            Ok(())
+        });
+    }
+
+    /// Stops counting them.
+    pub fn end_pipeline_statistics_query(&mut self) {
+        self.checked("end_pipeline_statistics_query", |work, _| {
+            work.end_statistics().map(|(set, index)| work.stream.commands.push(Command::EndStatistics(set, index)))
+        });
+    }
+
     /// Ends it, and unlocks its encoder.
     pub fn end(&mut self) {
         self.0.end(end);
@@ -184,13 +212,17 @@ fn end(recorder: &mut Recorder, state: &mut PassState, device: &DeviceInner) -> 
     ensure!(state.counting.is_none(), State, "an occlusion query is still counting");
     recorder.resolve_scope(RENDER)?;
     recorder.validate_draws()?;
-    let occlusion = state.occlusion.map(|position| recorder.reset_occlusion_queries(position));
+    recorder.reset_pass_queries(&state.timestamps)?;
+    let view_mask = recorder.work.draws.targets.view_mask;
+    let occlusion = state.occlusion.filter(|_| view_mask == 0).map(|at| recorder.work.used.query_sets[at as usize].raw);
     let (list, work) = recorder.parts();
     work.hazards.command(list, &work.scope.accesses, ImplicitReads::All);
     recorder.begin_timed(&state.timestamps);
     let (list, Workspace { attachments, stream, validation, .. }) = recorder.parts();
-    let desc =
-        hal::RenderPassDesc::new(attachments.size, &attachments.colors).depth(attachments.depth).occlusion(occlusion);
+    let desc = hal::RenderPassDesc::new(attachments.size, &attachments.colors)
+        .depth(attachments.depth)
+        .occlusion(occlusion)
+        .view_mask(view_mask);
     // SAFETY: the attachments and commands were checked and are held, and the barrier has given each its state.
     unsafe {
         list.begin_render_pass(&desc);

@@ -119,6 +119,7 @@ impl Recorder {
                     self.work.hazards.note_write(buffer);
                 }
             }
+            group.structures.iter().try_for_each(|tlas| self.work.used.trace(tlas))?;
             group.writable_textures.iter().try_for_each(|(texture, ..)| self.read_texture(texture))
         });
         let work = &mut *self.work;

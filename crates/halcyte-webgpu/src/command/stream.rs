@@ -28,6 +28,9 @@ pub(super) enum Command {
     BlendConstant([f32; 4]),
     BeginOcclusion(QuerySetId, u32),
     EndOcclusion(QuerySetId, u32),
+    BeginStatistics(QuerySetId, u32),
+    EndStatistics(QuerySetId, u32),
+    Timestamp(QuerySetId, u32),
     /// With the size of its label.
     PushGroup(usize),
     PopGroup,
@@ -105,6 +108,9 @@ impl Stream {
                     Command::BlendConstant(color) => list.set_blend_constant(color),
                     Command::BeginOcclusion(set, query) => list.begin_occlusion_query(set, query),
                     Command::EndOcclusion(set, query) => list.end_occlusion_query(set, query),
+                    Command::BeginStatistics(set, query) => list.begin_statistics_query(set, query),
+                    Command::EndStatistics(set, query) => list.end_statistics_query(set, query),
+                    Command::Timestamp(set, query) => list.write_timestamp(set, query),
                     Command::PushGroup(size) => {
                         let own;
                         (own, labels) = labels.split_at(size);

@@ -80,10 +80,10 @@ impl<'a> Texels<'a> {
         size: wgt::Extent3d,
         usage: Usages,
     ) -> Result<Self> {
-        let (texture, mip) = (info.texture.get(device)?, info.mip_level);
+        let ((texture, aspect), mip) = (info.texture.plane(device, info.aspect)?, info.mip_level);
         let (desc, name) = (&texture.desc, &texture.head);
         texture.check_usage(usage)?;
-        let aspects = Aspects::of(desc.format, info.aspect);
+        let aspects = Aspects::of(desc.format, aspect);
         ensure!(!aspects.is_empty(), Mismatch, "the format {:?} has no aspect {:?}", desc.format, info.aspect);
         ensure!(
             mip < desc.mip_level_count,

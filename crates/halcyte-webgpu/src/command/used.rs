@@ -8,6 +8,7 @@ use crate::buffer::BufferInner;
 use crate::object::Head;
 use crate::pipeline::{ComputePipelineInner, RenderPipelineInner};
 use crate::query::QuerySetInner;
+use crate::ray::{Action, BlasInner, TlasInner};
 use crate::stale::Subresource;
 use crate::surface::Frame;
 use crate::texture::TextureInner;
@@ -61,6 +62,10 @@ pub(crate) struct Used {
     pub render_pipelines: Vec<Arc<RenderPipelineInner>>,
     pub compute_pipelines: Vec<Arc<ComputePipelineInner>>,
     pub query_sets: Vec<Arc<QuerySetInner>>,
+    /// The builds and uses of acceleration structures, in order.
+    pub structures: Vec<Action>,
+    /// What the queue's own list measures or compacts.
+    pub compacted: Vec<Arc<BlasInner>>,
     frames: Vec<Arc<Frame>>,
 }
 
@@ -73,6 +78,8 @@ impl Used {
         self.render_pipelines.clear();
         self.compute_pipelines.clear();
         self.query_sets.clear();
+        self.structures.clear();
+        self.compacted.clear();
         self.frames.clear();
     }
 
@@ -121,6 +128,13 @@ impl Used {
     pub fn query_set(&mut self, set: &Arc<QuerySetInner>) -> Result<u32> {
         self.buffer(&set.results, false)?;
         Ok(self.marks.mark(&set.head, &mut self.query_sets, || Ok(set.clone()))?.0)
+    }
+
+    /// Notes that this usage scope traces rays through a top level.
+    pub fn trace(&mut self, tlas: &Arc<TlasInner>) -> Result<()> {
+        let (_, new) = self.marks.mark(&tlas.head, &mut Vec::new(), || Ok(()))?;
+        self.structures.extend(new.then(|| Action::Trace(tlas.clone())));
+        Ok(())
     }
 
     /// Checks that nothing has been destroyed since its first use.

@@ -58,6 +58,30 @@ impl Recorder {
         Ok(())
     }
 
+    /// Checks a program's range of a texture, and zeroes it.
+    pub(super) fn clear_texture(
+        &mut self,
+        texture: &Arc<TextureInner>,
+        range: &wgt::ImageSubresourceRange,
+    ) -> Result<()> {
+        let (aspects, [mips, layers]) = (Aspects::of(texture.desc.format, range.aspect), texture.extent());
+        ensure!(!aspects.is_empty(), Mismatch, "the format {:?} has no aspect {:?}", texture.desc.format, range.aspect);
+        let span = |base: u32, count: Option<u32>, all| base..count.map_or(all, |count| base.saturating_add(count));
+        let range = [
+            span(range.base_mip_level, range.mip_level_count, mips),
+            span(range.base_array_layer, range.array_layer_count, layers),
+        ];
+        let inside = range.iter().zip([mips, layers]).all(|(part, all)| part.start <= part.end && part.end <= all);
+        ensure!(inside, OutOfRange, "{} has {mips} mips and {layers} layers, and so not {range:?}", texture.head);
+        let range = Subresources::new(range[0].clone(), range[1].clone());
+        self.work.used.texture(texture)?;
+        for part in range.mips().flat_map(|mip| range.layers().map(move |layer| Subresource { mip, layer, aspects })) {
+            self.overwrite_texture(texture, part)?;
+            self.zero_texture(texture, part)?;
+        }
+        Ok(())
+    }
+
     /// Zeroes part of a texture that is held.
     pub fn zero_texture(&mut self, texture: &Arc<TextureInner>, part: Subresource) -> Result<()> {
         let flat = texture.desc.dimension == wgt::TextureDimension::D2;
@@ -95,7 +119,7 @@ impl Recorder {
         Subresource { mip, layer, aspects }: Subresource,
     ) -> Result<()> {
         // SAFETY: the texture has the usage, and this part.
-        let view = unsafe { texture.attachment(texture.native_format, mip, layer) }?;
+        let view = unsafe { texture.attachment(texture.native_format, mip, layer..layer + 1) }?;
         let ([width, height, _], kept) = (texture.mip_size(mip), texture.aspects.without(aspects));
         let layer = if texture.desc.dimension == wgt::TextureDimension::D3 { 0 } else { layer };
         let color = [hal::ColorAttachment::new(view, Load::Clear([0.0; 4]))];

@@ -32,6 +32,10 @@ fn is_storage(entry: &Entry) -> bool {
     matches!(entry.ty, BindingType::Buffer { ty: BufferBindingType::Storage { .. }, .. })
 }
 
+fn is_structure(entry: &Entry) -> bool {
+    matches!(entry.ty, BindingType::AccelerationStructure { .. })
+}
+
 fn check_entry(device: &DeviceInner, entry: &Entry) -> Result<()> {
     let most = device.limits.max_bindings_per_bind_group;
     ensure!(entry.binding < most, Limit, "its number must be below max_bindings_per_bind_group, which is {most}");
@@ -44,7 +48,12 @@ fn check_entry(device: &DeviceInner, entry: &Entry) -> Result<()> {
         BindingType::Texture { multisampled: true, sample_type, view_dimension } => {
             let filterable = sample_type == wgt::TextureSampleType::Float { filterable: true };
             ensure!(!filterable, Invalid, "a multisampled texture cannot be filterable");
-            ensure!(view_dimension == Dimension::D2, Invalid, "a multisampled texture cannot be {view_dimension:?}");
+            let layered = view_dimension == Dimension::D2Array && device.features.contains(Features::MULTISAMPLE_ARRAY);
+            ensure!(
+                view_dimension == Dimension::D2 || layered,
+                Invalid,
+                "a multisampled texture cannot be {view_dimension:?}"
+            );
             (Features::TEXTURE_BINDING_ARRAY, false)
         }
         BindingType::Texture { .. } | BindingType::Sampler(_) => (Features::TEXTURE_BINDING_ARRAY, false),
@@ -61,7 +70,13 @@ fn check_entry(device: &DeviceInner, entry: &Entry) -> Result<()> {
             ensure!(allowed, Invalid, "a storage texture of {format:?} cannot have {access:?} access");
             (Features::TEXTURE_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY, access != Access::ReadOnly)
         }
-        BindingType::AccelerationStructure { .. } => bail!(MissingFeature, "acceleration structures are not offered"),
+        BindingType::AccelerationStructure { vertex_return } => {
+            device.require(Features::EXPERIMENTAL_RAY_QUERY)?;
+            if vertex_return {
+                device.require(Features::EXPERIMENTAL_RAY_HIT_VERTEX_RETURN)?;
+            }
+            (Features::ACCELERATION_STRUCTURE_BINDING_ARRAY, false)
+        }
         BindingType::ExternalTexture => bail!(MissingFeature, "external textures are not offered"),
     };
     if entry.count.is_some() {
@@ -102,11 +117,23 @@ pub fn check_counts<'a>(device: &DeviceInner, entries: impl Iterator<Item = &'a 
             singles(|e| matches!(e.ty, BindingType::Texture { .. })), "textures", max_sampled_textures_per_shader_stage;
             singles(|e| matches!(e.ty, BindingType::StorageTexture { .. })), "storage textures",
                 max_storage_textures_per_shader_stage;
-            singles(is_uniform) + singles(is_storage), "buffers", max_buffers_and_acceleration_structures_per_shader_stage;
+            singles(is_structure), "acceleration structures", max_acceleration_structures_per_shader_stage;
+            singles(is_uniform) + singles(is_storage) + singles(is_structure), "buffers and acceleration structures",
+                max_buffers_and_acceleration_structures_per_shader_stage;
             elements(|_| true), "array elements", max_binding_array_elements_per_shader_stage;
+            elements(is_structure), "acceleration structures in arrays",
+                max_binding_array_acceleration_structure_elements_per_shader_stage;
             elements(is_sampler), "samplers in arrays", max_binding_array_sampler_elements_per_shader_stage;
         }
     }
+    let structures: u64 =
+        entries.clone().filter(|e| is_structure(e)).map(|e| u64::from(e.count.map_or(1, u32::from))).sum();
+    let most = device.caps.limits.max_acceleration_structures_per_shader_stage;
+    ensure!(
+        structures <= most.into(),
+        Limit,
+        "it has {structures} acceleration structures, and the device allows {most}"
+    );
     // WebGPU counts arrays apart from single bindings, and a backend counts them together.
     if let Some((what, count, most)) =
         device.caps.bindings.exceeded(&entries.map(conv::layout_entry).collect::<Vec<_>>())

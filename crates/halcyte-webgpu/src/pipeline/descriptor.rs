@@ -90,7 +90,7 @@ pub struct RenderPipelineDescriptor<'a> {
     pub multisample: wgt::MultisampleState,
     /// Its fragment shader and colour targets.
     pub fragment: Option<FragmentState<'a>>,
-    /// It must be `None`, since multiview is not offered.
+    /// The layers that each draw runs for, as in the passes that it draws in.
     pub multiview_mask: Option<NonZeroU32>,
     /// A cache of compiled pipelines.
     pub cache: Option<&'a PipelineCache>,

@@ -118,6 +118,9 @@ fn binding_type(
         (_, &TypeInner::Image { dim, arrayed, class }) => {
             texture_type(dim, arrayed, class, shader.uses.sampling_set.iter().any(|pair| pair.image == handle))?
         }
+        (_, &TypeInner::AccelerationStructure { vertex_return }) => {
+            BindingType::AccelerationStructure { vertex_return }
+        }
         _ => bail!(MissingFeature, "no binding can hold {ty:?}"),
     };
     Ok((ty, count))
@@ -165,6 +168,7 @@ fn suits(offered: BindingType, wanted: BindingType) -> bool {
         (StorageTexture { access: Access::ReadWrite, format, view_dimension }, _) => {
             offered == wanted || wanted == StorageTexture { access: Access::WriteOnly, format, view_dimension }
         }
+        (AccelerationStructure { vertex_return: true }, AccelerationStructure { .. }) => true,
         _ => offered == wanted,
     }
 }

@@ -113,6 +113,5 @@ fn check_rasterization(device: &DeviceInner, desc: &RenderPipelineDescriptor<'_>
         (Features::POLYGON_MODE_LINE, polygon_mode == wgt::PolygonMode::Line),
         (Features::POLYGON_MODE_POINT, polygon_mode == wgt::PolygonMode::Point),
         (Features::CONSERVATIVE_RASTERIZATION, desc.primitive.conservative),
-        (Features::MULTIVIEW, desc.multiview_mask.is_some()),
     ]))
 }

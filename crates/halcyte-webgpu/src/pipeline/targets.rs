@@ -1,5 +1,7 @@
 //! The colour, depth and stencil targets of a render pipeline, and the outputs that its fragment shader gives them.
 
+use std::num::NonZeroU32;
+
 use halcyte::hal;
 use naga::{Binding, BuiltIn};
 use wgt::{ColorTargetState, DepthStencilState, TextureFormat, TextureFormatFeatureFlags as Flags};
@@ -9,12 +11,27 @@ use super::stage::Reflected;
 use crate::device::DeviceInner;
 use crate::{Result, conv};
 
-/// The formats and sample count, which a pipeline, a bundle and a pass must agree on.
+/// The formats, sample count and view mask, which a pipeline, a bundle and a pass must agree on.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Targets {
     pub colors: [Option<TextureFormat>; 8],
     pub depth_stencil: Option<TextureFormat>,
     pub samples: u32,
+    pub view_mask: u32,
+}
+
+impl DeviceInner {
+    /// Checks the view mask of a pipeline, a bundle or a pass, and gives it, or 0.
+    #[inline]
+    pub fn view_mask(&self, mask: Option<NonZeroU32>) -> Result<u32> {
+        let Some(mask) = mask else { return Ok(0) };
+        self.require(wgt::Features::MULTIVIEW)?;
+        ensure_limit!(mask.ilog2() + 1, self.limits, max_multiview_view_count, "the number of its views");
+        if !(mask.get() + 1).is_power_of_two() {
+            self.require(wgt::Features::SELECTIVE_MULTIVIEW)?;
+        }
+        Ok(mask.get())
+    }
 }
 
 pub fn colors<'a>(desc: &RenderPipelineDescriptor<'a>) -> &'a [Option<ColorTargetState>] {
@@ -26,11 +43,12 @@ pub fn check_state(device: &DeviceInner, desc: &RenderPipelineDescriptor<'_>) ->
     let (colors, samples) = (colors(desc), desc.multisample.count);
     ensure!(samples.is_power_of_two() && samples <= 32, Invalid, "a sample count of {samples} is not possible");
     ensure_limit!(colors.len(), device.limits, max_color_attachments, "the number of colour targets");
-    let mut targets = Targets { samples, ..Targets::default() };
+    let mut targets = Targets { samples, view_mask: device.view_mask(desc.multiview_mask)?, ..Targets::default() };
     let mut state = hal::RenderState::default()
         .primitive(conv::primitive(&desc.primitive))
         .samples(samples)
         .sample_mask(desc.multisample.mask as u32)
+        .view_mask(targets.view_mask)
         .alpha_to_coverage(desc.multisample.alpha_to_coverage_enabled && samples > 1);
 
     let mut bytes = 0_u32;

@@ -25,11 +25,22 @@ pub fn gpu_with(features: Features) -> Gpu {
     Gpu::on(halcyte_testing::gpu(), features)
 }
 
+/// The same, where those rest on features of the backend, which the test's name must hold.
+#[track_caller]
+pub fn gpu_needing(native: halcyte::Features, features: Features) -> Gpu {
+    let validated = halcyte_testing::gpu();
+    halcyte_testing::require(&validated, native);
+    Gpu::on(validated, features)
+}
+
 impl Gpu {
     pub fn on(validated: TestDevice, required_features: Features) -> Self {
         let adapter = Adapter::from_halcyte(&validated).unwrap();
         let required_limits = adapter.limits().clone();
-        let desc = wgt::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+        // SAFETY: the tests give acceleration structures only finite positions.
+        let experimental_features = unsafe { wgt::ExperimentalFeatures::enabled() };
+        let desc =
+            wgt::DeviceDescriptor { required_features, required_limits, experimental_features, ..Default::default() };
         let ((device, queue), uncaptured) = (adapter.request_device(&desc).unwrap(), Arc::<Mutex<Vec<_>>>::default());
         let sink = uncaptured.clone();
         device.on_uncaptured_error(move |error| sink.lock().unwrap().push(error));

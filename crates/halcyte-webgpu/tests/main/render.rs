@@ -71,7 +71,13 @@ fn a_bundle_brings_its_own_state_and_leaves_none() {
     let (vertices, record) = (gpu.buffer_from(&[3_u32, 1], B::VERTEX), gpu.buffer_from(&[1_u32, 1, 1, 0], B::INDIRECT));
     let bundle = |format| {
         let color_formats = &[Some(format), None];
-        let desc = RenderBundleEncoderDescriptor { label: None, color_formats, depth_stencil: None, sample_count: 1 };
+        let desc = RenderBundleEncoderDescriptor {
+            label: None,
+            color_formats,
+            depth_stencil: None,
+            sample_count: 1,
+            multiview: None,
+        };
         let mut encoder = gpu.create_render_bundle_encoder(&desc);
         if format == Format::R32Uint {
             encoder.set_pipeline(&points(&gpu));

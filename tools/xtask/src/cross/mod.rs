@@ -38,10 +38,14 @@ usage: cargo xtask cross [--check | cargo SUBCOMMAND ARGS... | exec PROGRAM ARGS
 const LACKING: &[&str] = &[
     "cooperative_matrix",
     "mesh_shaders",
+    "multisampled_layers",
+    "multiview",
+    "pipeline_statistics",
     "raw_pointers",
     "ray_queries",
     "shader_8bit",
     "subgroup_size_control",
+    "timestamps_in_passes",
     "vulkan",
     // Windows has these on most GPUs.
     "atomic_i64",

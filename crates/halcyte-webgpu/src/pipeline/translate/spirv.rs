@@ -43,6 +43,9 @@ const CAPABILITIES: &[Capability] = {
         GroupNonUniformShuffle,
         GroupNonUniformShuffleRelative,
         GroupNonUniformQuad,
+        MultiView,
+        RayQueryKHR,
+        RayQueryPositionFetchKHR,
         DotProduct,
         DotProductInputAll,
         DotProductInput4x8Bit,
@@ -94,6 +97,7 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
         zero_initialize_workgroup_memory: if stage.zero_workgroup_memory { Zeroing::Native } else { Zeroing::None },
         force_loop_bounding: checks.force_loop_bounding,
         emit_int_div_checks: checks.int_div_checks,
+        ray_query_initialization_tracking: checks.ray_query_initialization_tracking,
         use_storage_input_output_16: false,
         ..Default::default()
     };
