@@ -40,7 +40,8 @@ impl PassState {
     #[inline(always)]
     fn prepare(&mut self, recorder: &mut Recorder) -> Result<(PipelineId, usize)> {
         let Some((position, id, size)) = self.pipeline else { bail!(State, "no pipeline is set") };
-        if recorder.work.binder.changed {
+        // Zeroing what was discarded takes a render pass, after which the groups must be set again.
+        while recorder.work.binder.changed {
             self.flush(recorder, position)?;
         }
         Ok((id, size))

@@ -49,6 +49,8 @@ struct Shared {
     stage: Mutex<Stage>,
 }
 
+const LOCKED: &str = "the encoder is locked, since a pass has not ended";
+
 enum Stage {
     Open(Recorder),
     /// A pass has the recorder.
@@ -67,7 +69,7 @@ impl Shared {
                 Ok(result) => return Some(result),
                 Err(error) => error,
             },
-            Stage::Locked => Error::new(Cause::State, "a pass is still open"),
+            Stage::Locked => Error::new(Cause::State, LOCKED),
             Stage::Failed(_) => return None,
             Stage::Finished => {
                 drop(stage);
@@ -171,7 +173,7 @@ impl CommandEncoder {
         let stage = std::mem::replace(&mut *lock(&self.0.stage), Stage::Finished);
         let finished = match stage {
             Stage::Open(recorder) => recorder.work.used.check_alive().and_then(|()| recorder.finish()),
-            Stage::Locked => Err(Error::new(Cause::State, "a pass is still open")),
+            Stage::Locked => Err(Error::new(Cause::State, LOCKED)),
             Stage::Failed(error) => Err(error),
             Stage::Finished => Err(Error::new(Cause::State, "it is finished already")),
         };

@@ -144,6 +144,7 @@ impl Recorder {
             list.begin_render_pass(&desc);
             list.end_render_pass();
         }
+        self.work.binder.disturb();
         Ok(())
     }
 

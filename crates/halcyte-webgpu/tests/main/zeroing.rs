@@ -87,6 +87,26 @@ fn what_was_discarded_is_zeros_in_the_same_encoder_the_next_and_a_later_submit()
 }
 
 #[test]
+fn a_dispatch_reads_zeros_where_its_encoder_has_just_discarded() {
+    let gpu = gpu();
+    let source = "@group(0) @binding(0) var image: texture_2d<u32>;
+        @group(0) @binding(1) var<storage, read_write> out: u32;
+        @compute @workgroup_size(1) fn main() { out = 1 + textureLoad(image, vec2(7), 0).x; }";
+    let (pipeline, out) = (kernel(&gpu, source, None), gpu.buffer(4, B::STORAGE | B::COPY_SRC));
+    let view = view(&gpu.texture(Format::R32Uint, SIZE, T::RENDER_ATTACHMENT | T::TEXTURE_BINDING));
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), &[BindingResource::TextureView(&view), whole(&out)]);
+    gpu.run(|encoder| {
+        render(encoder, paint(&view, Some(5.0), wgt::StoreOp::Discard), |_| ());
+        compute(encoder, |pass| {
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, Some(&group), &[]);
+            pass.dispatch_workgroups(1, 1, 1);
+        });
+    });
+    assert_eq!(gpu.read::<u32>(&out, 1), [1]);
+}
+
+#[test]
 fn discarding_depth_keeps_stencil() {
     let gpu = gpu_with(Features::DEPTH32FLOAT_STENCIL8);
     let texture = gpu.texture(Format::Depth32FloatStencil8, [1, 1], T::RENDER_ATTACHMENT);
