@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use halcyte::hal::abi::INLINE_ARGS_SIZE;
 use halcyte::hal::extension::MAX_BIND_GROUPS;
 use naga::valid::ImmediateSlots;
 use naga::{AddressSpace, ImageClass, ImageDimension, ScalarKind, StorageAccess, TypeInner};
@@ -75,9 +76,12 @@ impl Interface {
             }
             None => PipelineLayoutInner::derive(pipeline, &derive_entries(&resources)?, immediate_bytes)?,
         };
-        let size = layout.immediate_size;
+        let words = (0..u32::BITS).filter(|word| slots.contains(ImmediateSlots::from_range(4 * word, 4)));
+        let (immediate_words, size) = (words.map(|word| 1 << word).sum::<u32>(), layout.immediate_size);
+        // As in wgpu, a layout may leave out the padding at the end of a struct.
+        let unpadded = 4 * (u32::BITS - immediate_words.leading_zeros());
         ensure!(
-            immediate_bytes <= size,
+            unpadded <= size && immediate_bytes as usize <= INLINE_ARGS_SIZE,
             Mismatch,
             "its shaders have {immediate_bytes} bytes of immediate data, and {} has {size}",
             layout.head
@@ -85,8 +89,6 @@ impl Interface {
         if stages.iter().any(|stage| stage.reflected.is_none()) {
             immediate_bytes = size;
         }
-        let words = (0..u32::BITS).filter(|word| slots.contains(ImmediateSlots::from_range(4 * word, 4)));
-        let immediate_words = words.map(|word| 1 << word).sum();
         Ok(Self { late_sizes: late_sizes(&resources, &layout), layout, immediate_bytes, immediate_words })
     }
 }

@@ -256,3 +256,12 @@ fn an_automatic_layout_takes_what_both_stages_need() {
     assert_eq!([cause(16), cause(12)], [None, Some(Cause::Mismatch)]);
     assert_eq!(gpu.cause(|| create("<storage> long: vec4f")), Some(Cause::Mismatch));
 }
+
+#[test]
+fn a_layout_holds_the_immediates_but_for_the_padding_at_their_end() {
+    let gpu = modest(Features::IMMEDIATES);
+    let source = "struct Light { at: vec3f } var<immediate> light: Light;
+        @compute @workgroup_size(1) fn main() { let at = light.at; }";
+    let cause = |size| gpu.cause(|| kernel(&gpu, source, Some(&join(&gpu, &[], size))));
+    assert_eq!([8, 12, 16].map(cause), [Some(Cause::Mismatch), None, None]);
+}
