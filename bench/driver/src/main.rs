@@ -48,7 +48,7 @@ const WORKLOADS: &[&str] = &[
 const FOOTPRINT: &str = "smallest";
 
 /// Each is a program `bench-NAME` beside this one, with one or more contenders.
-const PROGRAMS: &[&str] = &["raw", "hal", "halcyte", "wgpu", "blade"];
+const PROGRAMS: &[&str] = &["raw", "hal", "halcyte", "wgpu", "blade", "wgpu-30", "wgpu-on-halcyte"];
 
 /// Runs Halcyte and its peers in turns, and checks every result.
 #[derive(Parser)]

@@ -105,6 +105,15 @@ pub fn targets(figures: &[Figure]) -> String {
     row("`halcyte` ÷ `wgpu`, smallest program", AtMost(0.333), &["build_cpu", "size"], &|m| {
         ratio(FOOTPRINT, "halcyte", &["wgpu"], m)
     });
+    let stock = |workload: &str, metric: &str| ratio(workload, "wgpu-on-halcyte", &["wgpu-30"], metric);
+    let (what, halved) = ("`wgpu-on-halcyte` ÷ `wgpu-30`", ["draws", "materials", "passes", "waves"]);
+    let rest: Vec<_> = WORKLOADS.iter().copied().filter(|w| !halved.contains(w) && *w != "one_draw").collect();
+    row(&format!("{what}, host"), AtMost(0.5), &halved, &|w| stock(w, "host"));
+    row(&format!("{what}, host"), AtMost(0.05), &["one_draw"], &|w| stock(w, "host"));
+    row(&format!("{what}, host"), AtMost(1.03), &rest, &|w| stock(w, "host"));
+    row(&format!("{what}, GPU"), AtMost(1.03), WORKLOADS, &|w| stock(w, "gpu"));
+    row(&format!("{what}, whole frame"), AtMost(1.03), &["roundtrip"], &|w| stock(w, "frame"));
+    row(&format!("{what}, `transfer` time"), AtMost(1.03), &["up", "down"], &|way| Some(1.0 / stock("transfer", way)?));
     table
 }
 

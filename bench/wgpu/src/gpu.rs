@@ -3,6 +3,8 @@
 use harness::{Clock, Result};
 use wgpu::{BufferUsages, Features};
 
+use crate::backend;
+
 #[derive(Clone)]
 pub struct Gpu {
     pub adapter: String,
@@ -13,7 +15,7 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn new() -> Result<Self> {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        let instance = backend::instance(wgpu::InstanceDescriptor {
             backends: wgpu::Backends::VULKAN,
             flags: wgpu::InstanceFlags::empty(),
             ..wgpu::InstanceDescriptor::new_without_display_handle()
@@ -84,11 +86,8 @@ impl Gpu {
 
     /// `poll` both waits and cleans up. Waiting on the Vulkan device first tells the two apart.
     pub fn wait(&self, clock: &mut Clock) -> Result {
-        // SAFETY: nothing is destroyed through the native device, and no other thread uses its queue now.
-        clock.wait(|| unsafe {
-            let native = self.device.as_hal::<wgpu::hal::api::Vulkan>().ok_or("the device is not Vulkan's")?;
-            Result::Ok(native.raw_device().device_wait_idle()?)
-        })?;
+        // SAFETY: no other thread uses the queue now.
+        clock.wait(|| unsafe { backend::wait_idle(&self.device) })?;
         self.poll()
     }
 

@@ -1,5 +1,8 @@
 //! The contender `wgpu`, on Vulkan, with the native features that make it fastest: immediates and binding arrays.
+//!
+//! `wgpu-30` and `wgpu-on-halcyte` are built from this source too. Those two differ in `backend` alone.
 
+mod backend;
 mod compute;
 mod gpu;
 mod memory;
@@ -10,7 +13,7 @@ use harness::{Result, Workload};
 
 fn main() -> Result {
     let gpu = gpu::Gpu::new()?;
-    harness::serve(&gpu.adapter, &["wgpu"], |_, workload| {
+    harness::serve(&gpu.adapter, &[env!("CARGO_BIN_NAME").trim_start_matches("bench-")], |_, workload| {
         let gpu = gpu.clone();
         Ok(Some(match workload {
             Workload::Scene(scene) => Box::new(render::SceneRun::new(gpu, scene)),

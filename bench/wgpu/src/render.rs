@@ -17,6 +17,7 @@ fn texture(gpu: &Gpu, [width, height]: [u32; 2], format: TextureFormat, usage: T
         format,
         usage,
         view_formats: &[],
+        #[cfg(not(feature = "wgpu-30"))]
         texture_binding_view_dimension: None,
     });
     texture.create_view(&Default::default())

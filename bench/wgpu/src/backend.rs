@@ -1,0 +1,28 @@
+//! Where the instance comes from, and the way to its Vulkan device.
+
+use harness::Result;
+
+pub fn instance(desc: wgpu::InstanceDescriptor) -> wgpu::Instance {
+    #[cfg(feature = "on-halcyte")]
+    return halcyte_wgpu::instance_with(desc);
+    #[cfg(not(feature = "on-halcyte"))]
+    wgpu::Instance::new(desc)
+}
+
+/// Calls `vkDeviceWaitIdle` and nothing else, so that all clean-up is left to the poll that follows.
+///
+/// # Safety
+///
+/// No other thread uses the queue.
+pub unsafe fn wait_idle(device: &wgpu::Device) -> Result {
+    #[cfg(feature = "on-halcyte")]
+    let (backend, raw) = {
+        let hal = halcyte_wgpu::DeviceExt::halcyte(device)?.hal();
+        (hal.extension::<halcyte_vulkan::Device>(), halcyte_vulkan::Device::ash)
+    };
+    #[cfg(not(feature = "on-halcyte"))]
+    // SAFETY: nothing is destroyed through the native device.
+    let (backend, raw) = (unsafe { device.as_hal::<wgpu::hal::api::Vulkan>() }, wgpu::hal::vulkan::Device::raw_device);
+    // SAFETY: passed on to the caller.
+    Ok(unsafe { raw(backend.as_deref().ok_or("the device is not Vulkan's")?).device_wait_idle() }?)
+}
