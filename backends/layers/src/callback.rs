@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use halcyte_hal::extension::{BindGroups, Request};
 use halcyte_hal::*;
 
 use crate::deferred::Deferred;
@@ -95,6 +96,7 @@ pub struct Callback {
     create_texture: CreateTexture,
     destroy_texture: Box<dyn Fn(TextureId) + Send + Sync>,
     closures: Closures,
+    bind_groups: Option<Box<dyn BindGroups>>,
     samplers: Mutex<util::SamplerTable<u64>>,
     last_id: AtomicU64,
     running: Mutex<()>,
@@ -122,11 +124,22 @@ impl Callback {
             create_texture: Box::new(create_texture),
             destroy_texture: Box::new(destroy_texture),
             closures: Closures::default(),
+            bind_groups: None,
             samplers: Mutex::default(),
             last_id: AtomicU64::new(0),
             running: Mutex::default(),
             reached: Default::default(),
         }
+    }
+
+    /// Offers this as the extension for bind groups. The commands that set them come to [`on_command`](Self::on_command).
+    ///
+    /// # Safety
+    ///
+    /// It takes the ids that the closures give, and they take those that it gives.
+    #[must_use]
+    pub unsafe fn bind_groups(self, extension: impl BindGroups + 'static) -> Self {
+        Self { bind_groups: Some(Box::new(extension)), ..self }
     }
 
     fn next_id(&self) -> u64 {
@@ -234,5 +247,11 @@ unsafe impl Device for Callback {
 
     unsafe fn wait(&self, queue: Queue, value: u64, _timeout: Option<Duration>) -> Result<bool> {
         Ok(self.reached[queue as usize].load(Ordering::Acquire) >= value)
+    }
+
+    fn extensions<'a>(&'a self, request: &mut Request<'a>) {
+        if let Some(groups) = &self.bind_groups {
+            request.offer::<dyn BindGroups>(&**groups);
+        }
     }
 }

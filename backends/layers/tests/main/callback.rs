@@ -67,3 +67,11 @@ fn the_safe_api_runs_on_closures() {
     buffer.write(1, &[5, 6]).unwrap();
     assert_eq!(buffer.read().unwrap(), [0, 5, 6, 0]);
 }
+
+#[test]
+fn bind_groups_are_offered_once_they_are_given() {
+    let limits =
+        |device: &(dyn Device + 'static)| Some(device.extension::<dyn extension::BindGroups>()?.binding_limits());
+    assert_eq!(limits(&minimal()), None);
+    assert_eq!(limits(&unsafe { minimal().bind_groups(Null::new()) }), Some(limits(&Null::new()).unwrap()));
+}
