@@ -19,6 +19,7 @@ use crate::layout::BindGroupLayoutInner;
 use crate::object::Head;
 use crate::ray::TlasInner;
 use crate::sampler::SamplerInner;
+use crate::stale::Aspects;
 use crate::surface::Frame;
 use crate::texture::TextureInner;
 use crate::view::ViewInner;
@@ -95,7 +96,7 @@ pub(crate) struct Dynamic {
 #[derive(Default)]
 pub(crate) struct Resources {
     pub writable_buffers: Vec<(Arc<BufferInner>, Range<u64>, Use)>,
-    pub writable_textures: Vec<(Arc<TextureInner>, Subresources, Use)>,
+    pub writable_textures: Vec<(Arc<TextureInner>, Subresources, Use, Aspects)>,
     pub constant_buffers: Vec<Arc<BufferInner>>,
     pub constant_textures: Vec<Arc<TextureInner>>,
     /// They are constant for barriers. Like what is writable, they are looked at by each pass that has them.
@@ -293,7 +294,7 @@ impl Builder<'_> {
         };
         self.native.push(Native::Texture(native));
         if texture.is_writable() || texture.frame()?.is_some() {
-            self.resources.writable_textures.push((texture.clone(), view.range, usage));
+            self.resources.writable_textures.push((texture.clone(), view.range, usage, view.aspects));
         } else {
             self.resources.constant_textures.push(texture.clone());
         }

@@ -180,8 +180,10 @@ impl Recorder {
             texture.access(view.range, mask, if effects.written.is_empty() { State::Read } else { State::Attachment });
         access.discard = whole;
         self.work.scope.accesses.push(access);
-        if access.writes() {
+        if effects.written == view.aspects {
             self.work.scope.written.push(access);
+        } else if access.writes() {
+            self.work.scope.partly_written = Some((access.part, effects.written));
         }
         // SAFETY: the view is of one mip, which has this slice, and it has the usage.
         view.attachment.map_or_else(|| unsafe { texture.attachment(view.native_format, mip, layer..layer + 1) }, Ok)
@@ -240,8 +242,10 @@ impl Recorder {
             stencil = if stencil == Load::Keep { Load::Clear(0) } else { stencil };
         }
         let native = hal::DepthAttachment::new(self.attach(view, None, effects)?, depth, stencil);
-        self.work.attachments.depth = Some(native.store(effects.store(view)).read_only(effects.written.is_empty()));
-        Ok(view.aspects.without(effects.written))
+        let (kept, read_only) = (view.aspects.without(effects.written), effects.written.is_empty());
+        let native = native.read_only(read_only).read_only_aspect(kept.single().filter(|_| !read_only));
+        self.work.attachments.depth = Some(native.store(effects.store(view)));
+        Ok(kept)
     }
 
     pub(super) fn attach_all(&mut self, device: &DeviceInner, desc: &RenderPassDescriptor<'_>) -> Result<()> {

@@ -168,7 +168,7 @@ impl CommandEncoder {
         self.pop_debug_group();
     }
 
-    /// Ends it, and reports its first error.
+    /// Ends it, and reports its first error. If that is a destroyed resource, only submitting the commands reports it.
     pub fn finish(&self) -> CommandBuffer {
         let stage = std::mem::replace(&mut *lock(&self.0.stage), Stage::Finished);
         let finished = match stage {
@@ -177,7 +177,13 @@ impl CommandEncoder {
             Stage::Failed(error) => Err(error),
             Stage::Finished => Err(Error::new(Cause::State, "it is finished already")),
         };
-        let commands = finished.map_err(|error| self.0.device.report(error.within(&self.0))).ok();
+        let commands = match finished.map_err(|error| error.within(&self.0)) {
+            Err(error) if error.cause() != Cause::Destroyed => {
+                self.0.device.report(error);
+                None
+            }
+            other => Some(other),
+        };
         CommandBuffer { encoder: self.0.clone(), new_label: NewLabel::default(), commands: Mutex::new(commands) }
     }
 }
@@ -199,7 +205,7 @@ fn close_group(open: &mut u32) -> Result<()> {
 pub struct CommandBuffer {
     encoder: Arc<Shared>,
     new_label: NewLabel,
-    commands: Mutex<Option<(HalCommands, Lent)>>,
+    commands: Mutex<Option<Result<(HalCommands, Lent)>>>,
 }
 
 impl CommandBuffer {
@@ -213,7 +219,7 @@ impl CommandBuffer {
             bail!(InvalidObject, "{self:?} is invalid, or was submitted before");
         };
         ensure!(std::ptr::eq(&*self.encoder.device, device), WrongDevice, "{self:?} belongs to another device");
-        Ok(commands)
+        commands
     }
 }
 

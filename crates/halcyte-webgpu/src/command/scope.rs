@@ -10,6 +10,7 @@ use super::used::Used;
 use crate::Result;
 use crate::bind_group::Use;
 use crate::buffer::BufferInner;
+use crate::stale::Aspects;
 
 pub(super) const COMPUTE: Access = Access::COMPUTE_READ.union(Access::COMPUTE_WRITE);
 pub(super) const RENDER: Access =
@@ -25,6 +26,8 @@ pub(super) struct Scope {
     pub accesses: Vec<ResourceAccess>,
     /// Attachments, and what shaders write. Here a buffer is all or nothing.
     pub written: AccessList,
+    /// An attachment of which only these aspects are written. It is not among the others, as the rest may be sampled.
+    pub partly_written: Option<(Part, Aspects)>,
     storage_reads: AccessList,
 }
 
@@ -39,6 +42,7 @@ impl Scope {
         self.buffers.clear();
         self.accesses.clear();
         self.written.clear();
+        self.partly_written = None;
         self.storage_reads.clear();
     }
 
@@ -76,7 +80,7 @@ impl Scope {
             self.accesses.push(buffer.access(bytes, stages, State::Storage));
             self.written.push(ResourceAccess::new(whole(buffer), stages, State::Storage));
         }
-        for (texture, range, usage) in textures.clone().filter(|entry| entry.2 != Use::Read) {
+        for (texture, range, usage, _) in textures.clone().filter(|entry| entry.2 != Use::Read) {
             let access = texture.access(*range, stages, State::Storage);
             self.written.index();
             self.check(&access.part, &texture.head, |state| state == State::Attachment)?;
@@ -90,9 +94,17 @@ impl Scope {
             self.check_read(buffer)?;
             self.accesses.extend(listed.then(|| buffer.access(bytes, reads, State::Read)));
         }
-        for (texture, range, usage) in textures.filter(|entry| entry.2 != Use::Write) {
+        for (texture, range, usage, aspects) in textures.filter(|entry| entry.2 != Use::Write) {
             let mut access = texture.access(*range, reads, State::Read);
             self.check(&access.part, &texture.head, |_| true)?;
+            let clashes =
+                self.partly_written.is_some_and(|(part, written)| written.has(*aspects) && part.overlaps(&access.part));
+            ensure!(
+                !clashes,
+                Conflict,
+                "an aspect of {} is written as an attachment, and is also in a bind group",
+                texture.head
+            );
             if self.storage_reads.overlap(&access.part, |_| true).is_some() {
                 // A subresource has one state, and a storage texture can be sampled in its own.
                 access.state = State::Storage;

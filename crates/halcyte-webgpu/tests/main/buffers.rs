@@ -98,8 +98,9 @@ fn destroying_frees_memory_once_no_encoder_could_name_it() {
     encoder.clear_buffer(&buffer, 0, None);
     buffer.destroy();
     assert_eq!(used(), before + (1 << 20));
-    assert_eq!(gpu.cause(|| encoder.finish()), Some(Cause::Destroyed));
+    let commands = encoder.finish();
     assert_eq!(used(), before);
+    assert_eq!(gpu.cause(|| gpu.queue.submit([commands])), Some(Cause::Destroyed));
 }
 
 #[test]

@@ -179,3 +179,16 @@ fn mistakes_in_groups_and_dispatches_name_their_cause() {
         [Some(Cause::State), Some(Cause::Limit), None]
     );
 }
+
+#[test]
+fn a_shader_counts_the_layers_of_a_storage_texture() {
+    let gpu = gpu();
+    let source = "@group(0) @binding(0) var layers: texture_storage_2d_array<r32uint, write>;
+        @group(0) @binding(1) var<storage, read_write> count: u32;
+        @compute @workgroup_size(1) fn main() { count = textureNumLayers(layers); }";
+    let (pipeline, count) = (kernel(&gpu, source, None), gpu.buffer_from(&[0_u32], B::STORAGE));
+    let layers = view(&gpu.create_texture(&texture_desc(Format::R32Uint, [1, 1, 3], T::STORAGE_BINDING)));
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), &[BindingResource::TextureView(&layers), whole(&count)]);
+    gpu.run(|encoder| dispatch(encoder, &pipeline, &group, &[]));
+    assert_eq!(gpu.read::<u32>(&count, 1), [3]);
+}

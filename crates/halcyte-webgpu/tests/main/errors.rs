@@ -122,3 +122,14 @@ fn a_device_gets_no_more_than_its_adapter_has() {
     );
     assert!(gpu.adapter.info().driver_info.contains("Halcyte"));
 }
+
+#[test]
+fn using_a_destroyed_resource_is_an_error_only_at_the_submit() {
+    let gpu = gpu();
+    let (buffer, encoder) = (gpu.buffer(4, B::COPY_DST), gpu.create_command_encoder(None));
+    buffer.destroy();
+    encoder.clear_buffer(&buffer, 0, None);
+    let mut commands = None;
+    assert_eq!(gpu.cause(|| commands = Some(encoder.finish())), None);
+    assert_eq!(gpu.cause(|| gpu.queue.submit(commands)), Some(Cause::Destroyed));
+}

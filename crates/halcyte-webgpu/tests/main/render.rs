@@ -217,3 +217,51 @@ fn mistakes_in_attachments_name_their_cause() {
         Some(Cause::Mismatch)
     );
 }
+
+#[test]
+fn a_read_only_aspect_is_sampled_while_the_other_is_written() {
+    use wgt::TextureAspect::{DepthOnly, StencilOnly};
+    let gpu = gpu();
+    let source = format!(
+        "{COVER} @group(0) @binding(0) var stencil: texture_2d<u32>;
+        @fragment fn fragment() -> @location(0) u32 {{ return textureLoad(stencil, vec2(0), 0).x; }}"
+    );
+    let format = Format::Depth24PlusStencil8;
+    let pipeline = painter(&gpu, &source, Format::R32Uint, &[], |desc| {
+        let (depth_write_enabled, depth_compare) = (Some(false), Some(wgt::CompareFunction::Always));
+        let (stencil, bias) = Default::default();
+        desc.depth_stencil = Some(wgt::DepthStencilState { format, depth_write_enabled, depth_compare, stencil, bias });
+    });
+    let target = gpu.texture(Format::R32Uint, [1, 1], T::RENDER_ATTACHMENT);
+    let both = gpu.texture(format, [1, 1], T::RENDER_ATTACHMENT | T::TEXTURE_BINDING | T::COPY_DST);
+    gpu.queue.write_texture(
+        TexelCopyTextureInfo { aspect: StencilOnly, ..at(&both) },
+        &[9],
+        layout(0, 1, 1),
+        extent([1; 3]),
+    );
+    let stencil = both.create_view(&wgt::TextureViewDescriptor { aspect: StencilOnly, ..Default::default() });
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), &[BindingResource::TextureView(&stencil)]);
+    let write = |aspect| {
+        let (depth_ops, stencil_ops) =
+            ((aspect == DepthOnly).then(Default::default), (aspect == StencilOnly).then(Default::default));
+        gpu.run(|encoder| {
+            let mut pass = encoder.begin_render_pass(&RenderPassDescriptor {
+                color_attachments: &[Some(color(&view(&target)))],
+                depth_stencil_attachment: Some(RenderPassDepthStencilAttachment {
+                    view: &view(&both),
+                    depth_ops,
+                    stencil_ops,
+                }),
+                ..Default::default()
+            });
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, Some(&group), &[]);
+            pass.draw(0..3, 0..1);
+            pass.end();
+        });
+    };
+    write(DepthOnly);
+    assert_eq!(gpu.texels::<u32>(&target), [9]);
+    assert_eq!(gpu.cause(|| write(StencilOnly)), Some(Cause::Conflict));
+}

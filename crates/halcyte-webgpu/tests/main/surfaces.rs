@@ -63,7 +63,7 @@ fn a_surface_is_not_rebuilt_under_an_encoder_that_draws_to_it() {
     let (frame, encoder) = (surface.get_current_texture().texture.unwrap(), gpu.create_command_encoder(None));
     render(&encoder, color(&view(&frame)), |_| ());
     assert_eq!(gpu.cause(|| surface.configure(&gpu, &config)), Some(Cause::State));
-    assert_eq!(gpu.cause(|| encoder.finish()), Some(Cause::Destroyed));
+    assert_eq!(gpu.cause(|| gpu.queue.submit([encoder.finish()])), Some(Cause::Destroyed));
     surface.configure(&gpu, &config);
     assert!(surface.get_current_texture().texture.is_some() && surface.present());
 }

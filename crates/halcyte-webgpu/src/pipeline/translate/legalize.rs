@@ -1,11 +1,12 @@
-//! Mends two faults in naga's SPIR-V, each of which breaks a rule of Vulkan.
+//! Mends three faults in naga's SPIR-V, each of which breaks a rule of Vulkan.
 //!
 //! naga gives every struct and array an explicit layout, which only those in buffers may have. So the types in buffers
 //! get twins that take the layout, and a value is converted as it enters or leaves one. naga also declares the sample mask
-//! as an integer, where Vulkan has an array of them.
+//! as an integer, where Vulkan has an array of them. And it asks for the layers of a storage image at a mip, which that lacks.
 
 use std::collections::{HashMap, HashSet};
 
+const TYPE_IMAGE: u32 = 25;
 const TYPE_ARRAY: u32 = 28;
 const TYPE_RUNTIME_ARRAY: u32 = 29;
 const TYPE_STRUCT: u32 = 30;
@@ -18,6 +19,8 @@ const STORE: u32 = 62;
 const ACCESS_CHAIN: u32 = 65;
 const DECORATE: u32 = 71;
 const MEMBER_DECORATE: u32 = 72;
+const IMAGE_QUERY_SIZE_LOD: u32 = 103;
+const IMAGE_QUERY_SIZE: u32 = 104;
 const COPY_LOGICAL: u32 = 400;
 /// `BuiltIn SampleMask`.
 const SAMPLE_MASK: [u32; 2] = [11, 20];
@@ -52,6 +55,8 @@ struct Legalizer<'a> {
     /// The type of each pointer.
     pointers: HashMap<u32, u32>,
     masks: HashSet<u32>,
+    /// The types of storage images, and the values that have one.
+    storage_images: HashSet<u32>,
     /// The constant 0, once a sample mask has needed it.
     zero: u32,
 }
@@ -72,6 +77,10 @@ impl<'a> Legalizer<'a> {
                 if BUFFER_CLASSES.contains(&class) {
                     self.give_twin(pointee);
                 }
+            }
+            (TYPE_IMAGE, &[id, _, _, _, _, _, 2, ..]) => drop(self.storage_images.insert(id)),
+            (LOAD | FUNCTION_PARAMETER, &[ty, id, ..]) if self.storage_images.contains(&ty) => {
+                drop(self.storage_images.insert(id))
             }
             (VARIABLE | ACCESS_CHAIN | FUNCTION_PARAMETER, &[ty, id, ..]) => drop(self.pointers.insert(id, ty)),
             (DECORATE, [id, decoration @ ..]) if decoration == SAMPLE_MASK => drop(self.masks.insert(*id)),
@@ -131,6 +140,9 @@ impl<'a> Legalizer<'a> {
                     let loaded = self.add(LOAD, twin, &operands[2..]);
                     return self.write(COPY_LOGICAL, &[ty, id, loaded]);
                 }
+            }
+            (IMAGE_QUERY_SIZE_LOD, &[ty, id, image, _]) if self.storage_images.contains(&image) => {
+                return self.write(IMAGE_QUERY_SIZE, &[ty, id, image]);
             }
             (STORE, &[pointer, value, ..]) => {
                 new[1] = self.pointee_twin(pointer).map_or(value, |twin| self.add(COPY_LOGICAL, twin, &[value]));
