@@ -47,7 +47,7 @@ impl Recorder {
 
     /// Holds the texture that a copy writes.
     fn write_texels(&mut self, texels: &Texels<'_>) -> Result<()> {
-        if texels.is_empty() || !texels.covers() {
+        if !texels.covers() {
             return self.read_texture(texels.texture);
         }
         texels.parts().try_for_each(|part| self.overwrite_texture(texels.texture, part))
@@ -90,10 +90,11 @@ impl Recorder {
             layout.bytes_per_row.unwrap_or(0).into(),
             wgt::COPY_BYTES_PER_ROW_ALIGNMENT.into(),
         )?;
-        if upload { self.write_texels(texels) } else { self.read_texture(texels.texture) }?;
+        // As in wgpu, a copy of no texels is no use of its resources, which may be mapped or destroyed before the submit.
         if texels.is_empty() {
-            return self.work.used.buffer(buffer, false).map(drop);
+            return buffer.check_alive().and(texels.texture.check_alive());
         }
+        if upload { self.write_texels(texels) } else { self.read_texture(texels.texture) }?;
         let bytes = rows.bytes();
         let access =
             if upload { self.copy_source(buffer, &bytes) } else { self.copy_target(buffer, &bytes, rows.is_solid()) }?;
@@ -144,11 +145,11 @@ impl Recorder {
     }
 
     pub fn copy_texels(&mut self, source: &Texels<'_>, target: &Texels<'_>) -> Result<()> {
+        if source.is_empty() {
+            return source.texture.check_alive().and(target.texture.check_alive());
+        }
         self.read_texture(source.texture)?;
         self.write_texels(target)?;
-        if source.is_empty() {
-            return Ok(());
-        }
         // A block that passes the edge of one mip may lie inside the other.
         let shape = |texels: &Texels<'_>| {
             (texels.texture.desc.dimension, texels.regions(Aspect::Color, true).next().map(|first| first.size))

@@ -141,3 +141,16 @@ fn mistakes_in_textures_and_views_name_their_cause() {
         assert_eq!(gpu.cause(|| texture.create_view(&desc)), cause, "{desc:?}");
     }
 }
+
+#[test]
+fn a_copy_of_no_texels_outlives_its_resources() {
+    let gpu = gpu();
+    let [source, target] = [(); 2].map(|()| gpu.texture(Format::R8Unorm, [1, 1], T::COPY_DST));
+    let (buffer, encoder) = (gpu.buffer(4, B::COPY_DST), gpu.create_command_encoder(None));
+    encoder.copy_texture_to_buffer(at(&source), linear(&buffer, 0, 256, 1), extent([1, 1, 0]));
+    encoder.copy_texture_to_texture(at(&source), at(&target), extent([0, 1, 1]));
+    let commands = encoder.finish();
+    buffer.destroy();
+    source.destroy();
+    assert_eq!(gpu.cause(|| gpu.queue.submit([commands])), None);
+}
