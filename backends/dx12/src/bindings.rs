@@ -212,7 +212,7 @@ unsafe impl BindGroups for Device {
     /// The counts of dynamic buffers are what fits the 64 words of a root signature.
     fn binding_limits(&self) -> BindingLimits {
         BindingLimits::default()
-            .max_bind_groups(MAX_BIND_GROUPS as u32)
+            .max_bind_groups(4)
             .max_uniform_buffers(MOST)
             .max_storage_buffers(MOST)
             .max_dynamic_storage_buffers(5)

@@ -85,7 +85,7 @@ fn vertex_format(attribute: &VertexAttribute) -> MTLVertexFormat {
 #[allow(clippy::undocumented_unsafe_blocks, reason = "each block passes on its method's own contract")]
 unsafe impl BindGroups for Device {
     fn binding_limits(&self) -> BindingLimits {
-        let limits = BindingLimits::default().max_bind_groups(MAX_BIND_GROUPS as u32).max_dynamic_uniform_buffers(12);
+        let limits = BindingLimits::default().max_bind_groups(4).max_dynamic_uniform_buffers(12);
         // A stage has 128 textures, and 16 samplers. Of its 31 buffers, 20 are for groups.
         let limits = limits.max_dynamic_storage_buffers(8).max_sampled_textures(96).max_storage_textures(32);
         limits.max_uniform_size(1 << 31).max_storage_size(1 << 31)

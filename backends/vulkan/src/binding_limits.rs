@@ -33,8 +33,9 @@ impl Adapter {
             v12_features.shader_storage_buffer_array_non_uniform_indexing,
         ];
         let dynamic = |plain: u32, with_heap: u32| plain.min(with_heap).min(16);
+        let sets = native.max_bound_descriptor_sets.min(MAX_BIND_GROUPS as u32);
         least
-            .max_bind_groups((native.max_bound_descriptor_sets - 1).min(MAX_BIND_GROUPS as u32))
+            .max_bind_groups(sets - halcyte_hal::abi::groups::first_set(sets as usize))
             .max_uniform_buffers(limit!(max_uniform_buffers, 0,
                 max_per_stage_descriptor_uniform_buffers max_descriptor_set_uniform_buffers,
                 max_per_stage_descriptor_update_after_bind_uniform_buffers

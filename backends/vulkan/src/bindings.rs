@@ -203,11 +203,14 @@ unsafe impl BindGroups for Device {
         let graphics = create(self.0.graphics)?.raw;
         let compute =
             create(self.0.compute).inspect_err(|_| unsafe { self.0.raw.destroy_pipeline_layout(graphics, None) })?;
-        Ok(PipelineLayoutId(into_id([graphics, compute.raw])))
+        Ok(PipelineLayoutId(into_id(PipelineLayout {
+            raw: [graphics, compute.raw],
+            first_set: abi::groups::first_set(groups.len()),
+        })))
     }
 
     unsafe fn destroy_pipeline_layout(&self, layout: PipelineLayoutId) {
-        for raw in *unsafe { Box::from_raw(from_id::<[vk::PipelineLayout; 2]>(layout.0)) } {
+        for raw in unsafe { Box::from_raw(from_id::<PipelineLayout>(layout.0)) }.raw {
             unsafe { self.0.raw.destroy_pipeline_layout(raw, None) };
         }
     }
@@ -226,10 +229,26 @@ unsafe impl BindGroups for Device {
     }
 }
 
+struct PipelineLayout {
+    /// For graphics and for compute.
+    raw: [vk::PipelineLayout; 2],
+    first_set: u32,
+}
+
 /// A live layout, for graphics or for compute.
 pub unsafe fn pipeline_layout(layout: PipelineLayoutId, point: usize) -> vk::PipelineLayout {
     // SAFETY: a live id points at its record.
-    unsafe { (*from_id::<[vk::PipelineLayout; 2]>(layout.0))[point] }
+    unsafe { (*from_id::<PipelineLayout>(layout.0)).raw[point] }
+}
+
+impl Shared {
+    /// Remembers a new pipeline if its layout, which is alive, has no heap.
+    pub unsafe fn note_layout(&self, pipeline: PipelineId, layout: Option<PipelineLayoutId>) {
+        // SAFETY: a live id points at its record.
+        if layout.is_some_and(|layout| unsafe { (*from_id::<PipelineLayout>(layout.0)).first_set } == 0) {
+            lock(&self.heapless).insert(pipeline.0);
+        }
+    }
 }
 
 // SAFETY: each method records the Vulkan command of the same meaning.
@@ -239,9 +258,10 @@ unsafe impl BindingCommands for CommandList {
         let point = usize::from(slot.point == BindPoint::Compute);
         // SAFETY: the caller vouches for the ids and the offsets.
         unsafe {
-            let (layout, sets) = (pipeline_layout(slot.layout, point), [(*from_id::<Group>(group.0)).raw]);
-            let point = self.bind_heap(point);
-            self.shared.raw.cmd_bind_descriptor_sets(self.raw, point, layout, slot.index + 1, &sets, offsets);
+            let (layout, sets) = (&*from_id::<PipelineLayout>(slot.layout.0), [(*from_id::<Group>(group.0)).raw]);
+            self.displace_heap(point, layout.first_set == 0);
+            let (raw, first, point) = (layout.raw[point], layout.first_set + slot.index, self.bind_heap(point));
+            self.shared.raw.cmd_bind_descriptor_sets(self.raw, point, raw, first, &sets, offsets);
         }
     }
 

@@ -1,8 +1,9 @@
 //! The device: what its objects share, and the interface's methods.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
 use ash::vk::{self, Handle};
@@ -41,6 +42,8 @@ pub(crate) struct Shared {
     pub max_allocation: u64,
     pub samplers: Samplers,
     pub heap: DescriptorHeap,
+    /// The pipelines whose layouts have a bind group in the heap's place.
+    pub heapless: Mutex<HashSet<u64>>,
     pub formats: Vec<FormatSupport>,
     pub labels: Option<ext::debug_utils::Device>,
     pub maintenance5: Option<khr::maintenance5::Device>,
@@ -86,6 +89,7 @@ impl Device {
                 families,
                 graphics: Layout::default(),
                 compute: Layout::default(),
+                heapless: Mutex::default(),
                 cache: RwLock::default(),
                 small_buffers: std::array::from_fn(|_| util::Suballocator::new(1 << 20, desc)),
                 memories: Memories::new(&adapter, &raw, desc)?,
@@ -278,6 +282,7 @@ unsafe impl hal::Device for Device {
     }
 
     unsafe fn destroy_pipeline(&self, pipeline: PipelineId) {
+        crate::lock(&self.0.heapless).remove(&pipeline.0);
         unsafe { self.0.raw.destroy_pipeline(Handle::from_raw(pipeline.0), None) }
     }
 

@@ -113,7 +113,8 @@ impl Shared {
         stages: vk::ShaderStageFlags,
         groups: &[vk::DescriptorSetLayout],
     ) -> Result<Layout> {
-        let sets = [&[Handle::from_raw(self.heap.layout())], groups].concat();
+        let heap = [Handle::from_raw(self.heap.layout())];
+        let sets = [&heap[..abi::groups::first_set(groups.len()) as usize], groups].concat();
         let spare_word = self.adapter.workarounds.contains(Workarounds::NEGATIVE_PUSH)
             && self.adapter.limits.max_push_constants_size as usize > abi::INLINE_ARGS_SIZE;
         let size = abi::INLINE_ARGS_SIZE as u32 + 4 * u32::from(spare_word);
@@ -182,7 +183,8 @@ impl Shared {
             if let Some(robustness) = &mut robustness {
                 info = info.push_next(robustness);
             }
-            self.finish(self.raw.create_compute_pipelines(*self.cache(), &[info], None), desc.label)
+            let created = self.finish(self.raw.create_compute_pipelines(*self.cache(), &[info], None), desc.label);
+            created.inspect(|&pipeline| self.note_layout(pipeline, desc.layout))
         }
     }
 
@@ -294,7 +296,7 @@ impl Shared {
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
 
         // SAFETY: the caller vouches for the layout.
-        let layout = layout.map_or(self.graphics.raw, |layout| unsafe { pipeline_layout(layout, GRAPHICS) });
+        let raw_layout = layout.map_or(self.graphics.raw, |layout| unsafe { pipeline_layout(layout, GRAPHICS) });
         let mut info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .viewport_state(&viewport)
@@ -303,7 +305,7 @@ impl Shared {
             .depth_stencil_state(&tests)
             .color_blend_state(&blend)
             .dynamic_state(&dynamic)
-            .layout(layout)
+            .layout(raw_layout)
             .push_next(&mut rendering);
         if let Some(robustness) = &mut robustness {
             info = info.push_next(robustness);
@@ -312,7 +314,10 @@ impl Shared {
             info = info.vertex_input_state(&vertex_input).input_assembly_state(&assembly);
         }
         // SAFETY: the caller vouches for the state, and all that `info` points at outlives the call.
-        unsafe { self.finish(self.raw.create_graphics_pipelines(*self.cache(), &[info], None), label) }
+        unsafe {
+            let created = self.finish(self.raw.create_graphics_pipelines(*self.cache(), &[info], None), label);
+            created.inspect(|&pipeline| self.note_layout(pipeline, layout))
+        }
     }
 }
 

@@ -156,14 +156,19 @@ pub mod dxil {
 ///
 /// | | SPIR-V | DXIL | MSL |
 /// |---|---|---|---|
-/// | Group `g` | Set `g + 1` | Space `g +` [`DXIL_SPACE`](groups::DXIL_SPACE) | |
+/// | Group `g` | Set `g +` [`first_set`](groups::first_set) | Space `g +` [`DXIL_SPACE`](groups::DXIL_SPACE) | |
 /// | An entry | Its binding | [`dxil_register`](groups::dxil_register) | [`msl_index`](groups::msl_index) |
 /// | Attribute `n` | Location `n` | The semantic `LOC`*n* | `[[attribute(n)]]` |
 ///
 /// In DXIL, storage buffers are byte-address buffers, and are always robust. Samplers stay in their one heap, since it is
 /// too small to copy them: a `StructuredBuffer<uint>` at `t`[`DXIL_SAMPLERS`](groups::DXIL_SAMPLERS) holds the index of each of a group's.
 pub mod groups {
-    use crate::extension::{BindGroupLayoutEntry, BindingType};
+    use crate::extension::{BindGroupLayoutEntry, BindingType, MAX_BIND_GROUPS};
+
+    /// The descriptor set of the first group, in a layout of this many. It follows the heap's, if there is room for that.
+    pub const fn first_set(groups: usize) -> u32 {
+        (groups < MAX_BIND_GROUPS) as u32
+    }
 
     /// The register space of the first group.
     pub const DXIL_SPACE: u32 = 32;

@@ -28,6 +28,8 @@ pub(crate) struct Bindings {
     /// For graphics and compute: the pipeline, or 0.
     pipelines: [u64; 2],
     heaps: [bool; 2],
+    /// Whether the groups of a layout with no heap have since taken its place.
+    displaced: [bool; 2],
     pushed: Pushed,
     /// The size of the last pass, while the viewport and the scissor are still those that it began with.
     whole_area: Option<[u32; 2]>,
@@ -142,12 +144,26 @@ impl CommandList {
 
     #[inline(never)]
     unsafe fn bind(&mut self, point: usize, pipeline: PipelineId) {
-        // SAFETY: the caller vouches for the pipeline, whose layout starts as all of its bind point do.
+        if self.bound.displaced[point] {
+            let heapless = crate::lock(&self.shared.heapless).contains(&pipeline.0);
+            self.displace_heap(point, heapless);
+        }
+        // SAFETY: the caller vouches for the pipeline, whose layout starts with the heap unless that is displaced.
         unsafe {
             let point = self.bind_heap(point);
             self.shared.raw.cmd_bind_pipeline(self.raw, point, Handle::from_raw(pipeline.0));
         }
         self.bound.pipelines[point] = pipeline.0;
+    }
+
+    /// Notes whether a layout with no heap is in use. The next pipeline or group of any other brings the heap back.
+    #[inline]
+    pub(crate) fn displace_heap(&mut self, point: usize, displaced: bool) {
+        if self.bound.displaced[point] != displaced {
+            self.bound.displaced[point] = displaced;
+            self.bound.heaps[point] &= displaced;
+            self.bound.pipelines[point] = 0;
+        }
     }
 
     /// Binds the heap unless it is bound. It goes before any later set, which it could otherwise disturb.

@@ -6,8 +6,9 @@ use crate::{BindGroupId, BindGroupLayoutId, BufferRange, PipelineLayoutId, Resul
 /// What the offset of a buffer in a bind group, each dynamic offset, and the size of that buffer are multiples of.
 pub const BINDING_ALIGNMENT: u64 = 256;
 
-/// The most bind groups that any device takes in a pipeline layout.
-pub const MAX_BIND_GROUPS: usize = 4;
+/// The most bind groups that any device takes in a pipeline layout. The shaders of a layout with this many cannot use
+/// the heap, since many Vulkan drivers have no descriptor set left for it.
+pub const MAX_BIND_GROUPS: usize = 8;
 
 /// The most vertex buffers of a pipeline.
 pub const MAX_VERTEX_BUFFERS: u32 = 8;

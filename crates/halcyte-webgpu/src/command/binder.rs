@@ -130,8 +130,8 @@ impl Binder {
         if self.layout.replace(layout.raw) != Some(layout.raw) {
             self.unset = !0;
         }
-        for (index, (slot, &key)) in self.slots.iter().zip(&layout.keys).enumerate().filter(|(_, (_, key))| **key != 0)
-        {
+        let slots = self.slots.iter().zip(&layout.keys).take(layout.end);
+        for (index, (slot, &key)) in slots.enumerate().filter(|(_, (_, key))| **key != 0) {
             ensure!(slot.key != 0, State, "{pipeline} needs bind group {index}, which is not set");
             let group = &used.groups[slot.position as usize];
             ensure!(

@@ -65,6 +65,8 @@ pub(crate) struct PipelineLayoutInner {
     pub groups: Groups,
     /// The key of each group, or 0.
     pub keys: [u64; MAX_BIND_GROUPS],
+    /// The index after its last group's.
+    pub end: usize,
     /// The backend's index of each group. It has no holes between them.
     pub native_index: [u32; MAX_BIND_GROUPS],
     pub immediate_size: u32,
@@ -106,6 +108,7 @@ impl PipelineLayoutInner {
         Ok(Arc::new(Self {
             raw: shared.raw,
             keys: groups.each_ref().map(|group| group.as_ref().map_or(0, |group| group.key)),
+            end: groups.iter().rposition(Option::is_some).map_or(0, |last| last + 1),
             native_index: std::array::from_fn(|index| groups[..index].iter().flatten().count() as u32),
             head,
             groups,

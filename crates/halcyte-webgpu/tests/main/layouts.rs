@@ -265,3 +265,37 @@ fn a_layout_holds_the_immediates_but_for_the_padding_at_their_end() {
     let cause = |size| gpu.cause(|| kernel(&gpu, source, Some(&join(&gpu, &[], size))));
     assert_eq!([8, 12, 16].map(cause), [Some(Cause::Mismatch), None, None]);
 }
+
+#[test]
+fn a_pipeline_can_use_as_many_groups_as_the_adapter_offers_between_pipelines_of_fewer() {
+    let gpu = gpu();
+    let most = gpu.limits().max_bind_groups;
+    let digits: Vec<_> = (0..most).map(|digit| gpu.buffer_from(&[digit], B::UNIFORM)).collect();
+    let (total, counts) = (gpu.buffer_from(&[0_u32], B::STORAGE), gpu.buffer_from(&[1_u32; 3], B::INDIRECT));
+    let prepare = |groups: u32| {
+        let inputs = (1..groups).map(|g| format!("@group({g}) @binding(0) var<uniform> d{g}: u32;"));
+        let terms = (1..groups).map(|g| format!("total += d{g} << {};", 3 * (g - 1)));
+        let source = format!(
+            "@group(0) @binding(0) var<storage, read_write> total: u32; {} @compute @workgroup_size(1) fn main() {{ {} }}",
+            inputs.collect::<String>(),
+            terms.collect::<String>()
+        );
+        let pipeline = kernel(&gpu, &source, None);
+        let buffer = |g: u32| whole(if g == 0 { &total } else { &digits[g as usize] });
+        let groups: Vec<_> = (0..groups).map(|g| gpu.group(&pipeline.get_bind_group_layout(g), &[buffer(g)])).collect();
+        (pipeline, groups)
+    };
+    let (full, small) = (prepare(most), prepare(2));
+    gpu.run(|encoder| {
+        compute(encoder, |pass| {
+            for (pipeline, groups) in [&full, &small, &full] {
+                pass.set_pipeline(pipeline);
+                (0..).zip(groups).for_each(|(index, group)| pass.set_bind_group(index, Some(group), &[]));
+                pass.dispatch_workgroups(1, 1, 1);
+                pass.dispatch_workgroups_indirect(&counts, 0);
+            }
+        })
+    });
+    let number: u32 = (1..most).map(|digit| digit * 8_u32.pow(digit - 1)).sum();
+    assert_eq!(gpu.read::<u32>(&total, 1), [4 * number + 2]);
+}

@@ -84,6 +84,28 @@ unsafe fn a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset(cx: &Con
     expect_near([cx.read_texture::<f32>(copy, copy.mip(0))?[0]; 4], [31.0; 4])
 }
 
+unsafe fn textures_are_still_reached_by_handle_after_a_layout_of_the_most_groups(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::COMPUTE)?;
+    let most = cx.extension::<dyn BindGroups>("BindGroups")?.binding_limits().max_bind_groups;
+    let uniforms = cx.buffer(&spaced(&[[0.0; 4]]))?;
+    let group = [(BindGroupLayoutEntry::new(0, BindingType::UniformBuffer), range(uniforms, 0, 16))];
+    let (layout, groups) = layout(cx, &vec![&group[..]; most as usize])?;
+    let texture = cx.texture_with(&TextureDesc::new(Format::Rgba8Unorm, 1, 1), &[[51_u8, 102, 153, 204]])?;
+    let handles = [cx.view(&texture.view())?.sampled, cx.device.sampler(&SamplerDesc::default())?];
+    let (pipeline, point) = (cx.compute_pipeline("samplePoints")?, cx.upload(&[[0.5_f32, 0.5, 0.0, 0.0]])?);
+    let targets = [cx.buffer(&[[0.0_f32; 4]])?, cx.buffer(&[[0.0_f32; 4]])?];
+    cx.run(|list| {
+        for target in targets {
+            for (index, &group) in (0..).zip(&groups) {
+                commands(list).set_bind_group(GroupSlot { point: BindPoint::Compute, layout, index }, group, &[]);
+            }
+            let args = Args::new().span(point.read_address, 1).span(target.write_address, 1).with(handles);
+            list.compute(pipeline, &args, [1; 3], target);
+        }
+    })?;
+    targets.into_iter().try_for_each(|target| expect_near(cx.read(target, 1)?[0], [0.2, 0.4, 0.6, 0.8]))
+}
+
 fn expect_near(found: [f32; 4], wanted: [f32; 4]) -> Verdict {
     check(
         found.iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 0.01),
@@ -207,6 +229,7 @@ unsafe fn a_stride_of_0_repeats_and_a_robust_pipeline_survives_any_index(cx: &Co
 }
 
 cases![
+    textures_are_still_reached_by_handle_after_a_layout_of_the_most_groups,
     a_stride_of_0_repeats_and_a_robust_pipeline_survives_any_index,
     a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset,
     a_draw_fetches_attributes_of_each_format_by_vertex_and_by_instance

@@ -53,9 +53,10 @@ const CAPABILITIES: &[Capability] = {
     ]
 };
 
-/// The descriptor set of a group. Set 0 is the heap.
+/// The descriptor set of a group.
 fn set(fit: &Fit<'_>, group: u32) -> u32 {
-    fit.layout.native_index.get(group as usize).unwrap_or(&group) + 1
+    let first = halcyte::hal::abi::groups::first_set(fit.layout.groups.iter().flatten().count());
+    fit.layout.native_index.get(group as usize).unwrap_or(&group) + first
 }
 
 pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fit: &Fit<'_>) -> Result<Translated> {
