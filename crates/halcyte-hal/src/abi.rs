@@ -165,7 +165,7 @@ pub mod dxil {
 pub mod groups {
     use crate::extension::{BindGroupLayoutEntry, BindingType, MAX_BIND_GROUPS};
 
-    /// The descriptor set of the first group, in a layout of this many. It follows the heap's, if there is room for that.
+    /// The descriptor set of the first group, in a layout of this many. It follows the heap's, if there is one.
     pub const fn first_set(groups: usize) -> u32 {
         (groups < MAX_BIND_GROUPS) as u32
     }

@@ -139,7 +139,8 @@ methods!(
         }
 
         fn EnumerateAdapters(&self, options: Ptr<InstanceEnumerateAdapterOptions>, out: *mut Ptr<Adapter>) -> usize {
-            let bits = options.optional().map_or(Ok(0), |options| options.next_in_chain.none().map(|()| options.backends));
+            let bits =
+                options.optional().map_or(Ok(0), |options| options.next_in_chain.none().map(|()| options.backends));
             let adapters = logged(bits).map(|bits| self.raw.enumerate_adapters(backends(bits))).unwrap_or_default();
             let count = adapters.len();
             for (index, adapter) in adapters.into_iter().enumerate().filter(|_| !out.is_null()) {

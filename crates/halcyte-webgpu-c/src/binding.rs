@@ -237,7 +237,8 @@ methods!(
         fn CreatePipelineLayout(&self, desc: Ptr<PipelineLayoutDescriptor>) -> Ptr<PipelineLayout> {
             self.owner.handle(self.create(&desc, engine::PipelineLayout::invalid, |desc| {
                 desc.next_in_chain.none()?;
-                let groups = desc.bind_group_layouts.map("layouts", |group| Ok(group.optional().map(|group| &group.state)))?;
+                let groups =
+                    desc.bind_group_layouts.map("layouts", |group| Ok(group.optional().map(|group| &group.state)))?;
                 Ok(self.raw.create_pipeline_layout(&engine::PipelineLayoutDescriptor {
                     label: desc.label.label(),
                     bind_group_layouts: &groups,

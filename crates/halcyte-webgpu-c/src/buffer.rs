@@ -102,7 +102,13 @@ methods!(
             let (size, usage, mapped) = given.unwrap_or_default();
             match (mapped && !raw.is_valid()).then(|| StandIn::new(size)) {
                 Some(None) => Ptr::default(),
-                made => self.owner.handle(State { raw, size, usage, requests: Arc::default(), stand_in: made.flatten().into() }),
+                made => self.owner.handle(State {
+                    raw,
+                    size,
+                    usage,
+                    requests: Arc::default(),
+                    stand_in: made.flatten().into(),
+                }),
             }
         }
     }

@@ -195,7 +195,14 @@ methods!(
             record!(self.multi_draw_indirect(buffer(&records)?, offset, most, Some((buffer(&count)?, at))));
         }
 
-        fn MultiDrawIndexedIndirectCount(&self, records: Ptr<Buffer>, offset: u64, count: Ptr<Buffer>, at: u64, most: u32) {
+        fn MultiDrawIndexedIndirectCount(
+            &self,
+            records: Ptr<Buffer>,
+            offset: u64,
+            count: Ptr<Buffer>,
+            at: u64,
+            most: u32,
+        ) {
             self.count_draws(1);
             record!(self.multi_draw_indexed_indirect(buffer(&records)?, offset, most, Some((buffer(&count)?, at))));
         }

@@ -238,12 +238,16 @@ methods!(
 
         fn PopErrorScope(&self, callback: PopErrorScopeCallbackInfo) -> Future {
             use PopErrorScopeStatus::*;
-            self.owner.resolved(callback, || self.raw.pop_error_scope(), |callback, outcome| match outcome {
-                Some(Ok(Some(error))) => callback.call(Success, error_type(&error), &error.to_string()),
-                Some(Ok(None)) => callback.call(Success, ErrorType::NoError, ""),
-                Some(Err(error)) => callback.call(Error, ErrorType::NoError, &error.to_string()),
-                None => callback.call(CallbackCancelled, ErrorType::NoError, CANCELLED),
-            })
+            self.owner.resolved(
+                callback,
+                || self.raw.pop_error_scope(),
+                |callback, outcome| match outcome {
+                    Some(Ok(Some(error))) => callback.call(Success, error_type(&error), &error.to_string()),
+                    Some(Ok(None)) => callback.call(Success, ErrorType::NoError, ""),
+                    Some(Err(error)) => callback.call(Error, ErrorType::NoError, &error.to_string()),
+                    None => callback.call(CallbackCancelled, ErrorType::NoError, CANCELLED),
+                },
+            )
         }
 
         /// Like `ProcessEvents`, it runs the callbacks that allow that: but only this device's.

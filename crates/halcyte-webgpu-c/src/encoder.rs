@@ -152,15 +152,30 @@ methods!(
             record!(self.copy_buffer_to_buffer(buffer(&source)?, from, buffer(&target)?, to, sized(size)));
         }
 
-        fn CopyBufferToTexture(&self, source: Ptr<TexelCopyBufferInfo>, target: Ptr<TexelCopyTextureInfo>, size: Ptr<Extent3d>) {
+        fn CopyBufferToTexture(
+            &self,
+            source: Ptr<TexelCopyBufferInfo>,
+            target: Ptr<TexelCopyTextureInfo>,
+            size: Ptr<Extent3d>,
+        ) {
             record!(self.copy_buffer_to_texture(rows(&source)?, texels(&target)?, extent(&size)?));
         }
 
-        fn CopyTextureToBuffer(&self, source: Ptr<TexelCopyTextureInfo>, target: Ptr<TexelCopyBufferInfo>, size: Ptr<Extent3d>) {
+        fn CopyTextureToBuffer(
+            &self,
+            source: Ptr<TexelCopyTextureInfo>,
+            target: Ptr<TexelCopyBufferInfo>,
+            size: Ptr<Extent3d>,
+        ) {
             record!(self.copy_texture_to_buffer(texels(&source)?, rows(&target)?, extent(&size)?));
         }
 
-        fn CopyTextureToTexture(&self, source: Ptr<TexelCopyTextureInfo>, target: Ptr<TexelCopyTextureInfo>, size: Ptr<Extent3d>) {
+        fn CopyTextureToTexture(
+            &self,
+            source: Ptr<TexelCopyTextureInfo>,
+            target: Ptr<TexelCopyTextureInfo>,
+            size: Ptr<Extent3d>,
+        ) {
             record!(self.copy_texture_to_texture(texels(&source)?, texels(&target)?, extent(&size)?));
         }
 

@@ -5,8 +5,8 @@
 //!
 //! The caller keeps C's side of the contract: a pointer is null or valid, a count is that of its array, a handle has
 //! not been released, and a pass or a bundle encoder is used by one thread at a time. Any other mistake, such as a null
-//! handle, an unknown value or an unknown chained struct, is a WebGPU error or an error status. Where there is no device
-//! to raise it on, it is logged.
+//! handle, an unknown value or an unknown chained struct, is a WebGPU error or an error status. Where there is no
+//! device to raise it on, it is logged.
 
 #[macro_use]
 mod abi;

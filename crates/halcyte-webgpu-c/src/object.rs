@@ -119,7 +119,7 @@ macro_rules! objects {
 /// The header has no function that creates one.
 pub enum NoExternalTexture {}
 
-/// A label cannot be read back, so it has no effect on an object that no message calls by it.
+/// A label cannot be read back. Messages call a pass by its first, and the others by none.
 fn unnamed<T>(_: &T, _: &str) {}
 
 objects! {

@@ -52,7 +52,11 @@ methods!(
                     QueryType::Timestamp => wgt::QueryType::Timestamp,
                     QueryType::PipelineStatistics => wgt::QueryType::PipelineStatistics(statistics(extras)?),
                 };
-                Ok(self.raw.create_query_set(&wgt::QuerySetDescriptor { label: desc.label.label(), ty, count: desc.count }))
+                Ok(self.raw.create_query_set(&wgt::QuerySetDescriptor {
+                    label: desc.label.label(),
+                    ty,
+                    count: desc.count,
+                }))
             });
             let (kind, count) = desc.optional().map(|desc| (desc.r#type, desc.count)).unwrap_or_default();
             self.owner.handle(QueryState { raw, kind, count })

@@ -182,7 +182,9 @@ methods!(
     impl Instance {
         /// Null if the descriptor names no window.
         fn CreateSurface(&self, desc: Ptr<SurfaceDescriptor>) -> Ptr<Surface> {
-            let Some(window) = logged(desc.required("a surface's descriptor").and_then(window)) else { return Ptr::default() };
+            let Some(window) = logged(desc.required("a surface's descriptor").and_then(window)) else {
+                return Ptr::default();
+            };
             // SAFETY: the header asks the same of the program's window.
             let raw = unsafe { self.raw.create_surface_from_raw(window) };
             self.owner.handle(State { raw, configured: Mutex::default() })
@@ -205,7 +207,9 @@ methods!(
 
         fn Configure(&self, config: Ptr<SurfaceConfiguration>) {
             let Some(config) = logged(config.required("a surface's configuration")) else { return };
-            let Some(device) = logged(config.device.required("the device of a surface's configuration")) else { return };
+            let Some(device) = logged(config.device.required("the device of a surface's configuration")) else {
+                return;
+            };
             let Some(config) = device.owner.check(config.get()) else { return self.Unconfigure() };
             let earlier = lock(&self.configured).replace((device.raw.clone(), device.owner.clone()));
             self.raw.configure(&device.raw, &config);
@@ -237,7 +241,8 @@ methods!(
                 wgt::SurfaceStatus::Validation => Error,
             };
             out.status = Enum::of(status).unwrap_or_default();
-            out.texture = current.texture.map(|raw| owner.handle(texture::State::adopt(raw, device))).unwrap_or_default();
+            out.texture =
+                current.texture.map(|raw| owner.handle(texture::State::adopt(raw, device))).unwrap_or_default();
         }
 
         fn Present(&self) -> Status {

@@ -198,7 +198,9 @@ methods!(
 
         fn CreateSampler(&self, desc: Ptr<SamplerDescriptor>) -> Ptr<Sampler> {
             self.owner.handle(match desc.optional() {
-                Some(_) => self.create(&desc, engine::Sampler::invalid, |desc| Ok(self.raw.create_sampler(&desc.get()?))),
+                Some(_) => {
+                    self.create(&desc, engine::Sampler::invalid, |desc| Ok(self.raw.create_sampler(&desc.get()?)))
+                }
                 None => self.raw.create_sampler(&Default::default()),
             })
         }
@@ -209,7 +211,9 @@ methods!(
             let desc = desc.optional();
             let raw = match desc.map(TextureViewDescriptor::get).transpose() {
                 Ok(desc) => self.raw.create_view(&desc.unwrap_or_default()),
-                Err(error) => engine::TextureView::invalid(&self.device, desc.and_then(|desc| desc.label.label()), error),
+                Err(error) => {
+                    engine::TextureView::invalid(&self.device, desc.and_then(|desc| desc.label.label()), error)
+                }
             };
             self.owner.handle(ViewState { raw, format: self.properties.format.required().ok() })
         }

@@ -23,6 +23,8 @@ pub fn run() -> Result {
         check(format!("clippy in {workspace}"), execute(cargo("clippy", &dir).args(everything)));
         let mut doc = cargo("doc", &dir);
         doc.args(["--workspace", "--lib", "--all-features", "--no-deps", "--keep-going"]);
+        // The C library has the name of the WebGPU engine, whose pages it would replace.
+        doc.args((workspace == ".").then_some("--exclude=halcyte-webgpu-c"));
         check(format!("rustdoc in {workspace}"), execute(doc.env("RUSTDOCFLAGS", "--deny=warnings")));
     }
 

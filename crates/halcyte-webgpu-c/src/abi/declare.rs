@@ -68,7 +68,10 @@ macro_rules! export {
             address: exported as *const (),
             #[cfg(test)]
             #[allow(unused_parens, reason = "with no result, they are the unit type")]
-            signature: || $crate::abi::check::signature::<($($result)?)>(&[$(<$type as $crate::abi::check::Spelled>::spelling()),*]),
+            signature: || {
+                let parameters = [$(<$type as $crate::abi::check::Spelled>::spelling()),*];
+                $crate::abi::check::signature::<($($result)?)>(&parameters)
+            },
         }
     }};
 }

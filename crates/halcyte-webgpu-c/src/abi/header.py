@@ -3,7 +3,6 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import cffi
 
@@ -15,7 +14,7 @@ ffi.cdef(header)
 library = ffi.dlopen(str(next(resources.glob("*wgpu_native*"))))
 
 
-def spell(ctype: Any) -> str:
+def spell(ctype: cffi.FFI.CType) -> str:
     if ctype.kind == "pointer":
         return "*" + spell(ctype.item)
     if ctype.kind == "function":

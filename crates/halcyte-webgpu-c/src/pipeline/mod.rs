@@ -73,7 +73,12 @@ methods!(
         ) -> Future {
             let desc = desc.required("the descriptor").and_then(owned::Compute::new);
             let create = |device: &engine::Device| desc?.with(|desc| device.try_create_compute_pipeline(desc));
-            self.create_async(create, engine::ComputePipeline::invalid, callback, CreateComputePipelineAsyncCallbackInfo::call)
+            self.create_async(
+                create,
+                engine::ComputePipeline::invalid,
+                callback,
+                CreateComputePipelineAsyncCallbackInfo::call,
+            )
         }
 
         fn CreateRenderPipelineAsync(
@@ -83,7 +88,12 @@ methods!(
         ) -> Future {
             let desc = desc.required("the descriptor").and_then(owned::Render::new);
             let create = |device: &engine::Device| desc?.with(|desc| device.try_create_render_pipeline(desc));
-            self.create_async(create, engine::RenderPipeline::invalid, callback, CreateRenderPipelineAsyncCallbackInfo::call)
+            self.create_async(
+                create,
+                engine::RenderPipeline::invalid,
+                callback,
+                CreateRenderPipelineAsyncCallbackInfo::call,
+            )
         }
     }
 

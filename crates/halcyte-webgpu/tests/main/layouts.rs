@@ -276,7 +276,8 @@ fn a_pipeline_can_use_as_many_groups_as_the_adapter_offers_between_pipelines_of_
         let inputs = (1..groups).map(|g| format!("@group({g}) @binding(0) var<uniform> d{g}: u32;"));
         let terms = (1..groups).map(|g| format!("total += d{g} << {};", 3 * (g - 1)));
         let source = format!(
-            "@group(0) @binding(0) var<storage, read_write> total: u32; {} @compute @workgroup_size(1) fn main() {{ {} }}",
+            "@group(0) @binding(0) var<storage, read_write> total: u32; {}
+            @compute @workgroup_size(1) fn main() {{ {} }}",
             inputs.collect::<String>(),
             terms.collect::<String>()
         );

@@ -7,7 +7,8 @@
 #include "wgpu.h"
 
 #define CHECK(condition) \
-    ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: %s\nlast message: %s\n", __FILE__, __LINE__, #condition, last), exit(1)))
+    ((condition) ? (void)0 \
+                 : (fprintf(stderr, "%s:%d: %s\nlast message: %s\n", __FILE__, __LINE__, #condition, last), exit(1)))
 #define TEXT(text) ((WGPUStringView){text, WGPU_STRLEN})
 #define WAITED(Info, function, ...) ((Info){NULL, WGPUCallbackMode_WaitAnyOnly, function, __VA_ARGS__})
 
@@ -24,7 +25,8 @@ static void finish(WGPUFuture future) {
     CHECK(wgpuInstanceWaitAny(instance, 1, &info, UINT64_MAX) == WGPUWaitStatus_Success && info.completed);
 }
 
-static void got_adapter(WGPURequestAdapterStatus status, WGPUAdapter got, WGPUStringView message, void *out, void *code) {
+static void got_adapter(WGPURequestAdapterStatus status, WGPUAdapter got, WGPUStringView message, void *out,
+                        void *code) {
     keep(message);
     *(WGPUAdapter *)out = got;
     if (code) *(int *)code = status;
@@ -99,7 +101,8 @@ static WGPUTexture texture_of(WGPUTextureFormat format, uint32_t side) {
 }
 
 static WGPURenderPassColorAttachment cleared(WGPUTextureView view, WGPUColor color) {
-    return (WGPURenderPassColorAttachment){NULL, view, WGPU_DEPTH_SLICE_UNDEFINED, NULL, WGPULoadOp_Clear, WGPUStoreOp_Store, color};
+    return (WGPURenderPassColorAttachment){
+        NULL, view, WGPU_DEPTH_SLICE_UNDEFINED, NULL, WGPULoadOp_Clear, WGPUStoreOp_Store, color};
 }
 
 static WGPUShaderModule wgsl(char const *code) {
@@ -116,7 +119,8 @@ static void submit(WGPUCommandEncoder encoder) {
 
 static void const *map(WGPUBuffer buffer) {
     int status = 0;
-    finish(wgpuBufferMapAsync(buffer, WGPUMapMode_Read, 0, WGPU_WHOLE_MAP_SIZE, WAITED(WGPUBufferMapCallbackInfo, mapped, &status)));
+    finish(wgpuBufferMapAsync(buffer, WGPUMapMode_Read, 0, WGPU_WHOLE_MAP_SIZE,
+                              WAITED(WGPUBufferMapCallbackInfo, mapped, &status)));
     CHECK(status == WGPUMapAsyncStatus_Success);
     return wgpuBufferGetConstMappedRange(buffer, 0, WGPU_WHOLE_MAP_SIZE);
 }

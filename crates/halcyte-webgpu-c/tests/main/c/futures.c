@@ -38,7 +38,8 @@ static void compiled(WGPUCompilationInfoRequestStatus status, WGPUCompilationInf
     *(WGPUCompilationMessage *)out = info->messages[0];
 }
 
-static void refused(WGPUCreatePipelineAsyncStatus status, WGPURenderPipeline got, WGPUStringView message, void *out, void *_) {
+static void refused(WGPUCreatePipelineAsyncStatus status, WGPURenderPipeline got, WGPUStringView message, void *out,
+                    void *_) {
     keep(message);
     CHECK(!got);
     *(int *)out = status;
@@ -106,7 +107,8 @@ static void losses(void) {
     wgpuBufferUnmap(buffer);
     int status = 0;
     finish(request(buffer, WGPUCallbackMode_WaitAnyOnly, &status));
-    CHECK(status && status != WGPUMapAsyncStatus_Success && wgpuBufferGetMapState(buffer) == WGPUBufferMapState_Unmapped);
+    CHECK(status && status != WGPUMapAsyncStatus_Success &&
+          wgpuBufferGetMapState(buffer) == WGPUBufferMapState_Unmapped);
     wgpuBufferRelease(buffer);
     wgpuDeviceRelease(first);
 }

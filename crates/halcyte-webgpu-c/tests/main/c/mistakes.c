@@ -23,8 +23,8 @@ static void log_line(WGPULogLevel level, WGPUStringView message, void *_) {
 
 // The statements fail `encoder`, which says so when it is finished.
 #define FAILS(words, ...) \
-    RAISES(words, WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device, NULL); __VA_ARGS__; CHECK(!errors); \
-           wgpuCommandEncoderFinish(encoder, NULL))
+    RAISES(words, WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device, NULL); __VA_ARGS__; \
+           CHECK(!errors); wgpuCommandEncoderFinish(encoder, NULL))
 #define PASS_FAILS(words, desc, ...) \
     FAILS(words, WGPURenderPassEncoder pass = wgpuCommandEncoderBeginRenderPass(encoder, desc); __VA_ARGS__; \
           wgpuRenderPassEncoderEnd(pass))
@@ -45,7 +45,8 @@ static void without_a_device(void) {
     LOGS("future", CHECK(wgpuInstanceWaitAny(instance, 1, &(WGPUFutureWaitInfo){{99999}}, 0) == WGPUWaitStatus_Error));
     LOGS("futures", CHECK(wgpuInstanceWaitAny(instance, 1, NULL, 0) == WGPUWaitStatus_Error));
     LOGS("TimedWaitAny", CHECK(wgpuInstanceWaitAny(wgpuCreateInstance(NULL), 0, NULL, 1) == WGPUWaitStatus_Error));
-    LOGS("CallbackMode", CHECK(!wgpuInstanceRequestAdapter(instance, NULL, (WGPURequestAdapterCallbackInfo){.mode = 9}).id));
+    LOGS("CallbackMode",
+         CHECK(!wgpuInstanceRequestAdapter(instance, NULL, (WGPURequestAdapterCallbackInfo){.mode = 9}).id));
     wgpuBufferAddRef(NULL);
     wgpuBufferRelease(NULL);
     wgpuAdapterInfoFreeMembers(WGPU_ADAPTER_INFO_INIT);
@@ -55,11 +56,13 @@ static void without_a_device(void) {
     for (int i = 0; i < 2; i++) {
         WGPUAdapter got = adapter;
         int status = 0;
-        finish(wgpuInstanceRequestAdapter(instance, &options[i], WAITED(WGPURequestAdapterCallbackInfo, got_adapter, &got, &status)));
+        finish(wgpuInstanceRequestAdapter(instance, &options[i],
+                                          WAITED(WGPURequestAdapterCallbackInfo, got_adapter, &got, &status)));
         CHECK(!got && status == (i ? WGPURequestAdapterStatus_Error : WGPURequestAdapterStatus_Unavailable));
     }
     WGPUFeatureName lacking = WGPUFeatureName_TextureComponentSwizzle;
-    CHECK(!request_device(&(WGPUDeviceDescriptor){.requiredFeatureCount = 1, &lacking}) && strstr(last, "WGPUFeatureName"));
+    CHECK(!request_device(&(WGPUDeviceDescriptor){.requiredFeatureCount = 1, &lacking}) &&
+          strstr(last, "WGPUFeatureName"));
 }
 
 static void creation(void) {
@@ -91,7 +94,8 @@ static void creation(void) {
     source.chain.next = &source.chain;
     RAISES("twice", wgpuDeviceCreateShaderModule(device, &(WGPUShaderModuleDescriptor){&source.chain}));
     uint32_t words[] = {0x07230203, 0x10000, 0, 9, 0, 0xffff0000};
-    RAISES("junk", wgpuDeviceCreateShaderModuleSpirV(device, &(WGPUShaderModuleDescriptorSpirV){TEXT("junk"), 6, words}));
+    RAISES("junk",
+           wgpuDeviceCreateShaderModuleSpirV(device, &(WGPUShaderModuleDescriptorSpirV){TEXT("junk"), 6, words}));
 }
 
 static void buffers(void) {
@@ -104,7 +108,8 @@ static void buffers(void) {
     RAISES("null", wgpuQueueSubmit(queue, 1, &(WGPUCommandBuffer){NULL}));
     RAISES("wgpuDevicePoll", wgpuDevicePoll(device, 1, &(WGPUSubmissionIndex){1 << 30}));
     int status = 0;
-    RAISES("map mode", finish(wgpuBufferMapAsync(buffer, 3, 0, 16, WAITED(WGPUBufferMapCallbackInfo, mapped, &status))));
+    RAISES("map mode",
+           finish(wgpuBufferMapAsync(buffer, 3, 0, 16, WAITED(WGPUBufferMapCallbackInfo, mapped, &status))));
     CHECK(status == WGPUMapAsyncStatus_Error);
     LOGS("not mapped", CHECK(!wgpuBufferGetConstMappedRange(buffer, 0, 16)));
     map(buffer);
@@ -112,7 +117,8 @@ static void buffers(void) {
     LOGS("for reading", CHECK(wgpuBufferWriteMappedRange(buffer, 0, "word", 4) == WGPUStatus_Error));
     LOGS("4 bytes", CHECK(wgpuBufferReadMappedRange(buffer, 0, NULL, 4) == WGPUStatus_Error));
 
-    RAISES("no usage", invalid = wgpuDeviceCreateBuffer(device, &(WGPUBufferDescriptor){.size = 16, .mappedAtCreation = 1}));
+    RAISES("no usage",
+           invalid = wgpuDeviceCreateBuffer(device, &(WGPUBufferDescriptor){.size = 16, .mappedAtCreation = 1}));
     CHECK(wgpuBufferGetSize(invalid) == 16 && wgpuBufferWriteMappedRange(invalid, 8, "word", 4) == WGPUStatus_Success);
     LOGS("passes the end", CHECK(!wgpuBufferGetMappedRange(invalid, 8, 12)));
     WGPUBufferDescriptor vast = {.usage = WGPUBufferUsage_CopySrc, .size = 1ull << 62, .mappedAtCreation = 1};
@@ -122,8 +128,10 @@ static void buffers(void) {
 static void commands(void) {
     FAILS("buffer is null", wgpuCommandEncoderClearBuffer(encoder, NULL, 0, 4));
     FAILS("null", wgpuCommandEncoderCopyTextureToTexture(encoder, NULL, NULL, NULL));
-    FAILS("0x7777", wgpuComputePassEncoderEnd(wgpuCommandEncoderBeginComputePass(encoder, &(WGPUComputePassDescriptor){&unknown})));
-    FAILS("\"renamed\"", wgpuCommandEncoderSetLabel(encoder, TEXT("renamed")), wgpuCommandEncoderPopDebugGroup(encoder));
+    FAILS("0x7777", wgpuComputePassEncoderEnd(
+                        wgpuCommandEncoderBeginComputePass(encoder, &(WGPUComputePassDescriptor){&unknown})));
+    FAILS("\"renamed\"", wgpuCommandEncoderSetLabel(encoder, TEXT("renamed")),
+          wgpuCommandEncoderPopDebugGroup(encoder));
     PASS_FAILS("descriptor", NULL, wgpuRenderPassEncoderDraw(pass, 3, 1, 0, 0));
 
     WGPUTextureView view = wgpuTextureCreateView(texture_of(WGPUTextureFormat_R8Unorm, 4), NULL);
@@ -140,9 +148,11 @@ static void commands(void) {
                                    "@fragment fn f() -> @location(0) vec4f { return vec4f(); }");
     WGPURenderPipelineDescriptor stages = WGPU_RENDER_PIPELINE_DESCRIPTOR_INIT;
     stages.vertex.module = module;
-    stages.fragment = &(WGPUFragmentState){NULL, module, TEXT("f"), .targetCount = 1, &(WGPUColorTargetState){.format = WGPUTextureFormat_R8Unorm}};
+    stages.fragment = &(WGPUFragmentState){NULL, module, TEXT("f"), .targetCount = 1,
+                                           &(WGPUColorTargetState){.format = WGPUTextureFormat_R8Unorm}};
     desc.nextInChain = &(WGPURenderPassMaxDrawCount){{NULL, WGPUSType_RenderPassMaxDrawCount}, 1}.chain;
-    PASS_FAILS("maxDrawCount", &desc, wgpuRenderPassEncoderSetPipeline(pass, wgpuDeviceCreateRenderPipeline(device, &stages));
+    PASS_FAILS("maxDrawCount", &desc,
+               wgpuRenderPassEncoderSetPipeline(pass, wgpuDeviceCreateRenderPipeline(device, &stages));
                for (int i = 0; i < 2; i++) wgpuRenderPassEncoderDraw(pass, 3, 1, 0, 0));
 
     WGPURenderPassDepthStencilAttachment depth = WGPU_RENDER_PASS_DEPTH_STENCIL_ATTACHMENT_INIT;

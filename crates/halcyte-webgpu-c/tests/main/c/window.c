@@ -59,7 +59,8 @@ int main(void) {
         wgpuTextureRelease(current.texture);
 
         uint32_t expected = (frame >> 2) * 0xff0000 + (frame >> 1 & 1) * 0xff00 + (frame & 1) * 0xff;
-        for (int tries = 0; (XGetImage(display, window, 32, 24, 1, 1, ~0ul, 2)->data[0] & 0xffffff) != expected; tries++) {
+        for (int tries = 0; (XGetImage(display, window, 32, 24, 1, 1, ~0ul, 2)->data[0] & 0xffffff) != expected;
+             tries++) {
             CHECK(tries < 6000);
             usleep(10000);
         }

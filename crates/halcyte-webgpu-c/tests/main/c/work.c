@@ -2,7 +2,8 @@
 
 #include "common.h"
 
-static void got_pipeline(WGPUCreatePipelineAsyncStatus status, WGPUComputePipeline got, WGPUStringView message, void *out, void *_) {
+static void got_pipeline(WGPUCreatePipelineAsyncStatus status, WGPUComputePipeline got, WGPUStringView message,
+                         void *out, void *_) {
     keep(message);
     CHECK(status == WGPUCreatePipelineAsyncStatus_Success);
     *(WGPUComputePipeline *)out = got;
@@ -32,27 +33,30 @@ static void describe(void) {
 
 static void compute(void) {
     WGPUComputePipelineDescriptor desc = WGPU_COMPUTE_PIPELINE_DESCRIPTOR_INIT;
-    desc.compute.module = wgsl(
-        "override factor: u32; var<immediate> bias: u32;"
-        "@group(0) @binding(0) var<storage, read_write> values: array<u32>;"
-        "@compute @workgroup_size(16) fn main(@builtin(global_invocation_id) id: vec3u) {"
-        "    values[id.x] = values[id.x] * factor + bias;"
-        "}");
+    desc.compute.module = wgsl("override factor: u32; var<immediate> bias: u32;"
+                               "@group(0) @binding(0) var<storage, read_write> values: array<u32>;"
+                               "@compute @workgroup_size(16) fn main(@builtin(global_invocation_id) id: vec3u) {"
+                               "    values[id.x] = values[id.x] * factor + bias;"
+                               "}");
     desc.compute.constantCount = 1;
     desc.compute.constants = &(WGPUConstantEntry){NULL, {"factory", 6}, 3};
     WGPUBindGroupLayoutEntry entry = WGPU_BIND_GROUP_LAYOUT_ENTRY_INIT;
     entry.visibility = WGPUShaderStage_Compute;
     entry.buffer.type = WGPUBufferBindingType_Storage;
-    WGPUBindGroupLayout layout = wgpuDeviceCreateBindGroupLayout(device, &(WGPUBindGroupLayoutDescriptor){.entryCount = 1, .entries = &entry});
-    desc.layout = wgpuDeviceCreatePipelineLayout(device, &(WGPUPipelineLayoutDescriptor){.bindGroupLayoutCount = 1, &layout, 4});
+    WGPUBindGroupLayout layout =
+        wgpuDeviceCreateBindGroupLayout(device, &(WGPUBindGroupLayoutDescriptor){.entryCount = 1, .entries = &entry});
+    desc.layout =
+        wgpuDeviceCreatePipelineLayout(device, &(WGPUPipelineLayoutDescriptor){.bindGroupLayoutCount = 1, &layout, 4});
     WGPUComputePipeline pipeline = NULL;
-    WGPUFuture future = wgpuDeviceCreateComputePipelineAsync(device, &desc, WAITED(WGPUCreateComputePipelineAsyncCallbackInfo, got_pipeline, &pipeline));
+    WGPUFuture future = wgpuDeviceCreateComputePipelineAsync(
+        device, &desc, WAITED(WGPUCreateComputePipelineAsyncCallbackInfo, got_pipeline, &pipeline));
     // The call has taken what it needs.
     wgpuShaderModuleRelease(desc.compute.module);
     wgpuPipelineLayoutRelease(desc.layout);
     finish(future);
 
-    WGPUBufferDescriptor filled = {.usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc, .size = 256, .mappedAtCreation = 1};
+    WGPUBufferDescriptor filled = {
+        .usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc, .size = 256, .mappedAtCreation = 1};
     WGPUBuffer values = wgpuDeviceCreateBuffer(device, &filled), results = readable(256);
     for (uint32_t i = 0; i < 64; i++) ((uint32_t *)wgpuBufferGetMappedRange(values, 0, 256))[i] = i;
     wgpuBufferUnmap(values);
@@ -124,14 +128,17 @@ static void draw(void) {
     WGPUTexture texture = texture_of(WGPUTextureFormat_RGBA8Unorm, 64);
     CHECK(wgpuTextureGetWidth(texture) == 64 && wgpuTextureGetDimension(texture) == WGPUTextureDimension_2D);
     WGPUTextureView view = wgpuTextureCreateView(texture, &WGPU_TEXTURE_VIEW_DESCRIPTOR_INIT);
-    WGPURenderPassColorAttachment colors[2] = {WGPU_RENDER_PASS_COLOR_ATTACHMENT_INIT, cleared(view, (WGPUColor){0, 0, 1, 1})};
+    WGPURenderPassColorAttachment colors[2] = {WGPU_RENDER_PASS_COLOR_ATTACHMENT_INIT,
+                                               cleared(view, (WGPUColor){0, 0, 1, 1})};
     WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device, NULL);
-    WGPURenderPassEncoder pass = wgpuCommandEncoderBeginRenderPass(encoder, &(WGPURenderPassDescriptor){.colorAttachmentCount = 2, colors});
+    WGPURenderPassEncoder pass =
+        wgpuCommandEncoderBeginRenderPass(encoder, &(WGPURenderPassDescriptor){.colorAttachmentCount = 2, colors});
     wgpuRenderPassEncoderExecuteBundles(pass, 1, &bundle);
     wgpuRenderPassEncoderEnd(pass);
     WGPUBuffer pixels = readable(64 * 256);
     WGPUTexelCopyBufferInfo rows = {{0, 256, WGPU_COPY_STRIDE_UNDEFINED}, pixels};
-    wgpuCommandEncoderCopyTextureToBuffer(encoder, &(WGPUTexelCopyTextureInfo){texture}, &rows, &(WGPUExtent3D){64, 64, 1});
+    wgpuCommandEncoderCopyTextureToBuffer(encoder, &(WGPUTexelCopyTextureInfo){texture}, &rows,
+                                          &(WGPUExtent3D){64, 64, 1});
     submit(encoder);
     uint32_t const *read = map(pixels);
     for (int i = 0; i < 64 * 64; i++) CHECK(read[i] == (i % 64 + i / 64 < 64 ? 0xff0000ff : 0xffff0000));
