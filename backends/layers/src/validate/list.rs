@@ -196,7 +196,9 @@ impl<'a> Checker<'a> {
         aligned("the row pitch", pitch, limits.copy_row_alignment.max(block).into())?;
         ensure!(copy.row_pitch >= width * block, "the row pitch, {pitch}, is less than a row of {}", width * block);
         let size = pitch * u64::from(height) * u64::from(copy.region.size[2]);
-        self.buffer(BufferRange::new(copy.buffer, copy.offset, size), buffer)
+        self.registry.range(BufferRange::new(copy.buffer, copy.offset, size))?;
+        // The padding of the last row must exist, but is not accessed.
+        self.buffer(BufferRange::new(copy.buffer, copy.offset, size - pitch + u64::from(width * block)), buffer)
     }
 
     fn copy_texture(&mut self, source: &TextureRegion, target: &TextureRegion) -> Check {

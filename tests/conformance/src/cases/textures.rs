@@ -173,6 +173,19 @@ unsafe fn depth_and_stencil_are_copied_separately(cx: &Context<'_>) -> Verdict {
     same("the stencil beside it", &cx.read_texture(target, stencil)?, &texels(target, &stencil, 2))
 }
 
+unsafe fn the_padding_of_a_last_row_is_free_for_another_copy(cx: &Context<'_>) -> Verdict {
+    let texture = cx.texture_with(&TextureDesc::new(Format::R32Uint, 1, 1), &[7_u32])?;
+    let target = cx.buffer(&[1_u32; 384])?;
+    cx.run(|list| {
+        list.next(COPY, &[(texture.into(), State::CopySource), (target.into(), State::CopyTarget)]);
+        for offset in [512, 0] {
+            list.copy_texture_to_buffer(&BufferTextureCopy::new(target.id, offset, 1024, texture.mip(0)));
+        }
+    })?;
+    let wanted: Vec<u32> = (0..384).map(|word| if word == 0 || word == 128 { 7 } else { 1 }).collect();
+    same("the buffer", &cx.read(target, 384)?, &wanted)
+}
+
 cases![
     every_offered_format_keeps_its_bytes,
     each_mip_of_each_layer_is_its_own,
@@ -185,4 +198,5 @@ cases![
     a_copy_between_compatible_formats_moves_bytes_unchanged,
     parts_of_one_texture_have_states_of_their_own,
     depth_and_stencil_are_copied_separately,
+    the_padding_of_a_last_row_is_free_for_another_copy,
 ];
