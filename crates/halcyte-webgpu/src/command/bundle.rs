@@ -81,7 +81,7 @@ impl Device {
         };
         let mut work = Lent::new(&self.0);
         work.begin_pass("");
-        work.draws = draws;
+        (work.draws, work.used.is_bundle) = (draws, true);
         RenderBundleEncoder { device: self.0.clone(), work: Some(Ok(work)) }
     }
 }

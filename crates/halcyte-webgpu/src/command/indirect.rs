@@ -116,12 +116,15 @@ impl Recorder {
         let Validation { mut jobs, mut accesses, draws } = std::mem::take(&mut self.work.validation);
         accesses.push(target.access(COMPUTE, State::Storage));
         self.synchronize(&accesses);
-        jobs.sort_unstable_by_key(|job| job.0);
+        jobs.sort_unstable_by_key(|job| (job.0, job.1[1]));
         for run in jobs.chunk_by(|a, b| a.0 == b.0).flat_map(|run| run.chunks(MOST_JOBS)) {
             let (staged, bytes) = self.commands.stage((run.len() * size_of::<[u32; 7]>()) as u64, 16)?;
-            put_words(bytes, run.iter().flat_map(|job| job.1));
+            // The span starts at a word that is read, since a layer that checks hazards takes its start to be.
+            let ((address, words), [_, first, ..]) = run[0];
+            let rebased = |[kind, word, a, b, c, d, e]: [u32; 7]| [kind, word - first, a, b, c, d, e];
+            put_words(bytes, run.iter().flat_map(|job| rebased(job.1)));
             let spans = [
-                run[0].0,
+                (address + 4 * u64::from(first), words.saturating_sub(first)),
                 (staged.read_address, run.len() as u32),
                 (target.write_address, (target.range.size / 4) as u32),
             ];

@@ -53,6 +53,8 @@ pub(crate) struct TextureUse {
 #[derive(Default)]
 pub(crate) struct Used {
     marks: Marks,
+    /// Whether it is a bundle's, which may name what is destroyed. The pass that executes it may not.
+    pub is_bundle: bool,
     /// Each with whether its first use overwrote all of it.
     pub buffers: Vec<(Arc<BufferInner>, bool)>,
     pub textures: Vec<Arc<TextureInner>>,
@@ -72,6 +74,7 @@ pub(crate) struct Used {
 impl Used {
     pub fn clear(&mut self) {
         self.marks.before += std::mem::take(&mut self.marks.scopes) + 1;
+        self.is_bundle = false;
         self.buffers.clear();
         self.textures.clear();
         self.groups.clear();
@@ -90,7 +93,8 @@ impl Used {
 
     #[inline]
     pub fn buffer(&mut self, buffer: &Arc<BufferInner>, overwrites: bool) -> Result<(u32, bool)> {
-        self.marks.mark(&buffer.head, &mut self.buffers, || buffer.check_alive().map(|()| (buffer.clone(), overwrites)))
+        let check = || if self.is_bundle { Ok(()) } else { buffer.check_alive() };
+        self.marks.mark(&buffer.head, &mut self.buffers, || check().map(|()| (buffer.clone(), overwrites)))
     }
 
     #[inline]
@@ -112,7 +116,8 @@ impl Used {
 
     #[inline(always)]
     pub fn group(&mut self, group: &Arc<BindGroupInner>) -> Result<(u32, bool)> {
-        self.marks.mark(&group.head, &mut self.groups, || group.check_alive().map(|()| group.clone()))
+        let check = || if self.is_bundle { Ok(()) } else { group.check_alive() };
+        self.marks.mark(&group.head, &mut self.groups, || check().map(|()| group.clone()))
     }
 
     #[inline]

@@ -75,3 +75,22 @@ fn the_kernel_is_compiled_from_its_source_for_every_backend() {
     );
     assert!(code(&bundle, ShaderFormat::Dxil).starts_with(b"DXBC") && !code(&bundle, ShaderFormat::Msl).is_empty());
 }
+
+#[test]
+fn a_dispatch_reads_its_counts_beside_words_that_are_being_cleared() {
+    let gpu = gpu();
+    let source = "@group(0) @binding(0) var<storage, read_write> count: atomic<u32>;
+        @compute @workgroup_size(1) fn main() { atomicAdd(&count, 1); }";
+    let (pipeline, count) = (kernel(&gpu, source, None), gpu.buffer_from(&[0_u32], B::STORAGE));
+    let counts = gpu.buffer_from(&[9_u32, 2, 3, 1], B::INDIRECT);
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), &[whole(&count)]);
+    gpu.run(|encoder| {
+        encoder.clear_buffer(&counts, 0, Some(4));
+        compute(encoder, |pass| {
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, Some(&group), &[]);
+            pass.dispatch_workgroups_indirect(&counts, 4);
+        });
+    });
+    assert_eq!(gpu.read::<u32>(&count, 1), [6]);
+}

@@ -101,6 +101,8 @@ fn a_bundle_brings_its_own_state_and_leaves_none() {
     assert_eq!(row(&gpu, |pass| pass.execute_bundles([&bundle(Format::R8Unorm)])), Err(Cause::Mismatch));
     vertices.destroy();
     assert_eq!(row(&gpu, |pass| pass.execute_bundles([&good])), Err(Cause::Destroyed));
+    let late = bundle(Format::R32Uint);
+    assert_eq!(row(&gpu, |pass| pass.execute_bundles([&late])), Err(Cause::Destroyed));
 }
 
 #[test]
