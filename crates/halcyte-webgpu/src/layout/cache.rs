@@ -40,6 +40,9 @@ impl<K: Hash + Eq, V> Table<K, V> {
         }
         if table.len() == table.capacity() {
             table.retain(|_, value| value.strong_count() > 0);
+            // So that as many insertions as there are entries pass before the next sweep.
+            let live = table.len();
+            table.reserve(live);
         }
         let value = Arc::new(create()?);
         table.insert(key, Arc::downgrade(&value));

@@ -35,7 +35,6 @@ pub(crate) struct RenderPipelineInner {
     pub is_strip: bool,
     pub writes_depth: bool,
     pub writes_stencil: bool,
-    pub uses_blend_constant: bool,
 }
 
 impl RenderPipelineInner {
@@ -88,8 +87,7 @@ impl RenderPipelineInner {
         // the layout, as they have against the limits.
         let raw = only(unsafe { device.hal().create_render_pipelines(&[native]) })?;
 
-        let (tests, mut blends) =
-            (desc.depth_stencil.as_ref(), targets::colors(desc).iter().flatten().filter_map(|t| t.blend));
+        let tests = desc.depth_stencil.as_ref();
         Ok(Arc::new(Self {
             head,
             raw,
@@ -100,7 +98,6 @@ impl RenderPipelineInner {
             is_strip: primitive.topology.is_strip(),
             writes_depth: tests.is_some_and(|tests| !tests.is_depth_read_only()),
             writes_stencil: tests.is_some_and(|tests| !tests.is_stencil_read_only(primitive.cull_mode)),
-            uses_blend_constant: blends.any(|blend| blend.color.uses_constant() || blend.alpha.uses_constant()),
         }))
     }
 }

@@ -9,6 +9,7 @@ mod harness;
 mod indirect;
 mod interop;
 mod layouts;
+mod modules;
 mod multiview;
 mod pipelines;
 mod planes;

@@ -1,4 +1,4 @@
-//! Shader modules and compute pipelines: what is refused, and what their shaders compute.
+//! Compute pipelines: what is refused, and what their shaders compute.
 
 use halcyte_testing::given;
 use wgt::BufferBindingType;
@@ -6,15 +6,15 @@ use wgt::BufferBindingType;
 use crate::harness::*;
 use crate::layouts::{FLOAT, READ_ONLY, SAMPLER, STORAGE, buffer, modest, one_group};
 
-const OUT: &str = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;";
+pub const OUT: &str = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;";
 
-fn describe<'a>(module: &'a ShaderModule, constants: &'a [(&str, f64)]) -> ComputePipelineDescriptor<'a> {
+pub fn describe<'a>(module: &'a ShaderModule, constants: &'a [(&str, f64)]) -> ComputePipelineDescriptor<'a> {
     let compilation_options = PipelineCompilationOptions { constants, ..Default::default() };
     ComputePipelineDescriptor { label: None, layout: None, module, entry_point: None, compilation_options, cache: None }
 }
 
 /// What a pass leaves in `out`, which starts as `start`. The other resources follow it in the group.
-fn results(
+pub fn results(
     gpu: &Gpu,
     pipeline: &ComputePipeline,
     (start, others): (&[u32], &[BindingResource<'_>]),
@@ -32,7 +32,7 @@ fn results(
     gpu.read(&out, start.len())
 }
 
-fn once(pass: &mut ComputePass) {
+pub fn once(pass: &mut ComputePass) {
     pass.dispatch_workgroups(1, 1, 1);
 }
 
@@ -41,31 +41,8 @@ fn computed(gpu: &Gpu, source: &str, start: &[u32]) -> Vec<u32> {
     results(gpu, &kernel(gpu, &format!("{source} {OUT}"), None), (start, &[]), once)
 }
 
-fn require_vulkan(gpu: &Gpu) {
+pub fn require_vulkan(gpu: &Gpu) {
     given("vulkan", gpu.adapter_info().backend == wgt::Backend::Vulkan);
-}
-
-#[test]
-fn a_module_that_does_not_compile_says_where() {
-    let gpu = modest(Features::empty());
-    for (source, line, text) in [("\nfn f() { let x = y; }", 2, "y"), ("\n\nfn f() -> u32 { return 1f; }", 3, "1f")] {
-        let mut module = None;
-        assert_eq!(gpu.cause(|| module = Some(gpu.shader(source))), Some(Cause::Shader));
-        let module = module.unwrap();
-        let place = module.compilation_info().messages[0].location.unwrap();
-        assert_eq!(place.line_number, line);
-        assert!(source[place.offset as usize..][..place.length as usize].contains(text), "{place:?}");
-        assert_eq!(gpu.cause(|| gpu.create_compute_pipeline(&describe(&module, &[]))), Some(Cause::InvalidObject));
-    }
-    assert!(gpu.shader("fn f() {}").compilation_info().messages.is_empty());
-    for needs_feature in
-        ["enable f16;", "var<immediate> x: u32;", "fn f() { _ = subgroupAdd(1u); }", "var<private> x: u64;"]
-    {
-        assert_eq!(gpu.cause(|| gpu.shader(needs_feature)), Some(Cause::Shader), "{needs_feature}");
-    }
-    assert_eq!(gpu.cause(|| gpu.shader("@group(4) @binding(0) var s: sampler;")), Some(Cause::Limit));
-    let features: Vec<_> = wgsl_language_features().collect();
-    assert_eq!(gpu.cause(|| gpu.shader(&format!("requires {};", features.join(", ")))), None);
 }
 
 #[test]
@@ -277,44 +254,4 @@ fn atomics_add_to_a_texel() {
     let pipeline = kernel(&gpu, &format!("{source} {OUT}"), None);
     results(&gpu, &pipeline, (&[3], &[BindingResource::TextureView(&view(&sums))]), once);
     assert_eq!(gpu.texels::<u32>(&sums), [0, 24]);
-}
-
-#[test]
-fn passthrough_code_finds_its_groups_given_vulkan() {
-    require_vulkan(&gpu());
-    let gpu = gpu_with(Features::PASSTHROUGH_SHADERS);
-    let module =
-        naga::front::wgsl::parse_str(&format!("@compute @workgroup_size(1) fn main() {{ out[0] *= 7; }} {OUT}"))
-            .unwrap();
-    let info = naga::valid::Validator::new(Default::default(), Default::default()).validate(&module).unwrap();
-    let words = naga::back::spv::write_vec(&module, &info, &Default::default(), None).unwrap();
-    let entry = [wgt::PassthroughShaderEntryPoint { name: "main".into(), workgroup_size: (1, 1, 1) }];
-    let mut desc = ShaderModuleDescriptorPassthrough { entry_points: (&entry).into(), ..Default::default() };
-    // SAFETY: there is no code, and then there is naga's.
-    let create = |desc: &ShaderModuleDescriptorPassthrough<'_>| unsafe { gpu.create_shader_module_passthrough(desc) };
-    assert_eq!(gpu.cause(|| create(&desc)), Some(Cause::Invalid));
-    desc.spirv = Some(words.into());
-    let (module, layout) = (create(&desc), one_group(&gpu, &[(STORAGE, 0)]));
-    assert_eq!(gpu.cause(|| gpu.create_compute_pipeline(&describe(&module, &[]))), Some(Cause::Invalid));
-    let pipeline =
-        gpu.create_compute_pipeline(&ComputePipelineDescriptor { layout: Some(&layout), ..describe(&module, &[]) });
-    assert_eq!(results(&gpu, &pipeline, (&[6], &[]), once), [42]);
-}
-
-#[test]
-fn a_cache_takes_back_its_own_data_and_no_other_given_vulkan() {
-    require_vulkan(&gpu());
-    let gpu = gpu_with(Features::PIPELINE_CACHE);
-    // SAFETY: the data is a cache's own, or fails its checksum and so reaches no driver.
-    let create = |data: Option<&[u8]>, fallback| unsafe {
-        gpu.create_pipeline_cache(&PipelineCacheDescriptor { label: None, data, fallback })
-    };
-    let mut data = create(None, false).get_data().unwrap();
-    let (cache, module) =
-        (create(Some(&data), false), gpu.shader(&format!("@compute @workgroup_size(1) fn f() {{ out[0]++; }} {OUT}")));
-    let pipeline =
-        gpu.create_compute_pipeline(&ComputePipelineDescriptor { cache: Some(&cache), ..describe(&module, &[]) });
-    assert_eq!(results(&gpu, &pipeline, (&[6], &[]), once), [7]);
-    *data.last_mut().unwrap() ^= 1;
-    assert_eq!([false, true].map(|fallback| gpu.cause(|| create(Some(&data), fallback))), [Some(Cause::Invalid), None]);
 }

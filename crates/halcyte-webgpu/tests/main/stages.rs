@@ -48,8 +48,8 @@ fn vertex_and_instance_indices_start_at_the_draws_first() {
     assert_eq!(found, [704, 705, 322, 911]);
 }
 
-#[test]
-fn attributes_come_from_any_slot_with_any_stride_and_no_index_passes_their_range() {
+/// The first three pixels have vertices inside their buffers, and the last has two that are outside.
+fn fetched() -> Vec<u32> {
     let gpu = gpu();
     let attributes = [
         attribute(3, VertexFormat::Uint16, 2),
@@ -64,13 +64,22 @@ fn attributes_come_from_any_slot_with_any_stride_and_no_index_passes_their_range
         gpu.buffer_from(&Vec::from_iter((0..256).map(|word| if word <= 8 { word / 4 + 1 } else { 77_u32 })), B::VERTEX);
     let (all, indices) =
         (gpu.buffer_from(&[9_u16, 500], B::VERTEX), gpu.buffer_from(&[(1 << 23) + 3_u32, 43, 0, 1, 2], B::INDEX));
-    let found: Vec<u32> = drawn(&gpu, &pipeline, Format::R32Uint, |pass| {
+    drawn(&gpu, &pipeline, Format::R32Uint, |pass| {
         pass.set_vertex_buffer(1, Some(&all), 0, None);
         (2..5).for_each(|slot| pass.set_vertex_buffer(slot, Some(&own), 0, Some(36)));
         pass.set_index_buffer(&indices, wgt::IndexFormat::Uint32, 0, None);
         pass.draw_indexed(0..5, 0, 0..1);
-    });
-    assert_eq!(found[..3], [501, 502, 503]);
+    })
+}
+
+#[test]
+fn attributes_come_from_any_slot_with_any_stride() {
+    assert_eq!(fetched()[..3], [501, 502, 503]);
+}
+
+#[test]
+fn no_index_reaches_past_the_range_of_a_vertex_buffer() {
+    let found = fetched();
     assert!(found[3] <= 503, "{found:?}");
 }
 
@@ -138,32 +147,37 @@ fn depth_is_written_with_no_colour_target_and_with_no_fragment_shader() {
     assert_eq!(written("@fragment fn fragment() -> @builtin(frag_depth) f32 { return 0.25; }"), 0.25);
 }
 
+/// The mean of four samples, of which the pipeline's mask has the first three.
+fn resolved(source: &str) -> u8 {
+    let gpu = gpu();
+    let multisample = wgt::MultisampleState { count: 4, mask: 0b0111, ..Default::default() };
+    let pipeline =
+        painter(&gpu, &format!("{COVER} {source}"), Format::R8Unorm, &[], |desc| desc.multisample = multisample);
+    let desc = TextureDescriptor { sample_count: 4, ..texture_desc(Format::R8Unorm, [1; 3], T::RENDER_ATTACHMENT) };
+    let (samples, target) =
+        (view(&gpu.create_texture(&desc)), gpu.texture(Format::R8Unorm, [1, 1], T::RENDER_ATTACHMENT));
+    gpu.run(|encoder| {
+        render(encoder, RenderPassColorAttachment { resolve_target: Some(&view(&target)), ..color(&samples) }, |pass| {
+            pass.set_pipeline(&pipeline);
+            pass.draw(0..3, 0..1);
+        })
+    });
+    gpu.texels::<u8>(&target)[0]
+}
+
 #[test]
 fn a_sample_mask_joins_the_shaders_own() {
-    let gpu = gpu();
-    let resolved = |source: &str| {
-        let multisample = wgt::MultisampleState { count: 4, mask: 0b0111, ..Default::default() };
-        let pipeline =
-            painter(&gpu, &format!("{COVER} {source}"), Format::R8Unorm, &[], |desc| desc.multisample = multisample);
-        let desc = TextureDescriptor { sample_count: 4, ..texture_desc(Format::R8Unorm, [1; 3], T::RENDER_ATTACHMENT) };
-        let (samples, target) =
-            (view(&gpu.create_texture(&desc)), gpu.texture(Format::R8Unorm, [1, 1], T::RENDER_ATTACHMENT));
-        gpu.run(|encoder| {
-            render(
-                encoder,
-                RenderPassColorAttachment { resolve_target: Some(&view(&target)), ..color(&samples) },
-                |pass| {
-                    pass.set_pipeline(&pipeline);
-                    pass.draw(0..3, 0..1);
-                },
-            )
-        });
-        gpu.texels::<u8>(&target)[0]
-    };
     assert_eq!(resolved("@fragment fn fragment() -> @location(0) f32 { return 0.8; }"), 153);
     let own = "struct Out { @location(0) red: f32, @builtin(sample_mask) mask: u32 }
-        @fragment fn fragment(@builtin(sample_mask) covered: u32) -> Out { return Out(0.8, covered & 12); }";
+        @fragment fn fragment() -> Out { return Out(0.8, 12); }";
     assert_eq!(resolved(own), 51);
+}
+
+#[test]
+fn a_fragment_shader_reads_its_coverage() {
+    let source = "struct Out { @location(0) red: f32, @builtin(sample_mask) mask: u32 }
+        @fragment fn fragment(@builtin(sample_mask) covered: u32) -> Out { return Out(0.8, covered & 12); }";
+    assert_eq!(resolved(source), 51);
 }
 
 #[test]

@@ -15,7 +15,8 @@ pub fn check(rust: &Rust) -> Result {
         execute(rust.cargo("clippy", target).args(args).args(["--keep-going", "--", "--deny=warnings"]))
     };
     let desktop = |(target, backend)| {
-        let packages = [backend, "halcyte", "halcyte-shader", "halcyte-vulkan", "xtask"].map(|name| ["-p", name]);
+        let packages = [backend, "halcyte", "halcyte-shader", "halcyte-vulkan", "halcyte-webgpu", "xtask"]
+            .map(|name| ["-p", name]);
         clippy(target, &[packages.as_flattened(), &["--all-targets", "--all-features"]].concat())
     };
     let (windows, macos) = (clippy(WINDOWS.0, &["--workspace"]).and(desktop(WINDOWS)), desktop(MACOS));

@@ -71,19 +71,19 @@ pub fn legalize(words: &[u32]) -> Vec<u32> {
 impl<'a> Legalizer<'a> {
     fn read(&mut self, op: u32, operands: &'a [u32]) {
         match (op, operands) {
-            (TYPE_ARRAY..=TYPE_STRUCT, &[id, ..]) => drop(self.aggregates.insert(id, (op, operands))),
+            (TYPE_ARRAY..=TYPE_STRUCT, &[id, ..]) => _ = self.aggregates.insert(id, (op, operands)),
             (TYPE_POINTER, &[id, class, pointee]) => {
                 self.pointer_types.insert(id, (pointee, BUFFER_CLASSES.contains(&class)));
                 if BUFFER_CLASSES.contains(&class) {
                     self.give_twin(pointee);
                 }
             }
-            (TYPE_IMAGE, &[id, _, _, _, _, _, 2, ..]) => drop(self.storage_images.insert(id)),
+            (TYPE_IMAGE, &[id, _, _, _, _, _, 2, ..]) => _ = self.storage_images.insert(id),
             (LOAD | FUNCTION_PARAMETER, &[ty, id, ..]) if self.storage_images.contains(&ty) => {
-                drop(self.storage_images.insert(id))
+                _ = self.storage_images.insert(id)
             }
-            (VARIABLE | ACCESS_CHAIN | FUNCTION_PARAMETER, &[ty, id, ..]) => drop(self.pointers.insert(id, ty)),
-            (DECORATE, [id, decoration @ ..]) if decoration == SAMPLE_MASK => drop(self.masks.insert(*id)),
+            (VARIABLE | ACCESS_CHAIN | FUNCTION_PARAMETER, &[ty, id, ..]) => _ = self.pointers.insert(id, ty),
+            (DECORATE, [id, decoration @ ..]) if decoration == SAMPLE_MASK => _ = self.masks.insert(*id),
             _ => {}
         }
     }
