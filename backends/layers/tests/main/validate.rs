@@ -34,7 +34,8 @@ struct Scene {
 impl Scene {
     fn new() -> Self {
         let (messages, below) = (Validation::new(), Stats::new());
-        let features = Features::TIMESTAMPS | Features::RAY_QUERIES | Features::MESH_SHADERS;
+        let features =
+            Features::TIMESTAMPS | Features::PIPELINE_STATISTICS | Features::RAY_QUERIES | Features::MESH_SHADERS;
         let null = Null::new().queues().aliasing().presentation().features(features);
         let device = Validate::new(messages.clone()).wrap(below.wrap(Box::new(null)));
         let (code, state) = (ShaderCode::new(&[], "main"), RenderState::default().color(RGBA));
@@ -269,6 +270,16 @@ refused! {
         |s| s.run_on(Queue::Transfer, |list| list.dispatch(s.compute, &[], [1; 3]));
     a_draw_outside_a_pass_is_refused, "outside a pass", |s| s.run(|list| list.draw(s.render, &[], (0..3).into()));
     a_copy_inside_a_pass_is_refused, "inside a pass", |s| s.in_pass(|list| copy(list, s.a, s.readback));
+    a_timestamp_inside_a_pass_needs_its_feature, "TIMESTAMPS_IN_PASSES",
+        |s| s.in_pass(|list| list.write_timestamp(s.times, 0));
+    a_view_mask_needs_its_feature, "MULTIVIEW",
+        |s| s.run(|list| list.begin_render_pass(&RenderPassDesc::new([4; 2], &[]).view_mask(3)));
+    statistics_left_counting_are_refused, "still counting", |s| {
+        let set = s.device.create_query_set(QueryKind::Statistics(Statistics::all()), 1).unwrap();
+        s.run(|list| list.begin_statistics_query(set, 0))
+    };
+    timestamps_resolved_as_statistics_are_refused, "does not have the counters",
+        |s| s.run(|list| list.resolve_statistics(s.times, Statistics::all(), 0..1, s.readback.id, 0));
     a_pass_left_open_is_refused, "a pass is not ended", |s| s.in_pass(|_| {});
     a_scissor_past_the_edge_is_refused, "not within 4×4", |s| s.in_pass(|list| list.set_scissor(Rect::new(2, 0, 3, 1)));
     a_draw_past_its_indices_is_refused, "needs 5 indices, and 4 are set", |s| s.in_pass(|list| {
