@@ -10,7 +10,7 @@ use wgt::BufferUsages as Usages;
 use super::close_group;
 use super::indirect::{Indirect, Kind, Source};
 use super::recorder::Workspace;
-use super::stream::Command;
+use super::stream::{Command, Immediates};
 use crate::buffer::BufferInner;
 use crate::device::DeviceInner;
 use crate::error::check_aligned;
@@ -116,7 +116,7 @@ impl Workspace {
     pub(super) fn set_render_immediates(&mut self, device: &DeviceInner, offset: u32, data: &[u8]) -> Result<()> {
         self.binder.set_immediates(device, offset, data)?;
         self.stream.immediates.extend_from_slice(data);
-        self.stream.commands.push(Command::Immediates(offset, data.len() as u32));
+        self.stream.commands.push(Command::Immediates(Immediates(offset as u8, data.len() as u8)));
         Ok(())
     }
 
@@ -175,7 +175,8 @@ impl Workspace {
         let count = range.size / native.size();
         range.size = count * native.size();
         self.draws.indices = Some((format, count as u32));
-        self.stream.commands.push(Command::IndexBuffer(if count == 0 { device.zeros() } else { range }, native));
+        let BufferRange { buffer, offset, size } = if count == 0 { device.zeros() } else { range };
+        self.stream.commands.push(Command::IndexBuffer(native, buffer, offset, size as u32));
         Ok(())
     }
 
@@ -191,7 +192,7 @@ impl Workspace {
         let pipeline = &*used.render_pipelines[position as usize];
         binder.flush(used, (&pipeline.head, &pipeline.interface), BindPoint::Render, |slot, group, offsets| {
             stream.offsets.extend(offsets);
-            stream.commands.push(Command::Group(slot, group, offsets.len() as u32));
+            stream.commands.push(Command::Group(slot.layout, slot.index as u8, group, offsets.len() as u32));
         })?;
         if !std::mem::take(&mut draws.vertices_changed) {
             return Ok(());
@@ -207,7 +208,14 @@ impl Workspace {
             if let Some(native) =
                 slot.native.filter(|&native| draws.native[native as usize].replace(wanted) != Some(wanted))
             {
-                stream.commands.push(Command::VertexBuffer(native, wanted.0, wanted.1));
+                let BufferRange { buffer, offset, size } = wanted.0;
+                stream.commands.push(Command::VertexBuffer(
+                    native as u8,
+                    slot.stride as u16,
+                    buffer,
+                    offset,
+                    size as u32,
+                ));
             }
         }
         Ok(())
@@ -232,7 +240,7 @@ impl Workspace {
         check_inside("vertices", &vertices, self.draws.limits[0])?;
         check_inside("instances", &instances, self.draws.limits[1])?;
         if !vertices.is_empty() && !instances.is_empty() {
-            self.stream.commands.push(Command::Draw(hal::Draw::new(vertices, instances)));
+            self.stream.push_draw(|set| Command::Draw(set, hal::Draw::new(vertices, instances)));
         }
         Ok(())
     }
@@ -249,7 +257,8 @@ impl Workspace {
         check_inside("indices", &indices, self.index_count()?.into())?;
         check_inside("instances", &instances, self.draws.limits[1])?;
         if !indices.is_empty() && !instances.is_empty() {
-            self.stream.commands.push(Command::DrawIndexed(hal::DrawIndexed::new(indices, base_vertex, instances)));
+            self.stream
+                .push_draw(|set| Command::DrawIndexed(set, hal::DrawIndexed::new(indices, base_vertex, instances)));
         }
         Ok(())
     }

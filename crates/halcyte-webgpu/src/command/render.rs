@@ -10,7 +10,7 @@ use super::draws::Draws;
 use super::queries::Timestamps;
 use super::recorder::{Recorder, Workspace};
 use super::scope::RENDER;
-use super::stream::Command;
+use super::stream::{Command, Stream};
 use super::{CommandEncoder, Pass};
 use crate::device::DeviceInner;
 use crate::{Buffer, QuerySet, RenderBundle, Result};
@@ -80,18 +80,15 @@ impl RenderPass {
             );
             let rises = 0.0 <= min_depth && min_depth <= max_depth && max_depth <= 1.0;
             ensure!(rises, OutOfRange, "its depths are {min_depth} and {max_depth}, and must rise from 0 to 1");
-            let (commands, empty) = (&mut recorder.work.stream.commands, width == 0.0 || height == 0.0);
+            let (Stream { commands, viewports, .. }, empty) =
+                (&mut recorder.work.stream, width == 0.0 || height == 0.0);
             if std::mem::replace(&mut state.empty_viewport, empty) != empty {
                 commands.push(Command::Scissor(if empty { Rect::new(0, 0, 0, 0) } else { state.scissor }));
             }
-            commands.extend((!empty).then_some(Command::Viewport(hal::Viewport {
-                x,
-                y,
-                width,
-                height,
-                min_depth,
-                max_depth,
-            })));
+            if !empty {
+                viewports.push(hal::Viewport { x, y, width, height, min_depth, max_depth });
+                commands.push(Command::Viewport);
+            }
             Ok(())
         });
     }

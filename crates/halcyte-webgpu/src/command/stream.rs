@@ -1,7 +1,7 @@
 //! The checked commands of a render pass or a bundle, as the backend will get them.
 
 use halcyte::hal::abi::INLINE_ARGS_SIZE;
-use halcyte::hal::extension::GroupSlot;
+use halcyte::hal::extension::{BindPoint, GroupSlot};
 use halcyte::hal::{self, BufferRange, CommandList, IndirectDraws, PipelineId, QuerySetId};
 
 use super::indirect::Indirect;
@@ -12,17 +12,17 @@ use super::recorder::binding_commands;
 pub(super) enum Command {
     /// With the bytes of immediates that it reads.
     Pipeline(PipelineId, u32),
-    /// With the number of its offsets.
-    Group(GroupSlot, hal::BindGroupId, u32),
-    /// The offset and the size.
-    Immediates(u32, u32),
-    /// The slot, the range and the stride.
-    VertexBuffer(u32, BufferRange, u32),
-    IndexBuffer(BufferRange, hal::IndexFormat),
-    Draw(hal::Draw),
-    DrawIndexed(hal::DrawIndexed),
+    /// The index in the layout, and the number of its offsets.
+    Group(hal::PipelineLayoutId, u8, hal::BindGroupId, u32),
+    Immediates(Immediates),
+    /// The slot and the stride.
+    VertexBuffer(u8, u16, hal::BufferId, u64, u32),
+    IndexBuffer(hal::IndexFormat, hal::BufferId, u64, u32),
+    /// With the immediates that were set just before it.
+    Draw(Immediates, hal::Draw),
+    DrawIndexed(Immediates, hal::DrawIndexed),
     DrawIndirect,
-    Viewport(hal::Viewport),
+    Viewport,
     Scissor(hal::Rect),
     StencilReference(u8),
     BlendConstant([f32; 4]),
@@ -36,11 +36,19 @@ pub(super) enum Command {
     PopGroup,
 }
 
+// A large pass outgrows the cache, so each byte here costs every draw time.
+const _: () = assert!(size_of::<Command>() <= 24);
+
+/// The offset and the size of some immediates.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Immediates(pub u8, pub u8);
+
 #[derive(Clone, Default)]
 pub(super) struct Stream {
     pub commands: Vec<Command>,
     pub offsets: Vec<u32>,
     pub immediates: Vec<u8>,
+    pub viewports: Vec<hal::Viewport>,
     pub labels: String,
     pub indirect: Vec<Indirect>,
 }
@@ -51,14 +59,25 @@ impl Stream {
         self.commands.clear();
         self.offsets.clear();
         self.immediates.clear();
+        self.viewports.clear();
         self.labels.clear();
         self.indirect.clear();
+    }
+
+    /// Adds a draw, which takes in the command before it if that sets immediates.
+    #[inline(always)]
+    pub fn push_draw(&mut self, draw: impl FnOnce(Immediates) -> Command) {
+        match self.commands.last_mut() {
+            Some(last @ &mut Command::Immediates(immediates)) => *last = draw(immediates),
+            _ => self.commands.push(draw(Immediates::default())),
+        }
     }
 
     pub fn append(&mut self, other: &Self) {
         self.commands.extend(&other.commands);
         self.offsets.extend(&other.offsets);
         self.immediates.extend(&other.immediates);
+        self.viewports.extend(&other.viewports);
         self.labels.push_str(&other.labels);
         self.indirect.extend(&other.indirect);
     }
@@ -71,28 +90,41 @@ impl Stream {
     pub unsafe fn replay(&self, list: &mut (dyn CommandList + 'static), indirect: &[IndirectDraws], most: u32) {
         let (mut offsets, mut data, mut labels) = (&self.offsets[..], &self.immediates[..], &self.labels[..]);
         let (mut pipeline, mut args, mut len) = (PipelineId(0), [0; INLINE_ARGS_SIZE], 0);
-        let mut indirect = indirect.iter();
+        let (mut indirect, mut viewports) = (indirect.iter(), self.viewports.iter());
+        let mut set = |args: &mut [u8; INLINE_ARGS_SIZE], Immediates(offset, size)| {
+            if size > 0 {
+                let own;
+                (own, data) = data.split_at(size.into());
+                args[offset.into()..][..own.len()].copy_from_slice(own);
+            }
+        };
         // SAFETY: each command was checked against the state that those before it set.
         unsafe {
             for command in &self.commands {
                 match *command {
                     Command::Pipeline(id, size) => (pipeline, len) = (id, size as usize),
-                    Command::Group(slot, group, count) => {
+                    Command::Group(layout, index, group, count) => {
+                        let slot = GroupSlot { point: BindPoint::Render, layout, index: index.into() };
                         let own;
                         (own, offsets) = offsets.split_at(count as usize);
                         binding_commands(list).set_bind_group(slot, group, own);
                     }
-                    Command::Immediates(offset, size) => {
-                        let own;
-                        (own, data) = data.split_at(size as usize);
-                        args[offset as usize..][..own.len()].copy_from_slice(own);
+                    Command::Immediates(immediates) => set(&mut args, immediates),
+                    Command::VertexBuffer(slot, stride, buffer, offset, size) => {
+                        let range = BufferRange::new(buffer, offset, size.into());
+                        binding_commands(list).set_vertex_buffer(slot.into(), range, stride.into());
                     }
-                    Command::VertexBuffer(slot, range, stride) => {
-                        binding_commands(list).set_vertex_buffer(slot, range, stride)
+                    Command::IndexBuffer(format, buffer, offset, size) => {
+                        list.set_index_buffer(BufferRange::new(buffer, offset, size.into()), format)
                     }
-                    Command::IndexBuffer(range, format) => list.set_index_buffer(range, format),
-                    Command::Draw(draw) => list.draw(pipeline, &args[..len], draw),
-                    Command::DrawIndexed(draw) => list.draw_indexed(pipeline, &args[..len], draw),
+                    Command::Draw(immediates, draw) => {
+                        set(&mut args, immediates);
+                        list.draw(pipeline, &args[..len], draw);
+                    }
+                    Command::DrawIndexed(immediates, draw) => {
+                        set(&mut args, immediates);
+                        list.draw_indexed(pipeline, &args[..len], draw);
+                    }
                     Command::DrawIndirect => {
                         let Some(&all) = indirect.next() else { continue };
                         for first in (0..all.count).step_by(most as usize) {
@@ -102,7 +134,7 @@ impl Stream {
                             list.draw_indirect(pipeline, &args[..len], &part);
                         }
                     }
-                    Command::Viewport(viewport) => list.set_viewport(&viewport),
+                    Command::Viewport => viewports.next().into_iter().for_each(|viewport| list.set_viewport(viewport)),
                     Command::Scissor(scissor) => list.set_scissor(scissor),
                     Command::StencilReference(reference) => list.set_stencil_reference(reference),
                     Command::BlendConstant(color) => list.set_blend_constant(color),
