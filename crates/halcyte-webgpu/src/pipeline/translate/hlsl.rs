@@ -27,7 +27,7 @@ pub fn compile(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, 
         shader_model,
         zero_initialize_workgroup_memory: stage.zero_workgroup_memory,
         restrict_indexing: checks.bounds_checks,
-        force_loop_bounding: checks.force_loop_bounding,
+        force_loop_bounding: checks.force_loop_bounding && super::loops::may_run_forever(&shader.module),
         ..registers(fit.layout)
     };
     let (mut text, entry) = (String::new(), hlsl::PipelineOptions::default());

@@ -4,6 +4,7 @@ mod fit;
 #[cfg(windows)]
 mod hlsl;
 mod legalize;
+mod loops;
 #[cfg(target_vendor = "apple")]
 mod msl;
 mod outputs;

@@ -39,7 +39,7 @@ pub fn write(stage: &Stage<'_>, shader: &Reflected<'_>, fit: &Fit<'_>) -> Result
             binding_array: clamp,
         },
         zero_initialize_workgroup_memory: stage.zero_workgroup_memory,
-        force_loop_bounding: checks.force_loop_bounding,
+        force_loop_bounding: checks.force_loop_bounding && super::loops::may_run_forever(&shader.module),
         emit_int_div_checks: checks.int_div_checks,
         ..Default::default()
     };

@@ -96,7 +96,7 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
             binding_array: clamp,
         },
         zero_initialize_workgroup_memory: if stage.zero_workgroup_memory { Zeroing::Native } else { Zeroing::None },
-        force_loop_bounding: checks.force_loop_bounding,
+        force_loop_bounding: checks.force_loop_bounding && super::loops::may_run_forever(&shader.module),
         emit_int_div_checks: checks.int_div_checks,
         ray_query_initialization_tracking: checks.ray_query_initialization_tracking,
         use_storage_input_output_16: false,
