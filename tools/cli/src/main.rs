@@ -7,6 +7,7 @@ mod info;
 mod memory;
 mod output;
 mod run;
+mod wgpu;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -15,7 +16,7 @@ use anyhow::Result;
 use clap::{ArgAction, Parser, Subcommand};
 use log::LevelFilter;
 
-/// Lists GPUs, installs the shader compiler, and compiles and runs shaders.
+/// Lists GPUs, installs the shader compiler, compiles and runs shaders, and runs wgpu programs on Halcyte.
 #[derive(Parser)]
 #[command(name = "halcyte", version)]
 struct Cli {
@@ -38,6 +39,8 @@ enum Command {
     Conformance(conformance::Options),
     /// Run one compute shader or bundle, binding its arguments by name
     Run(run::Options),
+    /// Run cargo on a project that uses wgpu 30, so that its `wgpu::Instance::new` gives Halcyte
+    Wgpu(wgpu::Options),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +55,8 @@ fn main() -> ExitCode {
         Command::Compile(options) => compile::compile(&options),
         Command::Conformance(options) => conformance::conformance(&options),
         Command::Run(options) => run::run(&options),
+        // An `ExitCode` is too narrow for the statuses of Windows.
+        Command::Wgpu(options) => wgpu::wgpu(&options).map(|status| std::process::exit(status)),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -7,6 +7,7 @@ mod images;
 mod languages;
 #[cfg(target_os = "linux")]
 mod large;
+mod wgpu;
 
 use std::fs;
 use std::path::PathBuf;
