@@ -2,4 +2,5 @@
 
 // Only there do both use Vulkan, and so one driver.
 #[cfg(target_os = "linux")]
+mod programs;
 mod random;
