@@ -3,4 +3,5 @@
 // Only there do both use Vulkan, and so one driver.
 #[cfg(target_os = "linux")]
 mod programs;
+#[cfg(target_os = "linux")]
 mod random;
