@@ -29,7 +29,12 @@ impl Source {
         if WORKSPACE.is_empty() {
             return Self::published(cargo);
         }
-        let files = WORKSPACE.iter().map(|(name, bytes)| (name.to_string(), bytes.to_vec())).collect();
+        let mut files: Files = WORKSPACE.iter().map(|(name, bytes)| (name.to_string(), bytes.to_vec())).collect();
+        // If the cache is inside the project, cargo would take the project's workspace for theirs.
+        for (_, manifest) in files.iter_mut().filter(|(name, _)| name.ends_with("/Cargo.toml")) {
+            *manifest =
+                String::from_utf8_lossy(manifest).replace("[package]", "[package]\nworkspace = \"../..\"").into();
+        }
         Self::beside_each_other(&folder::holding("halcyte", &files)?.join("crates"))
     }
 

@@ -96,6 +96,13 @@ fn features_decide_whether_there_is_a_wgpu_and_no_lock_file_is_left() {
 }
 
 #[test]
+fn the_cache_may_be_inside_the_workspace() {
+    let project = Folder::project(WGPU);
+    let tree = succeeds(project.wgpu("tree").env("HALCYTE_CACHE", project.path("cache"))).stdout;
+    assert!(String::from_utf8_lossy(&tree).contains("halcyte-webgpu"));
+}
+
+#[test]
 fn a_wgpu_that_cannot_be_served_is_named() {
     let other = r#"old = { package = "wgpu", path = "../wgpu" }"#;
     let project = Folder::project(other);
