@@ -15,14 +15,15 @@ pub fn instance(desc: wgpu::InstanceDescriptor) -> wgpu::Instance {
 ///
 /// No other thread uses the queue.
 pub unsafe fn wait_idle(device: &wgpu::Device) -> Result {
+    const OTHER: &str = "the device is not Vulkan's";
     #[cfg(feature = "on-halcyte")]
-    let (backend, raw) = {
-        let hal = halcyte_wgpu::DeviceExt::halcyte(device)?.hal();
-        (hal.extension::<halcyte_vulkan::Device>(), halcyte_vulkan::Device::ash)
-    };
+    let native =
+        halcyte_wgpu::DeviceExt::halcyte(device)?.hal().extension::<halcyte_vulkan::Device>().ok_or(OTHER)?.ash();
     #[cfg(not(feature = "on-halcyte"))]
     // SAFETY: nothing is destroyed through the native device.
-    let (backend, raw) = (unsafe { device.as_hal::<wgpu::hal::api::Vulkan>() }, wgpu::hal::vulkan::Device::raw_device);
+    let backend = unsafe { device.as_hal::<wgpu::hal::api::Vulkan>() }.ok_or(OTHER)?;
+    #[cfg(not(feature = "on-halcyte"))]
+    let native = backend.raw_device();
     // SAFETY: passed on to the caller.
-    Ok(unsafe { raw(backend.as_deref().ok_or("the device is not Vulkan's")?).device_wait_idle() }?)
+    Ok(unsafe { native.device_wait_idle() }?)
 }
