@@ -7,7 +7,7 @@ use crate::buffer::BufferInner;
 use crate::command::{Recorder, Rows, Texels};
 use crate::device::DeviceInner;
 use crate::queue::{QueueInner, State};
-use crate::{Buffer, Queue, Result, TexelCopyTextureInfo, lock};
+use crate::{Buffer, Cause, Queue, Result, TexelCopyTextureInfo, lock};
 
 /// Data is staged in pieces, and submitted early once there is much of it. So staging memory is bounded, and the GPU
 /// copies one part while the host fills the next.
@@ -116,7 +116,11 @@ impl Queue {
         let buffer = buffer.get(&self.0.device)?;
         buffer.check_usage(wgt::BufferUsages::COPY_DST)?;
         buffer.words(offset, Some(size))?;
-        buffer.check_available().map(|()| buffer)
+        match buffer.check_available() {
+            // wgpu accepts an empty write to a destroyed buffer.
+            Err(error) if size == 0 && error.cause() == Cause::Destroyed => Ok(buffer),
+            other => other.map(|()| buffer),
+        }
     }
 
     /// Raises the error that such a write would, and says whether there is none.

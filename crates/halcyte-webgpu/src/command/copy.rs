@@ -134,11 +134,12 @@ impl Recorder {
         ensure!(suit, Mismatch, "{:?} with {} samples cannot be copied to {:?} with {}", from.0, from.1, to.0, to.1);
         let whole = [source.aspects, target.aspects] == [source.texture.aspects; 2];
         ensure!(whole, Invalid, "a copy between textures has all aspects of {:?}", from.0);
-        let overlap = Arc::ptr_eq(source.texture, target.texture) && source.range().overlaps(&target.range());
+        // wgpu also copies between the depth slices of one mip, which WebGPU does not.
+        let overlap = source.shares_mip(&target) && source.origin[2].abs_diff(target.origin[2]) < source.size[2];
         ensure!(
             !overlap,
             Conflict,
-            "one subresource of {} is both the source and the destination",
+            "one layer or slice of {} is both the source and the destination",
             source.texture.head
         );
         self.copy_texels(&source, &target)
@@ -154,7 +155,7 @@ impl Recorder {
         let shape = |texels: &Texels<'_>| {
             (texels.texture.desc.dimension, texels.regions(Aspect::Color, true).next().map(|first| first.size))
         };
-        if shape(source) != shape(target) {
+        if shape(source) != shape(target) || (source.shares_mip(target) && source.range() == target.range()) {
             let staged = self.scratch_rows(source, Aspect::Color)?;
             self.through_scratch(source, Aspect::Color, &staged, false);
             self.through_scratch(target, Aspect::Color, &staged, true);

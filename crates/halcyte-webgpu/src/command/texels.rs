@@ -118,6 +118,10 @@ impl<'a> Texels<'a> {
         self.size.contains(&0)
     }
 
+    pub fn shares_mip(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.texture, other.texture) && self.mip == other.mip
+    }
+
     fn is_volume(&self) -> bool {
         self.texture.desc.dimension == wgt::TextureDimension::D3
     }

@@ -154,3 +154,26 @@ fn a_copy_of_no_texels_outlives_its_resources() {
     source.destroy();
     assert_eq!(gpu.cause(|| gpu.queue.submit([commands])), None);
 }
+
+#[test]
+fn an_empty_write_to_a_destroyed_buffer_is_accepted() {
+    let gpu = gpu();
+    let buffer = gpu.buffer(4, B::COPY_DST);
+    buffer.destroy();
+    let causes = [0, 4].map(|len| gpu.cause(|| gpu.queue.write_buffer(&buffer, 0, &[0; 4][..len])));
+    assert_eq!(causes, [None, Some(Cause::Destroyed)]);
+}
+
+#[test]
+fn depth_slices_are_copied_within_a_mip_unless_they_overlap() {
+    let gpu = gpu();
+    let desc = texture_desc(Format::R8Uint, [1, 1, 4], T::COPY_SRC | T::COPY_DST);
+    let volume = gpu.create_texture(&TextureDescriptor { dimension: wgt::TextureDimension::D3, ..desc });
+    gpu.queue.write_texture(at(&volume), &[1, 2, 3, 4], layout(0, 1, 1), extent([1, 1, 4]));
+    let copy = |z| {
+        let target = TexelCopyTextureInfo { origin: wgt::Origin3d { x: 0, y: 0, z }, ..at(&volume) };
+        gpu.cause(|| gpu.run(|encoder| encoder.copy_texture_to_texture(at(&volume), target, extent([1, 1, 2]))))
+    };
+    assert_eq!([copy(1), copy(2)], [Some(Cause::Conflict), None]);
+    assert_eq!(gpu.texels::<u8>(&volume), [1, 2, 1, 2]);
+}
