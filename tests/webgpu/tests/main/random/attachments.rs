@@ -118,6 +118,8 @@ impl Program<'_> {
 
     fn color_attachment(&mut self, format: F, samples: u32, size: &mut Option<(u32, u32)>) -> Option<ColorAttachment> {
         let view = self.attachment(format, samples, size, true)?;
+        // Stock wgpu panics at a colour attachment whose format is of depth, or compressed.
+        view.texture.desc.format.target_pixel_byte_cost()?;
         self.scope.add(view.used_as(Access::Attachment));
         let slices = view.size().depth_or_array_layers;
         let slice = (view.dimension == V::D3).then(|| self.rng.u32(..slices));
@@ -129,8 +131,9 @@ impl Program<'_> {
             .contains(wgpu::TextureFormatFeatureFlags::MULTISAMPLE_RESOLVE);
         let mut resolve = None;
         if (samples > 1 && resolves && self.rng.bool()) || self.flaw() {
-            let (samples, volume) = self.or((1, false), &[(4, false), (1, true)]);
-            let target = self.attachment(format, samples, size, volume)?;
+            let samples = self.or(1, &[4]);
+            // Stock wgpu panics at a 3D target.
+            let target = self.attachment(format, samples, size, false).filter(|view| view.dimension != V::D3)?;
             self.scope.add(target.used_as(Access::Attachment));
             resolve = Some(target.id);
         }

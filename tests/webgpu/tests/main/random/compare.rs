@@ -70,7 +70,10 @@ impl Pair {
 
     /// Whether Halcyte's device is lost, as it is once a layer has refused a submit. It then reports no errors.
     fn is_lost(&mut self) -> bool {
-        let mistake: Action = Box::new(|side| Some(side.buffer(4, wgpu::BufferUsages::empty(), false)).map(drop));
+        let mistake: Action = Box::new(|side| {
+            side.buffer(4, wgpu::BufferUsages::empty(), false);
+            Some(())
+        });
         self.halcyte.run(&mistake).error.is_none()
     }
 

@@ -185,7 +185,7 @@ impl Program<'_> {
         let to_mip = self.rng.choice(mips).unwrap_or(0);
         let source = self.copy_end(&from, mip, size, TextureAspect::All);
         let target = self.copy_end(&to, to_mip, size, TextureAspect::All);
-        let is_apart = source.origin.z.abs_diff(target.origin.z) >= size[2] && from.desc.array_layer_count() > 1;
+        let is_apart = source.origin.z.abs_diff(target.origin.z) >= size[2];
         if (from.id, mip) == (to.id, to_mip) && !is_apart && !self.flaw() {
             return None;
         }

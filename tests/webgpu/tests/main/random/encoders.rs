@@ -100,10 +100,16 @@ impl Program<'_> {
         self.rng.shuffle(&mut ids);
         self.objects.command_buffers = ids.split_off(self.rng.usize(..=ids.len()).max(1).min(ids.len()));
         // One invalid command buffer is the end of all that go with it.
-        let (invalid, valid) = ids.iter().partition(|id| self.objects.dead.contains(id));
-        let batches = if self.flaw() { vec![ids] } else { vec![valid, invalid] };
+        let (invalid, valid): (Vec<_>, _) = ids.iter().partition(|id| self.objects.dead.contains(id));
+        // Stock wgpu keeps some effects of those before the one that fails, so any that may fail comes first or alone.
+        let may_fail = self.objects.destructions > 0 || !self.objects.mapped.is_empty();
+        let batches = match self.flaw() {
+            true if !invalid.is_empty() => vec![[invalid, valid].concat()],
+            _ if may_fail && !ids.is_empty() => ids.iter().map(|&id| vec![id]).collect(),
+            _ => vec![valid, invalid],
+        };
         for (index, ids) in batches.into_iter().enumerate() {
-            if index == 0 || (!ids.is_empty() && self.one_in(3)) {
+            if index == 0 || ids.first().is_some_and(|id| !self.objects.dead.contains(id) || self.one_in(3)) {
                 self.submit_these(ids);
             }
         }
@@ -132,11 +138,12 @@ impl Program<'_> {
         if !self.one_in(3) {
             self.submit_everything();
         }
+        // Stock wgpu forgets that a texture was invalid once it is destroyed.
         let all = &self.objects;
         let ids = (all.buffers.iter().map(|it| it.id))
             .chain(all.textures.iter().map(|it| it.id))
             .chain(all.query_sets.iter().map(|it| it.id));
-        let id = self.rng.choice(ids.collect::<Vec<_>>())?;
+        let id = self.rng.choice(ids.filter(|id| !all.invalid.contains(id)).collect::<Vec<_>>())?;
         self.objects.note_destruction(id);
         self.run(step!(Plain, "destroy"(id), |side| {
             side.get::<wgpu::Buffer>(id).inspect(|buffer| buffer.destroy());

@@ -64,6 +64,7 @@ pub struct Objects {
     pub command_buffers: Vec<Id>,
     /// Those that are invalid or destroyed.
     pub dead: HashSet<Id>,
+    pub invalid: HashSet<Id>,
     pub mapped: HashSet<Id>,
     pub destructions: u32,
 }
@@ -188,6 +189,7 @@ impl<'a> Program<'a> {
         let accepted = self.run(step);
         if !accepted {
             self.objects.dead.insert(id);
+            self.objects.invalid.insert(id);
         }
         accepted
     }
