@@ -20,6 +20,12 @@ pub(crate) struct Destroyed {
     waiting: VecDeque<(u64, Box<dyn Send>)>,
 }
 
+impl Destroyed {
+    pub fn is_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+}
+
 pub(crate) struct Ticket {
     pub device: Arc<DeviceInner>,
     number: u64,

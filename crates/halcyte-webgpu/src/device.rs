@@ -11,6 +11,7 @@ use halcyte::hal::{self, BufferRange};
 use crate::capabilities::Capabilities;
 use crate::command::Workspace;
 use crate::destroyed::Destroyed;
+use crate::interop::Crossed;
 use crate::layout::LayoutCache;
 use crate::object::Indices;
 use crate::queue::QueueInner;
@@ -31,6 +32,7 @@ pub(crate) struct DeviceInner {
     pub limits: wgt::Limits,
     pub layouts: LayoutCache,
     pub indices: Mutex<Indices>,
+    pub crossed: Mutex<Crossed>,
     pub errors: Mutex<ErrorScopes>,
     pub queue: OnceLock<Weak<QueueInner>>,
     pub destroyed: Mutex<Destroyed>,
@@ -58,6 +60,7 @@ impl DeviceInner {
             limits: desc.required_limits.clone(),
             layouts: LayoutCache::default(),
             indices: Mutex::default(),
+            crossed: Mutex::default(),
             errors: Mutex::default(),
             queue: OnceLock::new(),
             destroyed: Mutex::default(),

@@ -1,7 +1,8 @@
 //! The way across: one buffer or texture, used by both WebGPU and Halcyte's own API.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use halcyte::frontend::{HalBuffer, HalTexture};
 use halcyte::hal::extension::BINDING_ALIGNMENT;
@@ -16,6 +17,42 @@ use crate::stale::{Aspects, Stale};
 use crate::texture::{Backing, TextureInner, check_texture, native_usage};
 use crate::{Buffer, Device, Result, Texture, TextureDescriptor, conv, lock};
 
+/// The resources that have crossed over, by their native ids. Checks and barriers go by WebGPU's objects, so no two of a
+/// device may stand for the same memory.
+#[derive(Default)]
+pub(crate) struct Crossed {
+    buffers: HashMap<hal::BufferId, Weak<BufferInner>>,
+    textures: HashMap<hal::TextureId, Weak<TextureInner>>,
+}
+
+fn claim<K: Eq + std::hash::Hash, T>(
+    claims: &mut HashMap<K, Weak<T>>,
+    id: K,
+    object: &Arc<T>,
+    alive: impl Fn(&T) -> bool,
+) -> Result<()> {
+    let rival =
+        claims.get(&id).and_then(Weak::upgrade).is_some_and(|other| !Arc::ptr_eq(&other, object) && alive(&other));
+    ensure!(!rival, Conflict, "the device has an object for this resource already: use that one, or destroy it first");
+    if claims.len() == claims.capacity() {
+        claims.retain(|_, other| other.strong_count() > 0);
+    }
+    claims.insert(id, Arc::downgrade(object));
+    Ok(())
+}
+
+impl BufferInner {
+    fn claim(self: &Arc<Self>) -> Result<()> {
+        claim(&mut lock(&self.head.device.crossed).buffers, self.raw.id, self, |other| other.check_alive().is_ok())
+    }
+}
+
+impl TextureInner {
+    fn claim(self: &Arc<Self>) -> Result<()> {
+        claim(&mut lock(&self.head.device.crossed).textures, self.id, self, |other| other.check_alive().is_ok())
+    }
+}
+
 impl Device {
     /// The Halcyte device that it runs on. Both APIs submit to its main queue, so work runs in the order of the
     /// submits, and each sees what the other wrote. The [queue](crate::Queue)'s own writes go with its next submit.
@@ -27,8 +64,8 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// If it is another device's or another queue's, or the usages include mapping. For uniform or storage usage its
-    /// size must be a multiple of 256.
+    /// If it is another device's or another queue's, or has an object here already, or the usages include mapping. For
+    /// uniform or storage usage its size must be a multiple of 256.
     pub fn import_buffer(&self, buffer: &halcyte::UntypedBuffer, usage: BufferUsages) -> Result<Buffer> {
         check_usages(&self.0, usage)?;
         ensure!(
@@ -45,14 +82,16 @@ impl Device {
         );
         let native = HalBuffer::from_tracked(&self.0.halcyte, buffer)?;
         let head = Head::new(&self.0, "buffer", Some(buffer.label()));
-        Ok(Buffer(Ok(BufferInner::new(head, native, [size; 2], usage, true).into())))
+        let inner = Arc::new(BufferInner::new(head, native, [size; 2], usage, true));
+        inner.claim().map(|()| Buffer(Ok(inner)))
     }
 
     /// The same texels as a texture of [that device](Self::halcyte), with these usages.
     ///
     /// # Errors
     ///
-    /// If it is another device's or another queue's, or a frame, or lacks a usage, or WebGPU could not have created it.
+    /// If it is another device's or another queue's, or a frame, or has an object here already, or lacks a usage, or
+    /// WebGPU could not have created it.
     pub fn import_texture(&self, texture: &halcyte::Texture, usage: TextureUsages) -> Result<Texture> {
         let shared = HalTexture::from_tracked(&self.0.halcyte, texture)?;
         let native = shared.desc();
@@ -79,10 +118,10 @@ impl Device {
         };
         check_texture(&self.0, &desc)?;
         let (head, traits) = (Head::new(&self.0, "texture", desc.label), (native.format, native.usage, native.cube));
-        let inner = TextureInner::new(head, &desc, traits, Backing::Owned(shared.clone()));
+        let inner = Arc::new(TextureInner::new(head, &desc, traits, Backing::Owned(shared.clone())));
         inner.with_stale(|stale| *stale = Stale::new(inner.extent(), Aspects::default(), false));
         inner.shared.store(true, Relaxed);
-        Ok(Texture(Ok(inner.into())))
+        inner.claim().map(|()| Texture(Ok(inner)))
     }
 }
 
@@ -107,6 +146,7 @@ impl Buffer {
         let buffer = self.get(device)?;
         ensure!(!buffer.is_mappable(), Invalid, "{} can be mapped, and so is not in the device's memory", buffer.head);
         let native = buffer.check_available().and_then(|()| buffer.native.get(&buffer.head))?;
+        buffer.claim()?;
         publish(device, |recorder| recorder.initialize_buffer(buffer))?;
         // SAFETY: it is in device memory, and has just been initialised.
         Ok(unsafe { native.to_tracked() })
@@ -125,6 +165,7 @@ impl Texture {
         ensure!(texture.frame()?.is_none(), Invalid, "{} is a surface's", texture.head);
         ensure!(texture.planes.is_none(), Invalid, "{} has several planes", texture.head);
         let native = texture.native.get(&texture.head)?;
+        texture.claim()?;
         texture.shared.store(true, Relaxed);
         publish(device, |recorder| recorder.initialize_texture(texture))?;
         // SAFETY: it has just been initialised, and every list leaves it at rest.

@@ -140,17 +140,19 @@ impl BufferInner {
         Ok(last_use)
     }
 
-    /// Answers a request that waits for no submission after `reached`.
-    pub fn finish_mapping(&self, reached: u64) {
+    /// Answers a request that waits for no submission after `reached`, and gives the call of its callback.
+    pub fn finish_mapping(&self, reached: u64) -> Option<Box<dyn FnOnce() + Send>> {
         let mut mapping = lock(&self.mapping);
         let (mode, bytes, callback) = match std::mem::take(&mut *mapping) {
             Mapping::Pending(mode, bytes, last_use, callback) if last_use <= reached => (mode, bytes, callback),
-            other => return *mapping = other,
+            other => {
+                *mapping = other;
+                return None;
+            }
         };
         let result = self.show(mode, &bytes).map(|memory| *mapping = Mapping::Mapped(mode, bytes, memory.into()));
         self.mapped.store(result.is_ok(), Release);
-        drop(mapping);
-        callback(result);
+        Some(Box::new(move || callback(result)))
     }
 
     fn show(&self, mode: MapMode, bytes: &Range<u64>) -> Result<HostMemory> {
@@ -235,7 +237,9 @@ impl Buffer {
             match device.queue() {
                 Some(queue) => queue.request_mapping(buffer, || buffer.begin_mapping(mode, bytes, &mut callback)),
                 // A queue finishes its work before it goes.
-                None => buffer.begin_mapping(mode, bytes, &mut callback).map(|_| buffer.finish_mapping(u64::MAX)),
+                None => buffer
+                    .begin_mapping(mode, bytes, &mut callback)
+                    .map(|_| buffer.finish_mapping(u64::MAX).into_iter().for_each(|call| call())),
             }
         });
         if let Err(error) = requested {

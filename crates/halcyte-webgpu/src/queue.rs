@@ -108,8 +108,11 @@ impl State {
         }
         self.close_pending()?;
         self.lists.push(list);
+        // One that crossed over after the pass was recorded may not stay stale.
+        let mut crossed = used.textures.iter().filter(|texture| texture.shared.load(Relaxed) && !texture.is_clean());
+        let zeroed = crossed.try_for_each(|texture| self.pending(device)?.initialize_texture(texture));
         self.held.push(work);
-        Ok(())
+        zeroed
     }
 
     /// Submits the queue's own list and those that were added.
@@ -168,17 +171,32 @@ impl QueueInner {
     }
 
     fn run_callbacks(&self, reached: u64) {
-        // One at a time, since a callback may use the queue, or panic.
-        let next = || lock(&self.state).waiting.pop_front_if(|entry| entry.0 <= reached);
-        while let Some((_, waiter)) = next() {
-            match waiter {
-                Waiter::Mapping(buffer) => buffer.finish_mapping(reached),
-                Waiter::WorkDone(callback) => callback(),
-            }
-        }
+        // Buffers are mapped under the lock, so that no other thread's poll returns before they are. What the callbacks
+        // add waits for the next poll.
+        let mut state = lock(&self.state);
+        let due = state.waiting.partition_point(|entry| entry.0 <= reached);
+        let call = |(_, waiter)| match waiter {
+            Waiter::Mapping(buffer) => buffer.finish_mapping(reached),
+            Waiter::WorkDone(callback) => Some(callback),
+        };
+        let calls: Vec<_> = state.waiting.drain(..due).filter_map(call).collect();
+        drop(state);
+        calls.into_iter().for_each(|call| call());
+    }
+
+    /// Submits the queue's own list, if there is one.
+    fn flush_pending(&self, call: &str) {
+        let mut state = lock(&self.state);
+        let flushed = state.pending.is_some().then(|| state.flush(&self.device));
+        drop(state);
+        flushed.map(|flushed| self.device.check(call, flushed));
     }
 
     pub fn poll(&self, poll_type: wgt::PollType<u64>) -> Result<wgt::PollStatus, wgt::PollError> {
+        if lock(&self.device.destroyed).is_waiting() {
+            // The queue's own list holds a ticket.
+            self.flush_pending("poll");
+        }
         let last = lock(&self.state).last;
         let wait = match poll_type {
             wgt::PollType::Wait { submission_index: Some(index), .. } if index > last => {
@@ -200,11 +218,8 @@ impl QueueInner {
 
 impl Drop for QueueInner {
     fn drop(&mut self) {
-        let mut state = lock(&self.state);
         // A buffer that is mapped later must see the writes that are pending.
-        let flushed = state.pending.is_some().then(|| state.flush(&self.device));
-        drop(state);
-        flushed.map(|flushed| self.device.check("dropping the queue", flushed));
+        self.flush_pending("dropping the queue");
         _ = self.poll(wgt::PollType::wait_indefinitely());
     }
 }
@@ -241,12 +256,10 @@ impl Queue {
 
     /// Runs `callback` in a poll or a submit, once all that has been submitted or written is done.
     pub fn on_submitted_work_done(&self, callback: impl FnOnce() + Send + 'static) {
+        self.0.flush_pending("on_submitted_work_done");
         let mut state = lock(&self.0.state);
-        let flushed = state.pending.is_some().then(|| state.flush(&self.0.device));
         let last = state.last;
         state.wait_for(last, Waiter::WorkDone(Box::new(callback)));
-        drop(state);
-        flushed.map(|flushed| self.0.device.check("on_submitted_work_done", flushed));
     }
 
     /// Nanoseconds in a tick of a timestamp.

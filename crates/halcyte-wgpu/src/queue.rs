@@ -9,6 +9,7 @@ use crate::encoder::texels;
 use crate::engine::{self, Cause, Error, Result};
 use crate::handles::{Handle, foreign};
 use crate::ray;
+use crate::surface::Frame;
 
 #[derive(Debug)]
 pub(crate) struct Queue {
@@ -105,8 +106,8 @@ impl QueueInterface for Queue {
     }
 
     fn present(&self, frame: &DispatchSurfaceOutputDetail) {
-        if let Some(surface) = self.check(frame.object()) {
-            surface.present();
-        }
+        let frame = frame.as_custom::<Frame>().ok_or_else(|| foreign("frame"));
+        let stale = || Error::new(Cause::State, "present: the frame is no longer its surface's current one");
+        self.check(frame.and_then(|frame| frame.surface().ok_or_else(stale))).map(engine::Surface::present);
     }
 }

@@ -7,10 +7,28 @@ use crate::handles::{Handle, Texture};
 use crate::instance::Display;
 
 /// A surface, and the instance's display, which must outlive it.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Surface(pub engine::Surface, #[allow(dead_code, reason = "it is only kept alive")] Option<Display>);
 
-held_by!(Surface: DispatchSurface, wgpu::Surface<'_>, DispatchSurfaceOutputDetail);
+held_by!(Surface: DispatchSurface, wgpu::Surface<'_>);
+
+impl Drop for Surface {
+    fn drop(&mut self) {
+        // wgpu drops the window next, whatever frames the program still has.
+        self.0.close();
+    }
+}
+
+/// One frame of a surface. The program may keep it after the next has been acquired.
+#[derive(Debug)]
+pub(crate) struct Frame(engine::Surface, Option<engine::Texture>);
+
+impl Frame {
+    /// Its surface, unless that has moved on.
+    pub fn surface(&self) -> Option<&engine::Surface> {
+        self.1.as_ref().filter(|texture| self.0.is_current(texture)).map(|_| &self.0)
+    }
+}
 
 impl Surface {
     pub fn new(surface: engine::Surface, display: Option<Display>) -> Self {
@@ -36,16 +54,17 @@ impl SurfaceInterface for Surface {
 
     fn get_current_texture(&self) -> (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOutputDetail) {
         let engine::SurfaceTexture { texture, status } = self.0.get_current_texture();
-        (texture.map(Texture).map(DispatchTexture::custom), status, DispatchSurfaceOutputDetail::custom(self.clone()))
+        let frame = DispatchSurfaceOutputDetail::custom(Frame(self.0.clone(), texture.clone()));
+        (texture.map(Texture).map(DispatchTexture::custom), status, frame)
     }
 }
 
-impl SurfaceOutputDetailInterface for Surface {
+impl SurfaceOutputDetailInterface for Frame {
     fn texture_discard(&self) {
-        self.0.discard();
+        self.surface().inspect(|surface| surface.discard());
     }
 
     fn texture_release(&self) {
-        self.0.discard();
+        self.texture_discard();
     }
 }

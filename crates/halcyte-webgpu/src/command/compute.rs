@@ -50,15 +50,9 @@ impl PassState {
     fn flush(&mut self, recorder: &mut Recorder, position: u32) -> Result<()> {
         let (list, Workspace { used, binder, scope, .. }) = recorder.parts();
         let pipeline = &used.compute_pipelines[position as usize];
-        // SAFETY: the group is held, has this layout, and was given these offsets.
-        binder.flush(
-            used,
-            (&pipeline.head, &pipeline.interface),
-            BindPoint::Compute,
-            |slot, group, offsets| unsafe {
-                binding_commands(list).set_bind_group(slot, group, offsets);
-            },
-        )?;
+        // SAFETY: the group and its resources are held, and it has this layout and was given these offsets.
+        let set = |slot, group, offsets: &[u32]| unsafe { binding_commands(list).set_bind_group(slot, group, offsets) };
+        binder.flush(used, (&pipeline.head, &pipeline.interface), BindPoint::Compute, set)?;
         scope.clear();
         self.implicit = ImplicitReads::None;
         for position in binder.positions(&pipeline.interface.layout.keys) {
@@ -101,7 +95,9 @@ impl ComputePass {
     pub fn set_bind_group(&mut self, index: u32, group: Option<&BindGroup>, offsets: &[u32]) {
         self.0.record("set_bind_group", |recorder, _, device| {
             let Workspace { used, binder, .. } = &mut *recorder.work;
-            binder.set_group((used, device), index, group, offsets).map(drop)
+            binder
+                .set_group((used, device), index, group, offsets)?
+                .map_or(Ok(()), |position| used.hold_writable(position))
         });
     }
 

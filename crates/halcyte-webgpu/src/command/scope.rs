@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use halcyte::frontend::{AccessList, Part, ResourceAccess};
-use halcyte::hal::{Access, State};
+use halcyte::hal::{Access, State, Subresources};
 
 use super::recorder::Recorder;
 use super::used::Used;
@@ -95,7 +95,7 @@ impl Scope {
             self.accesses.extend(listed.then(|| buffer.access(bytes, reads, State::Read)));
         }
         for (texture, range, usage, aspects) in textures.filter(|entry| entry.2 != Use::Write) {
-            let mut access = texture.access(*range, reads, State::Read);
+            let access = texture.access(*range, reads, State::Read);
             self.check(&access.part, &texture.head, |_| true)?;
             let clashes =
                 self.partly_written.is_some_and(|(part, written)| written.has(*aspects) && part.overlaps(&access.part));
@@ -105,11 +105,19 @@ impl Scope {
                 "an aspect of {} is written as an attachment, and is also in a bind group",
                 texture.head
             );
-            if self.storage_reads.overlap(&access.part, |_| true).is_some() {
-                // A subresource has one state, and a storage texture can be sampled in its own.
-                access.state = State::Storage;
+            if !listed || *usage != Use::Read {
+                continue;
             }
-            self.accesses.extend((listed && *usage == Use::Read).then_some(access));
+            // A subresource has one state, and one that is also read as storage is sampled in that.
+            let is_storage = |access: &ResourceAccess| self.storage_reads.overlap(&access.part, |_| true).is_some();
+            if is_storage(&access) {
+                let one =
+                    |mip, layer| texture.access(Subresources::new(mip..mip + 1, layer..layer + 1), reads, State::Read);
+                let each = range.mips().flat_map(|mip| range.layers().map(move |layer| one(mip, layer)));
+                self.accesses.extend(each.filter(|access| !is_storage(access)));
+            } else {
+                self.accesses.push(access);
+            }
         }
         Ok(())
     }

@@ -142,6 +142,18 @@ impl Used {
         Ok(())
     }
 
+    /// Holds the writable resources of a group, which a backend may look at as soon as it is given the group.
+    pub fn hold_writable(&mut self, position: u32) -> Result<()> {
+        let groups = std::mem::take(&mut self.groups);
+        let group = &groups[position as usize].resources;
+        let buffers = group.writable_buffers.iter().try_for_each(|(buffer, ..)| self.buffer(buffer, false).map(drop));
+        let held = buffers.and_then(|()| {
+            group.writable_textures.iter().try_for_each(|(texture, ..)| self.texture(texture).map(drop))
+        });
+        self.groups = groups;
+        held
+    }
+
     /// Checks that nothing has been destroyed since its first use.
     pub fn check_alive(&self) -> Result<()> {
         self.buffers.iter().try_for_each(|(buffer, _)| buffer.check_alive())?;

@@ -22,7 +22,8 @@ struct State {
     configured: Option<Configured>,
     /// Backends make a surface for a device, so there is none until an adapter asks.
     native: Option<Arc<Native>>,
-    window: Window,
+    /// Until it is closed.
+    window: Option<Window>,
     _layer: Option<Box<dyn std::any::Any + Send + Sync>>,
 }
 
@@ -47,7 +48,7 @@ impl Instance {
     ///
     /// # Safety
     ///
-    /// The window is valid, has no other surface, and outlives this one.
+    /// The window is valid, has no other surface, and outlives this one unless that is [closed](Surface::close).
     pub unsafe fn create_surface(&self, display: RawDisplayHandle, window: RawWindowHandle) -> Result<Surface> {
         // SAFETY: passed on to the caller.
         let (window, layer) = unsafe { halcyte::frontend::native_window(display, window) }?;
@@ -71,25 +72,30 @@ impl State {
             ensure!(idle, State, "the surface is in use by another adapter");
             self.native = None;
         }
+        let Some(window) = self.window else { bail!(State, "the surface is closed") };
         match &mut self.native {
             Some(native) => Ok(native),
             // SAFETY: the window outlives this state, which has just dropped its only other surface.
-            none => Ok(none.insert(unsafe { Native::new(device, self.window) }?.into())),
+            none => Ok(none.insert(unsafe { Native::new(device, window) }?.into())),
         }
     }
-}
 
-impl Drop for State {
-    fn drop(&mut self) {
-        self.configured = None;
+    fn close(&mut self) {
+        (self.configured, self.window) = (None, None);
         // An encoder still has a frame, and the window may go before it does. A leak is then all that is safe.
         self.native.take().filter(|native| Arc::strong_count(native) > 1).into_iter().for_each(std::mem::forget);
     }
 }
 
+impl Drop for State {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
 impl Surface {
     fn new(window: Window, layer: Option<Box<dyn std::any::Any + Send + Sync>>) -> Self {
-        Self(Arc::new(Mutex::new(State { configured: None, native: None, window, _layer: layer })))
+        Self(Arc::new(Mutex::new(State { configured: None, native: None, window: Some(window), _layer: layer })))
     }
 
     /// What it offers on an adapter: no formats, if that cannot present to it.
@@ -115,6 +121,16 @@ impl Surface {
     /// Undoes [`configure`](Self::configure).
     pub fn unconfigure(&self) {
         lock(&self.0).configured = None;
+    }
+
+    /// Lets go of the window, which may then be destroyed though clones of the surface remain. Those do nothing.
+    pub fn close(&self) {
+        lock(&self.0).close();
+    }
+
+    /// Whether this is the texture that [`present`](Self::present) would show.
+    pub fn is_current(&self, texture: &Texture) -> bool {
+        lock(&self.0).configured.as_ref().is_some_and(|configured| configured.is_current(texture))
     }
 
     fn configured<T>(&self, call: &str, run: impl FnOnce(&mut Configured, &mut Arc<Native>) -> Result<T>) -> Option<T> {

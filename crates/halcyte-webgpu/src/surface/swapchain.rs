@@ -109,7 +109,11 @@ impl Configured {
         let (device, wanted) = (device.clone(), wanted.clone());
         let mut this =
             Self { device, wanted, config, can_copy: offered.copy, swapchain, current, acquired, stand_in, in_flight };
-        this.rebuild(native).map(|()| this)
+        // While an encoder has an old frame, that is left to the next frame.
+        if Arc::get_mut(native).is_some() {
+            this.rebuild(native)?;
+        }
+        Ok(this)
     }
 
     fn rebuild(&mut self, native: &mut Arc<Native>) -> Result<()> {
@@ -121,6 +125,13 @@ impl Configured {
         // SAFETY: the configuration was resolved against the capabilities, and nothing is left of the old images.
         self.swapchain = unsafe { lock(&native.raw).configure(&self.config) }?;
         Ok(())
+    }
+
+    pub fn is_current(&self, texture: &Texture) -> bool {
+        self.current
+            .as_ref()
+            .zip(texture.0.as_ref().ok())
+            .is_some_and(|(ours, theirs)| Arc::ptr_eq(&ours.target, theirs))
     }
 
     pub fn acquire(&mut self, native: &mut Arc<Native>) -> Result<SurfaceTexture> {

@@ -132,3 +132,29 @@ fn mistakes_with_buffers_name_their_cause() {
     let copy = |encoder: &CommandEncoder| encoder.copy_buffer_to_buffer(&plain, 0, &plain, 8, Some(4));
     assert_eq!(gpu.cause(|| gpu.run(copy)), Some(Cause::Conflict));
 }
+
+#[test]
+fn a_callback_that_asks_again_waits_for_the_next_poll() {
+    fn again(queue: Queue, calls: std::sync::mpsc::Sender<()>, left: u32) {
+        queue.clone().on_submitted_work_done(move || {
+            calls.send(()).unwrap();
+            left.checked_sub(1).into_iter().for_each(|left| again(queue.clone(), calls.clone(), left));
+        });
+    }
+    let (gpu, (sender, calls)) = (gpu(), channel());
+    again(gpu.queue.clone(), sender, 1);
+    let counts = [(); 3].map(|()| {
+        gpu.wait();
+        calls.try_iter().count()
+    });
+    assert_eq!(counts, [1, 1, 0]);
+}
+
+#[test]
+fn a_write_that_is_never_submitted_holds_back_no_destroyed_memory() {
+    let gpu = gpu();
+    let _written = gpu.buffer_from(&[1_u32], B::empty());
+    gpu.buffer(1 << 20, B::COPY_DST).destroy();
+    gpu.wait();
+    assert!(gpu.halcyte().memory_report().unlabeled < 1 << 20);
+}

@@ -192,3 +192,14 @@ fn a_shader_counts_the_layers_of_a_storage_texture() {
     gpu.run(|encoder| dispatch(encoder, &pipeline, &group, &[]));
     assert_eq!(gpu.read::<u32>(&count, 1), [3]);
 }
+
+#[test]
+fn a_group_with_destroyed_storage_fails_its_pass_before_any_dispatch() {
+    let gpu = gpu();
+    let (layout, step, total) =
+        (kernel(&gpu, STEP, None).get_bind_group_layout(0), gpu.buffer(4, B::UNIFORM), gpu.buffer(4, B::STORAGE));
+    let group = gpu.group(&layout, &[whole(&step), whole(&total)]);
+    total.destroy();
+    let set = |encoder: &CommandEncoder| compute(encoder, |pass| pass.set_bind_group(0, Some(&group), &[]));
+    assert_eq!(gpu.cause(|| gpu.run(set)), Some(Cause::Destroyed));
+}

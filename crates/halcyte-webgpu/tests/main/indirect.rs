@@ -52,7 +52,7 @@ fn a_draw_that_passes_its_buffers_or_has_a_first_instance_without_the_feature_dr
 }
 
 #[test]
-fn a_count_buffer_chooses_how_many_of_many_records_are_drawn() {
+fn a_count_buffer_chooses_how_many_of_many_records_are_drawn_given_indirect_count() {
     let gpu = gpu_with(Features::MULTI_DRAW_INDIRECT_COUNT);
     let mut records = vec![[0_u32; 4]; 3000];
     (records[5], records[2000], records[2999]) = ([1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 2, 0]);

@@ -55,3 +55,29 @@ fn what_cannot_cross_is_refused() {
     assert_eq!(gpu.import_buffer(shared.untyped(), B::VERTEX).unwrap_err().cause(), Cause::Invalid);
     assert_eq!(gpu.buffer(4, B::MAP_READ).to_halcyte().unwrap_err().cause(), Cause::Invalid);
 }
+
+#[test]
+fn a_resource_has_one_object_at_a_time() {
+    let gpu = gpu();
+    let (buffer, texture) = (gpu.buffer(4, B::COPY_SRC), gpu.texture(Format::R8Uint, [1, 1], T::empty()));
+    let theirs = (buffer.to_halcyte().unwrap(), texture.to_halcyte().unwrap());
+    let import = || [gpu.import_buffer(&theirs.0, B::COPY_DST).err(), gpu.import_texture(&theirs.1, T::COPY_DST).err()];
+    assert_eq!(import().map(|error| error.unwrap().cause()), [Cause::Conflict; 2]);
+    buffer.destroy();
+    drop(texture);
+    assert!(import().iter().all(Option::is_none));
+}
+
+#[test]
+fn a_discard_that_was_recorded_before_crossing_wipes_nothing_later() {
+    let gpu = gpu();
+    let (ours, encoder) =
+        (gpu.texture(Format::R32Uint, [1, 1], T::RENDER_ATTACHMENT), gpu.create_command_encoder(None));
+    let ops = wgt::Operations { load: wgt::LoadOp::Clear(wgt::Color::RED), store: wgt::StoreOp::Discard };
+    render(&encoder, RenderPassColorAttachment { ops, ..color(&view(&ours)) }, |_| ());
+    let theirs = ours.to_halcyte().unwrap();
+    gpu.queue.submit([encoder.finish()]);
+    assert_eq!(theirs.read::<u32>().unwrap(), [0]);
+    theirs.write(&[6_u32]).unwrap();
+    assert_eq!(gpu.texels::<u32>(&ours), [6]);
+}

@@ -62,8 +62,11 @@ fn a_surface_is_not_rebuilt_under_an_encoder_that_draws_to_it() {
     assert_eq!(gpu.cause(|| surface.present()), Some(Cause::State));
     let (frame, encoder) = (surface.get_current_texture().texture.unwrap(), gpu.create_command_encoder(None));
     render(&encoder, color(&view(&frame)), |_| ());
-    assert_eq!(gpu.cause(|| surface.configure(&gpu, &config)), Some(Cause::State));
-    assert_eq!(gpu.cause(|| gpu.queue.submit([encoder.finish()])), Some(Cause::Destroyed));
     surface.configure(&gpu, &config);
-    assert!(surface.get_current_texture().texture.is_some() && surface.present());
+    assert_eq!(gpu.cause(|| surface.get_current_texture()), Some(Cause::State));
+    assert_eq!(gpu.cause(|| encoder.finish()), Some(Cause::Destroyed));
+    let next = surface.get_current_texture().texture.unwrap();
+    assert!(surface.is_current(&next) && !surface.is_current(&frame) && surface.present());
+    surface.close();
+    assert_eq!(gpu.cause(|| surface.configure(&gpu, &config)), Some(Cause::State));
 }
