@@ -15,7 +15,7 @@ mod fences;
 mod format;
 mod ranges;
 mod replay;
-mod tables;
+
 mod target;
 #[cfg(test)]
 mod tests;
@@ -50,6 +50,8 @@ mod queue;
 mod resource;
 #[cfg(target_vendor = "apple")]
 mod surface;
+#[cfg(target_vendor = "apple")]
+mod tables;
 
 #[cfg(target_vendor = "apple")]
 pub use {device::Device, init::Instance};

@@ -67,6 +67,8 @@ impl Adapter {
             .max_storage_size(native.max_storage_buffer_range)
             .buffer_arrays(!arrays.contains(&vk::FALSE))
             .robust_buffers(self.enabled.robustness.pipeline_robustness == vk::TRUE && self.offers_robust_access_2())
+            // Storage images are always in `GENERAL`.
+            .sampled_storage(true)
     }
 
     /// A pipeline may ask for `robustBufferAccess2` wherever it is offered. To enable it would slow all the others.

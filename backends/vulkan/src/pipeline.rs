@@ -266,7 +266,9 @@ impl Shared {
             .sample_mask(&sample_mask)
             .alpha_to_coverage_enable(state.alpha_to_coverage);
 
-        let formats: Vec<_> = state.colors.iter().map(|target| conv::format(target.format)).collect();
+        let unused = state.colors.is_empty() && self.adapter.workarounds.contains(Workarounds::UNUSED_COLOR);
+        let formats = state.colors.iter().map(|target| conv::format(target.format));
+        let formats: Vec<_> = formats.chain(unused.then_some(vk::Format::UNDEFINED)).collect();
         let mut rendering =
             vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats).view_mask(state.view_mask);
         let mut tests = vk::PipelineDepthStencilStateCreateInfo::default();
@@ -288,7 +290,8 @@ impl Shared {
                 }
             }
         }
-        let targets: Vec<_> = state.colors.iter().map(conv::color_target).collect();
+        let targets: Vec<_> =
+            state.colors.iter().map(conv::color_target).chain(unused.then(Default::default)).collect();
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&targets);
         // The same in every pipeline, so that binding one never disturbs what a list has set.
         use vk::DynamicState as Dynamic;

@@ -32,6 +32,8 @@ bitflags::bitflags! {
         const ENDLESS_COUNTS = 1 << 9;
         /// Every address is made to depend on the lane, so that a load that no invocation reaches is masked.
         const GUARDED_LOADS = 1 << 10;
+        /// A pass or a pipeline with no colour attachments has one that is unused.
+        const UNUSED_COLOR = 1 << 11;
     }
 }
 
@@ -61,7 +63,8 @@ const TABLE: &[Row] = &[
     },
     // Seen in Mesa 26.2. Where every pushed word is a float from 0 to 1, a fast path for rectangles draws zeros in place
     // of a colour from the push constants. `vkCmdCopyImage` of depth overwrites stencil too. And an indirect draw with
-    // no count buffer obeys the last one in its command buffer. `guarded_loads` describes a fourth fault.
+    // no count buffer obeys the last one in its command buffer. After a pipeline with no colours, every target there
+    // is blended as the first is. `guarded_loads` describes a fifth fault.
     Row {
         vendor: 0x1_0005,
         driver: vk::DriverId::MESA_LLVMPIPE,
@@ -69,7 +72,8 @@ const TABLE: &[Row] = &[
         apply: Workarounds::NEGATIVE_PUSH
             .union(Workarounds::BUFFERED_ASPECT_COPIES)
             .union(Workarounds::ENDLESS_COUNTS)
-            .union(Workarounds::GUARDED_LOADS),
+            .union(Workarounds::GUARDED_LOADS)
+            .union(Workarounds::UNUSED_COLOR),
     },
 ];
 

@@ -41,7 +41,7 @@ bitflags::bitflags! {
         const ANY = 1 << 15;
         /// Attributes are fetched from a vertex buffer.
         const VERTEX_INPUT = 1 << 16;
-        /// A shader of any stage reads a uniform buffer.
+        /// A shader of any stage reads a uniform buffer. As what must finish, the reads of its stage include this.
         const UNIFORM = 1 << 17;
     }
 }

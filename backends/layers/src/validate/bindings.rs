@@ -222,6 +222,14 @@ impl<'a> Checker<'a> {
                     BindingType::StorageBuffer | BindingType::StorageTexture => {
                         Use { states: &[State::Storage], access, writes: false }
                     }
+                    BindingType::SampledTexture
+                        if self
+                            .device
+                            .extension::<dyn BindGroups>()
+                            .is_some_and(|groups| groups.binding_limits().sampled_storage) =>
+                    {
+                        Use { states: &[State::Read, State::Storage], access, writes: false }
+                    }
                     _ => Use::read(access),
                 };
                 if let BindingResource::Buffer(mut range) = *resource {

@@ -273,7 +273,10 @@ impl<'a> Chain<'a> {
     }
 
     fn barrier(&mut self, before: Access, after: Access, transitions: &[Transition]) -> Check {
-        let (before, after) = (widen(before), widen(after));
+        let (mut before, after) = (widen(before), widen(after));
+        if before.intersects(Access::VERTEX_READ | Access::FRAGMENT_READ | Access::COMPUTE_READ) {
+            before |= Access::UNIFORM;
+        }
         self.barriers.push((before, after));
         if before.contains(Access::COPY_WRITE) && after.contains(Access::HOST_READ) {
             self.outcome.unpublished.clear();

@@ -69,9 +69,12 @@ impl CommandList {
     #[inline(always)]
     pub(super) unsafe fn begin_rendering(&mut self, desc: &RenderPassDesc<'_>) {
         let mut colors = [MaybeUninit::uninit(); 8];
-        let count = desc.colors.len().min(colors.len());
+        let mut count = desc.colors.len().min(colors.len());
         for (slot, color) in colors.iter_mut().zip(desc.colors) {
             slot.write(unsafe { color_attachment(color) });
+        }
+        if count == 0 && self.shared.adapter.workarounds.contains(crate::Workarounds::UNUSED_COLOR) {
+            (colors[0], count) = (MaybeUninit::new(vk::RenderingAttachmentInfo::default()), 1);
         }
         let [width, height] = desc.size;
         let area = Rect::new(0, 0, width, height);

@@ -50,6 +50,8 @@ pub struct BindingLimits {
     /// Whether the shaders of a [`robust`](crate::ComputePipelineDesc::robust) pipeline may pass the ends of their
     /// buffers' ranges. They then read zeros, and write nothing.
     pub robust_buffers: bool,
+    /// Whether a texture that nothing writes meanwhile may be sampled in `State::Storage`.
+    pub sampled_storage: bool,
 }
 
 impl Default for BindingLimits {
@@ -67,6 +69,7 @@ impl Default for BindingLimits {
             max_storage_size: 128 << 20,
             buffer_arrays: false,
             robust_buffers: false,
+            sampled_storage: false,
         }
     }
 }
@@ -85,6 +88,7 @@ impl BindingLimits {
         max_storage_size: u32,
         buffer_arrays: bool,
         robust_buffers: bool,
+        sampled_storage: bool,
     );
 
     /// The first limit that these entries pass: what it counts, how many they have, and how many they may.

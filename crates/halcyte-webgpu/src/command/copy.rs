@@ -135,7 +135,8 @@ impl Recorder {
         let whole = [source.aspects, target.aspects] == [source.texture.aspects; 2];
         ensure!(whole, Invalid, "a copy between textures has all aspects of {:?}", from.0);
         // wgpu also copies between the depth slices of one mip, which WebGPU does not.
-        let overlap = source.shares_mip(&target) && source.origin[2].abs_diff(target.origin[2]) < source.size[2];
+        let depth = source.size[2].max((source.texture.desc.dimension == wgt::TextureDimension::D3).into());
+        let overlap = source.shares_mip(&target) && source.origin[2].abs_diff(target.origin[2]) < depth;
         ensure!(
             !overlap,
             Conflict,

@@ -30,9 +30,9 @@ impl Extras {
         let Some(mut barrier) = barrier else { return };
         for side in [&mut barrier.before, &mut barrier.after] {
             side.set(Access::VERTEX_INPUT, side.contains(Access::INDEX));
-            let shaders = side.intersects(Access::COMPUTE_READ | Access::VERTEX_READ | Access::FRAGMENT_READ);
-            side.set(Access::UNIFORM, self.uniforms && shaders);
         }
+        let shaders = barrier.after.intersects(Access::COMPUTE_READ | Access::VERTEX_READ | Access::FRAGMENT_READ);
+        barrier.after.set(Access::UNIFORM, self.uniforms && shaders);
         if !self.readbacks.is_empty() && !barrier.buffers.is_empty() {
             self.transitions.clear();
             self.transitions.extend(barrier.buffers.iter().filter(|change| !self.readbacks.contains(&change.buffer)));

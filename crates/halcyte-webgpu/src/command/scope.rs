@@ -105,12 +105,16 @@ impl Scope {
                 "an aspect of {} is written as an attachment, and is also in a bind group",
                 texture.head
             );
+
+            // A subresource has one state, and one that is also read as storage is sampled in that.
+            let is_storage = |access: &ResourceAccess| self.storage_reads.overlap(&access.part, |_| true).is_some();
+            let both = *usage == Use::Read && is_storage(&access);
+            let allowed = !both || texture.head.device.caps.bindings.sampled_storage;
+            ensure!(allowed, Internal, "this backend cannot both sample {} and read it as storage", texture.head);
             if !listed || *usage != Use::Read {
                 continue;
             }
-            // A subresource has one state, and one that is also read as storage is sampled in that.
-            let is_storage = |access: &ResourceAccess| self.storage_reads.overlap(&access.part, |_| true).is_some();
-            if is_storage(&access) {
+            if both {
                 let one =
                     |mip, layer| texture.access(Subresources::new(mip..mip + 1, layer..layer + 1), reads, State::Read);
                 let each = range.mips().flat_map(|mip| range.layers().map(move |layer| one(mip, layer)));

@@ -203,3 +203,37 @@ fn a_group_with_destroyed_storage_fails_its_pass_before_any_dispatch() {
     let set = |encoder: &CommandEncoder| compute(encoder, |pass| pass.set_bind_group(0, Some(&group), &[]));
     assert_eq!(gpu.cause(|| gpu.run(set)), Some(Cause::Destroyed));
 }
+
+#[test]
+fn one_mip_is_read_as_storage_while_all_are_sampled_given_vulkan() {
+    let gpu = gpu();
+    let sum = kernel(
+        &gpu,
+        "@group(0) @binding(0) var first: texture_storage_2d<r32uint, read>; @group(0) @binding(1) var all: texture_2d<u32>;
+        @group(0) @binding(2) var<storage, read_write> out: u32;
+        @compute @workgroup_size(1) fn main() { out = textureLoad(first, vec2(0)).x + textureLoad(all, vec2(0), 1).x; }",
+        None,
+    );
+    let desc = texture_desc(Format::R32Uint, [2, 2, 1], T::TEXTURE_BINDING | T::STORAGE_BINDING | T::COPY_DST);
+    let (texture, out) =
+        (gpu.create_texture(&TextureDescriptor { mip_level_count: 2, ..desc }), gpu.buffer_from(&[0_u32], B::STORAGE));
+    for (mip_level, value) in [(0, 3), (1, 40)] {
+        gpu.queue.write_texture(
+            TexelCopyTextureInfo { mip_level, ..at(&texture) },
+            &[value, 0, 0, 0],
+            Default::default(),
+            extent([1; 3]),
+        );
+    }
+    let first = texture.create_view(&wgt::TextureViewDescriptor { mip_level_count: Some(1), ..Default::default() });
+    let group = gpu.group(
+        &sum.get_bind_group_layout(0),
+        &[BindingResource::TextureView(&first), BindingResource::TextureView(&view(&texture)), whole(&out)],
+    );
+    gpu.run(|encoder| {
+        dispatch(encoder, &sum, &group, &[]);
+        encoder.clear_buffer(&out, 0, None);
+        dispatch(encoder, &sum, &group, &[]);
+    });
+    assert_eq!(gpu.read::<u32>(&out, 1), [43]);
+}

@@ -87,6 +87,27 @@ unsafe fn each_output_goes_to_its_own_attachment(cx: &Context<'_>) -> Verdict {
     second.expect(cx, |_, _| [0, 255, 10, 40])
 }
 
+unsafe fn a_pass_with_no_colours_leaves_each_later_target_its_own_state(cx: &Context<'_>) -> Verdict {
+    let (first, second, depth) = (Target::new(cx)?, Target::new(cx)?, Target::of(cx, Format::Depth32Float)?);
+    let masked = ColorTarget::new(Format::Rgba8Unorm).write_mask(ColorMask::R);
+    let colored = cx.render_pipeline("twoTargets", one_target().color(masked))?;
+    let colorless = cx.render_pipeline("", RenderState::default().depth_stencil(Format::Depth32Float))?;
+    let uniforms = Uniforms { second: unit([10, 20, 30, 40]), ..Uniforms::full(cx)? };
+    cx.run(|list| {
+        list.next(PASS, &[depth.attached()]);
+        let tested = DepthAttachment::new(depth.view.id, Load::Clear(1.0), Load::Keep);
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[]).depth(Some(tested)));
+        list.draw(colorless, &uniforms.args(), nth_quad(0));
+        list.end_render_pass();
+        list.next(PASS, &[first.attached(), second.attached()]);
+        let colors = [first.color(clear_to(CLEAR)), second.color(clear_to(CLEAR))];
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors));
+        list.draw(colored, &uniforms.paint(RED), nth_quad(0));
+        list.end_render_pass();
+    })?;
+    second.expect(cx, |_, _| [10, 0, 0, 0])
+}
+
 unsafe fn multisampled(cx: &Context<'_>) -> Verdict<Target> {
     Target::with(cx, &Target::desc(Format::Rgba8Unorm).samples(4))
 }
@@ -281,6 +302,7 @@ cases![
     a_discarded_attachment_can_be_cleared_again,
     a_pass_draws_to_one_mip_of_one_layer,
     each_output_goes_to_its_own_attachment,
+    a_pass_with_no_colours_leaves_each_later_target_its_own_state,
     samples_are_kept_between_passes_and_then_resolved,
     a_shader_reads_each_sample,
     alpha_decides_coverage_when_asked,

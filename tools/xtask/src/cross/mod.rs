@@ -37,6 +37,7 @@ usage: cargo xtask cross [--check | cargo SUBCOMMAND ARGS... | exec PROGRAM ARGS
 /// The features that some test needs and Direct3D 12 lacks under Wine. A test that finds any other missing fails.
 const LACKING: &[&str] = &[
     "cooperative_matrix",
+    "indirect_count",
     "mesh_shaders",
     "multisampled_layers",
     "multiview",
@@ -58,6 +59,10 @@ const SKIPPED: &[&str] = &[
     // Wine's Direct3D 12 takes a stencil plane for an array layer in a copy.
     "depth_and_stencil_are_read_separately",
     "every_offered_format_starts_as_zeros",
+    "discarding_depth_keeps_stencil",
+    // It lets vertices pass the size of their view, and crashes on a shader that reads its coverage.
+    "no_index_reaches_past_the_range_of_a_vertex_buffer",
+    "a_fragment_shader_reads_its_coverage",
     // It assigns a loop's phis one after another, so two variables that trade values end up equal.
     "spans_can_be_swapped_in_a_loop",
     // These are slow, and never reach Direct3D.
@@ -117,11 +122,11 @@ fn check(rust: &Rust) -> Result<(Runner, Result)> {
     Ok((runner, clippy.map_err(Into::into).and(shaders)))
 }
 
-/// Runs the backend's tests, and those of the Slang module and the safe API on it.
+/// Runs the backend's tests, and those of the Slang module, the safe API and WebGPU on it.
 fn test(rust: &Rust, runner: &Runner) -> Result {
     let mut test = runner.cargo(rust, "test");
     test.args(["--package", "halcyte-dx12", "--package", "halcyte-shader", "--package", "halcyte"]);
-    test.args(["--test", "main", "--no-fail-fast", "--"]);
+    test.args(["--package", "halcyte-webgpu", "--test", "main", "--no-fail-fast", "--"]);
     let outcome = execute(leave_out(&mut test, LACKING).args(SKIPPED.iter().flat_map(|name| ["--skip", name])));
     report(LACKING);
     eprintln!("Not run under Wine: any test whose name holds one of {SKIPPED:?}");

@@ -190,6 +190,11 @@ impl Program<'_> {
             return None;
         }
         let (encoder, size) = (self.encoder(), self.extent(size));
+        // Stock wgpu takes depth slices that partly overlap, for which no driver defines a result.
+        let shifted = (1..size.depth_or_array_layers).contains(&source.origin.z.abs_diff(target.origin.z));
+        if (from.id, mip) == (to.id, to_mip) && shifted && from.desc.dimension == wgpu::TextureDimension::D3 {
+            return None;
+        }
         let step = step!(CopyTexture, "copy_texture"(encoder, source, target, size), |side| {
             let (mut source, mut target, mut size) = (source.resolve(side)?, target.resolve(side)?, size);
             // Between layers and depth slices stock wgpu copies only the first, so it is given one at a time.

@@ -197,6 +197,9 @@ impl Program<'_> {
     ) -> Option<()> {
         let (encoder, pass) = recording.pass?;
         let mut ids = Vec::new();
+        if self.scope.has_reference && targets.depth.is_some_and(|format| format.has_stencil_aspect()) {
+            return None;
+        }
         for _ in 0..self.one_of(&[0, 1, 1, 1, 2]) {
             let serves = |it: &Self, bundle: &Bundle| {
                 bundle.targets == *targets
