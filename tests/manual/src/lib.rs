@@ -13,6 +13,7 @@ pages! {
     Readme = "README.md";
     Guide = "docs/using/guide.md";
     BringingShaders = "docs/using/bringing-shaders.md";
+    FromWgpu = "docs/using/from-wgpu.md";
     Compute = "docs/using/compute.md";
     Graph = "docs/using/graph.md";
     Layers = "docs/extending/layers.md";
