@@ -64,7 +64,7 @@ fn a_surface_is_not_rebuilt_under_an_encoder_that_draws_to_it() {
     render(&encoder, color(&view(&frame)), |_| ());
     surface.configure(&gpu, &config);
     assert_eq!(gpu.cause(|| surface.get_current_texture()), Some(Cause::State));
-    assert_eq!(gpu.cause(|| encoder.finish()), Some(Cause::Destroyed));
+    assert_eq!(gpu.cause(|| gpu.queue.submit([encoder.finish()])), Some(Cause::Destroyed));
     let next = surface.get_current_texture().texture.unwrap();
     assert!(surface.is_current(&next) && !surface.is_current(&frame) && surface.present());
     surface.close();

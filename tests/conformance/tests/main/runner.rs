@@ -23,7 +23,8 @@ fn the_null_backend_passes_what_it_claims_and_names_what_it_lacks() {
 
 #[test]
 fn filters_add_up_and_skips_take_away() {
-    let names: Vec<_> = null().filter("queries::").filter("second_of_two").skip("occlusion").names().collect();
+    let names: Vec<_> =
+        null().filter("queries::timestamps").filter("second_of_two").skip("inside_a_pass").names().collect();
     assert_eq!(
         names,
         ["buffers::the_second_of_two_copies_wins", "queries::timestamps_grow_across_work_and_across_resets"]
@@ -48,7 +49,7 @@ fn a_run_of_no_cases_is_no_success() {
 
 #[test]
 fn a_backend_that_does_not_open_fails_each_case_with_its_error() {
-    let report = Suite::new(|| Err(Error::Unavailable("install a driver".into()))).filter("queries::").run();
+    let report = Suite::new(|| Err(Error::Unavailable("install a driver".into()))).filter("queries::timestamps").run();
     let outcomes: Vec<_> = report.cases.into_iter().map(|case| case.outcome).collect();
     assert_eq!(outcomes, vec![Outcome::Failed("install a driver".into()); 2]);
 }

@@ -50,6 +50,12 @@ impl Pair {
         let (steps, expected): (Vec<_>, Vec<_>) = steps.into_iter().unzip();
         let mut steps: Vec<_> = steps.iter().collect();
         let Some((last, mut what)) = self.first_difference(&steps, &expected) else { return Ok(verdicts) };
+        // wgpu holds immediates to the pipeline that is set, and the specification does not. Nothing after can be compared.
+        let reasons = ["overruns the immediate data range", "pipeline must be set"];
+        let is_stricter = what.starts_with("only stock wgpu refuses") && what.contains("In a set_immediates command");
+        if is_stricter && reasons.iter().any(|reason| what.contains(reason)) {
+            return Ok(Vec::new());
+        }
         steps.truncate(last + 1);
         if std::env::var_os("WEBGPU_SHRINK").is_some() {
             self.shrink(&mut steps, &mut what);
