@@ -17,6 +17,9 @@ const COPY_STENCIL: [&str; 6] = [
     "depth::one_aspect_is_sampled_while_the_other_is_written",
 ];
 
+/// Wine gives its passes to lavapipe without the Vulkan backend's workaround `unused_color`.
+const NO_COLORS: &str = "passes::a_pass_with_no_colours_leaves_each_later_target_its_own_state";
+
 /// Every case must pass, but for those in `skipped` and those that the backend is excused from.
 fn run(suite: Suite<'_>, skipped: &[&str]) {
     let report = skipped.iter().copied().fold(suite, Suite::skip).run_with(|case| println!("{case}"));
@@ -27,8 +30,8 @@ fn run(suite: Suite<'_>, skipped: &[&str]) {
 #[test]
 fn the_backend_conforms_and_keeps_the_rules_for_states() {
     let (replay, instance) = (Replay::default(), instance());
-    let skipped = if is_wine() { &COPY_STENCIL[..] } else { &[] };
-    run(Suite::new(|| Ok(replay.wrap(open(&instance)))), skipped);
+    let skipped = if is_wine() { [&COPY_STENCIL[..], &[NO_COLORS]].concat() } else { Vec::new() };
+    run(Suite::new(|| Ok(replay.wrap(open(&instance)))), &skipped);
     replay.assert_clean();
 }
 

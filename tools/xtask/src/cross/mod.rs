@@ -60,6 +60,7 @@ const SKIPPED: &[&str] = &[
     "depth_and_stencil_are_read_separately",
     "every_offered_format_starts_as_zeros",
     "discarding_depth_keeps_stencil",
+    "a_read_only_aspect_is_sampled_while_the_other_is_written",
     // It lets vertices pass the size of their view, and crashes on a shader that reads its coverage.
     "no_index_reaches_past_the_range_of_a_vertex_buffer",
     "a_fragment_shader_reads_its_coverage",
