@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// halcyte-wgpu, and the packages of this workspace that it depends on.
-const PACKAGES: [&str; 10] = [
+const PACKAGES: [&str; 11] = [
     "backends/dx12",
+    "backends/layers",
     "backends/metal",
     "backends/vulkan",
     "crates/halcyte",

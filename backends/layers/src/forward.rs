@@ -173,6 +173,7 @@ layer! {
         SetSlotTable: @unsafe fn set_slot_table(buffer: BufferId);
         CreateComputePipelines:
             @unsafe fn create_compute_pipelines(descs: &[ComputePipelineDesc<'_>]) -> Vec<Result<PipelineId>> where descs;
+        ShaderStatistics: @unsafe fn shader_statistics(desc: &ComputePipelineDesc<'_>) -> Result<Vec<ShaderStatistic>>;
         CreateRenderPipelines:
             @unsafe fn create_render_pipelines(descs: &[RenderPipelineDesc<'_>]) -> Vec<Result<PipelineId>> where descs;
         DestroyPipeline: @unsafe fn destroy_pipeline(pipeline: PipelineId);

@@ -7,6 +7,7 @@
 //! | [`Layer`], [`Recorder`] | The base for changing a few methods of another backend |
 //! | [`Validate`] | A layer that checks the interface's safety contracts |
 //! | [`Stats`] | A layer that counts calls, barriers, objects and bytes |
+//! | [`Profiler`] | A layer that measures GPU time |
 //! | [`Faults`] | A layer that runs out of memory, or loses the device, on demand |
 //!
 //! A layer takes a `Box<dyn Device>` and gives one, so layers stack in any order on any backend.
@@ -31,6 +32,7 @@ mod deferred;
 mod faults;
 mod forward;
 mod null;
+mod profile;
 mod stats;
 mod validate;
 
@@ -42,6 +44,7 @@ pub use forward::Layer;
 pub use halcyte_hal::stream::{Call, Command, Recorder, Recording};
 use halcyte_hal::{Queue, TextureDesc, mip_size};
 pub use null::{Null, NullHandle, Submitted};
+pub use profile::{Profile, ProfileEvent, ProfileKind, ProfileRow, Profiler};
 pub use stats::{Counts, Live, Stats};
 pub use validate::Validate;
 

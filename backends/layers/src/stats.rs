@@ -137,7 +137,14 @@ impl Stats {
         Counts {
             barriers: calls[ORDERING],
             state_barriers: calls[Call::Barrier as usize].saturating_sub(calls[ORDERING]),
-            draws: sum(&[Call::Draw, Call::DrawIndexed, Call::DrawIndirect, Call::DrawMesh, Call::DrawMeshIndirect]),
+            draws: sum(&[
+                Call::Draw,
+                Call::DrawIndexed,
+                Call::MultiDraw,
+                Call::DrawIndirect,
+                Call::DrawMesh,
+                Call::DrawMeshIndirect,
+            ]),
             dispatches: sum(&[Call::Dispatch, Call::DispatchIndirect]),
             submits: sum(&[Call::Submit]),
             buffers: live[Kind::Buffer as usize],

@@ -194,10 +194,7 @@ impl Adapter {
         if !v13.required_subgroup_size_stages.contains(Stages::COMPUTE) {
             features.remove(Features::SUBGROUP_SIZE_CONTROL);
         }
-        if features.contains(Features::COOPERATIVE_MATRIX) {
-            limits.cooperative_matrices = self.matrix_shapes();
-            features.set(Features::COOPERATIVE_MATRIX, !limits.cooperative_matrices.is_empty());
-        }
+        self.describe_matrices(&mut features, &mut limits);
 
         let missing = self.enabled.missing();
         self.info.lacks = missing.iter().map(|name| format!("lacks the Vulkan feature {name}")).collect();
@@ -208,23 +205,6 @@ impl Adapter {
         self.bindings = self.binding_limits(&v12);
         self.info.workarounds = self.workarounds.names();
         self.info.memory = self.memory();
-    }
-
-    fn matrix_shapes(&self) -> Vec<MatrixShape> {
-        use vk::ComponentTypeKHR as Type;
-        let functions = khr::cooperative_matrix::Instance::new(&self.instance.0.entry, &self.instance.0.raw);
-        // SAFETY: the device has the extension.
-        let offered = unsafe { functions.get_physical_device_cooperative_matrix_properties(self.raw) };
-        let shape = |offer: &vk::CooperativeMatrixPropertiesKHR<'_>| {
-            let bits = match (offer.a_type, offer.b_type, offer.c_type) {
-                (Type::FLOAT16, Type::FLOAT16, Type::FLOAT16) => 16,
-                (Type::FLOAT16, Type::FLOAT16, Type::FLOAT32) => 32,
-                _ => return None,
-            };
-            (offer.scope == vk::ScopeKHR::SUBGROUP && offer.result_type == offer.c_type)
-                .then(|| MatrixShape::new(offer.m_size, offer.n_size, offer.k_size, bits))
-        };
-        offered.unwrap_or_default().iter().filter_map(shape).collect()
     }
 
     pub(crate) fn has_budgets(&self) -> bool {

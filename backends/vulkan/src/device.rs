@@ -281,6 +281,10 @@ unsafe impl hal::Device for Device {
         descs.iter().map(create).collect()
     }
 
+    unsafe fn shader_statistics(&self, desc: &ComputePipelineDesc<'_>) -> Result<Vec<ShaderStatistic>> {
+        unsafe { self.0.shader_statistics(desc) }
+    }
+
     unsafe fn destroy_pipeline(&self, pipeline: PipelineId) {
         crate::lock(&self.0.heapless).remove(&pipeline.0);
         unsafe { self.0.raw.destroy_pipeline(Handle::from_raw(pipeline.0), None) }

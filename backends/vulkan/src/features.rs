@@ -7,6 +7,8 @@ use ash::vk::{self, TaggedStructure};
 use ash::{ext, khr};
 use halcyte_hal::Features;
 
+use crate::matrices;
+
 /// The features of a structure, which are all `VkBool32`s that follow its header.
 struct Part {
     extension: Option<&'static CStr>,
@@ -18,11 +20,11 @@ struct Part {
 const HEADER: usize = size_of::<vk::BaseOutStructure<'_>>();
 
 macro_rules! feature_set {
-    ($($part:ident: $ty:ident, $extension:expr, up to $($last:ident).+;)*) => {
+    ($($part:ident: $from:ident::$ty:ident, $extension:expr, up to $($last:ident).+;)*) => {
         /// Features and extensions: those offered, or those enabled.
         #[derive(Clone, Default)]
         pub struct FeatureSet {
-            $(pub $part: vk::$ty<'static>,)*
+            $(pub $part: $from::$ty<'static>,)*
             pub extensions: Vec<CString>,
         }
 
@@ -31,8 +33,8 @@ macro_rules! feature_set {
                 vec![$(Part {
                     extension: $extension,
                     head: (&raw mut self.$part).cast(),
-                    ty: vk::$ty::STRUCTURE_TYPE,
-                    count: (offset_of!(vk::$ty<'_>, $($last).+) - HEADER) / 4 + 1,
+                    ty: $from::$ty::STRUCTURE_TYPE,
+                    count: (offset_of!($from::$ty<'_>, $($last).+) - HEADER) / 4 + 1,
                 }),*]
             }
         }
@@ -40,24 +42,29 @@ macro_rules! feature_set {
 }
 
 feature_set! {
-    v10: PhysicalDeviceFeatures2, None, up to features.inherited_queries;
-    v11: PhysicalDeviceVulkan11Features, None, up to shader_draw_parameters;
-    v12: PhysicalDeviceVulkan12Features, None, up to subgroup_broadcast_dynamic_id;
-    v13: PhysicalDeviceVulkan13Features, None, up to maintenance4;
-    maintenance5: PhysicalDeviceMaintenance5FeaturesKHR, Some(khr::maintenance5::NAME), up to maintenance5;
-    atomic_float: PhysicalDeviceShaderAtomicFloatFeaturesEXT, Some(ext::shader_atomic_float::NAME),
+    v10: vk::PhysicalDeviceFeatures2, None, up to features.inherited_queries;
+    v11: vk::PhysicalDeviceVulkan11Features, None, up to shader_draw_parameters;
+    v12: vk::PhysicalDeviceVulkan12Features, None, up to subgroup_broadcast_dynamic_id;
+    v13: vk::PhysicalDeviceVulkan13Features, None, up to maintenance4;
+    maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR, Some(khr::maintenance5::NAME), up to maintenance5;
+    atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT, Some(ext::shader_atomic_float::NAME),
         up to sparse_image_float32_atomic_add;
-    matrix: PhysicalDeviceCooperativeMatrixFeaturesKHR, Some(khr::cooperative_matrix::NAME),
+    matrix: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR, Some(khr::cooperative_matrix::NAME),
         up to cooperative_matrix_robust_buffer_access;
-    mesh: PhysicalDeviceMeshShaderFeaturesEXT, Some(ext::mesh_shader::NAME), up to mesh_shader_queries;
-    structures: PhysicalDeviceAccelerationStructureFeaturesKHR, Some(khr::acceleration_structure::NAME),
+    matrix_2: matrices::Matrix2Features, Some(matrices::MATRIX_2), up to cooperative_matrix_block_loads;
+    bfloat16: matrices::Bfloat16Features, Some(matrices::BFLOAT16), up to shader_b_float16_cooperative_matrix;
+    mesh: vk::PhysicalDeviceMeshShaderFeaturesEXT, Some(ext::mesh_shader::NAME), up to mesh_shader_queries;
+    structures: vk::PhysicalDeviceAccelerationStructureFeaturesKHR, Some(khr::acceleration_structure::NAME),
         up to descriptor_binding_acceleration_structure_update_after_bind;
-    ray_query: PhysicalDeviceRayQueryFeaturesKHR, Some(khr::ray_query::NAME), up to ray_query;
-    position_fetch: PhysicalDeviceRayTracingPositionFetchFeaturesKHR, Some(khr::ray_tracing_position_fetch::NAME),
+    ray_query: vk::PhysicalDeviceRayQueryFeaturesKHR, Some(khr::ray_query::NAME), up to ray_query;
+    position_fetch: vk::PhysicalDeviceRayTracingPositionFetchFeaturesKHR, Some(khr::ray_tracing_position_fetch::NAME),
         up to ray_tracing_position_fetch;
-    robustness: PhysicalDevicePipelineRobustnessFeaturesEXT, Some(ext::pipeline_robustness::NAME),
+    robustness: vk::PhysicalDevicePipelineRobustnessFeaturesEXT, Some(ext::pipeline_robustness::NAME),
         up to pipeline_robustness;
-    portability: PhysicalDevicePortabilitySubsetFeaturesKHR, Some(khr::portability_subset::NAME),
+    multi_draw: vk::PhysicalDeviceMultiDrawFeaturesEXT, Some(ext::multi_draw::NAME), up to multi_draw;
+    executables: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
+        Some(khr::pipeline_executable_properties::NAME), up to pipeline_executable_info;
+    portability: vk::PhysicalDevicePortabilitySubsetFeaturesKHR, Some(khr::portability_subset::NAME),
         up to vertex_attribute_access_beyond_stride;
 }
 
@@ -68,9 +75,13 @@ const OPTIONAL: &[&CStr] = &[
     // A device that offers this one may not be opened without it.
     khr::portability_subset::NAME,
     ext::memory_budget::NAME,
+    ext::multi_draw::NAME,
+    khr::pipeline_executable_properties::NAME,
     ext::pipeline_robustness::NAME,
     ext::shader_atomic_float::NAME,
     khr::cooperative_matrix::NAME,
+    matrices::MATRIX_2,
+    matrices::BFLOAT16,
     ext::mesh_shader::NAME,
     khr::external_memory_fd::NAME,
     khr::external_memory_win32::NAME,
@@ -196,7 +207,12 @@ impl FeatureSet {
         take!(atomic_float: shader_buffer_float32_atomics shader_buffer_float32_atomic_add
             shader_shared_float32_atomics shader_shared_float32_atomic_add);
         take!(matrix: cooperative_matrix);
+        take!(matrix_2: cooperative_matrix_workgroup_scope cooperative_matrix_flexible_dimensions
+            cooperative_matrix_conversions cooperative_matrix_tensor_addressing);
+        take!(bfloat16: shader_b_float16_type shader_b_float16_cooperative_matrix);
         take!(mesh: task_shader mesh_shader);
+        take!(multi_draw: multi_draw);
+        take!(executables: pipeline_executable_info);
         take!(robustness: pipeline_robustness);
         if self.robustness.pipeline_robustness == vk::FALSE {
             take!(v10.features: robust_buffer_access);
@@ -217,6 +233,12 @@ impl FeatureSet {
         wanted
     }
 
+    /// Leaves out ray queries and acceleration structures.
+    pub fn remove_rays(&mut self) {
+        self.extensions.retain(|name| !RAYS.contains(&&**name) && **name != *khr::ray_tracing_position_fetch::NAME);
+        (self.structures, self.ray_query, self.position_fetch) = Default::default();
+    }
+
     /// What the set amounts to in the interface's terms, queues and limits aside.
     pub fn features(&self) -> Features {
         let (v10, v11, v12, v13) = (&self.v10.features, &self.v11, &self.v12, &self.v13);
@@ -229,6 +251,8 @@ impl FeatureSet {
             (Features::MULTIVIEW, &[v11.multiview]),
             (Features::MULTISAMPLED_LAYERS, &[multisampled_layers.into()]),
             (Features::INDIRECT_COUNT, &[v12.draw_indirect_count]),
+            (Features::MULTI_DRAW, &[self.multi_draw.multi_draw]),
+            (Features::MERGED_DISPATCHES, &[]),
             (Features::WIREFRAME, &[v10.fill_mode_non_solid]),
             (Features::DEPTH_CLAMP, &[v10.depth_clamp, v10.depth_bias_clamp]),
             (Features::DUAL_SOURCE_BLENDING, &[v10.dual_src_blend]),
@@ -254,6 +278,19 @@ impl FeatureSet {
             (
                 Features::COOPERATIVE_MATRIX,
                 &[self.matrix.cooperative_matrix, v12.vulkan_memory_model, v12.shader_float16],
+            ),
+            (
+                Features::COOPERATIVE_MATRIX_BF16,
+                &[self.bfloat16.shader_b_float16_type, self.bfloat16.shader_b_float16_cooperative_matrix],
+            ),
+            (
+                Features::COOPERATIVE_MATRIX_2,
+                &[
+                    self.matrix_2.cooperative_matrix_workgroup_scope,
+                    self.matrix_2.cooperative_matrix_flexible_dimensions,
+                    self.matrix_2.cooperative_matrix_conversions,
+                    self.matrix_2.cooperative_matrix_tensor_addressing,
+                ],
             ),
             (Features::MESH_SHADERS, &[self.mesh.task_shader, self.mesh.mesh_shader]),
             (Features::RAY_QUERIES, &[self.structures.acceleration_structure, self.ray_query.ray_query]),

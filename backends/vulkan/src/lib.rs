@@ -53,6 +53,7 @@ mod features;
 mod format;
 mod guarded_loads;
 mod init;
+mod matrices;
 mod memory;
 mod mesh;
 mod native;

@@ -6,13 +6,9 @@ use std::sync::Mutex;
 use ash::vk::{self, MemoryPropertyFlags as Flags};
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
-use halcyte_hal::{AdapterKind, DeviceDesc, Error, Memory, MemoryHint, Result};
+use halcyte_hal::{AdapterKind, BufferDesc, DeviceDesc, Error, Memory, MemoryHint, Result};
 
 use crate::{Adapter, Workarounds, lock};
-
-/// Upload buffers up to this size go in the GPU's own memory where the host can write there, since they hold
-/// arguments that shaders read. Larger ones are staging, which a copy reads once.
-const NEAR_UPLOAD: u64 = 1 << 20;
 
 /// What holds a resource's memory.
 pub enum Backing {
@@ -23,6 +19,25 @@ pub enum Backing {
     Allocated(Allocation),
     /// Exported or imported memory of its own.
     External(vk::DeviceMemory),
+}
+
+/// Where a resource wants its memory.
+#[derive(Clone, Copy)]
+pub struct Placement {
+    memory: Memory,
+    /// For buffers, which may have to keep a distance from images.
+    linear: bool,
+    /// Whether upload memory should be the GPU's own.
+    near: bool,
+}
+
+impl Placement {
+    pub const IMAGE: Self = Self { memory: Memory::Device, linear: false, near: false };
+
+    /// Small upload buffers are taken to hold arguments, and large ones to be staging, which a copy reads once.
+    pub fn of_buffer(desc: &BufferDesc<'_>) -> Self {
+        Self { memory: desc.memory, linear: true, near: desc.read_in_place || desc.size <= 1 << 20 }
+    }
 }
 
 /// The types among `bits` that suit a use, the best first. With `near`, upload memory prefers the GPU's own, and device
@@ -135,16 +150,14 @@ impl Memories {
         ranked.first().copied().ok_or_else(|| Error::Unsupported("a resource that fits no type of memory".into()))
     }
 
-    /// `linear` is for buffers, which may have to keep a distance from images.
     pub fn allocate(
         &self,
         needs: vk::MemoryRequirements,
-        memory: Memory,
-        linear: bool,
+        Placement { memory, linear, near }: Placement,
         allocation_scheme: AllocationScheme,
     ) -> Result<Allocation> {
         let types = self.properties.memory_types_as_slice();
-        let near = if memory == Memory::Device { self.unified } else { self.near_uploads && needs.size <= NEAR_UPLOAD };
+        let near = if memory == Memory::Device { self.unified } else { self.near_uploads && near };
         let mut blocks = lock(&self.blocks);
         for index in rank(types, needs.memory_type_bits, memory, near) {
             let mut requirements = needs.memory_type_bits(1 << index).alignment(needs.alignment.max(16));
@@ -205,7 +218,7 @@ impl Memories {
 
 #[cfg(test)]
 mod tests {
-    use halcyte_hal::{BufferDesc, Device as _};
+    use halcyte_hal::Device as _;
 
     use super::*;
     use crate::testing::{adapter, open};
@@ -224,6 +237,12 @@ mod tests {
         assert_eq!(rank(&types, !0, Memory::Upload, false), [2, 3, 4]);
         assert_eq!(rank(&types, !0, Memory::Upload, true), [4, 2, 3]);
         assert_eq!(rank(&types, !0, Memory::Readback, true), [3, 2, 4]);
+    }
+
+    #[test]
+    fn a_large_upload_buffer_is_near_only_if_it_is_read_in_place() {
+        let near = |size, in_place| Placement::of_buffer(&BufferDesc::new(size).read_in_place(in_place)).near;
+        assert_eq!([near(1 << 20, false), near(4 << 20, false), near(4 << 20, true)], [true, false, true]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_void};
 use ash::vk::{self, Handle};
 #[cfg(doc)]
 use halcyte_hal::{self as hal, Queue};
-use halcyte_hal::{DeviceDesc, Error, Result};
+use halcyte_hal::{DeviceDesc, Error, Features, Result};
 
 use crate::features::FeatureSet;
 use crate::{Adapter, Device, conv};
@@ -59,6 +59,22 @@ impl Adapter {
         Err(Error::Unsupported(format!("{:?}, which {},", self.info.name, self.info.lacks.join(" and "))))
     }
 
+    /// A copy that lacks those of `features` that make a device slow to open.
+    fn without(&self, features: Features) -> Self {
+        let mut adapter = self.clone();
+        for (queue, feature) in adapter.queues[1..].iter_mut().zip([Features::COMPUTE_QUEUE, Features::TRANSFER_QUEUE])
+        {
+            queue.take_if(|_| features.contains(feature));
+        }
+        if features.contains(Features::RAY_QUERIES) {
+            adapter.enabled.remove_rays();
+        }
+        if !features.is_empty() {
+            adapter.describe();
+        }
+        adapter
+    }
+
     /// Opens a device with more extensions and features.
     ///
     /// # Errors
@@ -70,7 +86,7 @@ impl Adapter {
     /// As for [`open`](hal::Adapter::open). `options` is as its fields say, and is valid in a `VkDeviceCreateInfo`.
     pub unsafe fn open_with(&self, desc: &DeviceDesc<'_>, options: &DeviceOptions<'_>) -> Result<Device> {
         self.usable()?;
-        let mut adapter = self.clone();
+        let mut adapter = self.without(desc.without);
         for &name in options.extensions {
             if !self.offers_extension(name) {
                 return Err(Error::Unsupported(format!("the device extension {}", name.to_string_lossy())));
@@ -79,7 +95,7 @@ impl Adapter {
                 adapter.enabled.extensions.push(name.into());
             }
         }
-        let queues: Vec<_> = (self.queues.iter().flatten())
+        let queues: Vec<_> = (adapter.queues.iter().flatten())
             .map(|&(family, _)| {
                 vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])
             })

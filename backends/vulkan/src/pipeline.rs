@@ -59,6 +59,25 @@ fn cache_suits(data: &[u8], device: &vk::PhysicalDeviceProperties) -> bool {
     data.strip_prefix(header.as_flattened()).is_some_and(|rest| rest.starts_with(&device.pipeline_cache_uuid))
 }
 
+/// A driver has filled in `figure`.
+unsafe fn statistic(figure: &vk::PipelineExecutableStatisticKHR<'_>) -> ShaderStatistic {
+    use vk::PipelineExecutableStatisticFormatKHR as Format;
+    let [name, description] = [figure.name_as_c_str(), figure.description_as_c_str()]
+        .map(|text| text.unwrap_or_default().to_string_lossy().into_owned());
+    // SAFETY: the format says which member holds the value.
+    let value = unsafe {
+        match figure.format {
+            Format::BOOL32 => figure.value.b32.into(),
+            Format::INT64 => figure.value.i64 as f64,
+            // NVIDIA leaves other bits in the upper half of this one.
+            Format::UINT64 if name == "Local Memory Size" => (figure.value.u64 as u32).into(),
+            Format::UINT64 => figure.value.u64 as f64,
+            _ => figure.value.f64,
+        }
+    };
+    ShaderStatistic::new(name, description, value)
+}
+
 impl Shared {
     /// A cache that starts with `saved`, which is empty or came from a driver, if this one can use that.
     pub unsafe fn create_cache(&self, saved: &[u8]) -> Result<vk::PipelineCache> {
@@ -162,6 +181,42 @@ impl Shared {
     }
 
     pub unsafe fn create_compute_pipeline(&self, desc: &ComputePipelineDesc<'_>) -> Result<PipelineId> {
+        // SAFETY: the caller vouches for the description.
+        unsafe {
+            let created = self.compile_compute(desc, Default::default(), *self.cache());
+            created.inspect(|&pipeline| self.note_layout(pipeline, desc.layout))
+        }
+    }
+
+    pub unsafe fn shader_statistics(&self, desc: &ComputePipelineDesc<'_>) -> Result<Vec<ShaderStatistic>> {
+        if self.adapter.enabled.executables.pipeline_executable_info == vk::FALSE {
+            return self.alive().map(|()| Vec::new());
+        }
+        let functions = self.load(ash::khr::pipeline_executable_properties::Device::new);
+        // SAFETY: the caller vouches for the description, the feature is enabled, and nothing else sees the pipeline.
+        unsafe {
+            // A pipeline from a cache may have lost its figures.
+            let id = self.compile_compute(desc, vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR, Default::default())?;
+            let pipeline = Handle::from_raw(id.0);
+            let executables =
+                functions.get_pipeline_executable_properties(&vk::PipelineInfoKHR::default().pipeline(pipeline));
+            let figures = executables.and_then(|executables| match executables[..] {
+                [] => Ok(Vec::new()),
+                _ => functions
+                    .get_pipeline_executable_statistics(&vk::PipelineExecutableInfoKHR::default().pipeline(pipeline))
+                    .map(|figures| figures.iter().map(|figure| statistic(figure)).collect()),
+            });
+            self.raw.destroy_pipeline(pipeline, None);
+            self.check(figures)
+        }
+    }
+
+    unsafe fn compile_compute(
+        &self,
+        desc: &ComputePipelineDesc<'_>,
+        flags: vk::PipelineCreateFlags,
+        cache: vk::PipelineCache,
+    ) -> Result<PipelineId> {
         // SAFETY: the caller vouches for the description, and all that `info` points at outlives the call.
         unsafe {
             let module = self.module(Stage::Compute, &desc.code)?;
@@ -179,12 +234,11 @@ impl Shared {
             }
             let layout = desc.layout.map_or(self.compute.raw, |layout| pipeline_layout(layout, COMPUTE));
             let mut robustness = self.robustness(desc.robust);
-            let mut info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
+            let mut info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(layout);
             if let Some(robustness) = &mut robustness {
                 info = info.push_next(robustness);
             }
-            let created = self.finish(self.raw.create_compute_pipelines(*self.cache(), &[info], None), desc.label);
-            created.inspect(|&pipeline| self.note_layout(pipeline, desc.layout))
+            self.finish(self.raw.create_compute_pipelines(cache, &[info], None), desc.label)
         }
     }
 

@@ -11,6 +11,7 @@ const CAPABILITY: u32 = 17;
 /// The feature that a capability needs, if it is one that the backend enables where it can and the device lacks it.
 fn lacking(enabled: &FeatureSet, capability: u32) -> Option<&'static str> {
     let (v10, v11, v12, v13) = (&enabled.v10.features, &enabled.v11, &enabled.v12, &enabled.v13);
+    let (bfloat16, matrix_2) = (&enabled.bfloat16, &enabled.matrix_2);
     macro_rules! needs {
         ($($capability:pat => $part:ident.$field:ident,)*) => {
             match capability {
@@ -39,8 +40,12 @@ fn lacking(enabled: &FeatureSet, capability: u32) -> Option<&'static str> {
         4448 => v12.storage_buffer8_bit_access,
         4449 => v12.uniform_and_storage_buffer8_bit_access,
         4450 => v12.storage_push_constant8,
+        5116 => bfloat16.shader_b_float16_type,
+        5118 => bfloat16.shader_b_float16_cooperative_matrix,
         5345 => v12.vulkan_memory_model,
         5346 => v12.vulkan_memory_model_device_scope,
+        5431 => matrix_2.cooperative_matrix_conversions,
+        5433 | 5439 => matrix_2.cooperative_matrix_tensor_addressing,
         6016..=6019 => v13.shader_integer_dot_product,
     }
 }

@@ -34,6 +34,8 @@ bitflags::bitflags! {
         const GUARDED_LOADS = 1 << 10;
         /// A pass or a pipeline with no colour attachments has one that is unused.
         const UNUSED_COLOR = 1 << 11;
+        /// A pass with a view mask clears its attachments by a command, and not as it loads them.
+        const MASKED_CLEARS = 1 << 12;
     }
 }
 
@@ -53,6 +55,14 @@ const TABLE: &[Row] = &[
         driver: vk::DriverId::NVIDIA_PROPRIETARY,
         versions: 0..=u32::MAX,
         apply: Workarounds::ALIGNED_FILLS,
+    },
+    // Seen in 580.178. A load operation can clear a layer that lies in a gap of the view mask, as WebGPU's test
+    // `a_mask_draws_to_its_layers_and_discards_no_other` shows without this.
+    Row {
+        vendor: 0x10de,
+        driver: vk::DriverId::NVIDIA_PROPRIETARY,
+        versions: 0..=u32::MAX,
+        apply: Workarounds::MASKED_CLEARS,
     },
     // On Hopper, passes take the GPU as long in either layout.
     Row {
@@ -112,7 +122,7 @@ mod tests {
         let (nvidia, nvk) = (vk::DriverId::NVIDIA_PROPRIETARY, vk::DriverId::MESA_NVK);
         assert_eq!(
             Workarounds::for_driver(0x10de, nvidia.as_raw(), 580 << 22).names(),
-            ["aligned_fills", "general_attachments"]
+            ["aligned_fills", "general_attachments", "masked_clears"]
         );
         assert!(Workarounds::for_driver(0x10de, nvk.as_raw(), 1).is_empty());
         let table = [Row { vendor: 1, driver: nvk, versions: 5..=6, apply: Workarounds::ONE_QUEUE }];

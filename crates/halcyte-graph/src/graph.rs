@@ -67,7 +67,7 @@ impl<T> Graph<T> {
             compiled: None,
             last_point: None,
             timing: Timing::default(),
-            debug_groups: cfg!(debug_assertions),
+            debug_groups: cfg!(debug_assertions) || device.is_profiling(),
         }
     }
 
@@ -227,7 +227,8 @@ impl<T> Graph<T> {
         }
     }
 
-    /// Sets whether each pass is a debug group, which tools show. By default it is in debug builds.
+    /// Sets whether each pass is a debug group, which tools show. By default it is in debug builds, and on a
+    /// device that is being [profiled](halcyte::DeviceDesc::profile).
     pub fn set_debug_groups(&mut self, groups: bool) {
         self.debug_groups = groups;
     }

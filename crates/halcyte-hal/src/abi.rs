@@ -31,6 +31,21 @@ pub const fn batch_stride(args_size: u32) -> u32 {
     args_size.next_multiple_of(16)
 }
 
+/// The inline bytes of a compute shader's *split form*, which runs one part of a dispatch that has more workgroups
+/// along x than the device allows. There are always [`INLINE_ARGS_SIZE`], and they start with those of the usual form.
+pub mod split {
+    /// How many bytes of the usual form stay where they are.
+    pub const KEPT: usize = 108;
+    /// The offset of a word: the id along x of this part's first workgroup.
+    pub const FIRST_GROUP: usize = 108;
+    /// The offset of a word: the id along x of its first thread.
+    pub const FIRST_THREAD: usize = 112;
+    /// The offset of a word: the number of workgroups along x in the whole dispatch.
+    pub const GROUPS: usize = 116;
+    /// The offset of the address of the usual form's other bytes, if it has any.
+    pub const REST: usize = 120;
+}
+
 /// The number of entries in the slot table.
 pub const SLOT_COUNT: u32 = 1 << 20;
 

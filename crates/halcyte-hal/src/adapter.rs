@@ -1,6 +1,6 @@
 //! Finding a GPU, learning what it can do, and opening it.
 
-use crate::{Device, Result, ShaderFormat, Validation};
+use crate::{Device, MatrixShape, Result, ShaderFormat, Validation};
 
 /// A loaded native API. It may be dropped before the adapters and devices that came from it.
 #[doc(alias = "VkInstance", alias = "IDXGIFactory")]
@@ -65,10 +65,12 @@ pub struct DeviceDesc<'a> {
     pub memory_budget: Option<u64>,
     /// Compiled pipelines from an earlier run.
     pub pipeline_cache: &'a [u8],
+    /// Features that the caller will not use. A backend may leave out those that make a device slow to open.
+    pub without: Features,
 }
 
 impl<'a> DeviceDesc<'a> {
-    setters!(memory_hint: MemoryHint, memory_budget: Option<u64>, pipeline_cache: &'a [u8]);
+    setters!(memory_hint: MemoryHint, memory_budget: Option<u64>, pipeline_cache: &'a [u8], without: Features);
 
     /// With a budget, the largest block of memory that a backend should take from the driver for resources to share: a
     /// sixteenth of it, from 4 to 256 MiB. A resource above a quarter of that should get memory of its own.
@@ -203,6 +205,10 @@ bitflags::bitflags! {
         const OCCLUSION_QUERIES = 1 << 6;
         /// Indirect draws can take their count from a buffer.
         const INDIRECT_COUNT = 1 << 7;
+        /// [Multi-draws](crate::CommandList::multi_draw) that the host describes.
+        const MULTI_DRAW = 1 << 14;
+        /// It pays to merge small dispatches, with SPIR-V that is derived from their pipeline's.
+        const MERGED_DISPATCHES = 1 << 15;
         /// [`Primitive::wireframe`](crate::Primitive::wireframe).
         const WIREFRAME = 1 << 8;
         /// [`Primitive::depth_clamp`](crate::Primitive::depth_clamp) and [`DepthBias::clamp`](crate::DepthBias::clamp).
@@ -233,8 +239,13 @@ bitflags::bitflags! {
         const SUBGROUPS = 1 << 23;
         /// [`ComputePipelineDesc::subgroup_size`](crate::ComputePipelineDesc::subgroup_size).
         const SUBGROUP_SIZE_CONTROL = 1 << 24;
-        /// Cooperative matrices, in the shapes of [`Limits::cooperative_matrices`].
+        /// Cooperative matrices, in the shapes of [`Limits::cooperative_matrices`] and [`Limits::integer_matrices`].
         const COOPERATIVE_MATRIX = 1 << 25;
+        /// Cooperative matrices of `BFloat16`, in the shapes of [`Limits::bf16_matrices`].
+        const COOPERATIVE_MATRIX_BF16 = 1 << 40;
+        /// `VK_NV_cooperative_matrix2`: the shapes of [`Limits::flexible_matrices`], matrices that a workgroup shares,
+        /// tensor addressing, and the conversion of a sum to a factor.
+        const COOPERATIVE_MATRIX_2 = 1 << 41;
         /// Buffer device addresses are real pointers, which a shader may follow.
         const RAW_POINTERS = 1 << 26;
         /// Task and mesh shaders.
@@ -308,8 +319,17 @@ pub struct Limits {
     /// Whether indirect draws need [`IndirectLayout::WithIds`](crate::IndirectLayout::WithIds) for shaders to see their
     /// base vertex, first instance and draw number.
     pub indirect_needs_ids: bool,
-    /// The shapes of cooperative matrix product on offer.
+    /// The cooperative products of `half` that have fixed sides, across a subgroup.
     pub cooperative_matrices: Vec<MatrixShape>,
+    /// The same, of `BFloat16`.
+    pub bf16_matrices: Vec<MatrixShape>,
+    /// The same, of 8-bit integers.
+    pub integer_matrices: Vec<MatrixShape>,
+    /// The cooperative products of any type whose sides are multiples, across a subgroup or a workgroup.
+    pub flexible_matrices: Vec<MatrixShape>,
+    /// The bytes of `max_workgroup_memory` that the driver keeps in a shader that needs
+    /// [`Features::COOPERATIVE_MATRIX_2`].
+    pub matrix_workgroup_memory: u32,
 }
 
 impl Default for Limits {
@@ -338,28 +358,19 @@ impl Default for Limits {
             timestamp_bits: 64,
             indirect_needs_ids: false,
             cooperative_matrices: Vec::new(),
+            bf16_matrices: Vec::new(),
+            integer_matrices: Vec::new(),
+            flexible_matrices: Vec::new(),
+            matrix_workgroup_memory: 0,
         }
     }
 }
 
-/// A cooperative product of an `m`×`k` and a `k`×`n` matrix of `half`, across one subgroup.
-#[doc(alias = "VkCooperativeMatrixPropertiesKHR")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MatrixShape {
-    /// Rows of the result.
-    pub m: u32,
-    /// Columns of the result.
-    pub n: u32,
-    /// The length of each sum.
-    pub k: u32,
-    /// The width of the float in which sums are kept: 16 or 32.
-    pub accumulator_bits: u32,
-}
-
-impl MatrixShape {
-    /// The shape with these fields.
-    pub fn new(m: u32, n: u32, k: u32, accumulator_bits: u32) -> Self {
-        Self { m, n, k, accumulator_bits }
+impl Limits {
+    /// Every shape of cooperative matrix product on offer.
+    pub fn matrix_shapes(&self) -> impl Iterator<Item = &MatrixShape> {
+        [&self.cooperative_matrices, &self.bf16_matrices, &self.integer_matrices, &self.flexible_matrices]
+            .into_iter()
+            .flatten()
     }
 }

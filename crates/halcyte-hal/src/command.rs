@@ -108,6 +108,17 @@ pub unsafe trait CommandList: Send + 'static {
     /// In a pass: draws indices, which lie in the range that was set. No count is 0.
     unsafe fn draw_indexed(&mut self, pipeline: PipelineId, args: &[u8], draw: DrawIndexed);
 
+    /// In a pass, with [`Features::MULTI_DRAW`]: draws the ranges in order, for less of the host's time than a call for
+    /// each, and no more of the GPU's.
+    ///
+    /// `args` start with the address of a table, which the shaders index with the number of the draw. They use that
+    /// number for nothing else, since a backend may move the address on and number from 0 again.
+    #[doc(alias("vkCmdDrawMultiEXT", "vkCmdDrawMultiIndexedEXT"))]
+    unsafe fn multi_draw(&mut self, pipeline: PipelineId, args: &[u8], draws: &MultiDraw<'_>) {
+        // SAFETY: the contract is the same.
+        unsafe { draws.record_each(self, pipeline, args) }
+    }
+
     /// In a pass: a multi-draw indirect, with or without a count buffer. It draws the records in order. Each is a valid
     /// draw, or has a count of 0.
     #[doc(alias("multi_draw_indirect", "vkCmdDrawIndirectCount", "ExecuteIndirect"))]

@@ -151,6 +151,21 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// The [common contract](crate), and the rules on [`ShaderCode`].
     unsafe fn create_compute_pipelines(&self, descs: &[ComputePipelineDesc<'_>]) -> Vec<Result<PipelineId>>;
 
+    /// Compiles a compute shader, and gives what the driver tells about the result, which may be nothing. It blocks
+    /// while the driver compiles, and creates no pipeline.
+    ///
+    /// # Errors
+    ///
+    /// As for [`create_compute_pipelines`](Self::create_compute_pipelines).
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    #[doc(alias = "vkGetPipelineExecutableStatisticsKHR")]
+    unsafe fn shader_statistics(&self, _desc: &ComputePipelineDesc<'_>) -> Result<Vec<ShaderStatistic>> {
+        Ok(Vec::new())
+    }
+
     /// Compiles render (graphics) pipelines, and gives one result for each, in order. It blocks while the driver
     /// compiles.
     ///

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Aspect, BufferId, QuerySetId, ViewId};
+use crate::{Aspect, BufferId, CommandList, PipelineId, QuerySetId, ViewId, abi};
 
 /// With [`Features::MULTIVIEW`](crate::Features::MULTIVIEW), how many low bits of a view mask may be set.
 pub const MAX_VIEWS: u32 = 6;
@@ -249,6 +249,93 @@ impl From<Range<u32>> for DrawIndexed {
     #[inline]
     fn from(indices: Range<u32>) -> Self {
         Self::new(indices, 0, 0..1)
+    }
+}
+
+/// The vertices or indices of one draw of a [`MultiDraw`].
+#[doc(alias = "VkMultiDrawInfoEXT", alias = "VkMultiDrawIndexedInfoEXT")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct DrawRange {
+    /// The id of the first vertex, or the position of the first index.
+    pub first: u32,
+    /// How many. It is not 0.
+    pub count: u32,
+    /// What is added to each index to give the vertex's id.
+    pub base_vertex: i32,
+}
+
+impl DrawRange {
+    /// Records some instances of it as one draw.
+    ///
+    /// # Safety
+    ///
+    /// As for [`CommandList::draw`] or, if it is `indexed`, [`CommandList::draw_indexed`].
+    #[inline(always)]
+    pub unsafe fn record<L: CommandList + ?Sized>(
+        self,
+        list: &mut L,
+        pipeline: PipelineId,
+        args: &[u8],
+        indexed: bool,
+        [first_instance, instance_count]: [u32; 2],
+    ) {
+        let Self { first, count, base_vertex } = self;
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if indexed {
+                let draw =
+                    DrawIndexed { index_count: count, instance_count, first_index: first, base_vertex, first_instance };
+                list.draw_indexed(pipeline, args, draw);
+            } else {
+                list.draw(
+                    pipeline,
+                    args,
+                    Draw { vertex_count: count, instance_count, first_vertex: first, first_instance },
+                );
+            }
+        }
+    }
+}
+
+/// Draws that the host describes, each with a row of a table of arguments. Each is of one instance, whose id is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MultiDraw<'a> {
+    /// From 1 to [`MAX_DRAWS`](Self::MAX_DRAWS).
+    pub ranges: &'a [DrawRange],
+    /// The bytes from one row of the table to the next.
+    pub stride: u32,
+    /// Whether the ranges are of indices.
+    pub indexed: bool,
+}
+
+impl<'a> MultiDraw<'a> {
+    /// The most ranges.
+    pub const MAX_DRAWS: usize = 512;
+
+    /// These ranges of vertices.
+    #[inline]
+    pub fn new(ranges: &'a [DrawRange], stride: u32) -> Self {
+        Self { ranges, stride, indexed: false }
+    }
+
+    setters!(indexed: bool);
+
+    /// Records them as a draw each, whose table starts at its own row. That needs no feature.
+    ///
+    /// # Safety
+    ///
+    /// As for [`CommandList::multi_draw`].
+    pub unsafe fn record_each<L: CommandList + ?Sized>(&self, list: &mut L, pipeline: PipelineId, args: &[u8]) {
+        let mut inline = [0; abi::INLINE_ARGS_SIZE];
+        inline[..args.len()].copy_from_slice(args);
+        let table = u64::from_le_bytes(std::array::from_fn(|index| inline[index]));
+        for (row, range) in (0..).zip(self.ranges) {
+            inline[..8].copy_from_slice(&(table + row * u64::from(self.stride)).to_le_bytes());
+            // SAFETY: each is a valid draw, and its number is 0.
+            unsafe { range.record(list, pipeline, &inline[..args.len()], self.indexed, [0, 1]) };
+        }
     }
 }
 

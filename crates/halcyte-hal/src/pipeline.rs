@@ -86,6 +86,26 @@ impl<'a> ComputePipelineDesc<'a> {
     setters!(label: &'a str, subgroup_size: Option<u32>, layout: Option<PipelineLayoutId>, robust: bool);
 }
 
+/// One figure that a driver gives about a shader that it has compiled.
+#[doc(alias = "VkPipelineExecutableStatisticKHR")]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ShaderStatistic {
+    /// The driver's name for it, such as `Register Count` or `Spilled VGPRs`.
+    pub name: String,
+    /// The driver's sentence on it.
+    pub description: String,
+    /// Its value, in which `true` is 1.
+    pub value: f64,
+}
+
+impl ShaderStatistic {
+    /// The figure with these fields.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, value: f64) -> Self {
+        Self { name: name.into(), description: description.into(), value }
+    }
+}
+
 /// A render (graphics) pipeline to create.
 #[doc(alias = "VkGraphicsPipelineCreateInfo")]
 #[derive(Clone, Copy, Debug)]

@@ -30,15 +30,18 @@ pub struct BufferDesc<'a> {
     pub size: u64,
     /// Where it lives.
     pub memory: Memory,
+    /// A hint for an upload buffer: shaders and indirect draws read it in place, so it is best in the GPU's own memory,
+    /// where the host can write there. Otherwise a large one is taken to be for copies.
+    pub read_in_place: bool,
 }
 
 impl<'a> BufferDesc<'a> {
     /// An unnamed buffer in device memory.
     pub fn new(size: u64) -> Self {
-        Self { label: "", size, memory: Memory::Device }
+        Self { label: "", size, memory: Memory::Device, read_in_place: false }
     }
 
-    setters!(label: &'a str, memory: Memory);
+    setters!(label: &'a str, memory: Memory, read_in_place: bool);
 }
 
 /// A buffer, with its device addresses and its persistent mapping. Its start is aligned to at least 16 bytes, for the

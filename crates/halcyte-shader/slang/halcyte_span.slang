@@ -36,13 +36,17 @@
     [ForceInline] public Self<T> slice(uint start, uint count) { return Self<T>(sliceOf<T>(range, ACCESS, start, count)); } \
     [ForceInline] public Self<T> slice(uint start) { return slice(start, range.z - min(start, range.z)); } \
     [ForceInline] public Self<U> cast<U>() { return Self<U>(castOf<T, U>(range, ACCESS)); } \
+    [ForceInline] public T loadClamped(uint index) { \
+        if (range.z == 0) return this[index]; \
+        return *elementOf<T>(CHECKED_ELEMENT | ACCESS, range, min(index, range.z - 1)); \
+    } \
     [ForceInline] public T loadUnchecked(uint index) { return *elementOf<T>(UNCHECKED_ELEMENT | ACCESS, range, index); } \
     [ForceInline] public T* ptr() { return bit_cast<T*>(range.xy); }
 
 /// Elements that the shader reads. Past the end, a read gives zero.
 ///
-/// It has `len`, `s[i]`, `slice(start)`, `slice(start, count)` and `cast<U>()`. A pipeline that uses `loadUnchecked(i)`
-/// or `ptr()` is created by an `unsafe fn`.
+/// It has `len`, `s[i]`, `slice(start)`, `slice(start, count)`, `cast<U>()` and `loadClamped(i)`, which past the end gives
+/// the last element. A pipeline that uses `loadUnchecked(i)` or `ptr()` is created by an `unsafe fn`.
 public struct Span<T> {
     HALCYTE_SPAN(Span, READ_ONLY)
 

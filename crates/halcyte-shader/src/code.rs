@@ -13,6 +13,7 @@ pub struct CodeRequest<'a> {
     pub(crate) entry: &'a str,
     pub(crate) constants: &'a [(&'a str, Value)],
     pub(crate) batched: bool,
+    pub(crate) split: bool,
     pub(crate) pipeline_id: u32,
     pub(crate) packer: Option<&'a Packer>,
     pub(crate) producer: Option<&'a EntryPoint>,
@@ -21,7 +22,16 @@ pub struct CodeRequest<'a> {
 impl<'a> CodeRequest<'a> {
     /// The entry point as written, with every constant at its default.
     pub fn new(format: ShaderFormat, entry: &'a str) -> Self {
-        Self { format, entry, constants: &[], batched: false, pipeline_id: 0, packer: None, producer: None }
+        Self {
+            format,
+            entry,
+            constants: &[],
+            batched: false,
+            split: false,
+            pipeline_id: 0,
+            packer: None,
+            producer: None,
+        }
     }
 
     /// Sets named constants. Where a name comes twice, the later value wins.
@@ -34,6 +44,12 @@ impl<'a> CodeRequest<'a> {
     #[must_use]
     pub fn batched(self, batched: bool) -> Self {
         Self { batched, ..self }
+    }
+
+    /// The [split form](halcyte_hal::abi::split) of a compute entry point, which runs one part of a long dispatch.
+    #[must_use]
+    pub fn split(self, split: bool) -> Self {
+        Self { split, ..self }
     }
 
     /// The [packed form](crate::pack), which reads what `packer` writes. An entry point that binds by name has no other.

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::cache::{Cache, Key};
@@ -25,6 +25,9 @@ pub struct CompilerOptions {
     worker: Option<(PathBuf, Vec<OsString>)>,
 }
 
+/// What [`CompilerOptions::host_process`] was given.
+static HOST: OnceLock<CompilerOptions> = OnceLock::new();
+
 impl Default for CompilerOptions {
     /// The cache is `shaders` in Halcyte's per-user cache, which `HALCYTE_CACHE` moves. An empty value turns it off.
     fn default() -> Self {
@@ -36,7 +39,9 @@ impl Default for CompilerOptions {
             memory: number("HALCYTE_COMPILE_MIB").unwrap_or(4096).saturating_mul(1 << 20),
         };
 
-        Self { slang_dir: None, settings: Settings::default(), cache_dir, limits, worker: None }
+        let (slang_dir, worker) =
+            HOST.get().map(|host| (host.slang_dir.clone(), host.worker.clone())).unwrap_or_default();
+        Self { slang_dir, settings: Settings::default(), cache_dir, limits, worker }
     }
 }
 
@@ -60,6 +65,12 @@ impl CompilerOptions {
     pub fn define(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.settings.shader = self.settings.shader.define(name, value);
         self
+    }
+
+    /// Drops the macros and the include folders, for a library's own shaders, which the program's must not change.
+    #[must_use]
+    pub fn isolated(self) -> Self {
+        Self { settings: Settings { debug_checks: self.settings.debug_checks, ..Settings::default() }, ..self }
     }
 
     /// The folder of the disk cache.
@@ -104,6 +115,14 @@ impl CompilerOptions {
     #[must_use]
     pub fn worker(self, program: impl Into<PathBuf>, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
         Self { worker: Some((program.into(), arguments.into_iter().map(Into::into).collect())), ..self }
+    }
+
+    /// Makes its [worker](Self::worker) and its [folder of Slang](Self::slang_dir) the defaults of the whole process.
+    ///
+    /// It is for a binding to another language, which links code that makes compilers of its own. Only the first call
+    /// counts.
+    pub fn host_process(self) {
+        HOST.get_or_init(|| self);
     }
 }
 

@@ -104,13 +104,14 @@ impl Library {
                 // A stage that may share a pipeline with one that binds by name needs its packed form.
                 let is_packed = entry.by_name || (any_by_name && entry.pieces.is_some() && !entry.takes_nothing());
                 let forms = [(false, !entry.by_name), (true, is_packed)].into_iter().filter(|form| form.1);
+                let has_twin = can_batch(entry) || (entry.stage == Stage::Compute && format != ShaderFormat::SpirV);
                 for (batched, packed) in forms
                     .flat_map(|(packed, _)| [(false, packed), (true, packed)])
-                    .filter(|&(batched, _)| !batched || can_batch(entry))
+                    .filter(|&(batched, _)| !batched || has_twin)
                 {
                     let variant = Variant { format, entry: index as u32, batched, packed };
                     match self.compiled(variant, &defaults, 0, None) {
-                        // An entry point that was built with no code for batches still draws one at a time.
+                        // An entry point that was built with only its usual code still runs that.
                         Err(Error::CodeUnavailable { .. }) if batched => {}
                         code => contents.code.extend([(variant, code?)]),
                     }
@@ -219,7 +220,7 @@ impl Library {
         let variant = Variant {
             format: request.format,
             entry: index as u32,
-            batched: request.batched,
+            batched: request.batched || request.split,
             packed: entry.by_name || (request.packer.is_some() && !entry.takes_nothing()),
         };
         if variant.packed && (entry.pieces.is_none() || (request.packer.is_none() && !entry.attributes.is_empty())) {
@@ -230,6 +231,9 @@ impl Library {
         }
         if request.batched && !can_batch(entry) {
             return Err(self.unavailable(variant, "only vertex and fragment entry points can be batched"));
+        }
+        if request.split && entry.stage != Stage::Compute {
+            return Err(self.unavailable(variant, "only compute entry points can be split"));
         }
         let values = self.values(request.constants)?;
         self.check_fixed(entry, &values)?;
@@ -284,6 +288,11 @@ impl Library {
         pipeline_id: u32,
         link: Option<Link<'_>>,
     ) -> Result<Arc<[u8]>> {
+        let split = variant.batched && self.entries()[variant.entry as usize].stage == Stage::Compute;
+        if split && variant.format == ShaderFormat::SpirV {
+            let usual = self.compiled(Variant { batched: false, ..variant }, constants, pipeline_id, link)?;
+            return target::spirv::split(&usual).map(Arc::from).map_err(|reason| self.unavailable(variant, reason));
+        }
         let target = self.target(variant)?;
         let source = self.source();
         let changed = constants.iter().find(|(constant, value)| constant.default.bits() != value.bits());
@@ -303,7 +312,8 @@ impl Library {
                         module,
                         format,
                         entry,
-                        batched,
+                        batched: batched && !split,
+                        split,
                         packed,
                         link,
                         constants,
@@ -319,6 +329,7 @@ impl Library {
                 variant,
                 "this format fixes where its inputs are. Load the source, or give both stages the same varyings",
             )),
+            (None, ..) if split => Err(self.unavailable(variant, "its bundle has no split form of it")),
             (None, ..) if variant.packed && self.kept_code().contains_key(&Variant { packed: false, ..variant }) => {
                 Err(self.unavailable(
                     variant,

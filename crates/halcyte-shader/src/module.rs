@@ -1,10 +1,10 @@
-//! The `halcyte` Slang module, which is part of this crate so that it always matches the host code.
+//! The built-in Slang modules, which are part of this crate so that they always match the host code.
 
 /// The folder that the compiler finds the module in. No such folder is on disk.
 pub(crate) const FOLDER: &str = "<halcyte>";
 
-/// The file that `import halcyte;` finds, which includes the others.
-pub(crate) const MAIN: &str = "halcyte.slang";
+/// The files that can be imported. The first includes those that are not here.
+pub(crate) const MODULES: [&str; 2] = ["halcyte.slang", "halcyte_collectives.slang"];
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("../slang/", $name)))),*] };
@@ -14,6 +14,7 @@ pub(crate) const FILES: &[(&str, &str)] = &files![
     "halcyte.slang",
     "halcyte_atomics.slang",
     "halcyte_checks.slang",
+    "halcyte_collectives.slang",
     "halcyte_cooperative.slang",
     "halcyte_markers.slang",
     "halcyte_refs.slang",
@@ -31,6 +32,6 @@ pub(crate) fn owns(path: &str) -> bool {
 pub(crate) fn file(name: &str, arguments: &[String]) -> Option<String> {
     let text = FILES.iter().find(|file| file.0 == name)?.1;
     let macros = arguments.iter().filter_map(|argument| argument.strip_prefix("-D")?.split(['=', '(']).next());
-    let foreign = macros.filter(|defined| name == MAIN && !defined.starts_with("HALCYTE_"));
+    let foreign = macros.filter(|defined| MODULES.contains(&name) && !defined.starts_with("HALCYTE_"));
     Some(foreign.map(|defined| format!("#undef {defined}\n")).collect::<String>() + "#line 1\n" + text)
 }

@@ -104,6 +104,10 @@ errors! {
     #[error("{subject}: {problem}")]
     Invalid { subject: String, problem: String },
 
+    /// A field of [`RawArgs`](crate::RawArgs) stands for no resource.
+    #[error("{subject}: `{path}` holds no {kind}. Its handle is null, was released, or is of another kind")]
+    InvalidHandle { subject: String, path: String, kind: &'static str },
+
     /// An object was made by another device.
     #[error("{subject} belongs to another device")]
     WrongDevice { subject: String },
@@ -156,24 +160,29 @@ impl From<shader::Error> for Error {
     }
 }
 
+/// The public ones are for libraries that record on an encoder, so that their errors are those of its own commands.
 impl Error {
+    /// An [`Error::Invalid`].
     #[cold]
-    pub(crate) fn invalid(subject: impl Display, problem: impl Display) -> Self {
+    pub fn invalid(subject: impl Display, problem: impl Display) -> Self {
         Invalid { subject: subject.to_string(), problem: problem.to_string() }.into()
     }
 
+    /// An [`Error::Unsupported`].
     #[cold]
-    pub(crate) fn unsupported(subject: impl Display, what: impl Display, supported: impl Display) -> Self {
+    pub fn unsupported(subject: impl Display, what: impl Display, supported: impl Display) -> Self {
         Unsupported { subject: subject.to_string(), what: what.to_string(), supported: supported.to_string() }.into()
     }
 
+    /// An [`Error::OutOfRange`].
     #[cold]
-    pub(crate) fn out_of_range(subject: impl Display, what: impl Display, end: impl Display) -> Self {
+    pub fn out_of_range(subject: impl Display, what: impl Display, end: impl Display) -> Self {
         OutOfRange { subject: subject.to_string(), what: what.to_string(), end: end.to_string() }.into()
     }
 
+    /// An [`Error::SizeMismatch`].
     #[cold]
-    pub(crate) fn size(subject: impl Display, what: &'static str, found: impl Display, expected: impl Display) -> Self {
+    pub fn size(subject: impl Display, what: &'static str, found: impl Display, expected: impl Display) -> Self {
         SizeMismatch { subject: subject.to_string(), what, found: found.to_string(), expected: expected.to_string() }
             .into()
     }
@@ -183,25 +192,20 @@ impl Error {
         WrongUsage { subject: subject.to_string(), wanted, fix, missing: TextureUsage::empty() }.into()
     }
 
+    /// An [`Error::Conflict`].
     #[cold]
-    pub(crate) fn conflict(
-        subject: impl Display,
-        first: &'static str,
-        second: &'static str,
-        fix: &'static str,
-    ) -> Self {
+    pub fn conflict(subject: impl Display, first: &'static str, second: &'static str, fix: &'static str) -> Self {
         Conflict { subject: subject.to_string(), first, second, fix }.into()
     }
 }
 
-/// Fails with [`Error::Limit`] if `value` is above `limit`.
+/// Checks a number against a limit.
+///
+/// # Errors
+///
+/// [`Error::Limit`] if `value` is above `limit`.
 #[inline]
-pub(crate) fn within(
-    subject: impl Display,
-    what: &'static str,
-    value: impl Into<u64>,
-    limit: impl Into<u64>,
-) -> Result<()> {
+pub fn within(subject: impl Display, what: &'static str, value: impl Into<u64>, limit: impl Into<u64>) -> Result<()> {
     let (value, limit) = (value.into(), limit.into());
     if value <= limit { Ok(()) } else { Err(Limit { subject: subject.to_string(), what, value, limit }.into()) }
 }

@@ -154,7 +154,8 @@ impl Adapter {
         let hal_desc = hal::DeviceDesc::default()
             .memory_hint(desc.memory_hint)
             .memory_budget(desc.memory_budget)
-            .pipeline_cache(&cache);
+            .pipeline_cache(&cache)
+            .without(desc.without);
         // SAFETY: `load` gives only data that this adapter and driver wrote, and that is undamaged.
         let device = unsafe { self.0.open(&hal_desc) };
         Device::open(

@@ -77,17 +77,19 @@ pub use halcyte_hal::{
     AdapterInfo, AdapterKind, AddressMode, Aspect, Blend, BlendEquation, BlendFactor, BlendOp, Border, ColorMask,
     ColorTarget, Compare, DepthBias, DepthStencil, Draw, DrawIndexed, Face, Features, Filter, Format, FormatSupport,
     FrontFace, IndexFormat, InstanceDesc, Limits, MemoryHeap, MemoryHint, Primitive, Queue, Rect, RenderState,
-    SampleType, SamplerDesc, Stencil, StencilFace, StencilOp, TextureDimension, TextureUsage, Topology, Validation,
-    ViewDimension, Viewport,
+    SampleType, SamplerDesc, ShaderStatistic, Stencil, StencilFace, StencilOp, TextureDimension, TextureUsage,
+    Topology, Validation, ViewDimension, Viewport,
 };
+pub use halcyte_layers::{Profile, ProfileEvent, ProfileKind, ProfileRow};
 pub use halcyte_shader as shader;
 pub use halcyte_shader::Library as Shader;
 pub use halcyte_shader::{ShaderOptions, Stage};
 
 pub use args::{
-    ArgKey, Args, Bgra8, Channel, Data, DynArgs, Field, Half, Index, Instances, Norm, RwTexture1D, RwTexture2D,
-    RwTexture2DArray, RwTexture3D, Sampled, Shape, Span, SpanMut, SpanRef, Storage, Texture1D, Texture2D,
-    Texture2DArray, Texture2DMs, Texture3D, TextureCube, TextureCubeArray, TextureRef, Unorm1010102, Vertices, shape,
+    ArgKey, Args, Bgra8, Channel, Data, DynArgs, Field, Half, Index, Instances, Norm, PlainTexture, RawArgs, RawLayout,
+    Resolver, ResourceKinds, RwTexture1D, RwTexture2D, RwTexture2DArray, RwTexture3D, Sampled, Shape, Span, SpanMut,
+    SpanRef, Storage, Texture1D, Texture2D, Texture2DArray, Texture2DMs, Texture3D, TextureCube, TextureCubeArray,
+    TextureRef, Unorm1010102, Vertices, shape,
 };
 pub use buffer::Buffer;
 pub use builtin::IndirectDraws;
@@ -97,7 +99,9 @@ pub use error::{Error, Result};
 pub use instance::{Adapter, Instance};
 pub use mesh::{GroupLimits, MeshDraws, MeshLimits, MeshPipeline};
 pub use pass::RenderPass;
-pub use pipeline::{ComputePipeline, ComputePipelineDesc, Reloading, RenderPipeline, RenderPipelineDesc};
+pub use pipeline::{
+    ComputePipeline, ComputePipelineDesc, Reloading, RenderPipeline, RenderPipelineDesc, ShaderStatistics,
+};
 pub use queue::{Recording, Work};
 pub use ray::{
     BottomLevel, BottomLevelDesc, InstanceFlags, RayInstance, RayLimits, TopLevel, TopLevelDesc, Triangles, Update,

@@ -103,7 +103,9 @@ impl Rig {
         }
         let device = layers::tamper(audit::wrap(stats.wrap(device), validation.clone()), config.sabotage);
         let desc = DeviceDesc::default().max_indirect_workgroups(MOST_GROUPS).max_indirect_vertices(MOST_VERTICES);
-        let device = Device::from_hal(device, &desc.clone().allow_clamping(true))?;
+        // The audit finds what a command touches in its inline bytes, which a merged one has in a table.
+        let merging = Features::MULTI_DRAW | Features::MERGED_DISPATCHES;
+        let device = Device::from_hal(device, &desc.clone().allow_clamping(true).without(merging))?;
 
         let shader = device.compile_shader("stress.slang", include_str!("stress.slang"))?;
         let points = RenderPipelineDesc::new(&shader, "pointVertex", "pointFragment").label("points");

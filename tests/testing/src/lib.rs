@@ -1,7 +1,9 @@
 //! What the workspace's tests share: devices that fail a test on any validation message, and a few small tools.
 
 mod allocations;
+pub mod msl;
 mod needs;
+mod xvfb;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -11,6 +13,7 @@ pub use allocations::{CountingAllocator, allocated_bytes, allocations};
 use halcyte::{Device, DeviceDesc, Instance, InstanceDesc, Validation, hal};
 use halcyte_layers::Validate;
 pub use needs::{excused_cases, given, require, shared};
+pub use xvfb::Xvfb;
 
 /// A device under test. When it is dropped, any validation message fails the test.
 ///

@@ -39,7 +39,9 @@ pub fn shared(file: &str) -> PathBuf {
 /// The conformance cases that a built-in backend is excused from on `adapter`. It must pass every other.
 pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
     const EXTENSIONS: &[&str] = &["mesh::", "rays::"];
-    const VULKAN_ONLY: &[&str] = &["passes::a_view_mask", "queries::statistics", "queries::timestamps_inside_a_pass"];
+    const MULTI_DRAW: &str = "draws::each_draw_of_a_multi_draw";
+    const VULKAN_ONLY: &[&str] =
+        &["passes::a_view_mask", "queries::statistics", "queries::timestamps_inside_a_pass", MULTI_DRAW];
     const INDIRECT_COUNT: &[&str] = &["draws::a_count_in_a_buffer_limits_the_draws"];
     const QUEUES: &[&str] = &[
         "timeline::the_transfer_queue_waits_and_is_waited_for",
@@ -48,8 +50,8 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
     ];
     match &*adapter.backend {
         "vulkan" if adapter.kind == AdapterKind::Software => QUEUES.into(),
-        // A GPU's driver may have one queue, neither extension, and no headless surfaces.
-        "vulkan" => [QUEUES, EXTENSIONS, &["present::"]].concat(),
+        // A GPU's driver may have one queue, neither extension, no multi-draws and no headless surfaces.
+        "vulkan" => [QUEUES, EXTENSIONS, &[MULTI_DRAW, "present::"]].concat(),
         "dx12" if adapter.workarounds.iter().any(|name| *name == "ids_in_buffer") => {
             [EXTENSIONS, VULKAN_ONLY, INDIRECT_COUNT].concat()
         }

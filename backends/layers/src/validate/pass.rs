@@ -260,6 +260,18 @@ impl Pass {
                 let count = self.indices.map_or(0, |(_, count)| count);
                 ensure!(end <= count, "it needs {end} indices, and {count} are set");
             }
+            Command::MultiDraw { pipeline, args, draws } => {
+                descs::has(checker.info, Features::MULTI_DRAW)?;
+                let (count, most) = (draws.ranges.len(), MultiDraw::MAX_DRAWS);
+                ensure!((1..=most).contains(&count), "{count} draws are not from 1 to {most}");
+                ensure!(draws.ranges.iter().all(|range| range.count > 0), "a count is 0");
+                ensure!(args.len() >= 8, "its arguments do not start with the address of a table");
+                let end = draws.ranges.iter().map(|range| end(range.first, range.count)).max().unwrap_or(0);
+                let (input, vertices) = if draws.indexed { (Input::Indices, 0) } else { (Input::Vertices, end) };
+                self.draw(checker, pipeline, args, input, [vertices, 1])?;
+                let count = self.indices.map_or(0, |(_, count)| count);
+                ensure!(!draws.indexed || end <= count, "it needs {end} indices, and {count} are set");
+            }
             Command::DrawIndirect { pipeline, args, draws } => {
                 let stride = draws.layout.stride(draws.indexed);
                 records(checker, (draws.buffer, draws.offset), draws.count, stride, draws.count_buffer)?;

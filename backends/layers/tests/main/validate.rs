@@ -36,6 +36,7 @@ impl Scene {
         let (messages, below) = (Validation::new(), Stats::new());
         let features =
             Features::TIMESTAMPS | Features::PIPELINE_STATISTICS | Features::RAY_QUERIES | Features::MESH_SHADERS;
+        let features = features | Features::MULTI_DRAW;
         let null = Null::new().queues().aliasing().presentation().features(features);
         let device = Validate::new(messages.clone()).wrap(below.wrap(Box::new(null)));
         let (code, state) = (ShaderCode::new(&[], "main"), RenderState::default().color(RGBA));
@@ -285,6 +286,14 @@ refused! {
     a_draw_past_its_indices_is_refused, "needs 5 indices, and 4 are set", |s| s.in_pass(|list| {
         list.set_index_buffer(head(s.a), IndexFormat::U32);
         list.draw_indexed(s.render, &[], (2..5).into());
+    });
+    a_multi_draw_past_the_indices_is_refused, "needs 5 indices", |s| s.in_pass(|list| {
+        list.set_index_buffer(BufferRange::new(s.a.id, 0, 16), IndexFormat::U32);
+        let ranges = [0, 2].map(|first| DrawRange { first, count: 3, base_vertex: 0 });
+        list.multi_draw(s.render, &[0; 8], &MultiDraw::new(&ranges, 16).indexed(true));
+    });
+    a_multi_draw_of_too_many_is_refused, "513 draws", |s| s.in_pass(|list| {
+        list.multi_draw(s.render, &[0; 8], &MultiDraw::new(&[DrawRange { first: 0, count: 3, base_vertex: 0 }; 513], 16));
     });
     a_pipeline_for_other_formats_is_refused, "is for [R8Unorm]", |s| {
         let (code, state) = (ShaderCode::new(&[], "main"), RenderState::default().color(Format::R8Unorm));

@@ -51,6 +51,7 @@ pub struct CommandList {
     draw: vk::PFN_vkCmdDraw,
     draw_indexed: vk::PFN_vkCmdDrawIndexed,
     dispatch: vk::PFN_vkCmdDispatch,
+    multi_draw: Option<ash::ext::multi_draw::DeviceFn>,
     pub(crate) shared: Arc<Shared>,
     pub(crate) queue: Queue,
     pool: vk::CommandPool,
@@ -97,6 +98,8 @@ impl CommandList {
             draw: functions.cmd_draw,
             draw_indexed: functions.cmd_draw_indexed,
             dispatch: functions.cmd_dispatch,
+            multi_draw: (features.contains(Features::MULTI_DRAW))
+                .then(|| shared.load(ash::ext::multi_draw::Device::new).fp().clone()),
             queue,
             pool,
             continues: false,
@@ -366,6 +369,21 @@ unsafe impl hal::CommandList for CommandList {
         unsafe {
             self.prepare(GRAPHICS, pipeline, args);
             (self.draw_indexed)(self.raw, index_count, instance_count, first_index, base_vertex, first_instance);
+        }
+    }
+
+    unsafe fn multi_draw(&mut self, pipeline: PipelineId, args: &[u8], draws: &MultiDraw<'_>) {
+        unsafe {
+            let Some(native) = self.multi_draw.clone() else { return draws.record_each(self, pipeline, args) };
+            self.prepare(GRAPHICS, pipeline, args);
+            // A range starts as both of Vulkan's structures do, and every driver takes 1,023 of them.
+            let (count, first) = (draws.ranges.len() as u32, draws.ranges.as_ptr());
+            let (raw, stride) = (self.raw, size_of::<DrawRange>() as u32);
+            if draws.indexed {
+                (native.cmd_draw_multi_indexed_ext)(raw, count, first.cast(), 1, 0, stride, std::ptr::null());
+            } else {
+                (native.cmd_draw_multi_ext)(raw, count, first.cast(), 1, 0, stride);
+            }
         }
     }
 

@@ -68,6 +68,44 @@ fn mixed_layout(read_only: Aspect) -> vk::ImageLayout {
 impl CommandList {
     #[inline(always)]
     pub(super) unsafe fn begin_rendering(&mut self, desc: &RenderPassDesc<'_>) {
+        if desc.view_mask != 0 && self.shared.adapter.workarounds.contains(crate::Workarounds::MASKED_CLEARS) {
+            unsafe { self.begin_and_clear(desc) }
+        } else {
+            unsafe { self.begin_as_described(desc) }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn begin_and_clear(&mut self, desc: &RenderPassDesc<'_>) {
+        let mut colors = [ColorAttachment::new(ViewId(0), Load::Keep); 8];
+        let (mut clears, mut count) = ([vk::ClearAttachment::default(); 10], 0);
+        let mut defer = |info: vk::RenderingAttachmentInfo<'_>, aspect_mask, color_attachment| {
+            clears[count] = vk::ClearAttachment { aspect_mask, color_attachment, clear_value: info.clear_value };
+            count += usize::from(info.load_op == vk::AttachmentLoadOp::CLEAR);
+        };
+        for (index, (kept, color)) in (0..).zip(colors.iter_mut().zip(desc.colors)) {
+            defer(unsafe { color_attachment(color) }, vk::ImageAspectFlags::COLOR, index);
+            *kept = *color;
+            kept.load = Load::Keep;
+        }
+        let mut loading = *desc;
+        loading.colors = &colors[..desc.colors.len()];
+        if let Some(target) = &mut loading.depth {
+            for (info, aspect) in unsafe { depth_attachments(target) }.into_iter().zip([Aspect::Depth, Aspect::Stencil])
+            {
+                info.into_iter().for_each(|info| defer(info, conv::aspect(aspect), 0));
+            }
+            (target.depth, target.stencil) = (Load::Keep, Load::Keep);
+        }
+        unsafe { self.begin_as_described(&loading) };
+        if count > 0 && !desc.resumes {
+            let area = vk::ClearRect::default().rect(conv::rect(Rect::new(0, 0, desc.size[0], desc.size[1])));
+            unsafe { self.shared.raw.cmd_clear_attachments(self.raw, &clears[..count], &[area.layer_count(1)]) };
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn begin_as_described(&mut self, desc: &RenderPassDesc<'_>) {
         let mut colors = [MaybeUninit::uninit(); 8];
         let mut count = desc.colors.len().min(colors.len());
         for (slot, color) in colors.iter_mut().zip(desc.colors) {

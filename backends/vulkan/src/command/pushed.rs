@@ -7,10 +7,12 @@ use halcyte_hal::abi::INLINE_ARGS_SIZE;
 /// From this many bytes on, pushing them all costs the GPU more than finding those that changed costs the host.
 const LARGE: usize = 72;
 
-/// Copying every draw's arguments would cost the usual draw, whose arguments differ, a tenth of its time. So only a
-/// digest is kept, and the bytes themselves from the second draw in a row that has it.
+/// Copying every draw's arguments would cost the usual draw, whose arguments differ, a tenth of its time. So only their
+/// ends are kept, which up to 16 bytes are all of them, and the rest from the second draw in a row that has those.
 pub(super) struct Pushed {
-    digest: u64,
+    ends: [u64; 2],
+    /// The length of the pushed arguments if `ends` are all of them, or else 0.
+    short: usize,
     /// How many of `bytes` are known to be pushed.
     len: usize,
     bytes: [u8; INLINE_ARGS_SIZE],
@@ -18,7 +20,7 @@ pub(super) struct Pushed {
 
 impl Default for Pushed {
     fn default() -> Self {
-        Self { digest: 0, len: 0, bytes: [0; INLINE_ARGS_SIZE] }
+        Self { ends: [0; 2], short: 0, len: 0, bytes: [0; INLINE_ARGS_SIZE] }
     }
 }
 
@@ -38,6 +40,7 @@ impl Pushed {
     /// Leaves out the start and the end that are as before.
     #[inline(never)]
     fn trim(&mut self, args: &[u8]) -> Range<usize> {
+        self.short = 0;
         let (new, old) = (args.as_chunks::<8>().0, self.bytes.as_chunks_mut().0);
         let differs = |(new, old): (&[u8; 8], &[u8; 8])| new != old;
         let mut changed = 0..new.len();
@@ -53,12 +56,12 @@ impl Pushed {
     #[inline(always)]
     fn repeats(&mut self, args: &[u8]) -> bool {
         let ends = args.first_chunk().zip(args.last_chunk());
-        let digest =
-            ends.map_or(0, |(first, last)| u64::from_ne_bytes(*first).wrapping_mul(3) ^ u64::from_ne_bytes(*last));
-        if digest == self.digest {
-            return self.compare(args);
+        let ends = ends.map_or([0; 2], |(first, last)| [*first, *last].map(u64::from_ne_bytes));
+        let short = if (8..=16).contains(&args.len()) { args.len() } else { 0 };
+        if ends == self.ends && short == self.short {
+            return short > 0 || self.compare(args);
         }
-        (self.digest, self.len) = (digest, 0);
+        (self.ends, self.short, self.len) = (ends, short, 0);
         false
     }
 
@@ -74,7 +77,7 @@ impl Pushed {
 
     #[inline(always)]
     pub fn forget(&mut self) {
-        self.len = 0;
+        (self.short, self.len) = (0, 0);
     }
 }
 
@@ -85,9 +88,13 @@ mod tests {
     #[test]
     fn a_run_of_equal_arguments_is_pushed_twice_at_most() {
         let mut pushed = Pushed::default();
-        assert_eq!([[7; 16]; 4].map(|args| pushed.repeats(&args)), [false, false, true, true]);
-        pushed.forget();
-        assert!(!pushed.repeats(&[7; 16]));
+        for (args, second) in [(&[7; 24][..], false), (&[7; 16], true), (&[7; 8], true)] {
+            assert_eq!([(); 4].map(|()| pushed.repeats(args)), [false, second, true, true]);
+            pushed.forget();
+            assert!(!pushed.repeats(args));
+            assert_eq!([pushed.changes(&[1; 128]), pushed.changes(args)], [0..128, 0..args.len()]);
+            pushed = Pushed::default();
+        }
     }
 
     #[test]

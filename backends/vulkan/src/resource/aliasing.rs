@@ -7,7 +7,7 @@ use halcyte_hal::*;
 
 use super::{IN_BLOCK, requirements};
 use crate::device::Shared;
-use crate::memory::Backing;
+use crate::memory::{Backing, Placement};
 use crate::{Device, from_id, into_id};
 
 impl Shared {
@@ -64,7 +64,7 @@ unsafe impl Aliasing for Device {
         self.0.alive()?;
         let Requirements { size, alignment, class, .. } = requirements;
         let needs = vk::MemoryRequirements { size, alignment, memory_type_bits: 1 << class };
-        Ok(HeapId(into_id(self.0.allocate(needs, Memory::Device, false, [IN_BLOCK; 2])?)))
+        Ok(HeapId(into_id(self.0.allocate(needs, Placement::IMAGE, [IN_BLOCK; 2])?)))
     }
 
     unsafe fn destroy_heap(&self, heap: HeapId) {

@@ -11,7 +11,7 @@ use halcyte_hal::*;
 
 use super::requirements;
 use crate::device::Shared;
-use crate::memory::Backing;
+use crate::memory::{Backing, Placement};
 use crate::{Workarounds, from_id, into_id};
 
 pub enum Origin {
@@ -93,7 +93,7 @@ impl Shared {
                     self.raw.get_buffer_memory_requirements2(&info, out)
                 });
                 let needs = needs.alignment(needs.alignment.max(STRUCTURE_ALIGNMENT));
-                let allocation = self.allocate(needs, desc.memory, true, schemes)?;
+                let allocation = self.allocate(needs, Placement::of_buffer(desc), schemes)?;
                 Ok((allocation.memory(), allocation.offset(), Backing::Allocated(allocation)))
             })
         }

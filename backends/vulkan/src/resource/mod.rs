@@ -10,14 +10,14 @@ pub use aliasing::locate_heap;
 use ash::vk;
 pub use buffer::{BufferRecord, Origin};
 use gpu_allocator::vulkan::{Allocation, AllocationScheme};
-use halcyte_hal::{BufferId, Error, Memory, Result, TextureId, ViewId};
+use halcyte_hal::{BufferId, Error, Result, TextureId, ViewId};
 pub use sampler::Samplers;
 pub use texture::TextureRecord;
 pub use view::ViewRecord;
 
 use crate::device::Shared;
 use crate::from_id;
-use crate::memory::Backing;
+use crate::memory::{Backing, Placement};
 
 const IN_BLOCK: AllocationScheme = AllocationScheme::GpuAllocatorManaged;
 
@@ -63,8 +63,7 @@ impl Shared {
     fn allocate(
         &self,
         needs: vk::MemoryRequirements,
-        memory: Memory,
-        linear: bool,
+        placement: Placement,
         [first, second]: [AllocationScheme; 2],
     ) -> Result<Allocation> {
         if needs.size > self.max_allocation {
@@ -75,7 +74,7 @@ impl Shared {
             (alone, IN_BLOCK) if alone != IN_BLOCK && self.memories.crowded() => (IN_BLOCK, IN_BLOCK),
             schemes => schemes,
         };
-        let attempt = |scheme| self.memories.allocate(needs, memory, linear, scheme);
+        let attempt = |scheme| self.memories.allocate(needs, placement, scheme);
         attempt(first).or_else(|_| {
             self.trim();
             attempt(first).or_else(|_| attempt(second))

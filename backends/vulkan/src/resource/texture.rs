@@ -6,7 +6,7 @@ use halcyte_hal::*;
 
 use super::requirements;
 use crate::device::Shared;
-use crate::memory::Backing;
+use crate::memory::{Backing, Placement};
 use crate::{Workarounds, conv, from_id, into_id};
 
 pub struct TextureRecord {
@@ -120,7 +120,7 @@ impl Shared {
                 let (needs, schemes) = requirements(AllocationScheme::DedicatedImage(raw), |out| {
                     self.raw.get_image_memory_requirements2(&info, out)
                 });
-                let allocation = self.allocate(needs, Memory::Device, false, schemes)?;
+                let allocation = self.allocate(needs, Placement::IMAGE, schemes)?;
                 Ok((allocation.memory(), allocation.offset(), Backing::Allocated(allocation)))
             };
             self.with_image_info(desc, None, |info, _| self.build_texture(desc, &info, false, back))

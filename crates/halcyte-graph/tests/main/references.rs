@@ -1,5 +1,6 @@
-//! Stored references to what a graph writes.
+//! What passes use without naming it: stored references to what a graph writes, and scratch buffers.
 
+use halcyte::hal::Access;
 use halcyte::{Args, BufferDesc, SpanMut, SpanRef};
 use halcyte_graph::{Graph, Order, Result};
 use halcyte_testing::gpu;
@@ -49,5 +50,24 @@ fn a_reference_sees_the_latest_earlier_write_even_in_a_pass_that_writes_its_buff
         graph.run(&run)?;
         assert_eq!([buffers[0].read()?[1], result.read()?[1]], [run + 7, run]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_write_to_a_scratch_buffer_waits_for_the_draws_of_earlier_passes() -> Result<()> {
+    let null = crate::null().log();
+    let (log, device) = (null.handle(), crate::checked(null));
+    let scratch = device.create_buffer::<u32>(&BufferDesc::default().scratch(), 4)?;
+    let mut graph = Graph::<()>::new(&device);
+    graph.set_order(Order::Declared);
+    graph.resize(4, 4);
+    let target = graph.texture("target", halcyte_graph::TextureSpec::new(halcyte::Format::Rgba8Unorm));
+    graph.render("draws").clear_color(target, [0.0; 4]).reads_static().keep().run(|_, _| Ok(()));
+    graph.compute("clear").keep().run(move |encoder, _| Ok(encoder.clear(scratch.span_mut())?));
+    device.wait(graph.run(&())?)?;
+    let waits = |barrier: halcyte::hal::Barrier<'_>| {
+        barrier.before.contains(Access::VERTEX_READ) && barrier.after.contains(Access::COPY_WRITE)
+    };
+    assert!(log.take_log().iter().flat_map(|list| list.barriers()).any(waits));
     Ok(())
 }

@@ -397,3 +397,18 @@ fn a_failed_allocation_is_an_error_and_the_next_run_works() {
         assert_eq!(result.read().unwrap(), [2]);
     }
 }
+
+#[test]
+fn the_profiler_times_each_pass_of_each_run_under_its_label() {
+    use halcyte::ProfileKind::{Group, Pass};
+    let device = halcyte_testing::gpu_with(&DeviceDesc::default().profile(true), |device| device);
+    let (mut graph, result) = (Graph::new(&device), device.buffer::<u32>(1).unwrap());
+    let output = graph.import_buffer("output", &result);
+    let picture = graph.texture("picture", TextureSpec::new(Format::R32Uint).size(4, 4));
+    stamp(&mut graph, "stamp", output);
+    graph.render("sky").clear_color(picture, [7.0; 4]).keep().run(|_, _| Ok(()));
+    (1..=3).for_each(|data| _ = graph.run(&data).unwrap());
+    let profile = device.take_profile().unwrap();
+    let counts = [(Group, "stamp"), (Pass, "sky")].map(|(kind, label)| profile.row(kind, label).map(|row| row.count));
+    assert_eq!((counts, result.read().unwrap()), ([Some(3); 2], vec![3]), "{profile}");
+}

@@ -20,10 +20,11 @@ calls! {
     FormatSupport CreateBuffer DestroyBuffer Flush Invalidate CreateTexture DestroyTexture CreateView DestroyView
     Sampler ReleaseSampler SetSlotTable CreateComputePipelines CreateRenderPipelines DestroyPipeline PipelineCache
     MergePipelineCache CreateQuerySet DestroyQuerySet CreateCommandList Submit Reached Wait Memory AllocatedBytes
+    ShaderStatistics
     // CommandList
     Begin End Barrier CopyBuffer ZeroBuffers CopyBufferToTexture CopyTextureToBuffer CopyTexture Dispatch
     DispatchIndirect BeginRenderPass EndRenderPass SetViewport SetScissor SetStencilReference SetBlendConstant
-    SetIndexBuffer Draw DrawIndexed DrawIndirect ResetQueries WriteTimestamp BeginOcclusionQuery EndOcclusionQuery
+    SetIndexBuffer Draw DrawIndexed MultiDraw DrawIndirect ResetQueries WriteTimestamp BeginOcclusionQuery EndOcclusionQuery
     ResolveQueries BeginStatisticsQuery EndStatisticsQuery ResolveStatistics PushDebugGroup PopDebugGroup
     // Aliasing
     BufferRequirements TextureRequirements CreateHeap DestroyHeap PlaceBuffer PlaceTexture

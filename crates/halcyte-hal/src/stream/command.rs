@@ -187,6 +187,7 @@ commands! {
         SetIndexBuffer set_index_buffer(range: BufferRange, format: IndexFormat);
         Draw draw(pipeline: PipelineId, args: &'a [u8], draw: Draw);
         DrawIndexed draw_indexed(pipeline: PipelineId, args: &'a [u8], draw: DrawIndexed);
+        MultiDraw multi_draw(pipeline: PipelineId, args: &'a [u8], [*] draws: MultiDraw<'a>);
         DrawIndirect draw_indirect(pipeline: PipelineId, args: &'a [u8], [*] draws: IndirectDraws);
         ResetQueries reset_queries(set: QuerySetId, queries: Range<u32>);
         WriteTimestamp write_timestamp(set: QuerySetId, query: u32);

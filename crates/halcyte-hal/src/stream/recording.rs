@@ -144,7 +144,7 @@ plain_fields! {
     Call, u8, u32, u64, usize, [u32; 2], [u32; 3], [f32; 4], BufferId, PipelineId, QuerySetId, StructureId, BufferRange,
     BufferTextureCopy, TextureRegion, Viewport, Rect, IndexFormat, Draw, DrawIndexed, IndirectDraws, IndirectMeshDraws,
     GroupSlot, BindGroupId, Statistics;
-    u8, u32, BufferRange, BufferTransition, TextureTransition, ColorAttachment, StructureId
+    u8, u32, BufferRange, BufferTransition, TextureTransition, ColorAttachment, StructureId, DrawRange
 }
 
 /// Descriptions that are kept with their slices emptied, and then each slice.
@@ -172,6 +172,7 @@ macro_rules! borrowing_fields {
 borrowing_fields! {
     Barrier { buffers, textures }
     RenderPassDesc { colors }
+    MultiDraw { ranges }
 }
 
 impl<'a> Field<'a> for Range<u32> {

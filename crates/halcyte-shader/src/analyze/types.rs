@@ -11,7 +11,10 @@ use crate::source::Sources;
 pub(super) fn scalar(ty: Ty<'_>) -> Option<Scalar> {
     use Scalar::*;
     // In the order of `SlangScalarType`, after none, void and bool.
-    [I32, U32, I64, U64, F16, F32, F64, I8, U8, I16, U16].get(ty.scalar().checked_sub(3)? as usize).copied()
+    match ty.scalar() {
+        16 => Some(Bf16),
+        other => [I32, U32, I64, U64, F16, F32, F64, I8, U8, I16, U16].get(other.checked_sub(3)? as usize).copied(),
+    }
 }
 
 pub(super) fn is_bool(ty: Ty<'_>) -> bool {

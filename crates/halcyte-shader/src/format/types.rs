@@ -5,9 +5,9 @@ use crate::Result;
 use crate::reflect::{Field, Location, SampleType, Scalar, Type, ViewDimension};
 
 // A stored value is a place in one of these tables, so they only grow at the end.
-pub(super) const SCALARS: [Scalar; 12] = {
+pub(super) const SCALARS: [Scalar; 13] = {
     use Scalar::*;
-    [U8, I8, U16, I16, F16, U32, I32, F32, U64, I64, F64, Bool]
+    [U8, I8, U16, I16, F16, U32, I32, F32, U64, I64, F64, Bool, Bf16]
 };
 const DIMENSIONS: [ViewDimension; 7] = {
     use ViewDimension::*;

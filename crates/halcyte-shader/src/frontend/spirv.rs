@@ -11,11 +11,14 @@ use crate::spirv::{Binary, BuiltIn, Decoration, Glsl, Id, Inst, Module, Op, Oper
 use crate::{Constant, EntryPoint, Value};
 
 /// The extensions that are kept. Any other that matters declares a capability too, which is refused.
-const EXTENSIONS: [&str; 5] = [
+const EXTENSIONS: [&str; 8] = [
     "SPV_KHR_non_semantic_info",
     "SPV_EXT_mesh_shader",
     "SPV_KHR_ray_query",
     "SPV_KHR_cooperative_matrix",
+    "SPV_NV_cooperative_matrix2",
+    "SPV_NV_tensor_addressing",
+    "SPV_KHR_bfloat16",
     "SPV_EXT_shader_atomic_float_add",
 ];
 

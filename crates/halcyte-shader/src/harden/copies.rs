@@ -46,7 +46,7 @@ fn skip_locals(module: &mut Module) -> bool {
     // A span may overlap another, and other threads write too.
     let may_change_memory = |inst: &Inst| match inst.op {
         Op::Store => is_memory(module, inst.arg(0)),
-        op => inst.is_atomic() || matches!(op, Op::ControlBarrier | Op::MemoryBarrier | Op::CooperativeMatrixStoreKHR),
+        op => inst.is_atomic() || inst.stores_matrix() || matches!(op, Op::ControlBarrier | Op::MemoryBarrier),
     };
     let copied = |&variable: &Id| {
         let mut writes = flow.uses(variable).filter(|inst| inst.op != Op::Load);

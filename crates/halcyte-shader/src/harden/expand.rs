@@ -1,9 +1,12 @@
 //! Writes some instructions in simpler ones, so that no later pass and no target need know them.
 
-use crate::spirv::{Capability, Glsl, Id, Inst, Module, Op};
+use rspirv::spirv::MemorySemantics;
+
+use crate::spirv::{Capability, Glsl, Id, Inst, Module, Op, StorageClass};
 
 pub(super) fn run(module: &mut Module) {
     module.capabilities.remove(&Capability::SparseResidency);
+    relax_atomics(module);
     module.rewrite(|module, mut inst| {
         let (a, b) = (inst.arg(0), inst.arg(1));
         let value = match (inst.op, module.glsl(&inst)) {
@@ -64,6 +67,37 @@ pub(super) fn run(module: &mut Module) {
             _ => return module.push(inst),
         };
         module.alias(inst.id, value);
+    });
+}
+
+/// Turns the order of each atomic into fences around it, since Direct3D and Metal have only relaxed ones.
+fn relax_atomics(module: &mut Module) {
+    use MemorySemantics as S;
+    module.rewrite(|module, mut inst| {
+        let bits = inst.is_atomic().then(|| module.value(inst.arg(2))).flatten();
+        let given = S::from_bits_retain(bits.unwrap_or(0));
+        let has = |order| given.intersects(order | S::ACQUIRE_RELEASE | S::SEQUENTIALLY_CONSISTENT);
+        let (releases, acquires) =
+            (has(S::RELEASE) && inst.op != Op::AtomicLoad, has(S::ACQUIRE) && inst.op != Op::AtomicStore);
+        if !has(S::RELEASE | S::ACQUIRE) {
+            return module.push(inst);
+        }
+        let is_shared = module.class_of(inst.arg(0)) == Some(StorageClass::Workgroup);
+        let memory = (given & (S::UNIFORM_MEMORY | S::WORKGROUP_MEMORY | S::IMAGE_MEMORY))
+            | if is_shared { S::WORKGROUP_MEMORY } else { S::UNIFORM_MEMORY };
+        let (scope, relaxed) = (inst.arg(1), module.uint(0));
+        let fence = |module: &mut Module, order: S| {
+            let semantics = module.uint((order | memory).bits());
+            module.effect(Op::MemoryBarrier, &[scope, semantics]);
+        };
+        (2..if inst.op == Op::AtomicCompareExchange { 4 } else { 3 }).for_each(|index| inst.set(index, relaxed));
+        if releases {
+            fence(module, S::RELEASE);
+        }
+        module.push(inst);
+        if acquires {
+            fence(module, S::ACQUIRE);
+        }
     });
 }
 

@@ -5,10 +5,12 @@
 
 mod arithmetic;
 mod attributes;
+mod bfloat;
 mod bindings;
 mod copies;
 mod debug;
 mod expand;
+mod extremes;
 mod fallthrough;
 mod indices;
 mod needs;
@@ -16,6 +18,7 @@ mod origins;
 mod packed;
 mod places;
 mod prepare;
+mod ranges;
 mod resources;
 mod stages;
 mod varyings;
@@ -73,6 +76,8 @@ pub(crate) fn harden(
 ) -> Result<Module, Vec<Refusal>> {
     needs::read_constants(&module, entry, constants).map_err(Refusal::from)?;
     expand::run(&mut module);
+    extremes::undeclare(&mut module);
+    bfloat::lower(&mut module);
     let disabled = prepare::run(&mut module, options)?;
     let [indices, arithmetic, zeroing, textures, origins] = [1, 2, 4, 8, 16].map(|bit| disabled & bit == 0);
     let checks = Checks { indices, arithmetic, zeroing, textures, origins, debug: options.debug };
@@ -80,7 +85,10 @@ pub(crate) fn harden(
     arithmetic::define(&mut module, checks);
     packed::widen(&mut module);
 
+    // The optimiser skips most of its passes in a module with an extension that it does not list.
+    let bfloat = module.extensions.take("SPV_KHR_bfloat16");
     let mut module = inline(module).map_err(Refusal::from)?;
+    module.extensions.extend(bfloat);
     if let Some(call) = module.code().find(|inst| inst.op == Op::FunctionCall) {
         return Err(module.refusal(call.line, "this function cannot be inlined. A shader cannot recurse").into());
     }
@@ -112,6 +120,7 @@ pub(crate) fn harden(
         resources::guard_levels(&mut module, checks);
     }
     module.check()?;
+    extremes::lower(&mut module);
     attributes::fetch(&mut module, entry, &inputs);
     debug::write_reports(&mut module)?;
     module.remove_dead_code();

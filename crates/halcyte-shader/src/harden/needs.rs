@@ -2,7 +2,7 @@
 
 use halcyte_hal::{Features, Stage};
 use rspirv::grammar::INSTRUCTION_TABLE;
-use rspirv::spirv::ExecutionMode;
+use rspirv::spirv::{ExecutionMode, Scope};
 
 use crate::spirv::{Capability, Decoration, Glsl, Inst, Line, Marker, Module, Op, Operand, Refusal, StorageClass};
 use crate::{Constant, EntryPoint};
@@ -34,6 +34,9 @@ fn features(capability: Capability) -> Option<Features> {
         RayQueryKHR => Features::RAY_QUERIES,
         MeshShadingEXT => Features::MESH_SHADERS,
         CooperativeMatrixKHR => Features::COOPERATIVE_MATRIX,
+        BFloat16TypeKHR | BFloat16CooperativeMatrixKHR => Features::COOPERATIVE_MATRIX_BF16,
+        TensorAddressingNV | CooperativeMatrixTensorAddressingNV => Features::COOPERATIVE_MATRIX_2,
+        CooperativeMatrixConversionsNV => Features::COOPERATIVE_MATRIX_2,
         AtomicFloat32AddEXT => Features::ATOMIC_F32,
         _ => return None,
     })
@@ -81,6 +84,10 @@ pub(super) fn read_features(module: &mut Module, entry: &mut EntryPoint) {
             None => problems.push(lacks(module, capability, &entry.name)),
         }
     }
+    let is_shared = |matrix: &Inst| module.evaluate(matrix.arg(1)) == Some(Scope::Workgroup as u32);
+    if module.code().map(|inst| module.def(inst.ty)).any(|ty| ty.op == Op::TypeCooperativeMatrixKHR && is_shared(ty)) {
+        entry.features |= Features::COOPERATIVE_MATRIX_2;
+    }
     if entry.features.contains(Features::COOPERATIVE_MATRIX) && entry.stage != Stage::Compute {
         problems
             .push(format!("`{}` uses cooperative matrices, and only a compute shader has those", entry.name).into());
@@ -106,11 +113,13 @@ pub(super) fn read_features(module: &mut Module, entry: &mut EntryPoint) {
 }
 
 fn atomic_features(module: &Module, inst: &Inst) -> Result<Features, &'static str> {
-    let ty = module.pointee(inst.arg(0));
+    let (ty, is_extreme) = (module.pointee(inst.arg(0)), matches!(inst.op, Op::AtomicFMinEXT | Op::AtomicFMaxEXT));
     Ok(match (module.class_of(inst.arg(0)), module.is_float(ty), module.bits(ty)) {
         (_, true, _) if inst.op == Op::AtomicCompareExchange => {
             return Err("only integers can be compared and exchanged. Use `cast<uint>()`");
         }
+        (Some(StorageClass::PhysicalStorageBuffer), true, 32) if is_extreme => Features::empty(),
+        _ if is_extreme => return Err("the atomic minimum or maximum of floats needs a `float` in a `SpanMut`"),
         (Some(StorageClass::Workgroup), true, 32) => Features::WORKGROUP_ATOMIC_F32,
         (Some(StorageClass::Workgroup), false, 64) => Features::WORKGROUP_ATOMIC_I64,
         (Some(StorageClass::Function | StorageClass::Private), ..) => {

@@ -42,11 +42,9 @@ fn element(module: &Module, pointer: Id) -> Option<(Id, Marked)> {
 fn address(module: &Module, inst: &Inst) -> Option<Id> {
     let is_address = |&id: &Id| module.class_of(id) == Some(StorageClass::PhysicalStorageBuffer);
     match inst.op {
-        Op::Load | Op::Store | Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => {
-            Some(inst.arg(0)).filter(is_address)
-        }
+        Op::Load | Op::Store => Some(inst.arg(0)).filter(is_address),
         Op::CopyMemory => inst.ids().find(is_address),
-        _ => inst.is_atomic().then(|| inst.arg(0)).filter(is_address),
+        _ => (inst.is_atomic() || inst.loads_matrix() || inst.stores_matrix()).then(|| inst.arg(0)).filter(is_address),
     }
 }
 
@@ -69,11 +67,13 @@ pub(super) fn guard(module: &mut Module, checks: Checks, features: &mut Features
             }
             return module.push(inst);
         };
-        if !marked.flag && !matches!(inst.op, Op::Load | Op::CooperativeMatrixLoadKHR) {
+        if !marked.flag && inst.op != Op::Load && !inst.loads_matrix() {
             module.report(inst.line, "this changes an element of a `Span`, which only reads. Use a `SpanMut`");
         }
         align(module, &mut inst, element_layout(module, module.type_of(root))[1]);
-        unchecked |= marked.kind == Marker::UncheckedElement;
+        // The check of one element does not cover a matrix that starts there.
+        let is_matrix = inst.loads_matrix() || inst.stores_matrix();
+        unchecked |= marked.kind == Marker::UncheckedElement || (is_matrix && marked.kind == Marker::Element);
         match inst.op {
             _ if marked.kind != Marker::Element => module.push(inst),
             Op::Load => loads.get_or_insert(((root, marked), Vec::new())).1.push(inst),

@@ -64,14 +64,20 @@ pub(super) fn run(module: &mut Module, options: Options) -> Result<u32, Refusal>
     if varyings.iter().any(|&varying| module.decoration(varying, Decoration::Sample).is_some()) {
         module.capabilities.insert(Capability::SampleRateShading);
     }
-    let mut disabled = 0;
+    let (mut disabled, mut merge) = (0, None);
     module.try_rewrite(|module, mut inst| {
         if module.is_print(&inst) && !options.debug {
+            return Ok(());
+        }
+        // Nothing may come between a merge and its branch, whose condition may be lifted.
+        if matches!(inst.op, Op::SelectionMerge | Op::LoopMerge) {
+            merge = Some(inst);
             return Ok(());
         }
         if inst.op != Op::Phi {
             lift_expressions(module, &mut inst);
         }
+        merge.take().into_iter().for_each(|merge| module.push(merge));
         match_signs(module, &mut inst);
         // Slang drops `precise`, so nothing tells which operations lead to such a variable.
         if options.precise && is_float_arithmetic(inst.op) {

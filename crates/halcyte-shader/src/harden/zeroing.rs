@@ -82,25 +82,46 @@ fn clear_shared(module: &mut Module, variables: &[Id]) {
             let lengths =
                 path.iter().filter_map(|step| if let Step::Element(length) = *step { Some(length) } else { None });
             let count = product(module, lengths.collect());
-            module.repeat([thread, count, threads], |module, mut rest| {
-                let index = |&step: &Step| match step {
-                    Step::Member(index) => module.uint(index),
-                    Step::Element(length) => {
-                        let length = module.word_of(length);
-                        let index = module.binary(Op::UMod, rest, length);
-                        rest = module.binary(Op::UDiv, rest, length);
-                        index
-                    }
-                };
-                let mut indices: Vec<_> = path.iter().rev().map(index).collect();
-                indices.reverse();
-                let pointer = module.chain(variable, &indices);
-                let zero = module.zero(module.pointee(pointer));
-                module.effect(Op::Store, &[pointer, zero]);
-            });
+            let clear = |module: &mut Module, leaf| clear_leaf(module, variable, &path, leaf);
+            // Drivers unroll a loop that every thread goes round a known number of times.
+            let whole = module
+                .value(count)
+                .zip(module.value(threads))
+                .map_or(0, |(count, threads)| count - count.checked_rem(threads).unwrap_or(count));
+            let [zero, end] = [0, whole].map(|number| module.uint(number));
+            if whole > 0 {
+                module.repeat([zero, end, threads], |module, first| {
+                    let leaf = module.binary(Op::IAdd, first, thread);
+                    clear(module, leaf);
+                });
+            }
+            if module.value(count) != Some(whole) {
+                let start = module.binary(Op::IAdd, end, thread);
+                module.repeat([start, count, threads], clear);
+            }
         }
     }
     let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
     let operands = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()].map(|word| module.uint(word));
     module.effect(Op::ControlBarrier, &operands);
+}
+
+/// Zeroes the leaf with this number, among those at the end of `path`.
+fn clear_leaf(module: &mut Module, variable: Id, path: &[Step], mut rest: Id) {
+    let outermost = path.iter().position(|step| matches!(step, Step::Element(_)));
+    let index = |(depth, &step): (usize, &Step)| match step {
+        Step::Member(index) => module.uint(index),
+        Step::Element(_) if Some(depth) == outermost => rest,
+        Step::Element(length) => {
+            let length = module.word_of(length);
+            let index = module.binary(Op::UMod, rest, length);
+            rest = module.binary(Op::UDiv, rest, length);
+            index
+        }
+    };
+    let mut indices: Vec<_> = path.iter().enumerate().rev().map(index).collect();
+    indices.reverse();
+    let pointer = module.chain(variable, &indices);
+    let zero = module.zero(module.pointee(pointer));
+    module.effect(Op::Store, &[pointer, zero]);
 }

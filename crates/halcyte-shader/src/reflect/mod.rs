@@ -32,6 +32,8 @@ pub enum Scalar {
     F64,
     /// A 32-bit integer that is true unless it is zero.
     Bool,
+    /// The upper half of an `F32`, which Slang calls `BFloat16`.
+    Bf16,
 }
 
 impl Scalar {
@@ -39,7 +41,7 @@ impl Scalar {
     pub const fn size(self) -> u32 {
         match self {
             Self::U8 | Self::I8 => 1,
-            Self::U16 | Self::I16 | Self::F16 => 2,
+            Self::U16 | Self::I16 | Self::F16 | Self::Bf16 => 2,
             Self::U32 | Self::I32 | Self::F32 | Self::Bool => 4,
             Self::U64 | Self::I64 | Self::F64 => 8,
         }
@@ -48,7 +50,7 @@ impl Scalar {
     /// The kind of texture or attachment that this number is read from and written to.
     pub const fn sample_type(self) -> SampleType {
         match self {
-            Self::F16 | Self::F32 | Self::F64 => SampleType::Float,
+            Self::F16 | Self::Bf16 | Self::F32 | Self::F64 => SampleType::Float,
             Self::U8 | Self::U16 | Self::U32 | Self::U64 | Self::Bool => SampleType::Uint,
             Self::I8 | Self::I16 | Self::I32 | Self::I64 => SampleType::Sint,
         }

@@ -12,6 +12,7 @@ impl fmt::Display for Scalar {
             Self::U16 => "uint16_t",
             Self::I16 => "int16_t",
             Self::F16 => "half",
+            Self::Bf16 => "BFloat16",
             Self::U32 => "uint",
             Self::I32 => "int",
             Self::F32 => "float",

@@ -50,7 +50,7 @@ impl FileSystem {
             return module::file(&name.get(1..)?.replace('\\', "/"), &self.arguments).map(Arc::from);
         }
         // A copy of the module, kept for an editor, may be of another version. Precompiled modules would hide edits.
-        if source::file_name(path) == module::MAIN || path.ends_with(".slang-module") {
+        if module::MODULES.contains(&source::file_name(path)) || path.ends_with(".slang-module") {
             return None;
         }
         let mut sources = self.sources.borrow_mut();

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use rspirv::binary::{Assemble, Consumer, ParseAction};
 use rspirv::dr;
+use rspirv::spirv::ExecutionMode;
 
 use super::{Block, Function, Id, Inst, Line, Module, Op, Operand, StorageClass, Ty};
 
@@ -171,6 +172,9 @@ impl Module {
             }
         }
         globals.seen.extend(locals.iter().copied().chain([0]));
+
+        // The size of the workgroup must come before any matrix that the workgroup shares.
+        self.mode(ExecutionMode::LocalSizeId).into_iter().flatten().for_each(|id| globals.add(id));
 
         let mut code = Vec::new();
         let mut write = |inst: &Inst| {

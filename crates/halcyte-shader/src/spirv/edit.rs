@@ -1,6 +1,6 @@
 //! Changing a module: new globals, and rewriting its functions one instruction at a time.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::mem;
 
@@ -39,6 +39,28 @@ impl Module {
             self.unique.remove(&(old.op, old.ty, old.args));
         }
         id
+    }
+
+    /// Defines a type anew. The types that thereby become the same are merged, since SPIR-V allows no second copy.
+    pub fn redefine_type(&mut self, ty: Inst) {
+        self.define(ty);
+        for op in [Op::TypeInt, Op::TypeVector, Op::TypeFunction] {
+            let mut first = HashMap::new();
+            let merged: HashMap<_, _> =
+                self.all(op).into_iter().map(|def| (def.id, *first.entry(def.args).or_insert(def.id))).collect();
+            self.defs.retain(|id, _| merged.get(id).is_none_or(|kept| kept == id));
+            let functions = self.functions.iter_mut().flat_map(|function| {
+                function.head.iter_mut().chain(function.blocks.iter_mut().flat_map(|block| &mut block.code))
+            });
+            for inst in functions.chain(self.defs.values_mut()) {
+                let ids = inst.args.iter_mut().filter_map(Operand::id_ref_any_mut).chain([&mut inst.ty]);
+                ids.for_each(|id| *id = *merged.get(id).unwrap_or(id));
+            }
+        }
+        let known = mem::take(&mut self.unique).into_values().collect::<BTreeSet<_>>().into_iter();
+        let types = [Op::TypeInt, Op::TypeVector].into_iter().flat_map(|op| self.all(op));
+        let defs: Vec<_> = known.filter_map(|id| self.defs.get(&id).cloned()).chain(types).collect();
+        self.unique = defs.into_iter().map(|def| ((def.op, def.ty, def.args), def.id)).collect();
     }
 
     /// A new global, distinct from any like it.

@@ -81,6 +81,16 @@ impl Inst {
             || matches!(self.op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
     }
 
+    /// Whether it loads a cooperative matrix through the pointer that is its first operand.
+    pub fn loads_matrix(&self) -> bool {
+        matches!(self.op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixLoadTensorNV)
+    }
+
+    /// Whether it stores one there.
+    pub fn stores_matrix(&self) -> bool {
+        matches!(self.op, Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixStoreTensorNV)
+    }
+
     /// Whether it samples, reads, writes or asks about the texture that is its first operand.
     pub fn is_image(&self) -> bool {
         (Op::ImageSampleImplicitLod as u32..=Op::ImageQuerySamples as u32).contains(&(self.op as u32))

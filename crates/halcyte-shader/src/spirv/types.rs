@@ -1,5 +1,7 @@
 //! Questions about types.
 
+use rspirv::spirv::FPEncoding;
+
 use super::{Id, Module, Op, Operand, StorageClass};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,6 +74,11 @@ impl Module {
 
     pub fn is_float(&self, ty: Id) -> bool {
         matches!(self.ty(self.scalar(ty)), Ty::Float { .. })
+    }
+
+    /// Whether it is `BFloat16`, or a vector of it.
+    pub fn is_bfloat(&self, ty: Id) -> bool {
+        self.def(self.scalar(ty)).args.get(1) == Some(&Operand::FPEncoding(FPEncoding::BFloat16KHR))
     }
 
     pub fn is_aggregate(&self, ty: Id) -> bool {

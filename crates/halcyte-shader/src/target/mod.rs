@@ -1,6 +1,7 @@
 //! Code generation. Each target starts from an entry point's [hardened](crate::harden) SPIR-V.
 
 mod arguments;
+mod coherence;
 mod dxil;
 pub(crate) mod link;
 mod matrices;
@@ -8,6 +9,7 @@ mod msl;
 mod packed;
 pub(crate) mod pieces;
 pub(crate) mod spirv;
+pub(crate) mod split;
 mod text;
 
 use halcyte_hal::{Features, ShaderFormat};
@@ -60,6 +62,8 @@ pub(crate) struct Job<'a> {
     pub entry: &'a EntryPoint,
     /// Whether it reads its `Args` from a table, by the number of the draw.
     pub batched: bool,
+    /// Whether it is the split form. That of SPIR-V is made [from the usual form](spirv::split) instead.
+    pub split: bool,
     pub packed: bool,
     pub link: Link<'a>,
     /// Every constant of the library, with its value.

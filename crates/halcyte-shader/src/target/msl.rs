@@ -42,6 +42,9 @@ impl Target for Msl {
             job.batched.then_some(Batch::BuiltIn),
             job.packed.then_some(Formats::Specialized),
         );
+        if job.split {
+            super::split::lower(&mut module);
+        }
         harden::guard_texels(&mut module);
         let is_open =
             |constant| !bakes || constant == PIPELINE_CONSTANT || (job.packed && constant >= FORMAT_CONSTANTS);

@@ -87,6 +87,7 @@ impl Target for SpirV {
 
 /// The code that bundles hold.
 pub(crate) fn lower(mut module: Module, entry: &EntryPoint, batched: bool, packed: bool) -> Vec<u8> {
+    super::coherence::declare_in_spirv(&mut module);
     arguments::lower(&mut module, entry, batched.then_some(Batch::Varying), packed.then_some(Formats::Specialized));
     harden::guard_formats(&mut module);
     let mut bindings = Bindings::default();
@@ -110,6 +111,24 @@ pub(crate) fn lower(mut module: Module, entry: &EntryPoint, batched: bool, packe
         module.push(inst);
     });
     module.to_bytes(false)
+}
+
+/// The split form of a compute shader, from the code that bundles hold. It needs no compiler.
+pub(crate) fn split(usual: &[u8]) -> Result<Vec<u8>, String> {
+    const VERSION_1_6: [u8; 4] = [0, 6, 1, 0];
+    let mut module = Module::parse(usual)?;
+    let entries = module.header.iter().filter(|inst| inst.op == Op::EntryPoint).count();
+    if usual[4..8] != VERSION_1_6 || entries != 1 || !super::split::is_possible(&module) {
+        return Err("its code was made elsewhere, or by an early release, and has no split form".into());
+    }
+    super::split::lower(&mut module);
+    module.rewrite(|module, mut inst| {
+        if let Some(address) = module.marker(&inst) {
+            (inst.op, inst.args) = (Op::Bitcast, vec![Operand::IdRef(address.a)]);
+        }
+        module.push(inst);
+    });
+    Ok(module.to_bytes(false))
 }
 
 /// The variables of descriptor set 0, by the type of their elements. Those of one kind share a binding.

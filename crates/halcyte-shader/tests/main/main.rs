@@ -1,5 +1,6 @@
 //! Tests of the compiler, its stored formats and the Slang module.
 
+mod atomics;
 mod bundles;
 mod cache;
 mod compile;
@@ -12,6 +13,7 @@ mod msl;
 mod project;
 mod refusals;
 mod safety;
+mod split;
 mod sweep;
 mod version_1;
 mod worker;

@@ -353,6 +353,15 @@ fn a_large_element_past_the_end_is_zero_whatever_its_initialisers() {
 }
 
 #[test]
+fn a_clamped_load_gives_the_last_element_past_the_end_and_zero_from_an_empty_span() {
+    let device = gpu();
+    let (input, output) = (device.buffer_from(&[5, 6, 7, 8]).unwrap(), device.buffer_from(&[9; 5]).unwrap());
+    let body = "args.output[id] = args.input.slice(0, id < 4 ? 3 : 0).loadClamped(id == 3 ? ~0u : id + 1);";
+    run(&device, IN_OUT, body, &InOut { input: input.span(), output: output.span_mut() }, 5);
+    assert_eq!(output.read().unwrap(), [6, 7, 7, 7, 0]);
+}
+
+#[test]
 fn a_cooperative_matrix_moves_only_when_it_is_wholly_inside_its_span_given_cooperative_matrix() {
     #[derive(Args)]
     struct Matrices<'a> {
@@ -370,6 +379,7 @@ fn a_cooperative_matrix_moves_only_when_it_is_wholly_inside_its_span_given_coope
          args.output.storeMatrix(0, {n}, inside);
          args.output.storeMatrix({m} * {n}, {n}, args.input.loadMatrix<{m}, {n}, USE>(8, {n}));
          args.output.storeMatrix(2 * {m} * {n} + 4, {n}, inside);
+         args.output.storeMatrix(2 * {m} * {n}, 0, inside);
          args.output.storeMatrix(2 * {m} * {n}, 0x80000000, inside);"
     );
     let len = (m * n) as usize;
@@ -378,4 +388,75 @@ fn a_cooperative_matrix_moves_only_when_it_is_wholly_inside_its_span_given_coope
     let args = Matrices { input: input.span(), output: output.slice_mut(..3 * len).unwrap() };
     run(&device, declarations, &body, &args, device.limits().max_subgroup_size);
     assert_eq!(output.read().unwrap(), [&values[4..], &vec![0.0; len], &vec![-1.0; 2 * len]].concat());
+}
+
+#[derive(Clone, Copy, Data)]
+#[repr(C)]
+struct Range {
+    low: f32,
+    high: f32,
+}
+
+#[derive(Args)]
+struct Extremes<'a> {
+    values: Span<'a, f32>,
+    ranges: SpanMut<'a, Range>,
+    before: SpanMut<'a, Range>,
+}
+const EXTREMES: &str = "struct Range { float low; float high; }
+    struct Args { Span<float> values; SpanMut<Range> ranges; SpanMut<Range> before; };";
+
+/// IEEE 754's `minimumNumber` and `maximumNumber`, as bits. Of two NaNs, the stored one stays.
+fn widened(range: [f32; 2], value: f32) -> [f32; 2] {
+    let wins = |held: f32, order| !value.is_nan() && (held.is_nan() || value.total_cmp(&held) == order);
+    [(range[0], std::cmp::Ordering::Less), (range[1], std::cmp::Ordering::Greater)]
+        .map(|(held, order)| if wins(held, order) { value } else { held })
+}
+
+fn bits(range: Range) -> [u32; 2] {
+    [range.low, range.high].map(f32::to_bits)
+}
+
+#[test]
+fn the_minimum_and_maximum_of_each_pair_of_floats_are_defined_and_need_no_feature() {
+    let device = gpu();
+    let sizes = [0.0, f32::from_bits(1), 1.0, 1.5, f32::MAX, f32::INFINITY, f32::NAN, f32::from_bits(0x7fff_ffff)];
+    let floats: Vec<_> = sizes.into_iter().flat_map(|size| [size, -size]).collect();
+    let (held, given): (Vec<_>, Vec<_>) = floats
+        .iter()
+        .flat_map(|&held| floats.iter().map(move |&given| (Range { low: held, high: held }, given)))
+        .unzip();
+    let (values, ranges) = (device.buffer_from(&given).unwrap(), device.buffer_from(&held).unwrap());
+    let before = device.buffer_from(&[Range { low: 7.0, high: 7.0 }; 257]).unwrap();
+    let body = "
+        args.before[id].low = args.ranges.cast<float>().atomicMin(2 * id, args.values[id]);
+        args.before[id].high = args.ranges.atomicMax(id, (Range range) => range.high, args.values[id]);";
+    let alone = crate::compile(&format!("{EXTREMES} @compute void main(uniform Args args) {{ let id = 0; {body} }}"));
+    assert_eq!(alone.unwrap().entry("main").unwrap().features, Features::empty());
+    let args = Extremes { values: values.span(), ranges: ranges.span_mut(), before: before.span_mut() };
+    run(&device, EXTREMES, body, &args, 257);
+    let (ranges, before) = (ranges.read().unwrap(), before.read().unwrap());
+    for (index, (held, given)) in held.into_iter().zip(given).enumerate() {
+        let expected = widened([held.low; 2], given).map(f32::to_bits);
+        assert_eq!([bits(ranges[index]), bits(before[index])], [expected, bits(held)], "{} and {given}", held.low);
+    }
+    assert_eq!(bits(before[256]), [0; 2], "past the end");
+}
+
+#[test]
+fn threads_that_race_for_extremes_lose_no_value_even_where_they_start_from_nan() {
+    let device = gpu();
+    let value = |n: u32| if n.is_multiple_of(7) { f32::NAN } else { n.wrapping_mul(0x9e37_79b9).cast_signed() as f32 };
+    let given: Vec<_> = (0..64 * 1024).map(value).collect();
+    let start = |cell: usize| [f32::NAN, -f32::NAN, 0.0, -0.0][cell % 4];
+    let held: Vec<_> = (0..2048).map(|cell| Range { low: start(cell), high: start(cell) }).collect();
+    let (values, ranges) = (device.buffer_from(&given).unwrap(), device.buffer_from(&held).unwrap());
+    let body = "
+        InterlockedMin(args.ranges[id / 32].low, args.values[id]);
+        args.ranges.atomicMax(id / 32, (Range range) => range.high, args.values[id], MemoryOrder.Release);";
+    let args = Extremes { values: values.span(), ranges: ranges.span_mut(), before: ranges.slice_mut(..0).unwrap() };
+    run(&device, EXTREMES, body, &args, 64 * 1024);
+    for (cell, (range, given)) in ranges.read().unwrap().into_iter().zip(given.chunks(32)).enumerate() {
+        assert_eq!(bits(range), given.iter().copied().fold([start(cell); 2], widened).map(f32::to_bits), "{cell}");
+    }
 }

@@ -12,7 +12,9 @@ use crate::msl;
 fn find_shaders(dir: &Path, found: &mut Vec<PathBuf>) {
     for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_name().unwrap().to_string_lossy();
-        if path.is_dir() && !name.starts_with('.') && name != "target" && !path.ends_with("halcyte-shader/slang") {
+        // The kernels are pieces that need macros, and have tests of their own for each target.
+        let is_apart = ["halcyte-shader/slang", "halcyte-kernels/src"].iter().any(|folder| path.ends_with(folder));
+        if path.is_dir() && !name.starts_with('.') && name != "target" && !is_apart {
             find_shaders(&path, found);
         } else if name.ends_with(".slang") {
             found.push(path);
@@ -84,7 +86,8 @@ fn every_shader_compiles_to_dxil() {
 
 #[test]
 fn the_examples_in_the_manual_compile() {
-    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/using/slang.md")).unwrap();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/using");
+    let page = ["slang.md", "kernels.md"].map(|name| fs::read_to_string(folder.join(name)).unwrap()).concat();
     let examples: Vec<_> = page.split("```slang").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!examples.is_empty());
     for example in examples {

@@ -18,7 +18,7 @@ struct Words<'a> {
 }
 
 /// `body` is line 4 of a kernel of `width` threads, each of which is `id`, and `lane` of its `group`.
-fn source(declarations: &str, width: u32, body: &str) -> String {
+fn source(declarations: &str, width: impl std::fmt::Display, body: &str) -> String {
     format!(
         "struct Args {{ Span<uint> i; SpanMut<uint> o; }}; {declarations}
         [shader(\"compute\"), numthreads({width}, 1, 1)] void main(uint id: SV_DispatchThreadID, uint group: SV_GroupID, uint lane: SV_GroupIndex, uniform Args a) {{
@@ -455,12 +455,66 @@ fn a_matrix_that_the_device_lacks_is_an_error_when_the_pipeline_is_made_given_co
     create([shape.m, shape.n, shape.k], width).unwrap();
     assert_mentions(
         create([24, 40, shape.k], width).unwrap_err(),
-        &["24×40 of 32-bit floats", &format!("{}×{}", shape.m, shape.k)],
+        &["24×40 of float", &format!("{}×{}", shape.m, shape.k)],
     );
     assert_mentions(
         create([shape.m, shape.n, shape.k], width / 2).unwrap_err(),
         &["whole subgroups", &width.to_string()],
     );
+}
+
+#[test]
+fn an_index_is_clamped_unless_it_cannot_be_outside() {
+    let device = gpu();
+    // Each index with whether it is clamped, and what it comes to in the last thread when `x` is all ones.
+    for (index, is_clamped, last) in [
+        ("lane", false, 63),
+        ("lane / 8 * 8 + x % 8", false, 63),
+        ("(x >> 27 << 1) ^ (lane & 1)", false, 63),
+        ("select(x > 5, min(x, 40), lane)", false, 40),
+        ("lane + 1", true, 63),
+        ("lane - 64", true, 63),
+        ("x % 100", true, 63),
+        ("(x & 32) | (lane + 1)", true, 63),
+        ("(x >> 1) * 4 / 0x2000000", true, 63),
+        ("uint(int(x) >> 30)", true, 63),
+    ] {
+        let body = format!(
+            "let x = a.i[0]; table[lane] = lane; GroupMemoryBarrierWithGroupSync(); if (lane == 63) a.o[0] = table[{index}];"
+        );
+        let source = source("groupshared uint table[64];", 64, &body);
+        let code = crate::spirv(&compile(&source).unwrap(), "main");
+        let words: Vec<_> = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        // `OpExtInst` with two operands, of `UMin`.
+        let count = words.windows(5).filter(|inst| inst[0] == 7 << 16 | 12 && inst[4] == 38).count();
+        let count = count - index.matches("min").count();
+        assert_eq!((count, run(&device, &source, 1, &[u32::MAX], 1)), (is_clamped.into(), vec![last]), "{index}");
+    }
+}
+
+#[test]
+fn no_bound_is_assumed_of_a_loop_a_branch_or_a_constant_that_a_pipeline_can_change() {
+    let device = gpu();
+    let declarations = "groupshared uint table[64]; [SpecializationConstant] const uint COUNT = 1;";
+    for (width, index) in [
+        ("64", "var index = 0u; for (uint i = 0; i < a.i[0]; i++) index += 40"),
+        ("64", "var index = 5u; if (a.i[0] == 2) { index = lane + 17; a.o[0] = 0; }"),
+        ("64", "let index = COUNT"),
+        ("COUNT", "let index = lane"),
+    ] {
+        let body = format!(
+            "if (lane < 64) table[lane] = lane; GroupMemoryBarrierWithGroupSync(); {index};
+            if (lane == {width} - 1) a.o[0] = table[index];"
+        );
+        let shader = compile(&source(declarations, width, &body)).unwrap();
+        let desc = ComputePipelineDesc::new(&shader, "main").constant("COUNT", 80_u32);
+        let (input, output) = (device.buffer_from(&[2]).unwrap(), device.buffer(1).unwrap());
+        let (pipeline, mut encoder) =
+            (device.create_compute_pipeline::<Words>(&desc).unwrap(), device.encoder().unwrap());
+        encoder.dispatch(&pipeline, &Words { i: input.span(), o: output.span_mut() }, [1; 3]).unwrap();
+        encoder.submit().unwrap();
+        assert_eq!(output.read().unwrap(), [63], "{index}");
+    }
 }
 
 #[test]

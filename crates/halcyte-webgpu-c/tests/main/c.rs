@@ -43,22 +43,7 @@ fn bad_input_is_an_error_that_names_its_cause_given_wgpu_py() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_window_shows_what_was_presented_given_wgpu_py_given_xvfb() {
-    use std::io::{BufRead, BufReader};
-
-    struct Server(std::process::Child);
-    impl Drop for Server {
-        fn drop(&mut self) {
-            _ = self.0.kill();
-            _ = self.0.wait();
-        }
-    }
-
     let program = build("window", "window", &shared_library(), &["-l:libX11.so.6"]);
-    let mut command = Command::new("Xvfb");
-    command.args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "128x128x24"]);
-    let server = command.stdout(std::process::Stdio::piped()).spawn();
-    halcyte_testing::given("xvfb", server.is_ok());
-    let mut server = Server(server.unwrap());
-    let number = BufReader::new(server.0.stdout.take().unwrap()).lines().next().expect("Xvfb starts").unwrap();
-    succeed(Command::new(program).env("DISPLAY", format!(":{number}")));
+    let display = halcyte_testing::Xvfb::start("128x128x24");
+    succeed(Command::new(program).env("DISPLAY", display.name()));
 }

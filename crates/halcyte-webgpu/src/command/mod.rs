@@ -172,6 +172,7 @@ impl CommandEncoder {
     pub fn finish(&self) -> CommandBuffer {
         let stage = std::mem::replace(&mut *lock(&self.0.stage), Stage::Finished);
         let finished = match stage {
+            // The submit checks again. Failing now frees the memory of what was destroyed.
             Stage::Open(recorder) => recorder.work.used.check_alive().and_then(|()| recorder.finish()),
             Stage::Locked => Err(Error::new(Cause::State, LOCKED)),
             Stage::Failed(error) => Err(error),

@@ -242,7 +242,17 @@ pub fn painter(
     buffers: &[Option<VertexBufferLayout<'_>>],
     change: impl FnOnce(&mut RenderPipelineDescriptor<'_>),
 ) -> RenderPipeline {
-    let (module, targets) = (&gpu.shader(wgsl), &[Some(format.into())]);
+    render_pipeline(gpu, wgsl, &[Some(format.into())], buffers, change)
+}
+
+pub fn render_pipeline(
+    gpu: &Gpu,
+    wgsl: &str,
+    targets: &[Option<wgt::ColorTargetState>],
+    buffers: &[Option<VertexBufferLayout<'_>>],
+    change: impl FnOnce(&mut RenderPipelineDescriptor<'_>),
+) -> RenderPipeline {
+    let module = &gpu.shader(wgsl);
     let mut desc = RenderPipelineDescriptor {
         label: None,
         layout: None,

@@ -81,3 +81,27 @@ fn a_discard_that_was_recorded_before_crossing_wipes_nothing_later() {
     theirs.write(&[6_u32]).unwrap();
     assert_eq!(gpu.texels::<u32>(&ours), [6]);
 }
+
+#[test]
+fn the_profiler_times_dispatches_passes_and_debug_groups() {
+    use halcyte::ProfileKind::{Dispatch, Group, Pass};
+    let profiled = halcyte_testing::gpu_with(&halcyte::DeviceDesc::default().profile(true), |device| device);
+    let gpu = Gpu::on(profiled, Features::empty());
+    let (pipeline, target) = (kernel(&gpu, STEP, None), gpu.texture(Format::R32Uint, [2, 1], T::RENDER_ATTACHMENT));
+    let (step, total) = (gpu.buffer_from(&[4_u32], B::UNIFORM), gpu.buffer_from(&[0_u32], B::STORAGE));
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), &[whole(&step), whole(&total)]);
+    gpu.run(|encoder| {
+        encoder.push_debug_group("frame");
+        compute(encoder, |pass| {
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, Some(&group), &[]);
+            (0..2).for_each(|_| pass.dispatch_workgroups(1, 1, 1));
+        });
+        render(encoder, color(&view(&target)), |_| ());
+        encoder.pop_debug_group();
+    });
+    assert_eq!(gpu.read::<u32>(&total, 1), [44]);
+    let events = gpu.halcyte().take_profile().unwrap().events;
+    let frame: Vec<_> = events.iter().skip_while(|event| *event.label != *"frame").map(|event| event.kind).collect();
+    assert_eq!(frame, [Group, Dispatch, Dispatch, Pass]);
+}

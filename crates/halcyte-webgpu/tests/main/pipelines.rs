@@ -14,20 +14,7 @@ pub fn with_targets(
     targets: &[Option<ColorTargetState>],
     change: impl FnOnce(&mut RenderPipelineDescriptor<'_>),
 ) -> RenderPipeline {
-    let module = &gpu.shader(source);
-    let mut desc = RenderPipelineDescriptor {
-        label: None,
-        layout: None,
-        vertex: VertexState { module, entry_point: None, compilation_options: Default::default(), buffers: &[] },
-        primitive: Default::default(),
-        depth_stencil: None,
-        multisample: Default::default(),
-        fragment: Some(FragmentState { module, entry_point: None, compilation_options: Default::default(), targets }),
-        multiview_mask: None,
-        cache: None,
-    };
-    change(&mut desc);
-    gpu.create_render_pipeline(&desc)
+    render_pipeline(gpu, source, targets, &[], change)
 }
 
 pub fn blended(

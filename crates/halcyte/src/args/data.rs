@@ -148,6 +148,7 @@ numbers! {
 #[cfg(feature = "half-2")]
 numbers! {
     half::f16: F16 x 1 => scalar;
+    half::bf16: Bf16 x 1 => scalar;
 }
 
 #[cfg(feature = "glam-0-30")]

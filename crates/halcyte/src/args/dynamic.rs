@@ -41,7 +41,7 @@ use crate::{AnySampler, Args, Data, Error, Result, TextureView, UntypedBuffer, U
 #[derive(Clone, Debug)]
 #[doc(alias("BindGroup", "DescriptorSet", "ShaderCursor"))]
 pub struct DynArgs {
-    layout: Option<Arc<ArgsLayout>>,
+    pub(super) layout: Option<Arc<ArgsLayout>>,
     bytes: Vec<u8>,
     /// One for each argument of the layout.
     values: Vec<Value>,
@@ -107,9 +107,9 @@ use sealed::Key;
 /// A type of plain data, and how to get its layout.
 type RustType = (TypeId, fn() -> Type);
 
-const SUBJECT: &str = "the arguments";
+pub(super) const SUBJECT: &str = "the arguments";
 
-fn layout_error(problem: String) -> Error {
+pub(super) fn layout_error(problem: String) -> Error {
     error::Layout { subject: SUBJECT.into(), problem }.into()
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod binding;
 mod data;
 mod dynamic;
+mod raw;
 mod refs;
 mod sampler;
 mod span;
@@ -18,6 +19,7 @@ use binding::{Binder, Struct};
 pub use data::Data;
 pub(crate) use data::{as_bytes, as_uninit_bytes, element_size, fill_vec};
 pub use dynamic::{ArgKey, DynArgs};
+pub use raw::{PlainTexture, RawArgs, RawLayout, Resolver, ResourceKinds};
 pub use refs::{SpanRef, TextureRef};
 pub use span::{Index, Span, SpanMut};
 pub use texture::*;

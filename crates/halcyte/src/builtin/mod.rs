@@ -35,7 +35,7 @@ impl Core {
         let created = created.unwrap_or_else(|| Err(hal::Error::Native("the backend gave no pipeline".into())));
         let id = created.map_err(|error| self.fail(format_args!("the built-in pipeline {:?}", entries[0]), error))?;
         // If another thread was first, this one is merely never used.
-        lock(&self.permanent).push(Native::Pipeline(id, None));
+        lock(&self.permanent).push(Native::Pipeline(id, [None; 2]));
         Ok(*cell.get_or_init(|| id))
     }
 

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use halcyte_shader::Compiler;
 
+use super::background::Background;
 use super::builtins::Builtins;
 use super::debug::Debugger;
 use super::lifetimes::{Garbage, LifetimeTracker, Native};
@@ -53,7 +54,10 @@ pub(crate) struct Core {
     pub cache_dir: Option<PathBuf>,
     pub memory: Memory,
     pub builtins: Builtins,
+    pub background: Background,
     pub debugger: Option<Debugger>,
+    /// Whether the profiler's table goes to standard error when the device closes.
+    pub prints_profile: bool,
     pub queues: [QueueState; QUEUES.len()],
     /// Held while a submit that names shared resources, frames or leased memory works out its waits and is made.
     pub shared_order: Mutex<()>,
@@ -87,7 +91,13 @@ impl Core {
         debug: bool,
         knows_budget: bool,
     ) -> Result<Self> {
+        let raw = desc.with_profiler(raw)?;
         let mut info = raw.info().clone();
+        info.features -= desc.without;
+        // The profiler times each dispatch.
+        if raw.extension::<halcyte_layers::Profiler>().is_some() {
+            info.features -= Features::MERGED_DISPATCHES;
+        }
         if debug {
             info.features -= Features::COMPUTE_QUEUE;
         }
@@ -103,7 +113,9 @@ impl Core {
             compiler,
             cache_dir: desc.cache_dir.clone(),
             builtins: Builtins::new(desc),
+            background: Background::default(),
             debugger: None,
+            prints_profile: desc.trace_path().is_some(),
             memory: Memory::new(desc, &info, size, knows_budget),
             queues: QUEUES.map(|queue| QueueState::new(queue, info.features, desc.memory_hint)),
             info,
@@ -182,10 +194,12 @@ fn convert(subject: impl Display, error: hal::Error) -> Error {
 
 impl Drop for Core {
     fn drop(&mut self) {
+        self.background.finish();
         // A wait fails only if the device is lost, and then nothing runs.
         if self.wait_for_all().is_ok() {
             self.check_clamps().unwrap_or_else(|error| log::warn!("{error}"));
         }
+        self.print_profile();
         if let Some(debugger) = self.debugger.take() {
             let _ = debugger.collect(self, true);
             debugger.finish(self.hal());

@@ -1,5 +1,6 @@
 //! The device: the state that every handle shares. It knows only the backend's objects, and no handle or encoder.
 
+mod background;
 pub(crate) mod builtins;
 pub(crate) mod clamps;
 pub(crate) mod core;
@@ -10,6 +11,7 @@ pub(crate) mod lifetimes;
 mod memory;
 mod pending_writes;
 pub(crate) mod pool;
+mod profile;
 pub(crate) mod queue;
 pub(crate) mod samplers;
 mod slots;
@@ -45,6 +47,8 @@ pub struct DeviceDesc {
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) compiler: CompilerOptions,
     pub(crate) debug: Option<bool>,
+    pub(crate) without: Features,
+    pub(crate) profile: Option<bool>,
 }
 
 impl DeviceDesc {
@@ -66,12 +70,19 @@ impl DeviceDesc {
         /// [`Error::Clamped`](crate::Error::Clamped), for a program that relies on it. That also saves a small copy at
         /// the end of each encoder that has them.
         allow_clamping: bool,
+        /// Features to do without, as if the adapter lacked them. Some drivers take tens of milliseconds to open the
+        /// compute or the transfer queue, and hundreds for ray queries.
+        without: Features,
         /// How shaders are compiled.
         compiler: CompilerOptions,
         /// Makes the shaders that this device compiles report each access past the end of a span, and each stale
         /// reference. Faults are logged, and [`Device::take_faults`] gives them. Unless this is called,
         /// `HALCYTE_DEBUG=1` turns it on. It slows shaders, and runs the compute queue's work on the main queue.
         debug: bool,
+        /// Measures the GPU time of each dispatch, render pass and debug group, for [`Device::take_profile`]. Unless
+        /// this is called, `HALCYTE_PROFILE=trace.json` turns it on, and writes a trace there. It needs
+        /// [`Features::TIMESTAMPS`], and runs the transfer queue's work on the main queue.
+        profile: bool,
     }
 
     /// Keeps compiled shaders and pipelines in this folder. A damaged or foreign file there is ignored.

@@ -199,6 +199,16 @@ impl Device {
         self.core.queue(queue).native
     }
 
+    /// The point that has this [`Point::queue`] and [`Point::value`], for a caller that can keep only numbers.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Limit`](crate::Error::Limit) if the queue has not been given that many submits.
+    pub fn point(&self, queue: Queue, value: u64) -> Result<Point> {
+        error::within("a point", "its value", value, self.core.submitted()[index(queue)])?;
+        Ok(self.core.point(queue, value))
+    }
+
     /// Whether a point has been reached. It does not block.
     ///
     /// # Errors

@@ -25,16 +25,18 @@ pub(crate) struct Chunk {
 }
 
 const NAME: &str = "staging memory";
+/// A larger chunk has no room to spare, since the offset of a uniform buffer in it would not fit 32 bits.
+const MOST_SHARED: u64 = 1 << 32;
 
 impl Chunk {
     /// Stands for the submit of an encoder that was dropped instead.
     pub const NEVER: u64 = u64::MAX;
 
-    fn new(core: &Core, memory: Memory, size: u64) -> Result<Self> {
+    fn new(core: &Core, memory: Memory, in_place: bool, size: u64) -> Result<Self> {
         within(NAME, "the size in bytes of one command's data", size, core.info.limits.max_buffer_size & !15)?;
+        let desc = hal::BufferDesc::new(size).label("staging").memory(memory).read_in_place(in_place);
         // SAFETY: the size is a multiple of 16 and within the limit.
-        let create =
-            || unsafe { core.hal().create_buffer(&hal::BufferDesc::new(size).label("staging").memory(memory)) };
+        let create = || unsafe { core.hal().create_buffer(&desc) };
         let mut created = create();
         if created.as_ref().is_err_and(is_exhaustion) {
             core.reclaim()?;
@@ -104,6 +106,7 @@ const MOST_LENT: usize = 64;
 /// A linear allocator over chunks.
 pub(crate) struct StagingBelt {
     memory: Memory,
+    in_place: bool,
     /// The size of a recording's first chunk. Each further one is twice as large.
     first_size: u64,
     /// Each with the number of its bytes that are taken. The last has room.
@@ -121,12 +124,17 @@ fn class(size: u64) -> usize {
 impl StagingBelt {
     pub fn new(memory: Memory) -> Self {
         let (active, spare, lent) = Default::default();
-        Self { memory, first_size: 64 << 10, active, spare, lent, bytes: 0 }
+        Self { memory, in_place: false, first_size: 64 << 10, active, spare, lent, bytes: 0 }
     }
 
     /// A belt for commands that are kept, which takes little more than they need.
     pub fn compact(memory: Memory) -> Self {
         Self { first_size: SMALLEST, ..Self::new(memory) }
+    }
+
+    /// Makes a new upload belt one that shaders [read in place](hal::BufferDesc::read_in_place).
+    pub fn read_in_place(self) -> Self {
+        Self { in_place: true, ..self }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -156,7 +164,7 @@ impl StagingBelt {
     }
 
     pub fn free(&mut self) {
-        *self = Self { first_size: self.first_size, ..Self::new(self.memory) };
+        *self = Self { first_size: self.first_size, in_place: self.in_place, ..Self::new(self.memory) };
     }
 
     pub fn active(&self) -> impl ExactSizeIterator<Item = &Arc<Chunk>> {
@@ -228,7 +236,8 @@ impl StagingBelt {
         let usual = if kept { SHARED_READBACK } else { (self.first_size << self.active.len().min(16)).min(LARGEST) };
         let size = match needed.max(usual) {
             size @ ..=LARGEST => size.next_power_of_two(),
-            size => size.checked_next_multiple_of(64 << 10).unwrap_or(u64::MAX),
+            size @ ..MOST_SHARED => size.next_multiple_of(64 << 10),
+            size => size.checked_next_multiple_of(16).unwrap_or(u64::MAX),
         };
         let (classes, most) = if kept { (1, size.saturating_mul(2)) } else { (CLASSES, u64::MAX) };
         let spare = self.spare[class(size)..].iter_mut().take(classes).find_map(|chunks| {
@@ -237,10 +246,32 @@ impl StagingBelt {
         });
         let chunk = match spare {
             Some(chunk) => chunk,
-            None => Arc::new(Chunk::new(core, self.memory, size).inspect(|_| self.bytes += size)?),
+            None => Arc::new(Chunk::new(core, self.memory, self.in_place, size).inspect(|_| self.bytes += size)?),
         };
         chunk.submit.store(0, Ordering::Relaxed);
         self.active.push((chunk, 0));
         Ok(())
+    }
+}
+
+#[cfg(all(test, target_pointer_width = "64"))]
+mod tests {
+    use super::*;
+    use crate::{Device, DeviceDesc, Limits};
+
+    #[test]
+    fn nothing_is_staged_at_an_offset_past_32_bits() {
+        let mut model = loom::model::Builder::new();
+        (model.preemption_bound, model.max_branches) = (Some(0), 1 << 20);
+        let test = || {
+            let mut limits = Limits::default();
+            limits.max_buffer_size = 8 << 30;
+            let backend = halcyte_layers::Null::new().limits(limits).memory_size(8 << 30);
+            let device = Device::from_hal(Box::new(backend), &DeviceDesc::default()).unwrap();
+            let mut belt = StagingBelt::new(Memory::Upload);
+            belt.take(&device.core, (4 << 30) + 100, 16).unwrap();
+            assert_eq!(belt.take(&device.core, 256, 256).unwrap().range.offset, 0);
+        };
+        model.check(move || loom::thread::Builder::new().stack_size(1 << 18).spawn(test).unwrap().join().unwrap());
     }
 }

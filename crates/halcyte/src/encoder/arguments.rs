@@ -4,10 +4,12 @@ use std::mem::MaybeUninit;
 
 use halcyte_shader::pack::BATCH_ROW;
 
+use super::Mode;
 use super::packed::Uniforms;
 use crate::args::binding::Binder;
 use crate::device::core::Core;
 use crate::device::staging::StagingBelt;
+use crate::hal::Memory;
 use crate::hal::abi::INLINE_ARGS_SIZE;
 use crate::pipeline::{Packing, Typed};
 use crate::{Args, Result};
@@ -15,9 +17,12 @@ use crate::{Args, Result};
 /// Room for the bytes that travel with a command.
 pub(crate) type Inline = MaybeUninit<[u8; INLINE_ARGS_SIZE]>;
 
-/// Where a command buffer puts the arguments that do not.
+/// Where a command buffer puts the arguments that do not, and its other uploads.
 pub(crate) struct Uploads {
+    /// For what is read once, as by a copy.
     pub belt: StagingBelt,
+    /// For arguments. Small draws take the GPU up to three times as long if it must fetch those across the bus.
+    pub args: StagingBelt,
     pub uniforms: Uniforms,
     /// Arguments that are yet to be packed.
     host: Vec<u8>,
@@ -26,8 +31,17 @@ pub(crate) struct Uploads {
 }
 
 impl Uploads {
-    pub fn new(belt: StagingBelt) -> Self {
-        Self { belt, uniforms: Uniforms::default(), host: Vec::new(), table: Vec::new() }
+    pub fn new(mode: Mode) -> Self {
+        let (belt, args) = (mode.belt(Memory::Upload), mode.belt(Memory::Upload).read_in_place());
+        Self { belt, args, uniforms: Uniforms::default(), host: Vec::new(), table: Vec::new() }
+    }
+
+    pub fn belts(&mut self) -> [&mut StagingBelt; 2] {
+        [&mut self.belt, &mut self.args]
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.belt.bytes() + self.args.bytes()
     }
 
     /// Gives the bytes for the command: the arguments themselves, their address, or what is packed from them.
@@ -48,7 +62,7 @@ impl Uploads {
         }
         let (address, bytes) = match packing {
             Some(_) => (0, self.host(size)),
-            None => self.belt.stage(core, size as u64, 16).map(|(piece, bytes)| (piece.read_address, bytes))?,
+            None => self.args.stage(core, size as u64, 16).map(|(piece, bytes)| (piece.read_address, bytes))?,
         };
         args.encode(bytes, binder)?;
         if let Some(packing) = packing {
@@ -70,7 +84,7 @@ impl Uploads {
     #[inline]
     fn pack<'i>(&mut self, core: &Core, packing: &Packing, inline: &'i mut Inline) -> Result<&'i [u8]> {
         if !self.uniforms.are_settled(packing) {
-            self.uniforms.update(core, &mut self.belt, packing, &self.host)?;
+            self.uniforms.update(core, &mut self.args, packing, &self.host)?;
         }
         let bytes = inline.write([0; INLINE_ARGS_SIZE]);
         let len = packing.packer.pack_inline(&self.host, bytes);
@@ -90,7 +104,7 @@ impl Uploads {
         self.table.clear();
         args.iter().try_for_each(|args| {
             args.encode(self.host(args.size(pipeline.layout.as_ref())?), binder)?;
-            self.uniforms.push_row(core, &mut self.belt, packing, &self.host, &mut self.table)
+            self.uniforms.push_row(core, &mut self.args, packing, &self.host, &mut self.table)
         })
     }
 }

@@ -1,6 +1,7 @@
 //! One command list, with all that a thread needs to record into it alone.
 
 use super::arguments::Uploads;
+use super::draw_run::{DrawRun, Output};
 use super::rules::{Mode, ResourceSet, Rules};
 use crate::Result;
 use crate::device::core::Core;
@@ -22,6 +23,8 @@ pub(crate) struct CommandBuffer {
     pub phase: Phase,
     pub upload: Uploads,
     pub used: ResourceSet,
+    /// Draws that the list has yet to get, before any other command of its pass.
+    pub run: DrawRun,
     /// Debug groups open in the pass, and the occlusion query.
     pub pass_groups: u32,
     pub occlusion: Option<(hal::QuerySetId, u32)>,
@@ -37,7 +40,8 @@ impl CommandBuffer {
         Ok(Self {
             list: list.map_err(|error| core.fail("an encoder", error))?,
             phase: Phase::Idle,
-            upload: Uploads::new(rules.mode.belt(hal::Memory::Upload)),
+            upload: Uploads::new(rules.mode),
+            run: DrawRun::new(),
             used: ResourceSet::default(),
             pass_groups: 0,
             occlusion: None,
@@ -47,6 +51,7 @@ impl CommandBuffer {
     /// Begins an idle list. A failure is also kept, and fails the submit.
     pub fn begin(&mut self, mode: Mode, continues: bool) -> hal::Result<()> {
         self.upload.uniforms.forget();
+        self.run.reset();
         // SAFETY: a recorder is reused only when the GPU is done with it.
         let result =
             unsafe { self.list.begin(&hal::ListDesc::default().reusable(mode == Mode::Replay).continues(continues)) };
@@ -67,12 +72,20 @@ impl CommandBuffer {
         }
     }
 
+    /// The run of draws, and where it goes.
+    #[inline(always)]
+    pub fn run<'a>(&'a mut self, core: &'a Core) -> (&'a mut DrawRun, Output<'a>) {
+        (&mut self.run, Output { core, list: &mut *self.list, belt: &mut self.upload.args })
+    }
+
     /// Ends the pass, if one is open, and whatever is open inside it.
     #[inline]
     pub fn end_pass(&mut self) {
         if self.phase == Phase::InPass {
             // SAFETY: each of these is open.
             unsafe {
+                // Only a pass that was leaked has any left.
+                self.run.end_plainly(&mut *self.list);
                 if let Some((set, query)) = self.occlusion.take() {
                     self.list.end_occlusion_query(set, query);
                 }
@@ -96,7 +109,7 @@ impl CommandBuffer {
     pub fn check(&self, core: &Core) -> Result<()> {
         match &self.phase {
             Phase::Ended(Err(error)) => Err(core.fail("an encoder", error.clone())),
-            _ => self.upload.belt.flush(core),
+            _ => self.upload.belt.flush(core).and_then(|()| self.upload.args.flush(core)),
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::args::as_bytes;
 use crate::args::binding::{Binder, address};
 use crate::device::core::Core;
 use crate::error::within;
+use crate::hal::abi::{INLINE_ARGS_SIZE, split};
 use crate::hal::extension::BindPoint;
 use crate::hal::{Access, CommandList, State};
 use crate::pipeline::Typed;
@@ -104,11 +105,17 @@ impl Recorder {
     /// Readies the list for the dispatch that was [bound](Self::bind_compute) last.
     #[inline(always)]
     pub(crate) fn before_dispatch(&mut self, pipeline: &Typed, implicit: ImplicitReads) -> &mut dyn CommandList {
-        if pipeline.packing.is_some() {
+        self.set_uniforms(pipeline);
+        self.synchronize_accesses(implicit)
+    }
+
+    #[inline(always)]
+    fn set_uniforms(&mut self, pipeline: &Typed) {
+        if pipeline.packing.as_ref().is_some_and(|packing| packing.layout.is_some()) {
+            self.end_dispatches();
             // SAFETY: the list is outside a pass, and only a barrier comes before the dispatch.
             unsafe { self.cmd().set_uniforms(pipeline, BindPoint::Compute) };
         }
-        self.synchronize_accesses(implicit)
     }
 
     /// Encodes checked arguments so that each buffer that the dispatch writes is also read through its write address.
@@ -152,8 +159,55 @@ impl Binder for Readdress<'_> {
     }
 }
 
+impl Recorder {
+    /// Records the dispatch that was [bound](Self::bind_compute) last, which is empty or passes a limit. Along x it is
+    /// split into parts, with no barrier between them.
+    #[cold]
+    fn dispatch_in_parts(
+        &mut self,
+        core: &Core,
+        pipeline: &Typed,
+        args: &[u8],
+        implicit: ImplicitReads,
+        [x, y, z]: [u32; 3],
+    ) -> Result<()> {
+        let (name, [most, most_y, most_z]) = (pipeline.name(), core.info.limits.max_workgroups);
+        within(name, "the number of workgroups along y", y, most_y)?;
+        within(name, "the number of workgroups along z", z, most_z)?;
+        if [x, y, z].contains(&0) {
+            return Ok(());
+        }
+        let width = pipeline.workgroup_size[0];
+        within(name, "the number of threads along x", u64::from(x) * u64::from(width), 1_u64 << 32)?;
+        let Some(id) = pipeline.split()? else {
+            return within(name, "the number of workgroups along x, for foreign code or an older bundle,", x, most);
+        };
+        let (mut inline, (kept, rest)) = ([0; INLINE_ARGS_SIZE], args.split_at(args.len().min(split::KEPT)));
+        let put =
+            |inline: &mut [u8], offset: usize, bytes: &[u8]| inline[offset..][..bytes.len()].copy_from_slice(bytes);
+        put(&mut inline, 0, kept);
+        put(&mut inline, split::GROUPS, &x.to_le_bytes());
+        if !rest.is_empty() {
+            let (slice, bytes) = self.cmd().upload.belt.stage(core, rest.len() as u64, 16)?;
+            bytes.copy_from_slice(rest);
+            put(&mut inline, split::REST, &slice.read_address.to_le_bytes());
+        }
+        let list = self.before_dispatch(pipeline, implicit);
+        for first in (0..x).step_by(most as usize) {
+            put(&mut inline, split::FIRST_GROUP, &first.to_le_bytes());
+            put(&mut inline, split::FIRST_THREAD, &(first * width).to_le_bytes());
+            // SAFETY: as for any dispatch. The bytes are those of the split form, and each count is within its limit.
+            unsafe { list.dispatch(id, &inline, [most.min(x - first), y, z]) };
+        }
+        Ok(())
+    }
+}
+
 impl Encoder {
     /// Dispatches a compute shader: this many workgroups (thread groups) along each axis.
+    ///
+    /// Along x there may be more than [`Limits::max_workgroups`](crate::Limits::max_workgroups), up to 2³² threads. The
+    /// first such dispatch of a pipeline blocks while the driver compiles a second form of it.
     ///
     /// # Errors
     ///
@@ -169,13 +223,8 @@ impl Encoder {
         args: &A,
         groups: [u32; 3],
     ) -> Result<()> {
-        let (core, recorder) = self.parts();
+        let (core, recorder) = self.parts_for_dispatch();
         let pipeline = &pipeline.inner;
-        for (count, limit) in groups.into_iter().zip(core.info.limits.max_workgroups) {
-            if count > limit {
-                return within(pipeline.name(), "the number of workgroups along one axis", count, limit);
-            }
-        }
         let mut inline = Inline::uninit();
         let (args, implicit) = recorder.bind_compute(core, pipeline, args, &mut inline)?;
         if pipeline.needs_group_counts() {
@@ -183,10 +232,14 @@ impl Encoder {
             bytes.copy_from_slice(as_bytes(&groups));
             args[..8].copy_from_slice(&slice.read_address.to_le_bytes());
         }
-        if groups.into_iter().all(|count| count > 0) {
-            // SAFETY: the arguments match the pipeline, their resources are this queue's, and the barrier orders them.
-            unsafe { recorder.before_dispatch(pipeline, implicit).dispatch(pipeline.id, args, groups) };
+        // A count of zero wraps, so one comparison finds both that and too many.
+        if groups.into_iter().zip(core.info.limits.max_workgroups).any(|(count, limit)| count.wrapping_sub(1) >= limit)
+        {
+            return recorder.dispatch_in_parts(core, pipeline, args, implicit, groups);
         }
+        recorder.set_uniforms(pipeline);
+        // SAFETY: the arguments match the pipeline, and their resources are this queue's.
+        unsafe { recorder.dispatch(core, pipeline, args, implicit, groups) };
         Ok(())
     }
 

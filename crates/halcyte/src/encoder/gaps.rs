@@ -13,6 +13,7 @@ impl Recorder {
     /// Ends the present list, and goes on in the next but one. A failure is kept, and fails the submit.
     #[cold]
     pub(super) fn leave_gap(&mut self, core: &Core) {
+        self.end_dispatches();
         lock(&core.lifetimes).leave_gap(self.rules.holder);
         let next = self.current + 2;
         match self.reserve_cmds(core, next + 1).and_then(|()| self.begin_cmd(core, next, true)) {

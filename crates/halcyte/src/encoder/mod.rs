@@ -6,6 +6,8 @@ mod begin_pass;
 pub(crate) mod command_buffer;
 mod compute;
 mod copy;
+mod dispatch_run;
+pub(crate) mod draw_run;
 mod external;
 mod gaps;
 mod open_pass;
@@ -46,6 +48,13 @@ use crate::{Device, Error, Point, Queue, Result};
 /// each thread its own. A command that fails records nothing, and the encoder goes on.
 ///
 /// To submit the same commands many times, use [`Device::record`].
+///
+/// # Merged dispatches
+///
+/// With [`Features::MERGED_DISPATCHES`](crate::Features::MERGED_DISPATCHES), a long run of small dispatches that have
+/// one pipeline and size, and need no barrier between them, becomes a few native ones. The results and the ids that
+/// shaders see stay the same. That takes a second form of the pipeline, which is compiled in the background while
+/// dispatches are made one by one.
 ///
 /// # Memory
 ///
@@ -107,7 +116,14 @@ impl Encoder {
     /// The device and the recorder, with the last command ended. Every command starts here.
     #[inline]
     pub(crate) fn parts(&mut self) -> (&Core, &mut Recorder) {
-        self.recorder.end_command();
+        self.recorder.end_dispatches();
+        self.parts_for_dispatch()
+    }
+
+    /// The same, for a command that may join a run of dispatches.
+    #[inline]
+    fn parts_for_dispatch(&mut self) -> (&Core, &mut Recorder) {
+        self.recorder.undo_last_command();
         if self.recorder.rules.usage.wants_gap() {
             self.recorder.leave_gap(&self.core);
         }

@@ -83,6 +83,12 @@ impl Uniforms {
         Ok(())
     }
 
+    /// Whether a draw has any that the list lacks.
+    #[inline(always)]
+    pub fn are_unset(&self, packing: &Packing) -> bool {
+        !self.is_set && packing.layout.is_some()
+    }
+
     /// Gives them to the list. Between dispatches, those of the library may have disturbed them.
     ///
     /// # Safety

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::command_buffer::{CommandBuffer, Phase};
+use super::dispatch_run::DispatchRun;
 use super::references::Redirects;
 use super::rules::{Mode, NO_KEY, Rules};
 use super::{ExternalSync, PassInfo, Queries};
@@ -12,9 +13,10 @@ use crate::device::lifetimes::TrackerIndex;
 use crate::device::pool::Commands;
 use crate::device::queue::FenceValues;
 use crate::device::staging::{Chunk, StagingBelt, StagingSlice};
-use crate::hal::{self, CommandList, Memory};
+use crate::hal::{self, Access, CommandList, Memory};
+use crate::pipeline::Pipeline;
 use crate::resource::{AnyResource, Lease, Resource};
-use crate::track::{AccessList, ImplicitReads, ResourceAccess, Tracker, step};
+use crate::track::{AccessList, COMPUTE_WRITE, ImplicitReads, ResourceAccess, Tracker, step};
 use crate::{Error, Queue, Result, TextureView, UntypedSpan, lock};
 
 pub(crate) struct Recorder {
@@ -32,8 +34,10 @@ pub(crate) struct Recorder {
     /// The accesses of the command in hand.
     pub accesses: AccessList,
     pub pass: PassInfo,
+    /// Dispatches that the present list has yet to get, before any other command.
+    dispatches: DispatchRun,
     pub redirects: Redirects,
-    /// Whether the last command has left something for [`end_command`](Self::end_command).
+    /// Whether the last command has left something for [`undo_last_command`](Self::undo_last_command).
     pub unfinished: bool,
     pub groups: u32,
     pub readback: StagingBelt,
@@ -66,6 +70,7 @@ impl Recorder {
             tracker: Tracker::default(),
             accesses: AccessList::default(),
             pass: PassInfo::default(),
+            dispatches: DispatchRun::new(),
             redirects: Redirects::default(),
             unfinished: false,
             groups: 0,
@@ -86,6 +91,7 @@ impl Recorder {
         let rules = &mut self.rules;
         (rules.key, rules.device, rules.queue, rules.mode, rules.external) = (key, core.id, queue, mode, None);
         self.gaps.clear();
+        self.dispatches = DispatchRun::new();
         (self.failure, self.bounce, self.clamps) = (None, None, 0);
         (self.serial, self.waits, self.current, self.groups, self.zeros) =
             (unique(), FenceValues::default(), 0, 0, None);
@@ -96,11 +102,11 @@ impl Recorder {
         step(self.cmds.len());
         for cmd in &mut self.cmds {
             cmd.phase = Phase::Idle;
-            cmd.upload.belt.reset();
+            cmd.upload.belts().into_iter().for_each(StagingBelt::reset);
             cmd.used.samplers.reset(core);
         }
         if self.cmds.len() > 1 {
-            self.spare_bytes += self.cmds[1..].iter().map(|cmd| cmd.upload.belt.bytes()).sum::<u64>();
+            self.spare_bytes += self.cmds[1..].iter().map(|cmd| cmd.upload.bytes()).sum::<u64>();
             self.spare_cmds.extend(self.cmds.drain(1..).rev());
         }
         self.reserve_cmds(core, 1)?;
@@ -118,7 +124,7 @@ impl Recorder {
 
     pub fn reserve_cmds(&mut self, core: &Core, count: usize) -> Result<()> {
         while self.cmds.len() < count {
-            let mut spare = self.spare_cmds.pop().inspect(|cmd| self.spare_bytes -= cmd.upload.belt.bytes());
+            let mut spare = self.spare_cmds.pop().inspect(|cmd| self.spare_bytes -= cmd.upload.bytes());
             spare.iter_mut().for_each(|cmd| cmd.used.samplers.reset(core));
             self.cmds.push(spare.map_or_else(|| CommandBuffer::new(core, &self.rules), Ok)?);
         }
@@ -132,6 +138,7 @@ impl Recorder {
 
     #[inline]
     pub fn list(&mut self) -> &mut dyn CommandList {
+        self.end_dispatches();
         &mut *self.cmd().list
     }
 
@@ -154,10 +161,11 @@ impl Recorder {
     /// Records the barrier, if any, that a command with these accesses needs. Nothing may fail after this.
     #[inline]
     pub fn synchronize(&mut self, accesses: &[ResourceAccess], implicit: ImplicitReads) -> &mut dyn CommandList {
+        self.end_dispatches();
         let Self { rules, tracker, cmds, current, .. } = self;
         let list = &mut *cmds[*current].list;
         if !rules.external.as_mut().is_some_and(|external| external.synchronize(tracker, accesses, implicit)) {
-            track(tracker, list, accesses, implicit);
+            track(tracker, list, None, accesses, implicit);
         }
         list
     }
@@ -165,27 +173,70 @@ impl Recorder {
     /// The same, for what was gathered in `accesses`.
     #[inline]
     pub fn synchronize_accesses(&mut self, implicit: ImplicitReads) -> &mut dyn CommandList {
+        self.end_dispatches();
         let Self { rules, tracker, cmds, current, accesses, .. } = self;
-        let plain = match &mut rules.external {
-            Some(external) => external.synchronize(tracker, accesses, implicit).then(Default::default),
-            None if implicit == ImplicitReads::None => tracker.plain_command(accesses),
-            None => None,
-        };
         let list = &mut *cmds[*current].list;
-        match plain {
-            Some((before, _)) if before.is_empty() => {}
-            // SAFETY: the list is recording, outside a pass.
-            Some((before, after)) => unsafe { list.barrier(&hal::Barrier::new(before, after)) },
-            None => track(tracker, list, accesses, implicit),
+        if !rules.external.as_mut().is_some_and(|external| external.synchronize(tracker, accesses, implicit)) {
+            track(tracker, list, None, accesses, implicit);
         }
         list
     }
 
-    /// Ends a pass, even one that was leaked, and undoes what was done for the last command alone.
+    /// Records the dispatch whose `accesses` were gathered last, and any barrier that it needs.
+    ///
+    /// # Safety
+    ///
+    /// With that barrier it is valid, and the list has its uniform buffers.
+    #[inline(always)]
+    pub unsafe fn dispatch(
+        &mut self,
+        core: &Core,
+        pipeline: &Pipeline,
+        args: &[u8],
+        implicit: ImplicitReads,
+        groups: [u32; 3],
+    ) {
+        let Self { rules, tracker, cmds, current, accesses, dispatches, .. } = self;
+        let plain = match &mut rules.external {
+            Some(external) => external.synchronize(tracker, accesses, implicit).then(Default::default),
+            None if implicit == ImplicitReads::None => tracker.plain_dispatch(accesses),
+            None => None,
+        };
+        let CommandBuffer { list, upload, .. } = &mut cmds[*current];
+        // SAFETY: the list is recording, outside a pass. Every other command ends the run.
+        unsafe {
+            match plain {
+                Some(before) if Access::is_empty(&before) => {}
+                Some(before) => {
+                    dispatches.end(&mut **list);
+                    list.barrier(&hal::Barrier::new(before, COMPUTE_WRITE));
+                }
+                None => track(tracker, &mut **list, Some(dispatches), accesses, implicit),
+            }
+            dispatches.dispatch((core, &mut **list, &mut upload.args), pipeline, args, groups);
+        }
+    }
+
+    /// Gives the list all dispatches so far.
+    #[inline(always)]
+    pub fn end_dispatches(&mut self) {
+        // SAFETY: the run is ended before the recorder goes on to another list.
+        unsafe { self.dispatches.end(&mut *self.cmds[self.current].list) };
+    }
+
+    /// Leaves the list with all that has been recorded, and ready for any command.
     #[inline]
     pub fn end_command(&mut self) {
+        self.end_dispatches();
+        self.undo_last_command();
+    }
+
+    /// Ends a pass, even one that was leaked, and undoes what was done for the last command alone.
+    #[inline]
+    pub(super) fn undo_last_command(&mut self) {
         if self.unfinished {
             self.unfinished = false;
+            self.end_dispatches();
             self.pass.close(self.rules.mode, &mut self.cmds);
             self.restore_references();
             self.rules.usage.allow_gaps();
@@ -254,7 +305,7 @@ impl Commands for Recorder {
     }
 
     fn staging_bytes(&self) -> u64 {
-        let uploads: u64 = self.cmds.iter().map(|cmd| cmd.upload.belt.bytes()).sum();
+        let uploads: u64 = self.cmds.iter().map(|cmd| cmd.upload.bytes()).sum();
         uploads + self.spare_bytes + self.readback.bytes() + self.scratch.bytes()
     }
 
@@ -263,16 +314,25 @@ impl Commands for Recorder {
         self.cmds
             .iter_mut()
             .chain(spare)
-            .map(|cmd| &mut cmd.upload.belt)
+            .flat_map(|cmd| cmd.upload.belts())
             .chain([&mut self.readback, &mut self.scratch])
             .for_each(StagingBelt::free);
     }
 }
 
 #[inline(never)]
-fn track(tracker: &mut Tracker, list: &mut dyn CommandList, accesses: &[ResourceAccess], implicit: ImplicitReads) {
+fn track(
+    tracker: &mut Tracker,
+    list: &mut dyn CommandList,
+    run: Option<&mut DispatchRun>,
+    accesses: &[ResourceAccess],
+    implicit: ImplicitReads,
+) {
     if let Some(barrier) = tracker.command(accesses, implicit) {
         // SAFETY: the list is recording, outside a pass. The tracker knows each state, and its resources are alive.
-        unsafe { list.barrier(&barrier) };
+        unsafe {
+            run.into_iter().for_each(|run| run.end(list));
+            list.barrier(&barrier);
+        }
     }
 }

@@ -57,6 +57,7 @@ impl Redirects {
 impl Recorder {
     /// Points the slots in `redirects` at their write addresses, until the command in hand has ended.
     pub(super) fn redirect_references(&mut self, core: &Core) -> Result<()> {
+        self.end_dispatches();
         let (redirects, cmd) = (&mut self.redirects, &mut self.cmds[self.current]);
         if redirects.slots.is_empty() {
             return Ok(());

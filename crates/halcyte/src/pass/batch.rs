@@ -73,6 +73,7 @@ impl RenderPass<'_> {
             return Err(Error::size(pipeline.name(), "the number of a batch's arguments", args.len(), draws.len()));
         }
         let Some(first) = args.first() else { return Ok(()) };
+        self.end_run();
         let (core, id) = (self.core, pipeline.batched()?);
         let most = core.info.limits.max_indirect_draws.max(1) as usize;
         let layout = core.indirect_layout();
@@ -83,26 +84,28 @@ impl RenderPass<'_> {
         if let Some(packing) = &pipeline.packing {
             upload.pack_batch(core, pipeline, packing, args, &mut check)?;
         }
-        let (piece, bytes) = upload.belt.stage(core, (args.len() * (args_stride + draw_stride)) as u64, 16)?;
+        let (piece, bytes) = upload.args.stage(core, (args.len() * (args_stride + draw_stride)) as u64, 16)?;
         let (table, records) = bytes.split_at_mut(args.len() * args_stride);
         if pipeline.packing.is_some() {
             table.copy_from_slice(upload.table.as_flattened());
         } else {
-            for (args, out) in args.iter().zip(table.chunks_exact_mut(args_stride.max(1))) {
-                let size = args.size(pipeline.layout.as_ref())?;
-                args.encode(&mut out[..size], &mut check)?;
-            }
+            fill_rows(table, args_stride, |number, out| {
+                let size = args[number].size(pipeline.layout.as_ref())?;
+                args[number].encode(&mut out[..size], &mut check)
+            })?;
         }
         if layout == IndirectLayout::Plain {
-            for (draw, out) in draws.iter().zip(records.chunks_exact_mut(size_of::<D>())) {
-                out.copy_from_slice(as_bytes(&[record(draw)?.0]));
-            }
+            fill_rows(records, size_of::<D>(), |number, out| {
+                out.copy_from_slice(as_bytes(&[record(&draws[number])?.0]));
+                Ok(())
+            })?;
         } else {
-            for (number, (draw, out)) in draws.iter().zip(records.chunks_exact_mut(draw_stride)).enumerate() {
-                let (draw, [vertex, instance]) = record(draw)?;
+            fill_rows(records, draw_stride, |number, out| {
+                let (draw, [vertex, instance]) = record(&draws[number])?;
                 out[..12].copy_from_slice(as_bytes(&[vertex, instance, (number % most) as u32]));
                 out[12..][..size_of::<D>()].copy_from_slice(as_bytes(&[draw]));
-            }
+                Ok(())
+            })?;
         }
 
         for start in (0..args.len()).step_by(most) {
@@ -116,4 +119,22 @@ impl RenderPass<'_> {
         }
         Ok(())
     }
+}
+
+/// Has `fill` write each row of a table, given its number. The table may be across the bus, where small stores are
+/// slow, so rows are gathered here and copied in blocks.
+#[inline(always)]
+fn fill_rows(table: &mut [u8], stride: usize, mut fill: impl FnMut(usize, &mut [u8]) -> Result<()>) -> Result<()> {
+    const BLOCK: usize = 4096;
+    let (stride, mut gathered) = (stride.max(1), [0; BLOCK]);
+    let rows = (BLOCK / stride).max(1);
+    for (block, first) in table.chunks_mut(rows * stride).zip((0..).step_by(rows)) {
+        let is_gathered = block.len() <= BLOCK;
+        let out = if is_gathered { &mut gathered[..block.len()] } else { &mut *block };
+        out.chunks_exact_mut(stride).zip(first..).try_for_each(|(row, number)| fill(number, row))?;
+        if is_gathered {
+            block.copy_from_slice(&gathered[..block.len()]);
+        }
+    }
+    Ok(())
 }

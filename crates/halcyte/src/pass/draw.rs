@@ -5,8 +5,10 @@ use std::sync::Arc;
 use super::check::Check;
 use super::{NAME, RenderPass};
 use crate::encoder::arguments::{Inline, Uploads};
+use crate::encoder::command_buffer::CommandBuffer;
+use crate::encoder::draw_run::DrawKind;
 use crate::hal::extension::BindPoint;
-use crate::hal::{self, Access};
+use crate::hal::{self, Access, DrawRange};
 use crate::pipeline::{Pipeline, Typed};
 use crate::{Args, Draw, DrawIndexed, Error, Index, IndexFormat, RenderPipeline, Result, Span, UntypedSpan, error};
 
@@ -35,21 +37,39 @@ impl RenderPass<'_> {
             let (subject, pass) = (pipeline.name().to_string(), "a read-only attachment".into());
             return Err(error::IncompatiblePass { subject, pipeline: "writing depth or stencil".into(), pass }.into());
         }
+        self.end_run();
         self.enter()?;
         self.pipeline = pipeline.serial;
         self.cmd.upload.uniforms.forget();
         Ok(())
     }
 
-    /// Checks a draw's pipeline and arguments, and gives the inline bytes.
+    /// Checks the pipeline and arguments of a draw that goes straight to the list, and gives the inline bytes.
     #[inline(always)]
     pub(crate) fn bind<'i, A: Args>(&mut self, pipeline: &Typed, args: &A, inline: &'i mut Inline) -> Result<&'i [u8]> {
         self.use_pipeline(pipeline)?;
+        self.end_run();
         let (core, (mut check, upload)) = (self.core, self.checker());
         let bytes = upload.encode(core, pipeline, args, inline, &mut check)?;
         // SAFETY: the list is in the pass.
         unsafe { self.cmd.set_uniforms(pipeline, BindPoint::Render) };
         Ok(bytes)
+    }
+
+    /// The same for a draw that may join the run, in which it leaves the inline bytes. It gives their number.
+    #[inline(always)]
+    fn bind_in_run<A: Args>(&mut self, pipeline: &Typed, args: &A) -> Result<usize> {
+        self.use_pipeline(pipeline)?;
+        let Self { core, buffer_key, texture_key, rules, info: pass, .. } = *self;
+        let CommandBuffer { upload, used, run, .. } = &mut *self.cmd;
+        let mut check = Check { core, buffer_key, texture_key, rules, pass, used };
+        let len = upload.encode(core, pipeline, args, run.next_args(), &mut check)?.len();
+        if pipeline.packing.as_ref().is_some_and(|packing| upload.uniforms.are_unset(packing)) {
+            self.list();
+            // SAFETY: the list is in the pass.
+            unsafe { self.cmd.set_uniforms(pipeline, BindPoint::Render) };
+        }
+        Ok(len)
     }
 
     /// Makes `indices` the index buffer, for a pipeline that is in use, and gives the position of their first in it.
@@ -71,7 +91,7 @@ impl RenderPass<'_> {
         let binding = (hal::BufferRange::new(indices.buffer.id(), offset, size), format);
         if self.indices != Some(binding) && indices.size > 0 {
             // SAFETY: the list is in the pass, and the range is whole indices of a buffer that is at rest.
-            unsafe { self.cmd.list.set_index_buffer(binding.0, format) };
+            unsafe { self.list().set_index_buffer(binding.0, format) };
             self.indices = Some(binding);
         }
         Ok(first)
@@ -95,12 +115,13 @@ impl RenderPass<'_> {
         args: &A,
         draw: impl Into<Draw>,
     ) -> Result<()> {
-        let (draw, mut inline) = (draw.into(), Inline::uninit());
-        let args = self.bind(&pipeline.inner, args, &mut inline)?;
+        let (draw, len) = (draw.into(), self.bind_in_run(&pipeline.inner, args)?);
         check_draw(&draw)?;
         if draw.vertex_count > 0 && draw.instance_count > 0 {
+            let range = DrawRange { first: draw.first_vertex, count: draw.vertex_count, base_vertex: 0 };
+            let (kind, (run, output)) = (DrawKind::new(false, draw.instance_count), self.cmd.run(self.core));
             // SAFETY: the pipeline suits the pass and the arguments, whose resources are ready for it.
-            unsafe { self.cmd.list.draw(pipeline.inner.id, args, draw) };
+            unsafe { run.draw(output, &pipeline.inner, len, kind, (range, draw.first_instance)) };
         }
         Ok(())
     }
@@ -121,13 +142,14 @@ impl RenderPass<'_> {
         indices: Span<'_, I>,
         draw: impl Into<DrawIndexed>,
     ) -> Result<()> {
-        let (mut draw, mut inline) = (draw.into(), Inline::uninit());
-        let args = self.bind(&pipeline.inner, args, &mut inline)?;
+        let (draw, len) = (draw.into(), self.bind_in_run(&pipeline.inner, args)?);
         check_indexed(&draw, indices)?;
-        draw.first_index += self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT)?;
+        let first = draw.first_index + self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT)?;
         if draw.index_count > 0 && draw.instance_count > 0 {
+            let range = DrawRange { first, count: draw.index_count, base_vertex: draw.base_vertex };
+            let (kind, (run, output)) = (DrawKind::new(true, draw.instance_count), self.cmd.run(self.core));
             // SAFETY: as in `draw`, and the indices lie in the bound range.
-            unsafe { self.cmd.list.draw_indexed(pipeline.inner.id, args, draw) };
+            unsafe { run.draw(output, &pipeline.inner, len, kind, (range, draw.first_instance)) };
         }
         Ok(())
     }

@@ -4,13 +4,14 @@ mod batch;
 mod begin;
 mod check;
 mod draw;
+mod raw;
 
 use std::fmt;
 
 pub(crate) use draw::index_range;
 
 use crate::device::core::Core;
-use crate::encoder::command_buffer::CommandBuffer;
+use crate::encoder::command_buffer::{CommandBuffer, Phase};
 use crate::encoder::rules::{NO_KEY, Rules};
 use crate::encoder::{PassInfo, Queries};
 use crate::error::require;
@@ -22,6 +23,13 @@ use crate::{Error, IndexFormat, Rect, Result, Viewport};
 ///
 /// Each draw names its own pipeline and arguments, so there is nothing to bind. Redundant state is filtered out. The
 /// viewport and the scissor start as the whole of the attachments.
+///
+/// # Merged draws
+///
+/// With [`Features::MULTI_DRAW`](crate::Features::MULTI_DRAW), a long run of [`draw`](Self::draw) or
+/// [`draw_indexed`](Self::draw_indexed) with one pipeline and index buffer, of one instance each, becomes a few native
+/// calls. The order, the results and the ids that shaders see stay the same. That takes a second form of the pipeline,
+/// which is compiled in the background while draws are made one by one.
 #[doc(alias("RenderPassEncoder", "RenderCommandEncoder"))]
 pub struct RenderPass<'a> {
     pub(crate) core: &'a Core,
@@ -75,11 +83,30 @@ impl<'a> RenderPass<'a> {
         }
     }
 
-    /// The list, inside the pass. A part of a split pass begins here, on the thread that records it.
+    /// The [list](Self::list), inside the pass. A part of a split pass begins here, on the thread that records it.
     #[inline]
     fn enter(&mut self) -> Result<&mut dyn CommandList> {
-        self.info.enter(self.rules.mode, self.cmd, self.position).map_err(|error| self.core.fail(NAME, error))?;
-        Ok(&mut *self.cmd.list)
+        if self.cmd.phase != Phase::InPass {
+            self.info.enter(self.rules.mode, self.cmd, self.position).map_err(|error| self.core.fail(NAME, error))?;
+        }
+        Ok(self.list())
+    }
+
+    /// The list, once it has all draws so far.
+    #[inline(always)]
+    fn list(&mut self) -> &mut dyn CommandList {
+        let (run, output) = self.cmd.run(self.core);
+        // SAFETY: it is this list's run.
+        unsafe { run.flush(output) };
+        &mut *self.cmd.list
+    }
+
+    /// Gives the list all draws so far, before one that cannot follow them in a run.
+    #[inline(always)]
+    fn end_run(&mut self) {
+        let (run, output) = self.cmd.run(self.core);
+        // SAFETY: it is this list's run.
+        unsafe { run.end(output) };
     }
 
     /// The width and height of the attachments.
@@ -183,7 +210,7 @@ impl<'a> RenderPass<'a> {
         let set = set.id;
         self.end_occlusion_query();
         // SAFETY: a pass with queries is not split, and so has begun. The query was reset, and no other is counting.
-        unsafe { self.cmd.list.begin_occlusion_query(set, query) };
+        unsafe { self.list().begin_occlusion_query(set, query) };
         self.cmd.occlusion = Some((set, query));
         Ok(())
     }
@@ -192,7 +219,7 @@ impl<'a> RenderPass<'a> {
     pub fn end_occlusion_query(&mut self) {
         if let Some((set, query)) = self.cmd.occlusion.take() {
             // SAFETY: it is counting.
-            unsafe { self.cmd.list.end_occlusion_query(set, query) };
+            unsafe { self.list().end_occlusion_query(set, query) };
         }
     }
 
@@ -215,7 +242,7 @@ impl<'a> RenderPass<'a> {
         self.cmd.pass_groups =
             self.cmd.pass_groups.checked_sub(1).ok_or_else(|| Error::invalid(NAME, "no debug group is open"))?;
         // SAFETY: a group is open in the pass.
-        unsafe { self.cmd.list.pop_debug_group() };
+        unsafe { self.list().pop_debug_group() };
         Ok(())
     }
 }
@@ -223,6 +250,7 @@ impl<'a> RenderPass<'a> {
 impl Drop for RenderPass<'_> {
     #[inline]
     fn drop(&mut self) {
+        self.end_run();
         self.info.leave(self.rules.mode, self.cmd, self.position);
         if !self.info.split {
             self.rules.usage.allow_gaps();

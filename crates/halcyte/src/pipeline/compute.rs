@@ -1,8 +1,10 @@
 //! Compute pipelines.
 
-use halcyte_shader::{Code, CodeRequest, Stage, Value};
+use std::sync::{Arc, OnceLock};
 
-use super::{Arguments, HostLayout, Pipeline, handle, only};
+use halcyte_shader::{Code, CodeRequest, MergedCode, Stage, Value};
+
+use super::{Arguments, HostLayout, Merged, Packing, Pipeline, ShaderStatistics, handle, only};
 use crate::error::{Name, list, within};
 use crate::{Args, Device, Error, Features, Result, Shader, hal};
 
@@ -18,6 +20,31 @@ impl<A> ComputePipeline<A> {
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.inner.workgroup_size
     }
+
+    /// Compiles the form that [merges dispatches](crate::Encoder#merged-dispatches) now, and says whether there is one.
+    ///
+    /// No program needs this: the first long run of dispatches has it compiled in the background. It makes frames alike
+    /// from the first, for a benchmark, or for a [`Recording`](crate::Recording) that is made once.
+    pub fn prepare_merged_dispatches(&self) -> bool {
+        self.inner.wait_for_merged().is_some()
+    }
+
+    /// What the driver tells about the compiled shader, such as its registers and spills. It compiles the shader again,
+    /// and blocks meanwhile. Only Vulkan drivers with `VK_KHR_pipeline_executable_properties` tell anything.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a pipeline from foreign code, and [`Error::Backend`] if the driver fails.
+    #[doc(alias("registers", "spills", "vkGetPipelineExecutableStatisticsKHR"))]
+    pub fn statistics(&self) -> Result<ShaderStatistics> {
+        let (core, name) = (&self.inner.resource.core, self.inner.name());
+        let foreign = || Error::invalid(name, "a pipeline made from foreign code has no statistics");
+        let kernel = self.inner.kernel.as_deref().ok_or_else(foreign)?;
+        let code = kernel.code(core.info.shader_format, false)?;
+        // SAFETY: the pipeline was created from the same description.
+        let figures = unsafe { core.hal().shader_statistics(&kernel.desc(name.1, &code)) };
+        Ok(ShaderStatistics { figures: figures.map_err(|error| core.fail(name, error))? })
+    }
 }
 
 /// How to create a [`ComputePipeline`].
@@ -30,12 +57,21 @@ pub struct ComputePipelineDesc<'a> {
     constants: Vec<(&'a str, Value)>,
     subgroup_size: Option<u32>,
     unchecked: bool,
+    merge_dispatches: bool,
 }
 
 impl<'a> ComputePipelineDesc<'a> {
     /// The entry point of this name.
     pub fn new(shader: &'a Shader, entry: &'a str) -> Self {
-        Self { label: entry, shader, entry, constants: Vec::new(), subgroup_size: None, unchecked: false }
+        Self {
+            label: entry,
+            shader,
+            entry,
+            constants: Vec::new(),
+            subgroup_size: None,
+            unchecked: false,
+            merge_dispatches: true,
+        }
     }
 
     setters! {
@@ -43,6 +79,9 @@ impl<'a> ComputePipelineDesc<'a> {
         label: &'a str,
         /// The size that its subgroups (waves, warps) must have. It needs [`Features::SUBGROUP_SIZE_CONTROL`].
         subgroup_size: u32,
+        /// Whether long runs of its small dispatches are [merged](crate::Encoder#merged-dispatches), as they are by
+        /// default.
+        merge_dispatches: bool,
     }
 
     /// Sets a specialization constant, or WGSL's `override`. The size of a workgroup may be one.
@@ -68,7 +107,63 @@ impl<'a> ComputePipelineDesc<'a> {
     }
 }
 
+/// All that is needed to compile a compute pipeline again.
+pub(super) struct Kernel {
+    /// Its split form, once a dispatch has needed that.
+    pub split: OnceLock<hal::PipelineId>,
+    shader: Shader,
+    entry: String,
+    constants: Vec<(String, Value)>,
+    subgroup_size: Option<u32>,
+    debug_id: u32,
+    packing: Option<Arc<Packing>>,
+}
+
+impl Kernel {
+    fn code(&self, format: hal::ShaderFormat, split: bool) -> halcyte_shader::Result<Code> {
+        let constants: Vec<_> = self.constants.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+        let request = CodeRequest::new(format, &self.entry).constants(&constants).split(split);
+        let request = self.packing.as_ref().map_or(request, |packing| request.packed(&packing.packer));
+        self.shader.code(&request.pipeline_id(self.debug_id))
+    }
+
+    fn desc<'a>(&self, label: &'a str, code: &'a Code) -> hal::ComputePipelineDesc<'a> {
+        let layout = self.packing.as_ref().and_then(|packing| packing.layout);
+        hal::ComputePipelineDesc::new(code.as_hal()).label(label).subgroup_size(self.subgroup_size).layout(layout)
+    }
+
+    fn create_merged(&self, device: &dyn hal::Device, label: &str) -> Option<hal::Result<Merged>> {
+        let code = MergedCode::dispatches(&self.code(hal::ShaderFormat::SpirV, false).ok()?)?;
+        // SAFETY: it differs from the pipeline that was checked only in its ids, and in where it finds its arguments.
+        let created = unsafe { device.create_compute_pipelines(&[self.desc(label, &code.stages[0])]) };
+        created.into_iter().next().map(|id| Ok(Merged::new(id?, &code)))
+    }
+}
+
+impl Pipeline {
+    /// The [split form](hal::abi::split) of a compute pipeline, unless its code has none.
+    pub fn split(&self) -> Result<Option<hal::PipelineId>> {
+        let (core, Some(kernel)) = (&self.resource.core, self.kernel.as_deref()) else { return Ok(None) };
+        if let Some(id) = kernel.split.get() {
+            return Ok(Some(*id));
+        }
+        let code = match kernel.code(core.info.shader_format, true) {
+            Err(halcyte_shader::Error::CodeUnavailable { .. }) => return Ok(None),
+            code => code?,
+        };
+        // SAFETY: it differs from the pipeline that was checked only in its ids, and in where it finds its arguments.
+        let created = unsafe { core.hal().create_compute_pipelines(&[kernel.desc(self.name().1, &code)]) };
+        let id = only(created.into_iter().map(|id| id.map_err(|error| core.fail(self.name(), error))).collect())?;
+        if *kernel.split.get_or_init(|| id) != id {
+            // SAFETY: another thread was first, so nothing has seen ours.
+            unsafe { core.hal().destroy_pipeline(id) };
+        }
+        Ok(kernel.split.get().copied())
+    }
+}
+
 struct Prepared<'a> {
+    kernel: Kernel,
     desc: &'a ComputePipelineDesc<'a>,
     arguments: Arguments,
     uses_refs: bool,
@@ -147,23 +242,23 @@ impl Device {
     fn build_compute(&self, descs: &[ComputePipelineDesc<'_>], host: HostLayout) -> Vec<Result<Pipeline>> {
         let prepared = descs.iter().map(|desc| self.prepare_compute(desc, host)).collect();
         let create = |ready: &[&Prepared<'_>]| {
-            let descs: Vec<_> = ready
-                .iter()
-                .map(|Prepared { desc, arguments, code, .. }| {
-                    let layout = arguments.packing().and_then(|packing| packing.layout);
-                    hal::ComputePipelineDesc::new(code.as_hal())
-                        .label(desc.label)
-                        .subgroup_size(desc.subgroup_size)
-                        .layout(layout)
-                })
-                .collect();
+            let descs: Vec<_> =
+                ready.iter().map(|Prepared { kernel, desc, code, .. }| kernel.desc(desc.label, code)).collect();
             // SAFETY: our compiler made the code for this format, and its needs were checked against the device.
             unsafe { self.hal().create_compute_pipelines(&descs) }
         };
-        self.create_pipelines(prepared, create, |Prepared { desc, arguments, uses_refs, code }, id| {
+        self.create_pipelines(prepared, create, |Prepared { kernel, desc, arguments, uses_refs, code }, id| {
             let id = id.map_err(|error| self.core.fail(desc.name(), error))?;
             let mut pipeline = Pipeline::new(self, desc.name(), id, arguments);
             (pipeline.uses_refs, pipeline.workgroup_size) = (uses_refs, code.workgroup_size());
+            let kernel = Arc::new(kernel);
+            pipeline.kernel = Some(kernel.clone());
+            // Each dispatch binds its own uniform buffers.
+            if desc.merge_dispatches && kernel.packing.as_ref().is_none_or(|packing| packing.layout.is_none()) {
+                pipeline.allow_merging(Features::MERGED_DISPATCHES, move |device, label| {
+                    kernel.create_merged(device, label)
+                });
+            }
             Ok(pipeline)
         })
     }
@@ -182,18 +277,32 @@ impl Device {
                 return Err(Error::unsupported(name, format!("a subgroup size of {size}"), list(sizes)));
             }
         }
-        let request = CodeRequest::new(self.info().shader_format, desc.entry).constants(&desc.constants);
-        let request = arguments.packing().map_or(request, |packing| request.packed(&packing.packer));
-        let code = shader.code(&request.pipeline_id(self.core.pipeline_id(desc.label)))?;
+        let kernel = Kernel {
+            split: OnceLock::new(),
+            shader: shader.clone(),
+            entry: desc.entry.into(),
+            constants: desc.constants.iter().map(|&(name, value)| (name.into(), value)).collect(),
+            subgroup_size: desc.subgroup_size,
+            debug_id: self.core.pipeline_id(desc.label),
+            packing: arguments.packing().cloned(),
+        };
+        let code = kernel.code(self.info().shader_format, false)?;
         self.check_workgroup(name, code.workgroup_size())?;
         let memory = code.workgroup_memory().unwrap_or(0);
         within(name, "the size in bytes of its `groupshared` memory", memory, self.limits().max_workgroup_memory)?;
-        if let Some(matrix) = code.missing_matrix(&limits.cooperative_matrices) {
-            let shapes =
-                limits.cooperative_matrices.iter().map(|hal::MatrixShape { m, n, k, accumulator_bits, .. }| {
-                    format!("{m}×{k} and {k}×{n} of 16-bit floats into {accumulator_bits}-bit floats")
-                });
-            return Err(Error::unsupported(name, matrix, list(shapes)));
+        if entry.features.contains(Features::COOPERATIVE_MATRIX_2) {
+            let left = limits.max_workgroup_memory.saturating_sub(limits.matrix_workgroup_memory);
+            within(
+                name,
+                "the size in bytes of its `groupshared` memory, beside the driver's for matrices,",
+                memory,
+                left,
+            )?;
+        }
+        let shapes: Vec<_> = limits.matrix_shapes().copied().collect();
+        if let Some(matrix) = code.missing_matrix(&shapes) {
+            let offered: Vec<_> = shapes.iter().map(ToString::to_string).collect();
+            return Err(Error::unsupported(name, matrix, offered.join("; ")));
         }
         let (width, subgroup) = (code.workgroup_size()[0], desc.subgroup_size.unwrap_or(limits.max_subgroup_size));
         if entry.features.contains(Features::COOPERATIVE_MATRIX) && !width.is_multiple_of(subgroup) {
@@ -203,6 +312,6 @@ impl Device {
             );
             return Err(Error::invalid(name, problem));
         }
-        Ok(Prepared { desc, arguments, uses_refs: entry.uses_refs, code })
+        Ok(Prepared { kernel, desc, arguments, uses_refs: entry.uses_refs, code })
     }
 }

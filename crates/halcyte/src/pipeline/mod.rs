@@ -3,11 +3,14 @@
 mod arguments;
 pub(crate) mod cache;
 mod compute;
+mod merged;
 mod reload;
 mod render;
 mod render_desc;
+mod render_source;
 mod stage;
 mod state;
+mod statistics;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,10 +18,12 @@ use std::sync::Arc;
 pub(crate) use arguments::{Arguments, HostLayout, Packing};
 pub use compute::{ComputePipeline, ComputePipelineDesc};
 use halcyte_shader::reflect::ArgsLayout;
+pub(crate) use merged::Merged;
 pub use reload::Reloading;
 pub use render::RenderPipeline;
 pub use render_desc::RenderPipelineDesc;
 pub(crate) use state::Targets;
+pub use statistics::ShaderStatistics;
 
 use crate::device::core::unique;
 use crate::device::lifetimes::Native;
@@ -42,7 +47,10 @@ pub(crate) struct Pipeline {
     pub strip_indices: Option<Option<IndexFormat>>,
     /// For a mesh pipeline, the limits of its first stage.
     pub mesh_groups: Option<hal::extension::GroupLimits>,
-    batches: Option<Box<render::BatchedVariant>>,
+    source: Option<Arc<render_source::Source>>,
+    merged: Option<Arc<merged::MergedForm>>,
+    /// What a compute pipeline was made from, unless that is foreign code.
+    kernel: Option<Arc<compute::Kernel>>,
     resource: Resource,
 }
 
@@ -62,7 +70,9 @@ impl Pipeline {
             writes_depth: false,
             strip_indices: None,
             mesh_groups: None,
-            batches: None,
+            source: None,
+            merged: None,
+            kernel: None,
             resource: Resource::new(&device.core, name, 0, Ownership::None),
         }
     }
@@ -80,8 +90,10 @@ impl Tracked for Pipeline {
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        let batched = self.batches.as_mut().and_then(|batches| batches.id.take());
-        self.resource.retire(Native::Pipeline(self.id, batched), None, false);
+        let merged = self.merged.take().and_then(|form| form.retire());
+        let batched = self.source.as_ref().and_then(|source| source.batched.get().copied());
+        let split = self.kernel.as_ref().and_then(|kernel| kernel.split.get().copied());
+        self.resource.retire(Native::Pipeline(self.id, [batched.or(split), merged]), None, false);
     }
 }
 

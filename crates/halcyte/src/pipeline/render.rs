@@ -2,11 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use halcyte_shader::{Code, CodeRequest, Stage, Value};
+use halcyte_shader::{Code, Stage};
 
-use super::{Arguments, HostLayout, Packing, Pipeline, handle, only};
+use super::render_source::Source;
+use super::{Arguments, HostLayout, Pipeline, handle, only};
+#[cfg(doc)]
+use crate::Error;
 use crate::error::{Name, require, within};
-use crate::{Args, Device, Error, RenderPipelineDesc, RenderState, Result, Shader, hal};
+use crate::{Args, Device, Features, RenderPipelineDesc, Result, hal};
 
 handle! {
     /// A graphics pipeline: vertex and fragment shaders with their fixed-function state, ready to draw.
@@ -25,67 +28,13 @@ impl<A> RenderPipeline<A> {
     pub fn prepare_batches(&self) -> Result<()> {
         self.inner.batched().map(drop)
     }
-}
 
-/// What a pipeline was made from, kept so that its batched form can be made when it is first needed.
-pub(super) struct BatchedVariant {
-    pub id: OnceLock<hal::PipelineId>,
-    /// The vertex stage, and then any fragment stage, and then any task stage.
-    stages: Vec<(Shader, String)>,
-    constants: Vec<(String, Value)>,
-    debug_id: u32,
-    packing: Option<Arc<Packing>>,
-    state: RenderState,
-}
-
-impl BatchedVariant {
-    fn code(&self, format: hal::ShaderFormat, batched: bool) -> Result<Vec<Code>> {
-        let declares = |shader: &Shader, name: &str| shader.constants().iter().any(|constant| constant.name == name);
-        let code = |(shader, entry): &(Shader, String)| {
-            // Each library gets the constants that it declares. One that neither does is passed on, to be refused.
-            let wanted =
-                |name: &str| declares(shader, name) || !self.stages.iter().any(|(other, _)| declares(other, name));
-            let constants: Vec<_> = self
-                .constants
-                .iter()
-                .map(|(name, value)| (name.as_str(), *value))
-                .filter(|(name, _)| wanted(name))
-                .collect();
-            let request = CodeRequest::new(format, entry).constants(&constants).batched(batched);
-            let request = self.packing.as_ref().map_or(request, |packing| request.packed(&packing.packer));
-            let (first, is_fed) = (&self.stages[0], shader.entry(entry)?.stage == Stage::Fragment);
-            let request = if is_fed { request.fed_by(first.0.entry(&first.1)?) } else { request };
-            Ok(shader.code(&request.pipeline_id(self.debug_id))?)
-        };
-        self.stages.iter().map(code).collect()
-    }
-
-    fn desc<'a>(&'a self, label: &'a str, code: &'a [Code]) -> hal::RenderPipelineDesc<'a> {
-        hal::RenderPipelineDesc::new(code[0].as_hal(), code.get(1).map(Code::as_hal), &self.state).label(label)
-    }
-}
-
-impl Pipeline {
-    /// The form of a render pipeline that reads its arguments from a table.
-    pub fn batched(&self) -> Result<hal::PipelineId> {
-        let foreign = || Error::invalid(self.name(), "a pipeline made from foreign code cannot draw batches");
-        let batches = self.batches.as_deref().ok_or_else(foreign)?;
-        if self.layout.is_none() && batches.packing.is_none() {
-            return Ok(self.id);
-        }
-        if let Some(id) = batches.id.get() {
-            return Ok(*id);
-        }
-        let core = &self.resource.core;
-        let code = batches.code(core.info.shader_format, true)?;
-        // SAFETY: it differs from the pipeline that was checked only in where it finds its arguments.
-        let created = unsafe { core.hal().create_render_pipelines(&[batches.desc(self.name().1, &code)]) };
-        let id = only(created.into_iter().map(|id| id.map_err(|error| core.fail(self.name(), error))).collect())?;
-        if *batches.id.get_or_init(|| id) != id {
-            // SAFETY: another thread was first, so nothing has seen ours.
-            unsafe { core.hal().destroy_pipeline(id) };
-        }
-        self.batched()
+    /// Compiles the form that [merges draws](crate::RenderPass#merged-draws) now, and says whether there is one.
+    ///
+    /// No program needs this: the first long run of draws has it compiled in the background. It makes frames alike
+    /// from the first, for a benchmark, or for a [`Recording`](crate::Recording) that is made once.
+    pub fn prepare_merged_draws(&self) -> bool {
+        self.inner.wait_for_merged().is_some()
     }
 }
 
@@ -93,14 +42,15 @@ pub(crate) struct Prepared<'a> {
     pub name: Name<'a>,
     pub arguments: Arguments,
     pub uses_refs: bool,
-    source: BatchedVariant,
+    merges: bool,
+    source: Source,
     pub code: Vec<Code>,
     pub task: Option<Code>,
 }
 
 impl Prepared<'_> {
     pub fn desc(&self) -> hal::RenderPipelineDesc<'_> {
-        self.source.desc(self.name.1, &self.code).layout(self.arguments.packing().and_then(|packing| packing.layout))
+        self.source.desc(self.name.1, &self.code).layout(self.source.layout())
     }
 }
 
@@ -168,10 +118,14 @@ impl Device {
             // SAFETY: our compiler made the code for this format, and it and the state were checked against the device.
             unsafe { self.hal().create_render_pipelines(&descs) }
         };
-        self.create_pipelines(prepared, create, |Prepared { name, arguments, uses_refs, source, .. }, id| {
+        self.create_pipelines(prepared, create, |Prepared { name, arguments, uses_refs, merges, source, .. }, id| {
             let mut pipeline = Pipeline::new(self, name, id.map_err(|error| self.core.fail(name, error))?, arguments);
             pipeline.set_state(&source.state);
-            (pipeline.uses_refs, pipeline.batches) = (uses_refs, Some(Box::new(source)));
+            let source = Arc::new(source);
+            (pipeline.uses_refs, pipeline.source) = (uses_refs, Some(source.clone()));
+            if merges {
+                pipeline.allow_merging(Features::MULTI_DRAW, move |device, label| source.create_merged(device, label));
+            }
             Ok(pipeline)
         })
     }
@@ -207,16 +161,16 @@ impl Device {
         let arguments = Arguments::new(&self.core, name, &stages, host, &desc.vertex_buffers)?;
         let uses_refs = stages.iter().any(|stage| stage.uses_refs);
         self.check_state(name, &desc.state, fragment)?;
-        let source = BatchedVariant {
-            id: OnceLock::new(),
+        let source = Source {
             stages: shaders,
             packing: arguments.packing().cloned(),
             constants: desc.constants.iter().map(|(name, value)| ((*name).into(), *value)).collect(),
             debug_id: self.core.pipeline_id(desc.label),
             state: desc.state.clone(),
+            batched: OnceLock::new(),
         };
         let mut code = source.code(self.info().shader_format, false)?;
         let task = desc.task.and_then(|_| code.pop());
-        Ok(Prepared { name, arguments, uses_refs, code, task, source })
+        Ok(Prepared { name, arguments, uses_refs, merges: desc.merge_draws, code, task, source })
     }
 }

@@ -30,6 +30,7 @@ pub struct RenderPipelineDesc<'a> {
     pub(super) vertex_buffers: Vec<Field>,
     pub(super) state: RenderState,
     pub(super) unchecked: bool,
+    pub(super) merge_draws: bool,
 }
 
 impl<'a> RenderPipelineDesc<'a> {
@@ -50,6 +51,7 @@ impl<'a> RenderPipelineDesc<'a> {
             vertex_buffers: Vec::new(),
             state,
             unchecked: false,
+            merge_draws: true,
         }
     }
 
@@ -58,6 +60,8 @@ impl<'a> RenderPipelineDesc<'a> {
         label: &'a str,
         /// All of its fixed-function state at once.
         state: RenderState,
+        /// Whether long runs of its draws are [merged](crate::RenderPass#merged-draws), as they are by default.
+        merge_draws: bool,
     }
 
     /// Takes the fragment shader from another shader module.

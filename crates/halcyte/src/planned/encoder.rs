@@ -82,12 +82,16 @@ impl PlannedEncoder<'_> {
     ///
     /// # Errors
     ///
-    /// [`Error::WrongDevice`] or [`Error::WrongQueue`], and [`Error::WrongUsage`] for a planned resource.
+    /// [`Error::WrongDevice`] or [`Error::WrongQueue`], and [`Error::WrongUsage`] for a planned resource or a
+    /// [scratch buffer](crate::BufferDesc::scratch).
     pub fn claim(&mut self, resource: ResourceRef<'_>, changes: bool) -> Result<()> {
         let recorder = &mut **self.encoder.recorder;
         let (rules, used) = (&recorder.rules, &mut recorder.cmds[recorder.current].used);
         let effect = if changes { Effect::Write } else { Effect::Read };
         match resource {
+            ResourceRef::Buffer(buffer) if buffer.inner.resource.scratch => {
+                Err(Error::usage(buffer.name(), "imported", "it is a scratch buffer, which any pass may use unnamed"))
+            }
             ResourceRef::Buffer(buffer) => rules.acquire(used, &buffer.inner, effect),
             ResourceRef::Texture(texture) => rules.acquire(used, &texture.texture, effect),
         }

@@ -73,6 +73,9 @@ pub(super) struct Scope {
     guards_static: bool,
     /// Whether a command needs something in another state than it was declared in.
     changes_state: AtomicBool,
+    /// Whether the command in hand uses a scratch buffer, which is tracked like the encoder's own memory.
+    uses_scratch: AtomicBool,
+    has_used_scratch: bool,
     progress: Progress,
     /// The accesses of the command that the tracker has not seen.
     first: Vec<ResourceAccess>,
@@ -117,6 +120,7 @@ impl Scope {
             self.stop_tracking(tracker, &mut record);
         }
         (self.progress, self.reads_others, *self.changes_state.get_mut()) = (Progress::Empty, false, false);
+        self.has_used_scratch = false;
         self.uses.clear();
     }
 
@@ -153,7 +157,8 @@ impl Scope {
     /// Tells the tracker all that it has missed of the scope, before a command that it must look at.
     #[inline(never)]
     fn start_tracking(&mut self, tracker: &mut Tracker, accesses: &[ResourceAccess], implicit: ImplicitReads) {
-        let writes_internal = accesses.iter().any(|access| access.internal && access.writes());
+        let uses_scratch = std::mem::take(self.uses_scratch.get_mut());
+        let writes_internal = uses_scratch || accesses.iter().any(|access| access.internal && access.writes());
         self.wrote_internal |= writes_internal;
         self.unordered_internal = writes_internal || (self.unordered_internal && implicit != ImplicitReads::All);
         let progress = std::mem::replace(&mut self.progress, Progress::Tracked);
@@ -162,6 +167,10 @@ impl Scope {
         }
         if let Progress::OneCommand(implicit) = progress {
             tracker.recall(&self.first, implicit);
+        }
+        // The draws of earlier scopes may have read it, and the tracker was not told of those.
+        if uses_scratch && !std::mem::replace(&mut self.has_used_scratch, true) {
+            tracker.recall(&[], ImplicitReads::All);
         }
     }
 }
@@ -183,6 +192,10 @@ impl ExternalSync for Scope {
     fn check(&self, resource: &Resource, access: &ResourceAccess) -> Result<bool> {
         if self.declares(address(resource), access) {
             return Ok(true);
+        }
+        if resource.scratch {
+            self.uses_scratch.store(true, Ordering::Relaxed);
+            return Ok(false);
         }
         let aliased = matches!(resource.ownership, Ownership::Aliased { .. });
         if self.reads_others
@@ -214,6 +227,7 @@ impl ExternalSync for Scope {
         };
         let ready = matches!(self.progress, Progress::Empty)
             && !*self.changes_state.get_mut()
+            && !*self.uses_scratch.get_mut()
             && !accesses.iter().any(|access| access.internal)
             && match implicit {
                 ImplicitReads::None => true,

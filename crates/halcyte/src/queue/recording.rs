@@ -106,7 +106,7 @@ impl Device {
     /// Those are zeros, unless the host has written them, or any batch was `submitted` since then.
     fn restore_temporaries(&self, encoder: &mut Encoder, start: u64, submitted: bool) -> Result<()> {
         let (mut temporaries, mut snapshots) = (Vec::new(), None);
-        for temporary in encoder.recorder.written_since(start) {
+        for temporary in encoder.recorder.written_since(start).into_iter().filter(|it| !it.resource().scratch) {
             let changed = submitted || temporary.resource().uploaded.load(Ordering::Relaxed);
             let snapshot =
                 (changed && temporary.is_copyable()).then(|| self.room_for_copy(&temporary, encoder.queue(), true));

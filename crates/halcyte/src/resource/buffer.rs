@@ -17,6 +17,7 @@ pub struct BufferDesc<'a> {
     pub(crate) queue: Queue,
     pub(crate) shared: bool,
     pub(crate) refs: bool,
+    pub(crate) scratch: bool,
 }
 
 impl<'a> BufferDesc<'a> {
@@ -44,11 +45,26 @@ impl<'a> BufferDesc<'a> {
         Self { refs: true, ..self }
     }
 
+    /// Makes it temporary storage for a library's commands, whose contents matter only from one of those to the next.
+    ///
+    /// Any pass of a render graph may then use it unnamed, and a [`Recording`](crate::Recording) that creates it does not
+    /// restore it before each replay. It belongs to one queue, gives no references, and cannot be imported into a graph.
+    #[must_use]
+    #[doc(alias("workspace", "temp_storage"))]
+    pub fn scratch(self) -> Self {
+        Self { scratch: true, ..self }
+    }
+
     /// Checks the description, and gives the size to allocate.
     #[inline]
     pub(crate) fn check(&self, device: &Device, size: u64) -> Result<u64> {
         let name = Name("buffer", self.label);
         within(name, "its size in bytes", size, device.limits().max_buffer_size & !15)?;
+        require(
+            !self.scratch || !(self.shared || self.refs),
+            name,
+            "a scratch buffer is not shared, and gives no references",
+        )?;
         if self.refs {
             require(self.queue == Queue::Main && !self.shared, name, REFS_NEED_MAIN)?;
             within(name, "the size of a buffer that gives references", size, u32::MAX)?;
@@ -179,12 +195,9 @@ impl Device {
         let name = Name("buffer", desc.label);
         let reference =
             desc.refs.then(|| self.core.allocate(name, 0, || self.core.reserve_slot(abi::BUFFER_KIND))).transpose()?;
-        let buffer = UntypedBuffer::new(
-            Resource::new(&self.core, name, 0, Ownership::new(desc.queue, desc.shared)),
-            raw,
-            size,
-            reference,
-        );
+        let mut resource = Resource::new(&self.core, name, 0, Ownership::new(desc.queue, desc.shared));
+        resource.scratch = desc.scratch;
+        let buffer = UntypedBuffer::new(resource, raw, size, reference);
         buffer.publish();
         Ok(buffer)
     }
@@ -192,7 +205,7 @@ impl Device {
     /// A buffer of zeros that reuses one which an open encoder is done with, if there is such.
     #[inline]
     pub(crate) fn leased_buffer(&self, desc: &BufferDesc<'_>, size: u64, urgent: bool) -> Option<UntypedBuffer> {
-        let padded = desc.check(self, size).ok().filter(|_| !desc.shared && !desc.refs && size > 0)?;
+        let padded = desc.check(self, size).ok().filter(|_| !desc.shared && !desc.refs && !desc.scratch && size > 0)?;
         let handle = |resource, native: &Native| {
             let Native::Buffer(raw) = native else { unreachable!("only buffers have this class") };
             AnyResource::Buffer(UntypedBuffer::new(resource, *raw, size, None))
@@ -216,7 +229,8 @@ impl Device {
             // SAFETY: nothing has used it.
             Ok((raw, reference.inspect_err(|_| unsafe { core.hal().destroy_buffer(raw.id) })?))
         })?;
-        let resource = Resource::with_origin(core, name, bytes, Ownership::new(desc.queue, desc.shared), origin);
+        let mut resource = Resource::with_origin(core, name, bytes, Ownership::new(desc.queue, desc.shared), origin);
+        resource.scratch = desc.scratch;
         Ok(UntypedBuffer::new(resource, raw, size, reference))
     }
 }

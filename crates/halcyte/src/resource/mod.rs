@@ -92,6 +92,8 @@ pub(crate) struct Resource {
     pub created: u64,
     /// Whether it may have contents that no submitted encoder gave it.
     pub uploaded: AtomicBool,
+    /// Whether it is a [scratch buffer](BufferDesc::scratch).
+    pub scratch: bool,
     noun: &'static str,
     label: Option<Arc<str>>,
     /// What it counts for in the memory report, which [`Core::allocate`] has been told.
@@ -140,7 +142,19 @@ impl Resource {
         let label =
             if bytes > 0 { core.memory.label(name.1, bytes) } else { (!name.1.is_empty()).then(|| name.1.into()) };
         let (index, uploaded) = (id.index(), AtomicBool::new(matches!(origin, Origin::Foreign)));
-        Self { core: core.clone(), ownership, origin, id, index, created, uploaded, noun: name.0, label, bytes }
+        Self {
+            core: core.clone(),
+            ownership,
+            origin,
+            id,
+            index,
+            created,
+            uploaded,
+            scratch: false,
+            noun: name.0,
+            label,
+            bytes,
+        }
     }
 
     pub fn device(&self) -> Device {

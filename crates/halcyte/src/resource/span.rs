@@ -2,6 +2,7 @@
 
 use std::ops::{Bound, RangeBounds};
 
+use crate::error::within;
 use crate::hal::{self, Access, State};
 use crate::track::{Part, ResourceAccess};
 use crate::{Error, Result, UntypedBuffer};
@@ -35,7 +36,8 @@ impl<'a> UntypedSpan<'a> {
     pub(crate) fn check_elements(&self, element: u64) -> Result<()> {
         let alignment = 1 << element.trailing_zeros().min(4);
         if self.size.is_multiple_of(element) && self.offset.is_multiple_of(alignment) {
-            return Ok(());
+            // Only a 32-bit host can fail this.
+            return within(self.buffer.name(), "the number of elements", self.size / element, usize::MAX as u64);
         }
         self.refuse_elements(element, alignment)
     }

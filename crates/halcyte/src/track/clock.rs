@@ -9,6 +9,8 @@ use crate::hal::Access;
 /// A set of pipeline stages, one bit each: compute, copy, render, vertex input and indirect, build, and any.
 pub(crate) type Stages = u8;
 
+pub(super) const COMPUTE: Stages = 1;
+
 pub(crate) const COMPUTE_WRITE: Access = Access::COMPUTE_READ.union(Access::COMPUTE_WRITE);
 const COPY: Access = Access::COPY_READ.union(Access::COPY_WRITE);
 const BUILD: Access = Access::BUILD_READ.union(Access::BUILD_WRITE);
@@ -53,7 +55,15 @@ fn each(mut stages: Stages) -> impl Iterator<Item = usize> {
 /// Every access of these stages.
 #[inline]
 pub(super) fn access_mask(stages: Stages) -> Access {
-    each(stages).fold(Access::empty(), |all, index| all | STAGES[index])
+    const MASKS: [Access; 1 << STAGES.len()] = {
+        let (mut masks, mut set) = ([Access::empty(); _], 1_usize);
+        while set < masks.len() {
+            masks[set] = masks[set & (set - 1)].union(STAGES[set.trailing_zeros() as usize]);
+            set += 1;
+        }
+        masks
+    };
+    MASKS[usize::from(stages) % MASKS.len()]
 }
 
 pub(super) struct Clock {

@@ -15,8 +15,8 @@ pub(crate) mod tests;
 
 pub(crate) use access::is_write;
 pub use access::{ImplicitReads, Part, ResourceAccess};
+use clock::{COMPUTE, Clock, Stages, access_mask, stages};
 pub(crate) use clock::{COMPUTE_WRITE, RENDER_READ, RENDER_WRITE};
-use clock::{Clock, Stages, access_mask, stages};
 pub use list::AccessList;
 use records::{BufferRecord, SubresourceState, TextureRecord};
 use table::Table;
@@ -150,30 +150,30 @@ impl Tracker {
         self.barrier(before, after)
     }
 
-    /// [`command`](Self::command) for its commonest case: one that names only buffers, and changes no state.
+    /// [`command`](Self::command) for its commonest case: a dispatch that names only buffers, and changes no state.
     ///
-    /// It gives the barrier's two masks, of which the first is empty if none is needed. For any other command it gives
-    /// `None`, and looking has changed nothing that matters.
+    /// It gives what a barrier before [`COMPUTE_WRITE`] must wait for, which is empty if none is needed. For any other
+    /// dispatch it gives `None`, and looking has changed nothing that matters.
     #[inline(always)]
-    pub(crate) fn plain_command(&mut self, accesses: &[ResourceAccess]) -> Option<(Access, Access)> {
-        let (mut positions, mut used, mut hazard) = ([0_u32; 8], 0, false);
+    pub(crate) fn plain_dispatch(&mut self, accesses: &[ResourceAccess]) -> Option<Access> {
+        let (mut positions, mut hazard) = ([0_u32; 8], false);
         for (index, access) in accesses.iter().enumerate() {
+            debug_assert_eq!(stages(access.mask), COMPUTE);
             let Part::Buffer { id, range } = access.part else { return None };
             let position = self.buffers.find(id.0, |record| record.reset(id.0));
             *positions.get_mut(index)? = position as u32;
-            let (record, stages, write) = (&mut self.buffers.records[position], stages(access.mask), access.writes());
+            let (record, write) = (&mut self.buffers.records[position], access.writes());
             if record.state != access.state || write && !record.listed {
                 return None;
             }
-            hazard |= record.conflicts(range, write, stages, &self.clock);
-            hazard |= write && self.unsynchronized.readers(access) & stages != 0;
-            used |= stages;
+            hazard |= record.conflicts(range, write, COMPUTE, &self.clock);
+            hazard |= write && self.unsynchronized.readers(access) & COMPUTE != 0;
         }
-        let masks = if hazard { (self.order(used), access_mask(used)) } else { Default::default() };
+        let before = if hazard { self.order(COMPUTE) } else { Access::empty() };
         for (access, position) in accesses.iter().zip(&positions) {
             self.note_access(access, *position as usize);
         }
-        Some(masks)
+        Some(before)
     }
 
     /// Makes these stages wait for all that they have not, and gives what that is.
@@ -283,7 +283,7 @@ impl Tracker {
     fn rest(&mut self, first_class: usize, used: Stages) -> bool {
         let mut hazard = false;
         for class in first_class..2 {
-            for position in self.transitioned_buffers[class].drain(..) {
+            for &position in &self.transitioned_buffers[class] {
                 let record = &mut self.buffers.records[position as usize];
                 record.listed = false;
                 if record.wanted.is_none() && record.state != State::Read {
@@ -291,7 +291,7 @@ impl Tracker {
                     record.state = State::Read;
                 }
             }
-            for (position, range) in self.transitioned_textures[class].drain(..) {
+            for &(position, range) in &self.transitioned_textures[class] {
                 let record = &mut self.textures.records[position as usize];
                 let id = TextureId(record.id);
                 record.visit(range, |subresource, part| {
@@ -304,6 +304,8 @@ impl Tracker {
                     }
                 });
             }
+            self.transitioned_buffers[class].clear();
+            self.transitioned_textures[class].clear();
         }
         hazard
     }

@@ -1,6 +1,8 @@
 //! What shaders may use beyond the floor. Each kernel gives the right values with its features, and is refused by
 //! name without. The null backend stands in for a device that lacks one.
 
+mod matrices;
+
 use half::f16;
 
 use crate::common::*;
@@ -235,49 +237,6 @@ fn subgroups_combine_their_own_lanes(at_each_size: bool) -> Outcome {
             assert_eq!(sum, values.iter().sum());
             assert_eq!(thread[1], [before, *values.iter().max().unwrap(), odd, values[1]]);
         }
-    }
-    Ok(())
-}
-
-#[test]
-fn cooperative_matrices_multiply_in_every_shape_on_offer_given_cooperative_matrix() -> Outcome {
-    let device = gpu();
-    let mut shapes = device.limits().cooperative_matrices.clone();
-    if shapes.is_empty() {
-        shapes.push(hal::MatrixShape::new(16, 16, 16, 32));
-    }
-    for hal::MatrixShape { m, n, k, accumulator_bits, .. } in shapes {
-        let sum = if accumulator_bits == 16 { "half" } else { "float" };
-        let body = format!(
-            "typealias Use = linalg.CoopMatMatrixUse;
-            let sums = output.cast<{sum}>();
-            let a = input.loadMatrix<{m}, {k}, Use.MatrixA>(0, {k});
-            let b = input.loadMatrix<{k}, {n}, Use.MatrixB, linalg.CoopMatMatrixLayout.ColumnMajor>({m} * {k}, {k});
-            let c = sums.loadMatrix<{m}, {n}, Use.MatrixAccumulator>(0, {n});
-            sums.storeMatrix({m} * {n}, {n}, linalg.coopMatMulAdd<{sum}, false>(a, b, c));"
-        );
-        let shader = kernel("half", "half", &body);
-        // Whole subgroups must take part. If there are several, they all store the same values.
-        let desc = desc(&shader).constant("WIDTH", device.limits().max_subgroup_size);
-        needs(&device, &desc, Features::COOPERATIVE_MATRIX);
-        // Small integers, whose sums are exact even in half precision.
-        let [m, n, k] = [m, n, k].map(|side| side as usize);
-        let number = |i: usize| (i * i % 7) as f32 - 3.0;
-        let dot = |row, column| (0..k).map(|i| number(row * k + i) * number((m + column) * k + i)).sum::<f32>();
-        let expected: Vec<_> = (0..m * n).map(|i| dot(i / n, i % n) + i as f32).collect();
-
-        let input: Vec<_> = (0..(m + n) * k).map(|i| f16::from_f32(number(i))).collect();
-        let start = (0..2 * m * n).map(|i| i as f32);
-        let found: Vec<f32> = if accumulator_bits == 16 {
-            let start: Vec<_> = start.map(f16::from_f32).collect();
-            dispatch(&device, &desc, &input, &start, 1)?.into_iter().map(f16::to_f32).collect()
-        } else {
-            let halves = |sum: f32| [0, 16].map(|shift| f16::from_bits((sum.to_bits() >> shift) as u16));
-            let whole = |two: &[f16]| f32::from_bits(u32::from(two[0].to_bits()) | u32::from(two[1].to_bits()) << 16);
-            let start: Vec<_> = start.flat_map(halves).collect();
-            dispatch(&device, &desc, &input, &start, 1)?.chunks(2).map(whole).collect()
-        };
-        assert_eq!(found[m * n..], expected, "{m} by {n} by {k}, summed in {sum}");
     }
     Ok(())
 }

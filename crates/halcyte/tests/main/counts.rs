@@ -118,6 +118,7 @@ fn allocations_of_warm_frames(device: &Device) -> Result<u64> {
     let (target, image) =
         (target(device, 4, 4)?, device.create_texture(&TextureDesc::d2(RGBA, 4, 4).all_mips().storage())?);
     let top = image.mip(0)?;
+    textured.prepare_merged_draws();
     let frame = || -> Outcome {
         a.write(0, &[1, 2, 3])?;
         let mut encoder = device.encoder()?;

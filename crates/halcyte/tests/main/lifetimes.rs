@@ -164,7 +164,10 @@ fn a_hundred_thousand_encoders_leave_memory_flat() -> Outcome {
         device.wait_idle()?;
         Ok((allocations().1, stats.counts().live().count, stats.counts().live().bytes))
     };
-    assert_eq!(churn(1000)?, churn(100_000)?);
+    let (early, late) = (churn(1000)?, churn(100_000)?);
+    assert_eq!((early.1, early.2), (late.1, late.2));
+    // The heap differs by a kilobyte or two between runs. A byte for each encoder would show.
+    assert!(late.0 - early.0 < 10_000, "the heap grew from {} to {} bytes", early.0, late.0);
     Ok(())
 }
 

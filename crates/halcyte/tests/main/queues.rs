@@ -242,3 +242,19 @@ fn each_of_twenty_thousand_futures_is_woken_once_and_only_when_its_point_is_reac
     assert_eq!(woken.iter().count(), 0);
     Ok(())
 }
+
+#[test]
+fn a_device_opened_without_its_slow_features_lacks_them_and_still_serves_every_queue_given_vulkan() -> Outcome {
+    let (slow, validation) =
+        (Features::COMPUTE_QUEUE | Features::TRANSFER_QUEUE | Features::RAY_QUERIES, Validation::new());
+    let native = std::env::var_os("HALCYTE_VALIDATION").is_none_or(|value| value != "0");
+    let instance = Instance::new(&InstanceDesc::default().validation(native.then(|| validation.clone())));
+    let device = instance.default_adapter()?.open(&DeviceDesc::default().without(slow))?;
+    assert!(!(device.features() | device.hal().info().features).intersects(slow));
+    let buffer = device.create_buffer::<u32>(&BufferDesc::default().queue(Queue::Transfer), 2)?;
+    buffer.write(0, &[3, 4])?;
+    assert_eq!(buffer.read()?, [3, 4]);
+    drop((buffer, device));
+    assert_eq!(validation.take(), Vec::<String>::new());
+    Ok(())
+}

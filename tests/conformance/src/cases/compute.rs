@@ -83,7 +83,9 @@ unsafe fn a_batch_of_pipelines_comes_in_order_with_its_constants(cx: &Context<'_
     let descs = codes.each_ref().map(|code| ComputePipelineDesc::new(code.as_hal()).label("a\0b"));
     let pipelines = cx.pipelines(cx.device.create_compute_pipelines(&descs), 3)?;
     check(cx.device.create_compute_pipelines(&[]).is_empty(), "an empty batch gave results")?;
-    // Neither saving the cache, nor adding to it, nor destroying a sibling may harm a pipeline.
+    // Neither asking for statistics, saving the cache, adding to it, nor destroying a sibling may harm a pipeline.
+    let statistics = cx.device.shader_statistics(&descs[0])?;
+    check(statistics.iter().all(|figure| !figure.name.is_empty()), "a shader's statistic has no name")?;
     match cx.device.merge_pipeline_cache(&cx.device.pipeline_cache()?) {
         Err(Error::Unsupported(_)) => {}
         merged => merged?,

@@ -110,18 +110,54 @@ unsafe fn a_count_in_a_buffer_limits_the_draws(cx: &Context<'_>) -> Verdict {
     ids.expect(cx, |x, y| x < 3 && y == 0)
 }
 
+/// Arguments whose table paints column 0 red, 1 green and 2 blue, and the stride of that table. Each row has two quads,
+/// of which the second is the lower half of the column.
+unsafe fn table_of_columns(cx: &Context<'_>) -> Verdict<(Args, u32)> {
+    let (mut table, mut stride) = (Vec::new(), 0);
+    for (x, color) in (0..).zip([RED, GREEN, BLUE]) {
+        let quads = [quad(x..x + 1, 0..SIDE, 0.5), quad(x..x + 1, SIDE / 2..SIDE, 0.5)].concat();
+        let args = Uniforms::new(cx, &quads)?.paint(color);
+        stride = abi::batch_stride(args.len() as u32);
+        table.extend_from_slice(&args);
+        table.resize(((x + 1) * stride) as usize, 0);
+    }
+    Ok((Args::new().with(cx.upload(&table)?.read_address), stride))
+}
+
 unsafe fn each_draw_of_a_batch_reads_its_own_arguments(cx: &Context<'_>) -> Verdict {
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipelines("plain", &[one_target()], true)?[0]);
-    let mut table = Vec::new();
-    for (x, color) in (0..).zip([RED, GREEN, BLUE]) {
-        let args = Uniforms::new(cx, &quad(x..x + 1, 0..SIDE, 0.5))?.paint(color);
-        table.extend_from_slice(&args);
-        table.resize((x as usize + 1) * abi::batch_stride(args.len() as u32) as usize, 0);
-    }
     let (layout, words) = records(cx, &[&[6, 1, 0, 0][..]; 3]);
-    let (args, buffer) = (Args::new().with(cx.upload(&table)?.read_address), cx.upload(&words)?);
+    let ((args, _), buffer) = (table_of_columns(cx)?, cx.upload(&words)?);
     target.draw(cx, |list| list.draw_indirect(pipeline, &args, &IndirectDraws::new(buffer.id, 0, 3).layout(layout)))?;
     target.expect(cx, |x, _| *[RED, GREEN, BLUE].get(x as usize).unwrap_or(&CLEAR))
+}
+
+/// `record` makes three draws, of which the second is of its row's second quad.
+unsafe fn check_multi_draws(
+    cx: &Context<'_>,
+    record: impl Fn(&mut dyn CommandList, PipelineId, &[u8], &MultiDraw<'_>),
+) -> Verdict {
+    let (target, pipeline) = (Target::new(cx)?, cx.render_pipelines("plain", &[one_target()], true)?[0]);
+    let ((args, stride), indices) = (table_of_columns(cx)?, cx.buffer(&(10..22).collect::<Vec<u32>>())?);
+    for (indexed, starts) in [(false, [(0, 0), (6, 0), (0, 0)]), (true, [(0, -10), (0, -4), (6, -16)])] {
+        let ranges = starts.map(|(first, base_vertex)| DrawRange { first, count: 6, base_vertex });
+        target.draw(cx, |list| {
+            list.set_index_buffer(BufferRange::new(indices.id, 0, 48), IndexFormat::U32);
+            record(&mut **list, pipeline, &args, &MultiDraw::new(&ranges, stride).indexed(indexed));
+        })?;
+        let column = |x, y| [RED, GREEN, BLUE].get(x as usize).copied().filter(|_| x != 1 || y >= SIDE / 2);
+        target.expect(cx, |x, y| column(x, y).unwrap_or(CLEAR))?;
+    }
+    Ok(())
+}
+
+unsafe fn each_draw_of_a_multi_draw_has_its_own_range_and_row(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::MULTI_DRAW)?;
+    check_multi_draws(cx, |list, pipeline, args, draws| list.multi_draw(pipeline, args, draws))
+}
+
+unsafe fn a_direct_draw_reads_the_first_row_of_a_table(cx: &Context<'_>) -> Verdict {
+    check_multi_draws(cx, |list, pipeline, args, draws| draws.record_each(list, pipeline, args))
 }
 
 unsafe fn one_buffer_gives_both_indices_and_vertices(cx: &Context<'_>) -> Verdict {
@@ -171,6 +207,8 @@ cases![
     a_plain_record_that_starts_at_zero_is_right_on_every_device,
     a_count_in_a_buffer_limits_the_draws,
     each_draw_of_a_batch_reads_its_own_arguments,
+    each_draw_of_a_multi_draw_has_its_own_range_and_row,
+    a_direct_draw_reads_the_first_row_of_a_table,
     one_buffer_gives_both_indices_and_vertices,
     the_largest_index_restarts_a_strip,
 ];

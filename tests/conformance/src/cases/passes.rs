@@ -295,7 +295,32 @@ unsafe fn a_view_mask_draws_and_resolves_its_layers_alone(cx: &Context<'_>) -> V
     })
 }
 
+unsafe fn a_view_mask_clears_and_discards_its_layers_alone(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::MULTIVIEW)?;
+    let texture = cx.texture(&Target::desc(Format::Rgba8Unorm).layers(3))?;
+    let view = texture.view().dimension(ViewDimension::D2Array).usage(TextureUsage::ATTACHMENT);
+    let view = cx.view(&view.range(Subresources::new(0..1, 0..3)))?.id;
+    let (pipelines, uniforms) =
+        (cx.render_pipelines("plain", &[one_target().view_mask(0b101)], false)?, Uniforms::full(cx)?);
+    cx.run(|list| {
+        let keep = |color| ColorAttachment::new(view, clear_to(color));
+        let discard = ColorAttachment::new(view, Load::Keep).store(Store::Discard);
+        for (mask, attachment) in [(0b111, keep(BLUE)), (0b001, discard), (0b101, keep(GREEN))] {
+            list.next(PASS, &[(texture.into(), State::Attachment)]);
+            list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[attachment]).view_mask(mask));
+            if mask == 0b101 {
+                list.draw(pipelines[0], &uniforms.paint(RED), nth_quad(0));
+            }
+            list.end_render_pass();
+        }
+    })?;
+    (0..).zip([RED, BLUE, RED]).try_for_each(|(layer, color)| {
+        same("a layer", &cx.read_texture::<Pixel>(texture, texture.mip(0).layer(layer))?, &[color; PIXELS])
+    })
+}
+
 cases![
+    a_view_mask_clears_and_discards_its_layers_alone,
     a_view_mask_draws_and_resolves_its_layers_alone,
     a_clear_colour_is_converted_to_each_format,
     a_pass_that_keeps_draws_over_what_was_there,

@@ -6,12 +6,15 @@ mod number;
 mod options;
 mod picture;
 mod plan;
+mod timing;
 
 use std::mem::take;
 
 use anyhow::{Context, Result, bail, ensure};
 use halcyte::shader::{CompilerOptions, EntryPoint, Stage};
-use halcyte::{Buffer, BufferDesc, ComputePipelineDesc, Device, DynArgs, SamplerDesc, Shader, Texture, TextureDesc};
+use halcyte::{
+    Buffer, BufferDesc, ComputePipelineDesc, Device, DynArgs, Encoder, SamplerDesc, Shader, Texture, TextureDesc,
+};
 
 pub use self::options::Options;
 use self::plan::{Plan, Value};
@@ -56,16 +59,28 @@ pub fn run(options: &Options) -> Result<()> {
     let mut args = pipeline.args();
     let resources = plan.values.iter_mut().map(|(path, value)| bind(&device, &mut args, path, value));
     let resources = resources.collect::<Result<Vec<_>>>()?;
+    let dispatch = |encoder: &mut Encoder| {
+        encoder.dispatch_threads(&pipeline, &args, plan.threads).with_context(|| {
+            format!("cannot run {:?} threads in workgroups of {:?}", plan.threads, pipeline.workgroup_size())
+        })
+    };
+    let is_written =
+        |value: &Value<'_>| matches!(value, Value::Span { writable: true, .. } | Value::Texture { storage: true, .. });
+    let written = plan.values.iter().zip(&resources).filter(|((_, value), _)| is_written(value)).map(|pair| pair.1);
+    let restore = options.repeat.map(|_| timing::snapshot(&device, written)).transpose()?;
     let mut encoder = device.encoder()?;
-    encoder.dispatch_threads(&pipeline, &args, plan.threads).with_context(|| {
-        format!("cannot run {:?} threads in workgroups of {:?}", plan.threads, pipeline.workgroup_size())
-    })?;
+    dispatch(&mut encoder)?;
     device.wait(encoder.submit()?)?;
+    let mut report = String::new();
+    if let Some((count, restore)) = options.repeat.zip(restore) {
+        let times = timing::repeat(&device, count, &restore, dispatch)?;
+        report = timing::report(&device, &pipeline, plan.threads, times)?;
+    }
 
     let mut outputs = Vec::new();
     for (file, (name, destination)) in files.into_iter().zip(&options.outputs) {
         let parts = match plan.values.iter().zip(&resources).find(|((path, _), _)| path == name) {
-            Some(((_, Value::Span { element, elements }), Resource::Buffer(buffer))) => {
+            Some(((_, Value::Span { element, elements, .. }), Resource::Buffer(buffer))) => {
                 vec![npy::header(element, &elements.shape)?, array::without_padding(buffer.read()?, element)]
             }
             Some(((_, Value::Texture { picture, .. }), Resource::Texture(texture))) => {
@@ -75,6 +90,8 @@ pub fn run(options: &Options) -> Result<()> {
         };
         outputs.push((file, parts));
     }
+    // Before the files, since a command that fails changes none.
+    crate::output::print(&report)?;
     Ok(files::write(&outputs)?)
 }
 
@@ -111,7 +128,7 @@ fn bind(device: &Device, args: &mut DynArgs, path: &str, value: &mut Value<'_>) 
         Value::Sampler => {
             args.set_sampler(path, device.create_sampler(&SamplerDesc::default())?).map(|_| Resource::None)?
         }
-        Value::Span { element, elements } => {
+        Value::Span { element, elements, .. } => {
             log::debug!("`{path}` is {:?} of {element}", elements.shape);
             let desc = BufferDesc::new(path);
             let buffer = match &array::with_padding(take(&mut elements.bytes), element)[..] {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::{Context, Result, bail};
 use halcyte::shader::reflect::{SampleType, Scalar};
-use half::f16;
+use half::{bf16, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
@@ -48,6 +48,7 @@ impl Number {
         let unused = 64 - 8 * scalar.size();
         match (scalar, scalar.sample_type()) {
             (Scalar::F16, _) => Self::Float(f16::from_bits(bits as u16).to_f64()),
+            (Scalar::Bf16, _) => Self::Float(bf16::from_bits(bits as u16).to_f64()),
             (Scalar::F32, _) => Self::Float(f32::from_bits(bits as u32).into()),
             (_, SampleType::Float) => Self::Float(f64::from_bits(bits)),
             (_, SampleType::Uint) => Self::Integer(bits.into()),
@@ -73,6 +74,7 @@ impl Number {
         };
         let (bits, infinite) = match scalar {
             Scalar::F16 => (f16::from_f64(value).to_bits().into(), f16::from_f64(value).is_infinite()),
+            Scalar::Bf16 => (bf16::from_f64(value).to_bits().into(), bf16::from_f64(value).is_infinite()),
             Scalar::F32 => ((value as f32).to_bits().into(), (value as f32).is_infinite()),
             _ => (value.to_bits(), value.is_infinite()),
         };

@@ -29,6 +29,9 @@ pub struct Options {
     /// The size of an output [default: that of the first input of its kind]
     #[arg(long = "size", value_name = "FIELD=N|WxH", value_parser = size)]
     pub sizes: Vec<(String, Size)>,
+    /// Time N more runs, each on the same inputs, and print the GPU time, registers and spills
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    pub repeat: Option<u32>,
 }
 
 #[derive(Clone)]

@@ -16,6 +16,7 @@ pub enum Value<'a> {
     Plain(&'a Type, Vec<u8>),
     /// `elements.bytes` is empty for a span of zeros.
     Span {
+        writable: bool,
         element: &'a Type,
         elements: Elements,
     },
@@ -139,7 +140,7 @@ fn value<'a>(
                 bytes.extend(part);
             }
         }
-        return Ok(Value::Span { element, elements: Elements { bytes, shape: vec![1] } });
+        return Ok(Value::Span { writable, element, elements: Elements { bytes, shape: vec![1] } });
     }
     if input.is_none() && output.is_none() && size.is_none() {
         let name = path.rsplit('.').next().unwrap_or(path);
@@ -182,7 +183,7 @@ fn value<'a>(
             array::check_size(elements.len(), element, limits.max_buffer_size)?;
             // Its elements must be numbers for it to be saved.
             array::numbers_of(element)?;
-            Ok(Value::Span { element, elements })
+            Ok(Value::Span { writable, element, elements })
         }
         Type::Texture { dimension, sample, storage } => {
             ensure!(dimension == ViewDimension::D2, "the command line makes 2D textures only");

@@ -7,6 +7,7 @@ mod images;
 mod languages;
 #[cfg(target_os = "linux")]
 mod large;
+mod timing;
 mod wgpu;
 
 use std::fs;

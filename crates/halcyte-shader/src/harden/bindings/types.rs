@@ -176,6 +176,7 @@ pub(crate) fn number(module: &Module, ty: Id) -> Result<Scalar, String> {
     let (bits, choices) = match module.ty(module.scalar(ty)) {
         Ty::Int { bits, signed: false } => (bits, &[U8, U16, U32, U64][..]),
         Ty::Int { bits, signed: true } => (bits, &[I8, I16, I32, I64][..]),
+        Ty::Float { bits } if module.is_bfloat(ty) => (bits, &[Bf16][..]),
         Ty::Float { bits } => (bits, &[F16, F32, F64][..]),
         _ => (0, &[][..]),
     };

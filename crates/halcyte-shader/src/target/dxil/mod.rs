@@ -39,6 +39,9 @@ impl Target for Dxil {
         if job.packed {
             packed::load_group_counts(&mut module);
         }
+        if job.split {
+            super::split::lower(&mut module);
+        }
         harden::guard_formats(&mut module);
         let hlsl = job.write(&module, Language::Hlsl, "main", &|_| false)?;
 

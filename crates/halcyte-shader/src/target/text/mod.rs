@@ -77,6 +77,8 @@ pub(super) fn write(module: &Module, request: &Request<'_>) -> Result<String, Re
     let prelude = writer.pick(include_str!("prelude.hlsl"), include_str!("prelude.metal"));
     let is_precise = module.code().any(|inst| module.decoration(inst.id, Decoration::NoContraction).is_some());
     let pragmas = writer.pick("", "#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(off)\n");
+    let coherent = super::coherence::is_needed(module).then(|| writer.pick(" globallycoherent", " coherent(device)"));
+    let prelude = format!("#define HALCYTE_COHERENT{}\n{prelude}", coherent.unwrap_or_default());
     let Writer { globals, locals, body, .. } = writer;
     Ok(format!("{prelude}{}\n{globals}\n{signature}\n{{\n{locals}{body}}}\n", if is_precise { pragmas } else { "" }))
 }

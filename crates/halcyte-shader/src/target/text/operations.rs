@@ -223,6 +223,11 @@ impl Writer<'_> {
             Op::SampledImage => {}
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(inst),
             Op::DemoteToHelperInvocation => self.line(self.pick("discard;", "discard_fragment();")),
+            // An address is the same whatever it points to.
+            Op::Bitcast if self.is_address(inst.id) && self.is_address(operands[0]) => {
+                let address = self.value(operands[0]);
+                self.assign(inst, address);
+            }
             Op::Bitcast => {
                 let value = self.bitcast(inst.ty, operands[0]);
                 self.assign(inst, value);

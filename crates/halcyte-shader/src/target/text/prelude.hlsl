@@ -1,6 +1,6 @@
 // An address is a byte offset, and a descriptor index with its top bit set for an unordered access view.
 ByteAddressBuffer halcyte_readable[] : register(t0, space1);
-RWByteAddressBuffer halcyte_writable[] : register(u0, space1);
+HALCYTE_COHERENT RWByteAddressBuffer halcyte_writable[] : register(u0, space1);
 cbuffer halcyte_Draw : register(b1) { uint halcyte_base_vertex; uint halcyte_base_instance; uint halcyte_draw; };
 
 #define HALCYTE_WRITABLE(at) halcyte_writable[NonUniformResourceIndex(at[1] & 0x7fffffffu)]

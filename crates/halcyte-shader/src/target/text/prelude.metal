@@ -1,8 +1,8 @@
 #include <metal_stdlib>
 using namespace metal;
 
-template <typename T> inline T halcyte_load(ulong at, uint offset) { return *reinterpret_cast<device T*>(at + offset); }
-template <typename T> inline void halcyte_store(ulong at, uint offset, T value) { *reinterpret_cast<device T*>(at + offset) = value; }
+template <typename T> inline T halcyte_load(ulong at, uint offset) { return *reinterpret_cast<HALCYTE_COHERENT device T*>(at + offset); }
+template <typename T> inline void halcyte_store(ulong at, uint offset, T value) { *reinterpret_cast<HALCYTE_COHERENT device T*>(at + offset) = value; }
 
 // A handle is the address of an argument buffer that holds one texture or sampler.
 template <typename T> struct halcyte_Cell { T resource; };

@@ -12,8 +12,8 @@ use crate::sync::{Mutex, lock};
 pub enum Native {
     Buffer(hal::Buffer),
     Texture(Arc<NativeTexture>),
-    /// A pipeline, and its form for batches.
-    Pipeline(hal::PipelineId, Option<hal::PipelineId>),
+    /// A pipeline, with its batched or split form and its merged one.
+    Pipeline(hal::PipelineId, [Option<hal::PipelineId>; 2]),
     Commands(Box<dyn Commands>),
     /// An object of an extension, as the code that destroys it.
     Other(Box<Destroy>),
@@ -35,8 +35,8 @@ impl Native {
                     texture.views().into_iter().for_each(|view| device.destroy_view(view));
                     device.destroy_texture(texture.id);
                 }
-                Self::Pipeline(id, batched) => {
-                    [id].into_iter().chain(batched).for_each(|id| device.destroy_pipeline(id))
+                Self::Pipeline(id, variants) => {
+                    [id].into_iter().chain(variants.into_iter().flatten()).for_each(|id| device.destroy_pipeline(id))
                 }
                 Self::Commands(commands) => drop(commands),
                 Self::Other(destroy) => destroy(device),

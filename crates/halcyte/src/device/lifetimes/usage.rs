@@ -3,8 +3,8 @@
 //! Each live resource has a small *tracker index*, and each open encoder a table with a byte for each index. A use
 //! compares one byte, and the first use stores it. So recording takes no lock and counts no references.
 
-use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, LazyLock};
 
 /// A resource's position in usage tables. Past 65,536 live resources some share one, which only delays their freeing.
@@ -74,13 +74,12 @@ impl TrackerIds {
     }
 }
 
-/// Set while the encoder cannot leave a gap before its next command: in a render pass, and once it is being submitted.
-const GAPS_BLOCKED: u8 = 1;
-const GAP_WANTED: u8 = 2;
-
 #[repr(C)]
 struct Table {
-    signals: AtomicU8,
+    /// Set while the encoder cannot leave a gap before its next command: in a render pass, and once it is being submitted.
+    /// Whoever sets one of these two then reads the other, so at least one side sees both.
+    gaps_blocked: AtomicBool,
+    gap_wanted: AtomicBool,
     /// An index is marked if its byte is the generation, so a table is cleared only once in 255 encoders.
     marks: [AtomicU8; 1 << 16],
 }
@@ -110,7 +109,8 @@ impl UsageTable {
 
     /// Unmarks everything, given that only the first `indices` can have been marked.
     pub(super) fn clear(&mut self, indices: usize) {
-        self.table.signals.store(0, Relaxed);
+        self.table.gaps_blocked.store(false, Relaxed);
+        self.table.gap_wanted.store(false, Relaxed);
         self.generation = self.generation.checked_add(1).unwrap_or_else(|| {
             self.table.marks[..indices].iter().for_each(|mark| mark.store(0, Relaxed));
             1
@@ -132,30 +132,30 @@ impl UsageTable {
 
     /// Asks the encoder for a gap, and says whether that is sure to come before its next use of any resource.
     pub(super) fn ask_for_gap(&self) -> bool {
-        self.table.signals.fetch_or(GAP_WANTED, AcqRel) & GAPS_BLOCKED == 0
+        self.table.gap_wanted.store(true, SeqCst);
+        !self.table.gaps_blocked.load(SeqCst)
     }
 
     pub(super) fn gap_was_left(&self) {
-        self.table.signals.fetch_and(!GAP_WANTED, Release);
+        self.table.gap_wanted.store(false, Release);
     }
 
     /// Whether the encoder must leave a gap before its next command. A command that uses a resource which needs the gap
     /// got that resource after the request, and so sees it.
     #[inline(always)]
     pub fn wants_gap(&self) -> bool {
-        self.table.signals.load(Relaxed) & GAP_WANTED != 0
+        self.table.gap_wanted.load(Relaxed)
     }
 
     /// Refuses requests for a gap from now on, and says whether one came first.
     #[inline]
     pub fn block_gaps(&self) -> bool {
-        self.table.signals.fetch_or(GAPS_BLOCKED, AcqRel) & GAP_WANTED != 0
+        self.table.gaps_blocked.store(true, SeqCst);
+        self.table.gap_wanted.load(SeqCst)
     }
 
     #[inline]
     pub fn allow_gaps(&self) {
-        if self.table.signals.load(Relaxed) & GAPS_BLOCKED != 0 {
-            self.table.signals.fetch_and(!GAPS_BLOCKED, Release);
-        }
+        self.table.gaps_blocked.store(false, Release);
     }
 }
