@@ -29,8 +29,9 @@ pub struct Config {
 }
 
 impl Config {
-    pub(crate) fn read(path: &Path) -> Result<Self> {
-        let json = serde_json::from_slice(&crate::read(path)?);
+    /// `path` names the text in errors.
+    pub(crate) fn read(text: &[u8], path: &Path) -> Result<Self> {
+        let json = serde_json::from_slice(text);
         let json = json.map_err(|error| Error::file(path, format!("this is not JSON: {error}")))?;
         Self::parse(&json).map_err(|problem| Error::file(path, problem))
     }

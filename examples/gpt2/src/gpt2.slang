@@ -1,25 +1,12 @@
-// One token's step through GPT-2. What changes from token to token is in buffers, so the commands can be replayed.
+// What GPT-2 does between its matrix products. Each matrix of activations has a row for each token of a batch. What changes
+// from batch to batch is in buffers, so the commands can be replayed.
 import halcyte;
+import halcyte_collectives;
 
 static const uint THREADS = 256;
 
-groupshared float partial[THREADS];
-
-// Combines a value from every thread of the workgroup, and gives all of them the result.
-float reduce(uint lane, float value, IFunc<float, float, float> combine) {
-    partial[lane] = value;
-    for (uint gap = THREADS / 2; gap > 0; gap /= 2) {
-        GroupMemoryBarrierWithGroupSync();
-        if (lane < gap) partial[lane] = combine(partial[lane], partial[lane + gap]);
-    }
-    GroupMemoryBarrierWithGroupSync();
-    let result = partial[0];
-    GroupMemoryBarrierWithGroupSync();
-    return result;
-}
-
-float total(uint lane, float value) { return reduce(lane, value, (float a, float b) => a + b); }
-float largest(uint lane, float value) { return reduce(lane, value, (float a, float b) => max(a, b)); }
+// The tokens that a step takes. Its matrices may have more rows, which mean nothing.
+struct Batch { uint position; uint count; }
 
 struct Transpose { Span<float> input; SpanMut<float> output; uint rows; uint columns; }
 
@@ -28,122 +15,182 @@ void flip(uint3 id: SV_DispatchThreadID, uniform Transpose args) {
     if (id.x < args.columns && id.y < args.rows) args.output[id.x * args.rows + id.y] = args.input[id.y * args.columns + id.x];
 }
 
-struct Embed { Span<uint> position; Span<uint> tokens; Span<float> words; Span<float> places; SpanMut<float> output; }
+struct Embed { Span<Batch> batch; Span<uint> tokens; Span<float> words; Span<float> places; SpanMut<float> output; uint width; }
 
 [shader("compute"), numthreads(THREADS, 1, 1)]
 void embed(uint3 id: SV_DispatchThreadID, uniform Embed args) {
-    let position = args.position[0];
-    let width = args.output.len;
-    if (id.x < width) args.output[id.x] = args.words[args.tokens[position] * width + id.x] + args.places[position * width + id.x];
+    if (id.x >= args.width) return;
+    let batch = args.batch[0];
+    let position = batch.position + id.y;
+    float value = 0;
+    if (id.y < batch.count) value = args.words[args.tokens[position] * args.width + id.x] + args.places[position * args.width + id.x];
+    args.output[id.y * args.width + id.x] = value;
 }
 
-struct Normalize { Span<float> input; Span<float> gain; Span<float> bias; SpanMut<float> output; float epsilon; }
+// With a batch, only its last row is normalised, and becomes the first.
+struct Normalize { Span<Batch> batch; Span<float4> input; Span<float4> gain; Span<float4> bias; SpanMut<float4> output; float epsilon; }
 
+// The sum of some numbers, and of their squares.
+struct Moments : ILaneValue, IOperator {
+    float sum;
+    float squares;
+
+    typealias Value = Moments;
+    static Moments identity() { return { 0, 0 }; }
+    static Moments combine(Moments a, Moments b) { return { a.sum + b.sum, a.squares + b.squares }; }
+    Moments readLane(uint lane) { return { sum.readLane(lane), squares.readLane(lane) }; }
+}
+
+// One workgroup for each row. So small a kernel takes as long as it waits for memory, so it asks early for what it needs.
 [shader("compute"), numthreads(THREADS, 1, 1)]
-void layerNorm(uint lane: SV_GroupIndex, uniform Normalize args) {
-    let width = args.input.len;
-    float sum = 0, squares = 0;
-    for (uint i = lane; i < width; i += THREADS) sum += args.input[i];
-    let mean = total(lane, sum) / width;
+void layerNorm(uint row: SV_GroupID, uint lane: SV_GroupIndex, uniform Normalize args) {
+    let width = args.gain.len;
+    var gain = args.gain.loadClamped(lane);
+    var bias = args.bias.loadClamped(lane);
+    let input = args.input.slice((args.batch.len > 0 ? args.batch[0].count - 1 : row) * width, width);
+    // Measured from one of the numbers, the squares lose little to a large mean.
+    let origin = input[0].x;
+    var own = Moments.identity();
     for (uint i = lane; i < width; i += THREADS) {
-        let distance = args.input[i] - mean;
-        squares += distance * distance;
+        let x = input[i] - origin;
+        own = Moments.combine(own, Moments(dot(x, 1), dot(x, x)));
     }
-    let scale = rsqrt(total(lane, squares) / width + args.epsilon);
-    for (uint i = lane; i < width; i += THREADS) args.output[i] = (args.input[i] - mean) * scale * args.gain[i] + args.bias[i];
+    let all = Workgroup<Moments, THREADS>.reduce(own, lane);
+    let mean = all.sum / (4 * width);
+    let scale = rsqrt(max(all.squares / (4 * width) - mean * mean, 0) + args.epsilon);
+    for (uint i = lane; i < width; i += THREADS) {
+        if (i != lane) { gain = args.gain[i]; bias = args.bias[i]; }
+        args.output[row * width + i] = (input[i] - origin - mean) * scale * gain + bias;
+    }
 }
 
-// A matrix times a vector. The result starts `position * stride` into the output, which is how the cache is filled.
-struct Project { Span<float4> weights; Span<float> bias; Span<float4> input; SpanMut<float> output; Span<uint> position; uint stride; }
-
-[SpecializationConstant] const bool GELU = false;
-[SpecializationConstant] const bool ACCUMULATE = false;
-
-// Each weight is used once, so memory sets the speed: a row's threads read it side by side, 16 bytes each.
-static const uint LANES = 32;
-static const uint ROWS = THREADS / LANES;
-
-[shader("compute"), numthreads(LANES, ROWS, 1)]
-void project(uint3 group: SV_GroupID, uint3 thread: SV_GroupThreadID, uniform Project args) {
-    let width = args.input.len;
-    let row = group.x * ROWS + thread.y;
-    let exists = row < args.weights.len / width;
-    float4 sums = 0;
-    if (exists) for (uint i = thread.x; i < width; i += LANES) sums += args.weights[row * width + i] * args.input[i];
-    partial[thread.y * LANES + thread.x] = (sums.x + sums.y) + (sums.z + sums.w);
-    GroupMemoryBarrierWithGroupSync();
-    if (thread.x != 0 || !exists) return;
-
-    float value = args.bias.len > 0 ? args.bias[row] : 0;
-    for (uint i = 0; i < LANES; i++) value += partial[thread.y * LANES + i];
-    // The tanh form, as a sigmoid: some GPUs' tanh gives NaN for large arguments.
-    if (GELU) value /= 1 + exp(min(80, -1.5957691216 * (value + 0.044715 * value * value * value)));
-    let at = args.position[0] * args.stride + row;
-    args.output[at] = ACCUMULATE ? args.output[at] + value : value;
-}
-
-// For each position so far, the cache has the keys of all heads and then their values.
-struct Attend { Span<uint> position; Span<float4> query; Span<float4> cache; SpanMut<float4> output; uint heads; }
+// A row of `fresh` has the queries of all heads, their keys and their values. One of the cache has the last two.
+struct Attend { Span<Batch> batch; Span<float4> fresh; SpanMut<float4> cache; SpanMut<float4> output; uint width; uint heads; }
 
 static const uint MAX_CONTEXT = 1024;
+// A thread has this many loads on their way at once.
+static const uint LOADS = 16;
 groupshared float scores[MAX_CONTEXT];
 groupshared float4 mixes[THREADS];
+groupshared float totals[THREADS];
 
-// One workgroup for each head.
+// One head's keys and values. Those of this batch are not yet in the cache.
+struct History {
+    Span<float4> cache;
+    Span<float4> fresh;
+    uint cached;
+    uint width;
+
+    // The key of a position, and `width` later its value.
+    Span<float4> of(uint position) {
+        if (position < cached) return cache.slice(position * 2 * width);
+        return fresh.slice((position - cached) * 3 * width + width);
+    }
+
+    // One column of the values of every `step`th position from `first` on. Past `last`, that one is repeated.
+    float4[LOADS] values(uint column, uint first, uint step, uint last) {
+        float4 found[LOADS];
+        [ForceUnroll] for (uint i = 0; i < LOADS; i++) {
+            let position = min(first + i * step, last);
+            if (position < cached) found[i] = cache[(2 * position + 1) * width + column];
+            else found[i] = fresh[(3 * (position - cached) + 2) * width + column];
+        }
+        return found;
+    }
+}
+
+// One workgroup for each head of each token.
 [shader("compute"), numthreads(THREADS, 1, 1)]
-void attend(uint3 head: SV_GroupID, uint lane: SV_GroupIndex, uniform Attend args) {
-    let count = min(args.position[0] + 1, MAX_CONTEXT);
-    let width = args.query.len;
+void attend(uint2 group: SV_GroupID, uint lane: SV_GroupIndex, uniform Attend args) {
+    let batch = args.batch[0];
+    if (group.y >= batch.count) return;
+    let width = args.width;
     let size = width / args.heads;
-    let query = args.query.slice(head.x * size, size);
-    let keys = args.cache.slice(head.x * size);
-    let values = keys.slice(width);
+    let cache = args.cache.slice(group.x * size);
+    History history = { cache, args.fresh.slice(group.x * size), batch.position, width };
+    let query = history.fresh.slice(group.y * 3 * width, size);
+    let own = min(batch.position + group.y, MAX_CONTEXT - 1);
 
-    float highest = -3e38, sum = 0;
-    for (uint t = lane; t < count; t += THREADS) {
+    // A head has fewer columns than there are threads, so teams of threads share out the positions. The first values are
+    // on their way while the keys are scored.
+    let teams = THREADS / size;
+    let column = lane % size;
+    var values = history.values(column, lane / size, teams, own);
+    float4 entry[2] = { history.of(own)[column], history.of(own)[width + column] };
+
+    float highest = -3e38;
+    for (uint t = lane; t <= own; t += THREADS) {
+        let key = history.of(t);
         float score = 0;
-        for (uint i = 0; i < size; i++) score += dot(query[i], keys[t * 2 * width + i]);
+        for (uint first = 0; first < size && key.len != 0 && query.len != 0; first += LOADS) {
+            [ForceUnroll] for (uint i = 0; i < LOADS; i++)
+                score += select(first + i < size, dot(query.loadClamped(first + i), key.loadClamped(first + i)), 0);
+        }
         scores[t] = score * rsqrt(4.0 * size);
         highest = max(highest, scores[t]);
     }
-    highest = largest(lane, highest);
-    for (uint t = lane; t < count; t += THREADS) {
-        scores[t] = exp(scores[t] - highest);
-        sum += scores[t];
-    }
-    sum = total(lane, sum);
+    highest = Workgroup<Max<float>, THREADS>.reduce(highest, lane);
 
-    // A head has fewer columns than there are threads, so teams of threads share out the positions.
-    let teams = THREADS / size;
     float4 mix = 0;
-    for (uint t = lane / size; t < count; t += teams) mix += scores[t] * values[t * 2 * width + lane % size];
+    float total = 0;
+    for (uint first = lane / size; first <= own; first += teams * LOADS) {
+        if (first != lane / size) values = history.values(column, first, teams, own);
+        [ForceUnroll] for (uint i = 0; i < LOADS; i++) {
+            let t = first + i * teams;
+            let weight = select(t <= own, exp(scores[min(t, own)] - highest), 0);
+            mix += weight * values[i];
+            total += weight;
+        }
+    }
     mixes[lane] = mix;
+    totals[lane] = total;
     GroupMemoryBarrierWithGroupSync();
     if (lane >= size) return;
-    for (uint team = 1; team < teams; team++) mix += mixes[team * size + lane];
-    args.output[head.x * size + lane] = mix / sum;
+    for (uint team = 1; team < teams; team++) {
+        mix += mixes[team * size + lane];
+        total += totals[team * size + lane];
+    }
+    args.output[group.y * width + group.x * size + lane] = mix / total;
+    cache[2 * own * width + lane] = entry[0];
+    cache[(2 * own + 1) * width + lane] = entry[1];
 }
 
-struct Advance { Span<float> logits; SpanMut<uint> tokens; SpanMut<uint> position; }
+// The likeliest token of some. If any of their logits is not finite, it is ~0 with an infinite logit.
+struct Choice : ILaneValue {
+    float logit;
+    uint token;
 
-groupshared uint chosen;
+    Choice readLane(uint lane) { return { logit.readLane(lane), token.readLane(lane) }; }
+}
 
-// Moves to the next position. Given logits, it puts the likeliest token there, or ~0 if any of them is not finite.
+struct Likelier : IOperator {
+    typealias Value = Choice;
+    static Choice identity() { return { -3e38, ~0u }; }
+    static Choice combine(Choice a, Choice b) { return b.logit > a.logit || (b.logit == a.logit && b.token < a.token) ? b : a; }
+}
+
+struct Shortlist { Span<float> logits; SpanMut<Choice> choices; }
+
+// Each workgroup chooses among its share of the tokens.
+[shader("compute"), numthreads(THREADS, 1, 1)]
+void shortlist(uint id: SV_DispatchThreadID, uint group: SV_GroupID, uint lane: SV_GroupIndex, uniform Shortlist args) {
+    var best = Likelier.identity();
+    if (id < args.logits.len) best = { args.logits[id], id };
+    if ((asuint(best.logit) & 0x7f800000) == 0x7f800000) best = { asfloat(0x7f800000), ~0u };
+    best = Workgroup<Likelier, THREADS>.reduce(best, lane);
+    if (lane == 0) args.choices[group] = best;
+}
+
+struct Advance { Span<Choice> choices; SpanMut<uint> tokens; SpanMut<Batch> batch; }
+
+// Puts the likeliest token after the batch, and makes it the next batch.
 [shader("compute"), numthreads(THREADS, 1, 1)]
 void advance(uint lane: SV_GroupIndex, uniform Advance args) {
-    float best = -3e38, broken = 0;
-    uint token = ~0u;
-    for (uint i = lane; i < args.logits.len; i += THREADS) {
-        let logit = args.logits[i];
-        if ((asuint(logit) & 0x7f800000) == 0x7f800000) broken = 1;
-        if (logit > best) { best = logit; token = i; }
-    }
-    if (lane == 0) chosen = ~0u;
-    broken = largest(lane, broken);
-    if (largest(lane, best) == best && broken == 0) InterlockedMin(chosen, token);
-    GroupMemoryBarrierWithGroupSync();
+    var best = Likelier.identity();
+    for (uint i = lane; i < args.choices.len; i += THREADS) best = Likelier.combine(best, args.choices[i]);
+    best = Workgroup<Likelier, THREADS>.reduce(best, lane);
     if (lane != 0) return;
-    let next = args.position[0] + 1;
-    args.position[0] = next;
-    if (args.logits.len > 0) args.tokens[next] = chosen;
+    let next = args.batch[0].position + args.batch[0].count;
+    args.batch[0] = { next, 1 };
+    args.tokens[next] = best.token;
 }

@@ -1,54 +1,67 @@
-//! The commands that take one token through the model. The structs here match those of `gpt2.slang`.
+//! The commands that take a batch of tokens through the model. The structs here match those of `gpt2.slang`.
 
-use halcyte::{
-    Args, Buffer, BufferDesc, ComputePipeline, ComputePipelineDesc, Device, Encoder, Result, Shader, Span, SpanMut,
-};
+use halcyte::{Args, Buffer, BufferDesc, ComputePipeline, Data, Device, Encoder, Result, Shader, Span, SpanMut};
+use halcyte_kernels::{Activation, Gemm, Kernels, Matrix};
 
 use crate::Config;
-use crate::weights::{Block, Layer, Weights};
+use crate::weights::{Layer, Weights};
+
+/// The tokens that the next step takes.
+#[derive(Clone, Copy, Data)]
+#[repr(C)]
+pub struct Batch {
+    pub position: u32,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, Data)]
+#[repr(C)]
+struct Choice {
+    logit: f32,
+    token: u32,
+}
 
 #[derive(Args)]
 struct Embed<'a> {
-    position: Span<'a, u32>,
+    batch: Span<'a, Batch>,
     tokens: Span<'a, u32>,
     words: Span<'a, f32>,
     places: Span<'a, f32>,
     output: SpanMut<'a, f32>,
+    width: u32,
 }
 
 #[derive(Args)]
 struct Normalize<'a> {
-    input: Span<'a, f32>,
-    gain: Span<'a, f32>,
-    bias: Span<'a, f32>,
-    output: SpanMut<'a, f32>,
+    batch: Span<'a, Batch>,
+    input: Span<'a, [f32; 4]>,
+    gain: Span<'a, [f32; 4]>,
+    bias: Span<'a, [f32; 4]>,
+    output: SpanMut<'a, [f32; 4]>,
     epsilon: f32,
 }
 
 #[derive(Args)]
-struct Project<'a> {
-    weights: Span<'a, [f32; 4]>,
-    bias: Span<'a, f32>,
-    input: Span<'a, [f32; 4]>,
-    output: SpanMut<'a, f32>,
-    position: Span<'a, u32>,
-    stride: u32,
-}
-
-#[derive(Args)]
 struct Attend<'a> {
-    position: Span<'a, u32>,
-    query: Span<'a, [f32; 4]>,
-    cache: Span<'a, [f32; 4]>,
+    batch: Span<'a, Batch>,
+    fresh: Span<'a, [f32; 4]>,
+    cache: SpanMut<'a, [f32; 4]>,
     output: SpanMut<'a, [f32; 4]>,
+    width: u32,
     heads: u32,
 }
 
 #[derive(Args)]
-struct Advance<'a> {
+struct Shortlist<'a> {
     logits: Span<'a, f32>,
+    choices: SpanMut<'a, Choice>,
+}
+
+#[derive(Args)]
+struct Advance<'a> {
+    choices: Span<'a, Choice>,
     tokens: SpanMut<'a, u32>,
-    position: SpanMut<'a, u32>,
+    batch: SpanMut<'a, Batch>,
 }
 
 /// The kernels, and the buffers that they work in.
@@ -56,19 +69,19 @@ pub struct Step {
     config: Config,
     embed: ComputePipeline<Embed<'static>>,
     normalize: ComputePipeline<Normalize<'static>>,
-    project: ComputePipeline<Project<'static>>,
-    project_gelu: ComputePipeline<Project<'static>>,
-    project_add: ComputePipeline<Project<'static>>,
     attend: ComputePipeline<Attend<'static>>,
+    shortlist: ComputePipeline<Shortlist<'static>>,
     advance: ComputePipeline<Advance<'static>>,
 
-    /// The index in `tokens` of the one that the next step takes.
-    pub position: Buffer<u32>,
+    pub batch: Buffer<Batch>,
     pub tokens: Buffer<u32>,
     pub logits: Buffer<f32>,
+    choices: Buffer<Choice>,
+    // Each of these has room for a row for every token of the context.
     residual: Buffer<f32>,
     normalized: Buffer<f32>,
-    query: Buffer<f32>,
+    /// The queries, keys and values of the batch.
+    fresh: Buffer<f32>,
     attended: Buffer<f32>,
     hidden: Buffer<f32>,
     /// The keys and values of each block.
@@ -77,97 +90,78 @@ pub struct Step {
 
 impl Step {
     pub fn new(device: &Device, shader: &Shader, config: Config) -> Result<Self> {
-        let project = |label, gelu, accumulate| {
-            let desc = ComputePipelineDesc::new(shader, "project").label(label);
-            device.create_compute_pipeline::<Project>(&desc.constant("GELU", gelu).constant("ACCUMULATE", accumulate))
-        };
-        let floats = |len| device.create_buffer(&BufferDesc::new("activations"), len);
-        let cache = |_| device.create_buffer(&BufferDesc::new("key-value cache"), config.context * 2 * config.width);
+        let rows = |label, width| device.create_buffer(&BufferDesc::new(label), config.context * width);
+        let shortlist = device.compute_pipeline::<Shortlist>(shader, "shortlist")?;
         Ok(Self {
             config,
             embed: device.compute_pipeline::<Embed>(shader, "embed")?,
             normalize: device.compute_pipeline::<Normalize>(shader, "layerNorm")?,
-            project: project("project", false, false)?,
-            project_gelu: project("project, then GELU", true, false)?,
-            project_add: project("project, then add", false, true)?,
             attend: device.compute_pipeline::<Attend>(shader, "attend")?,
             advance: device.compute_pipeline::<Advance>(shader, "advance")?,
-            position: device.buffer(1)?,
+            batch: device.buffer(1)?,
             tokens: device.buffer(config.context)?,
-            logits: floats(config.vocabulary)?,
-            residual: floats(config.width)?,
-            normalized: floats(config.width)?,
-            query: floats(config.width)?,
-            attended: floats(config.width)?,
-            hidden: floats(config.inner)?,
-            caches: (0..config.layers).map(cache).collect::<Result<_>>()?,
+            logits: device.buffer(config.vocabulary)?,
+            choices: device.buffer(config.vocabulary.div_ceil(shortlist.workgroup_size()[0] as usize))?,
+            shortlist,
+            residual: rows("activations", config.width)?,
+            normalized: rows("activations", config.width)?,
+            fresh: rows("activations", 3 * config.width)?,
+            attended: rows("activations", config.width)?,
+            hidden: rows("activations", config.inner)?,
+            caches: (0..config.layers).map(|_| rows("key-value cache", 2 * config.width)).collect::<Result<_>>()?,
         })
     }
 
-    /// Adds the token at `position` to the caches, and moves on. With `predict`, it also writes the next token.
-    pub fn record(&self, encoder: &mut Encoder, weights: &Weights, predict: bool) -> Result<()> {
+    /// Adds a batch of up to `rows` tokens to the caches, writes the token that follows, and makes that the batch.
+    pub fn record(&self, kernels: &mut Kernels, encoder: &mut Encoder, weights: &Weights, rows: usize) -> Result<()> {
+        let (width, heads, count) = (self.config.width as u32, self.config.heads as u32, rows as u32);
+        let (batch, tokens, no_batch) = (self.batch.span(), self.tokens.span(), self.batch.slice(..0)?);
         let (words, places) = (weights.words.span(), weights.places.span());
-        let (position, tokens) = (self.position.span(), self.tokens.span());
-        let args = Embed { position, tokens, words, places, output: self.residual.span_mut() };
-        encoder.dispatch_threads(&self.embed, &args, [self.config.width as u32, 1, 1])?;
+        let args = Embed { batch, tokens, words, places, output: self.residual.span_mut(), width };
+        encoder.dispatch_threads(&self.embed, &args, [width, count, 1])?;
         for (block, cache) in weights.blocks.iter().zip(&self.caches) {
-            self.attention(encoder, block, cache)?;
-            self.normalize(encoder, &block.perceptron_norm)?;
-            multiply(encoder, &self.project_gelu, self.product(&block.perceptron_in, &self.normalized, &self.hidden)?)?;
-            multiply(encoder, &self.project_add, self.product(&block.perceptron_out, &self.hidden, &self.residual)?)?;
+            self.normalize(encoder, &block.attention_norm, no_batch, count)?;
+            kernels.gemm(encoder, &linear(&block.attention_in, rows, &self.normalized, &self.fresh))?;
+            let (fresh, cache) = (self.fresh.span().cast()?, cache.span_mut().cast()?);
+            let args =
+                Attend { batch, fresh, cache, output: self.attended.span_mut().cast()?, width: width / 4, heads };
+            encoder.dispatch(&self.attend, &args, [heads, count, 1])?;
+            kernels.gemm(encoder, &linear(&block.attention_out, rows, &self.attended, &self.residual).beta(1.0))?;
+
+            self.normalize(encoder, &block.perceptron_norm, no_batch, count)?;
+            let widen = linear(&block.perceptron_in, rows, &self.normalized, &self.hidden);
+            kernels.gemm(encoder, &widen.activation(Activation::Gelu))?;
+            kernels.gemm(encoder, &linear(&block.perceptron_out, rows, &self.hidden, &self.residual).beta(1.0))?;
         }
-        let mut logits = self.logits.slice(..0)?;
-        if predict {
-            self.normalize(encoder, &weights.last_norm)?;
-            let tied = Layer { weight: weights.words.clone(), bias: encoder.device().buffer(0)? };
-            multiply(encoder, &self.project, self.product(&tied, &self.normalized, &self.logits)?)?;
-            logits = self.logits.span();
-        }
-        let args = Advance { logits, tokens: self.tokens.span_mut(), position: self.position.span_mut() };
+        self.normalize(encoder, &weights.last_norm, batch, 1)?;
+        kernels.gemm(encoder, &product(&weights.words, [1, self.logits.len()], &self.normalized, &self.logits))?;
+        let args = Shortlist { logits: self.logits.span(), choices: self.choices.span_mut() };
+        encoder.dispatch(&self.shortlist, &args, [self.choices.len() as u32, 1, 1])?;
+        let args =
+            Advance { choices: self.choices.span(), tokens: self.tokens.span_mut(), batch: self.batch.span_mut() };
         encoder.dispatch(&self.advance, &args, [1, 1, 1])
     }
 
-    fn attention(&self, encoder: &mut Encoder, block: &Block, cache: &Buffer<f32>) -> Result<()> {
-        let (width, heads) = (self.config.width, self.config.heads as u32);
-        self.normalize(encoder, &block.attention_norm)?;
-        // The first third of the rows gives the query. The rest go straight to this position's place in the cache.
-        let all = self.product(&block.attention_in, &self.normalized, &self.query)?;
-        let third = all.weights.len() / 3;
-        multiply(encoder, &self.project, Project { weights: all.weights.slice(..third)?, ..all })?;
-        let (weights, bias) = (all.weights.slice(third..)?, all.bias.slice(width..)?);
-        let rest = Project { weights, bias, output: cache.span_mut(), stride: 2 * width as u32, ..all };
-        multiply(encoder, &self.project, rest)?;
-
-        let args = Attend {
-            position: self.position.span(),
-            query: self.query.span().cast()?,
-            cache: cache.span().cast()?,
-            output: self.attended.span_mut().cast()?,
-            heads,
-        };
-        encoder.dispatch(&self.attend, &args, [heads, 1, 1])?;
-        multiply(encoder, &self.project_add, self.product(&block.attention_out, &self.attended, &self.residual)?)
-    }
-
-    fn normalize(&self, encoder: &mut Encoder, layer: &Layer) -> Result<()> {
-        let (input, output) = (self.residual.span(), self.normalized.span_mut());
-        let (gain, bias, epsilon) = (layer.weight.span(), layer.bias.span(), self.config.epsilon);
-        encoder.dispatch(&self.normalize, &Normalize { input, gain, bias, output, epsilon }, [1, 1, 1])
-    }
-
-    fn product<'a>(&'a self, layer: &'a Layer, input: &'a Buffer<f32>, output: &'a Buffer<f32>) -> Result<Project<'a>> {
-        Ok(Project {
-            weights: layer.weight.span().cast()?,
-            bias: layer.bias.span(),
-            input: input.span().cast()?,
-            output: output.span_mut(),
-            position: self.position.span(),
-            stride: 0,
-        })
+    /// Normalises the first `rows` rows, or given a batch, the last of that.
+    fn normalize(&self, encoder: &mut Encoder, layer: &Layer, batch: Span<'_, Batch>, rows: u32) -> Result<()> {
+        let (input, output) = (self.residual.span().cast()?, self.normalized.span_mut().cast()?);
+        let (gain, bias, epsilon) = (layer.weight.span().cast()?, layer.bias.span().cast()?, self.config.epsilon);
+        encoder.dispatch(&self.normalize, &Normalize { batch, input, gain, bias, output, epsilon }, [rows, 1, 1])
     }
 }
 
-fn multiply(encoder: &mut Encoder, pipeline: &ComputePipeline<Project<'static>>, args: Project<'_>) -> Result<()> {
-    let rows = (args.weights.len() / args.input.len()) as u32;
-    encoder.dispatch(pipeline, &args, [rows.div_ceil(pipeline.workgroup_size()[1]), 1, 1])
+/// `weight` has a row for each column of the output.
+fn product<'a>(
+    weight: &'a Buffer<f32>,
+    [rows, columns]: [usize; 2],
+    input: &'a Buffer<f32>,
+    output: &'a Buffer<f32>,
+) -> Gemm<'a, f32> {
+    let terms = weight.len() / columns;
+    let weight = Matrix::new(weight.span(), columns, terms).transposed();
+    Gemm::new(Matrix::new(input.span(), rows, terms), weight, Matrix::new(output.span_mut(), rows, columns))
+}
+
+fn linear<'a>(layer: &'a Layer, rows: usize, input: &'a Buffer<f32>, output: &'a Buffer<f32>) -> Gemm<'a, f32> {
+    product(&layer.weight, [rows, layer.bias.len()], input, output).bias(layer.bias.span())
 }

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use gpt2::Model;
 use halcyte::{Device, DeviceDesc};
-use halcyte_layers::Stats;
+use halcyte_layers::{Call, Stats};
 use halcyte_testing::{gpu, gpu_with};
 use serde_json::json;
 use tiny::{CONTEXT, Tiny, VOCABULARY};
@@ -59,6 +59,19 @@ fn generating_records_no_dispatch_stays_inside_its_spans_and_stops_at_the_end_to
     assert_eq!(generate(&mut model, &[3, 4], 10).unwrap(), [first]);
     assert_eq!(model.generate(&[9], 10, |_| ControlFlow::Break(())).unwrap().len(), 1);
     assert_eq!((stats.counts().dispatches, device.take_faults().unwrap().faults), (0, vec![]));
+}
+
+#[test]
+fn a_prompt_of_any_length_takes_as_many_submits_as_one_token() {
+    let stats = Stats::new();
+    let device = gpu_with(&DeviceDesc::default(), |device| stats.wrap(device));
+    let mut model = load(&device, &Tiny::new(), "").unwrap();
+    let submits = [1, 64, 65, CONTEXT - 1].map(|length| {
+        stats.reset();
+        generate(&mut model, &vec![7; length], 1).unwrap();
+        stats.counts().calls(Call::Submit)
+    });
+    assert!(submits[0] > 0 && submits == [submits[0]; 4], "{submits:?}");
 }
 
 #[test]
