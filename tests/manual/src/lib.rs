@@ -15,6 +15,8 @@ pages! {
     BringingShaders = "docs/using/bringing-shaders.md";
     FromWgpu = "docs/using/from-wgpu.md";
     Compute = "docs/using/compute.md";
+    Kernels = "docs/using/kernels.md";
+    Profiling = "docs/using/profiling.md";
     Graph = "docs/using/graph.md";
     Layers = "docs/extending/layers.md";
     MeshAndRays = "docs/using/mesh-and-rays.md";

@@ -25,7 +25,12 @@ pub fn cargo(subcommand: &str, dir: &Path) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.arg(subcommand).arg("--manifest-path").arg(dir.join("Cargo.toml"));
     command.env("CARGO_TARGET_DIR", target_dir());
-    // `cargo run` describes xtask in these. Build scripts that watch them would run again after a plain `cargo build`.
+    without_package_variables(&mut command);
+    command
+}
+
+/// `cargo run` describes xtask in these. Build scripts that watch them would run again after a plain `cargo build`.
+pub fn without_package_variables(command: &mut Command) -> &mut Command {
     for (name, _) in env::vars_os() {
         if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
             command.env_remove(name);

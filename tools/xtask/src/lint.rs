@@ -1,11 +1,9 @@
 //! Formatting, lints and documentation, for all the code in the repository.
 
-use halcyte_setup::__xtask::{install, python, run as output};
-
 use crate::{
     Result,
     cargo::{cargo, execute, root},
-    downloads::pip_install,
+    python,
 };
 
 /// Runs every check, even after one has failed, and then names those that did.
@@ -28,15 +26,7 @@ pub fn run() -> Result {
         check(format!("rustdoc in {workspace}"), execute(doc.env("RUSTDOCFLAGS", "--deny=warnings")));
     }
 
-    let tools = install("python-lint-1", "ruff and mypy", |dir| pip_install(dir, &["ruff==0.14.*", "mypy==1.18.*"]))?;
-    let files = output(std::process::Command::new("git").current_dir(root()).args(["ls-files", "*.py"]))?;
-    let ruff = ["ruff", "check", "--no-cache", "--extend-select=ANN,B,I,UP", "--line-length=120"];
-    let format = ["ruff", "format", "--no-cache", "--check", "--line-length=120"];
-    let mypy = ["mypy", "--strict", "--scripts-are-modules", "--ignore-missing-imports", "--cache-dir=target/mypy"];
-    for args in [&ruff[..], &format, &mypy] {
-        let mut command = python()?;
-        command.current_dir(root()).env("PYTHONPATH", &tools).arg("-m").args(args).args(files.lines());
-        check(args[..2].join(" "), execute(&mut command));
-    }
+    python::lint(&mut check)?;
+
     if failed.is_empty() { Ok(()) } else { Err(format!("these failed: {}", failed.join(", ")).into()) }
 }

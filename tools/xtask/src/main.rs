@@ -1,5 +1,6 @@
 //! The project's own commands. Each sets up what it needs, in the per-user cache.
 
+mod c;
 mod cargo;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod cross;
@@ -8,6 +9,7 @@ mod environment;
 mod lint;
 mod package;
 mod probe;
+mod python;
 mod test;
 
 use std::{env, ffi::OsString, process::ExitCode};
@@ -26,9 +28,12 @@ Usage: cargo xtask COMMAND
                             Run the viewer, on this machine's GPU if it has one
   test [--gpu] [ARGS...]    Run all tests with validation on, or `cargo test ARGS`.
                             They use the software Vulkan driver unless --gpu is given
+  python [--gpu] [ARGS...]  Build the wheel, install it in a new environment, and run `pytest ARGS` there
   env [--gpu]               Print the `export` lines that the tests run under
   bench [--quick] [--json]  Run Halcyte and its peers in turns; --help shows more
-  lint                      Run rustfmt, clippy, rustdoc, ruff and mypy
+  lint                      Run rustfmt, clippy, rustdoc, ruff, mypy and stubtest
+  install-c PREFIX [--debug]
+                            Install the C libraries and headers, for pkg-config and CMake. DESTDIR stages them
   package                   Package the published crates, in target/package
   cross [--check]           Test Direct3D 12 under Wine, and check the Apple targets; --help shows more
 
@@ -45,8 +50,10 @@ fn main() -> ExitCode {
         Some("demo") => demo(args),
         Some("test") => test::run(driver, after_driver),
         Some("env") if after_driver.is_empty() => Environment::for_tests(driver).map(|tests| print!("{tests}")),
+        Some("python") => Environment::for_tests(driver).and_then(|tests| python::test(&tests, after_driver)),
         Some("bench") => bench(args),
         Some("lint") if args.is_empty() => lint::run(),
+        Some("install-c") => c::install(args),
         Some("package") if args.is_empty() => package::run(),
         #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         Some("cross") => cross::run(args),

@@ -7,15 +7,16 @@ use halcyte_setup::__xtask::run as output;
 use serde_json::Value;
 
 use crate::{
-    Result,
+    Result, c,
     cargo::{cargo, execute, root},
     environment::{Driver, Environment},
-    probe,
+    probe, python,
 };
 
-/// Runs `cargo test` with `args`, or with none, the tests of every workspace even after one has failed.
+/// Runs `cargo test` with `args`, or with none, the tests of every workspace and of Python, even after one has failed.
 pub fn run(driver: Driver, args: &[OsString]) -> Result {
-    let environment = Environment::for_tests(driver)?;
+    let mut environment = Environment::for_tests(driver)?;
+    c::install_for_tests(args, &mut environment)?;
     let lacking = lacking(driver, &environment)?;
     if let Ok(allowed) = env::var("HALCYTE_MAY_LACK")
         && let Some(need) = lacking.iter().find(|need| !allowed.split(',').any(|allowed| allowed == *need))
@@ -29,7 +30,8 @@ pub fn run(driver: Driver, args: &[OsString]) -> Result {
     };
     let outcome = if args.is_empty() {
         let all = [(".", "--workspace"), ("examples/custom-backend", "--workspace"), ("bench", "--package=bench")];
-        all.map(|(dir, packages)| test(dir, &[packages.into(), "--no-fail-fast".into()])).into_iter().collect()
+        let outcomes = all.map(|(dir, packages)| test(dir, &[packages.into(), "--no-fail-fast".into()]));
+        outcomes.into_iter().chain([python::test(&environment, &[])]).collect()
     } else {
         test(".", args)
     };
@@ -56,6 +58,8 @@ fn lacking(driver: Driver, environment: &Environment) -> Result<Vec<String>> {
         ("shared_files", root().join("../shared").exists()),
         ("xvfb", installed("Xvfb") && installed("xdotool")),
         ("wgpu_py", environment.has("HALCYTE_WGPU_PY")),
+        ("c_tools", c::has_tools()),
+        ("c_install", environment.has("HALCYTE_C_PREFIX")),
         ("headless_surfaces", driver == Driver::Software || probe::has_headless_surfaces()),
     ];
     let mut lacking: Vec<_> = needs.iter().filter(|(_, met)| !met).map(|(need, _)| need.to_string()).collect();

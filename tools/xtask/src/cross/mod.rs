@@ -38,7 +38,9 @@ usage: cargo xtask cross [--check | cargo SUBCOMMAND ARGS... | exec PROGRAM ARGS
 const LACKING: &[&str] = &[
     "cooperative_matrix",
     "indirect_count",
+    "merged_dispatches",
     "mesh_shaders",
+    "multi_draw",
     "multisampled_layers",
     "multiview",
     "pipeline_statistics",
@@ -66,6 +68,10 @@ const SKIPPED: &[&str] = &[
     "a_fragment_shader_reads_its_coverage",
     // It assigns a loop's phis one after another, so two variables that trade values end up equal.
     "spans_can_be_swapped_in_a_loop",
+    "the_tiles_of_larger_devices_are_right",
+    // It fails to create the pipelines of these, which compute with 64-bit numbers.
+    "wide_numbers_are",
+    "wide_sums_carry",
     // These are slow, and never reach Direct3D.
     "a_hundred_thousand_encoders",
     "everything_can_be_dropped_in_every_order",
@@ -123,11 +129,12 @@ fn check(rust: &Rust) -> Result<(Runner, Result)> {
     Ok((runner, clippy.map_err(Into::into).and(shaders)))
 }
 
-/// Runs the backend's tests, and those of the Slang module, the safe API and WebGPU on it.
+/// Runs the backend's tests, and those of the Slang module, the safe API, the kernels and WebGPU on it.
 fn test(rust: &Rust, runner: &Runner) -> Result {
     let mut test = runner.cargo(rust, "test");
     test.args(["--package", "halcyte-dx12", "--package", "halcyte-shader", "--package", "halcyte"]);
-    test.args(["--package", "halcyte-webgpu", "--test", "main", "--no-fail-fast", "--"]);
+    test.args(["--package", "halcyte-webgpu", "--package", "halcyte-kernels"]);
+    test.args(["--test", "main", "--no-fail-fast", "--"]);
     let outcome = execute(leave_out(&mut test, LACKING).args(SKIPPED.iter().flat_map(|name| ["--skip", name])));
     report(LACKING);
     eprintln!("Not run under Wine: any test whose name holds one of {SKIPPED:?}");
