@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use blade_graphics as blade;
-use harness::{Clock, Result};
+use harness::{Clock, Result, copy_in_parallel};
 
 pub fn context(timing: bool) -> Result<Arc<blade::Context>> {
     // SAFETY: this loads the system's Vulkan library.
@@ -147,11 +147,11 @@ impl Drop for Gpu {
 pub fn write(buffer: blade::Buffer, words: &[u32]) {
     assert!(size_of_val(words) as u64 <= buffer.size());
     // SAFETY: the buffer is mapped and large enough, and callers write only while the GPU is idle.
-    unsafe { buffer.data().cast::<u32>().copy_from_nonoverlapping(words.as_ptr(), words.len()) }
+    copy_in_parallel(unsafe { std::slice::from_raw_parts_mut(buffer.data().cast(), words.len()) }, words);
 }
 
 pub fn read(buffer: blade::Buffer, words: &mut [u32]) {
     assert!(size_of_val(words) as u64 <= buffer.size());
     // SAFETY: the buffer is mapped and large enough, and callers read only while the GPU is idle.
-    unsafe { buffer.data().cast::<u32>().copy_to_nonoverlapping(words.as_mut_ptr(), words.len()) }
+    copy_in_parallel(words, unsafe { std::slice::from_raw_parts(buffer.data().cast(), words.len()) });
 }

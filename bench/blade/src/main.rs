@@ -45,7 +45,7 @@ fn main() -> Result {
             Workload::Roundtrip(steps) => Box::new(compute::StepsRun::new(plain(), *steps, true)?),
             Workload::Create(create) => Box::new(memory::CreateRun { gpu: plain(), create: *create }),
             Workload::Transfer(words) => Box::new(memory::TransferRun::new(plain(), words)),
-            Workload::Ordinary(_) | Workload::Other { .. } => return Ok(None),
+            _ => return Ok(None),
         }))
     })
 }

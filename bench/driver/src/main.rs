@@ -18,6 +18,7 @@ const WORKLOADS: &[&str] = &[
     "draws",
     "materials",
     "materials_table",
+    "ranges",
     "ordinary",
     "cbuffer",
     "one_draw",
@@ -37,18 +38,32 @@ const WORKLOADS: &[&str] = &[
     "arithmetic",
     "zeroing",
     "mips",
+    "reduce",
+    "scan",
+    "select",
+    "histogram",
+    "sort",
+    "gemm_f32",
+    "gemm_f16",
+    "gpt2",
     // Last, because the GPU lowers its clock during these, and is slow to raise it.
     "transfer",
     "stream",
     "graph",
     "graph_compile",
+    "open",
 ];
 
 /// Takes minutes and needs cargo, so it runs only when named.
 const FOOTPRINT: &str = "smallest";
 
-/// Each is a program `bench-NAME` beside this one, with one or more contenders.
-const PROGRAMS: &[&str] = &["raw", "hal", "halcyte", "wgpu", "blade", "wgpu-30", "wgpu-on-halcyte"];
+/// Each has one or more contenders. It is a program `bench-NAME` beside this one, but for `cuda`, which is in Python.
+const PROGRAMS: &[&str] = &["raw", "hal", "halcyte", "halcyte-c", "wgpu", "blade", "wgpu-30", "wgpu-on-halcyte", CUDA];
+
+const CUDA: &str = "cuda";
+
+/// The workloads that `cuda` has. Only it and `halcyte` are started for them, and it for no others.
+const KERNELS: &[&str] = &["reduce", "scan", "select", "histogram", "sort", "gemm_f32", "gemm_f16", "gpt2"];
 
 /// Runs Halcyte and its peers in turns, and checks every result.
 #[derive(Parser)]

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::{Figure, Options, Result, find, process::Process};
+use crate::{CUDA, Figure, KERNELS, Options, Result, find, process::Process};
 
 /// Each figure is the median over rounds of the median over a round's frames. A failure is added to `failures`.
 pub fn measure(options: &Options, workloads: &[&str], failures: &mut Vec<String>) -> Vec<Figure> {
@@ -12,7 +12,9 @@ pub fn measure(options: &Options, workloads: &[&str], failures: &mut Vec<String>
     for round in 1..=rounds {
         for workload in workloads {
             // New processes, since wgpu's commands stay slower once a device has held many resources.
-            let mut entrants: Vec<_> = options.only.iter().map(|program| Entrant::new(program)).collect();
+            let takes_part =
+                |program: &&String| *program == "halcyte" || (*program == CUDA) == KERNELS.contains(workload);
+            let mut entrants: Vec<_> = options.only.iter().filter(takes_part).map(|name| Entrant::new(name)).collect();
             let start = Instant::now();
             let mut each = |step: &mut dyn FnMut(&mut Entrant) -> Result| {
                 for entrant in &mut entrants {
@@ -49,6 +51,9 @@ impl<'a> Entrant<'a> {
 
     fn prepare(&mut self, workload: &str, quick: bool, adapter: &mut Option<String>) -> Result {
         let process = self.process.insert(Process::start(self.program, quick)?);
+        if process.contenders.is_empty() {
+            return Ok(());
+        }
         let first = adapter.get_or_insert_with(|| {
             eprintln!("adapter: {}", process.adapter);
             process.adapter.clone()

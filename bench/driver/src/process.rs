@@ -6,7 +6,7 @@ use std::{
     process::{Child, ChildStdout, Command, Stdio},
 };
 
-use crate::{Figure, Result};
+use crate::{CUDA, Figure, Result};
 
 pub struct Process {
     pub adapter: String,
@@ -17,11 +17,15 @@ pub struct Process {
 
 impl Process {
     pub fn start(program: &str, quick: bool) -> Result<Self> {
-        let path = env::current_exe()?.with_file_name(format!("bench-{program}{}", env::consts::EXE_SUFFIX));
-        let mut child =
-            (Command::new(&path).args(quick.then_some("--quick")).stdin(Stdio::piped()).stdout(Stdio::piped()))
-                .spawn()
-                .map_err(|error| format!("{}: {error}", path.display()))?;
+        let mut command = if program == CUDA {
+            let mut python = Command::new(if cfg!(windows) { "python" } else { "python3" });
+            python.args(["-Xutf8", concat!(env!("CARGO_MANIFEST_DIR"), "/../cuda/main.py")]);
+            python
+        } else {
+            Command::new(env::current_exe()?.with_file_name(format!("bench-{program}{}", env::consts::EXE_SUFFIX)))
+        };
+        let mut child = (command.args(quick.then_some("--quick")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn())
+            .map_err(|error| format!("{}: {error}", command.get_program().display()))?;
         let output = BufReader::new(child.stdout.take().ok_or("no pipe")?);
         let mut process = Self { adapter: String::new(), contenders: Vec::new(), child, output };
         process.read_answer("", "")?;

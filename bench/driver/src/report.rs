@@ -69,16 +69,24 @@ pub fn targets(figures: &[Figure]) -> String {
         (["draws", "materials", "chain", "waves", "passes"], ["draws", "materials"], ["chain", "passes"]);
     let (raw, peers, all) = (["raw"], ["wgpu", "blade"], ["raw", "wgpu", "blade"]);
     row("`hal` ÷ `raw`, host", AtMost(1.03), WORKLOADS, &|w| ratio(w, "hal", &raw, "host"));
-    row("`halcyte` ÷ `raw`, host", AtMost(1.15), &main, &|w| ratio(w, "halcyte", &raw, "host"));
+    let (merged, level) = (["draws", "materials", "ranges"], ["materials_table", "chain", "waves", "passes"]);
+    row("`halcyte` ÷ `raw`, host", AtMost(0.5), &merged, &|w| ratio(w, "halcyte", &raw, "host"));
+    row("`halcyte` ÷ `raw`, GPU", AtMost(1.05), &merged, &|w| ratio(w, "halcyte", &raw, "gpu"));
+    row("`halcyte` ÷ `raw`, host", AtMost(1.05), &level, &|w| ratio(w, "halcyte", &raw, "host"));
     row("`halcyte` ÷ `raw`, host", AtMost(1.15), &["ordinary"], &|w| ratio(w, "halcyte", &raw, "host"));
     row("`halcyte` ÷ `wgpu`, host", AtMost(0.33), &["ordinary"], &|w| ratio(w, "halcyte", &["wgpu"], "host"));
     row("`halcyte` ÷ the better of `wgpu` and `blade`, host", AtMost(1.0), &main, &|w| {
         ratio(w, "halcyte", &peers, "host")
     });
+    row("`halcyte-c` ÷ `halcyte`, host", AtMost(1.15), &batched, &|w| ratio(w, "halcyte-c", &["halcyte"], "host"));
     row("`halcyte-batched` ÷ `raw`, host", AtMost(0.2), &batched, &|w| ratio(w, "halcyte-batched", &raw, "host"));
     row("`halcyte-batched` ÷ `raw`, whole frame", AtMost(0.5), &batched, &|w| {
         ratio(w, "halcyte-batched", &raw, "frame")
     });
+    row("`halcyte-batched` ÷ `raw`, GPU", AtMost(1.1), &batched, &|w| ratio(w, "halcyte-batched", &raw, "gpu"));
+    row("`halcyte` ÷ `raw`, opening a device", AtMost(1.1), &["open"], &|w| ratio(w, "halcyte", &raw, "open"));
+    row("The same, both with one queue", AtMost(1.1), &["open"], &|w| ratio(w, "halcyte-one-queue", &raw, "open"));
+    row("The same, both with three", AtMost(1.1), &["open"], &|w| ratio(w, "halcyte", &["raw-queues"], "open"));
     row("`halcyte-replay` ÷ `raw`, host", AtMost(0.05), &replayed, &|w| ratio(w, "halcyte-replay", &raw, "host"));
     row("`halcyte` ÷ the best of `raw`, `wgpu` and `blade`, GPU", AtMost(1.03), WORKLOADS, &|w| {
         ratio(w, "halcyte", &all, "gpu")
@@ -105,6 +113,12 @@ pub fn targets(figures: &[Figure]) -> String {
     row("`halcyte` ÷ `wgpu`, smallest program", AtMost(0.333), &["build_cpu", "size"], &|m| {
         ratio(FOOTPRINT, "halcyte", &["wgpu"], m)
     });
+    let (what, cuda) = ("`halcyte` ÷ `cuda`, GPU", |w: &str| ratio(w, "halcyte", &["cuda"], "gpu"));
+    row(what, AtMost(1.1), &["reduce", "scan", "select", "histogram"], &cuda);
+    row(what, AtMost(1.25), &["sort"], &cuda);
+    row(what, AtMost(1.15), &["gemm_f32"], &cuda);
+    row(what, AtMost(2.0), &["gemm_f16"], &cuda);
+    row("`halcyte` ÷ `cuda`, each token", AtMost(1.0), &["gpt2"], &|w| ratio(w, "halcyte", &["cuda"], "token"));
     let stock = |workload: &str, metric: &str| ratio(workload, "wgpu-on-halcyte", &["wgpu-30"], metric);
     let (what, halved) = ("`wgpu-on-halcyte` ÷ `wgpu-30`", ["draws", "materials", "passes", "waves"]);
     let rest: Vec<_> = WORKLOADS.iter().copied().filter(|w| !halved.contains(w) && *w != "one_draw").collect();
@@ -124,10 +138,10 @@ mod tests {
     #[test]
     fn a_missed_target_is_bold_and_an_unmeasured_one_has_no_row() {
         let rows =
-            [("draws", "raw", 100.0), ("draws", "halcyte", 110.0), ("chain", "raw", 10.0), ("chain", "halcyte", 12.0)];
+            [("waves", "raw", 100.0), ("waves", "halcyte", 90.0), ("chain", "raw", 10.0), ("chain", "halcyte", 12.0)];
         let table =
             targets(&rows.map(|(workload, contender, value)| Figure::new(workload, contender, "host", value, "ns")));
         let rows: Vec<_> = table.lines().skip(2).collect();
-        assert_eq!(rows, ["| `halcyte` ÷ `raw`, host | at most 1.15 | `draws` 1.10, `chain` **1.20** |"]);
+        assert_eq!(rows, ["| `halcyte` ÷ `raw`, host | at most 1.05 | `chain` **1.20**, `waves` 0.90 |"]);
     }
 }

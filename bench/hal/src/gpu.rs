@@ -3,7 +3,7 @@
 use halcyte_hal::*;
 use halcyte_shader::{CodeRequest, Compiler};
 pub use halcyte_vulkan::{CommandList as List, Device as Vulkan};
-use harness::{Clock, Result};
+use harness::{Clock, Result, copy_in_parallel};
 
 /// The device lives as long as the process.
 pub fn open() -> Result<&'static Vulkan> {
@@ -99,12 +99,8 @@ impl Gpu {
     pub fn write(&self, buffer: &Buffer, words: &[u32]) -> Result {
         // SAFETY: as stated above.
         unsafe {
-            buffer
-                .mapped
-                .ok_or("not mapped")?
-                .cast::<u32>()
-                .as_ptr()
-                .copy_from_nonoverlapping(words.as_ptr(), words.len());
+            let mapped = buffer.mapped.ok_or("not mapped")?.cast().as_ptr();
+            copy_in_parallel(std::slice::from_raw_parts_mut(mapped, words.len()), words);
             Ok(self.device.flush(buffer.id, 0..size_of_val(words) as u64)?)
         }
     }
@@ -114,9 +110,8 @@ impl Gpu {
         // SAFETY: as stated above.
         unsafe {
             self.device.invalidate(buffer.id, 0..size_of_val(words) as u64)?;
-            words
-                .as_mut_ptr()
-                .copy_from_nonoverlapping(buffer.mapped.ok_or("not mapped")?.cast::<u32>().as_ptr(), words.len());
+            let mapped = buffer.mapped.ok_or("not mapped")?.cast().as_ptr();
+            copy_in_parallel(words, std::slice::from_raw_parts(mapped, words.len()));
         }
         Ok(())
     }

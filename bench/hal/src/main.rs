@@ -22,7 +22,7 @@ fn main() -> Result {
             Workload::Roundtrip(steps) => Box::new(compute::StepsRun::new(gpu, *steps, true)?),
             Workload::Create(create) => Box::new(memory::CreateRun { gpu, create: *create }),
             Workload::Transfer(words) => Box::new(memory::TransferRun::new(gpu, words)?),
-            Workload::Ordinary(_) | Workload::Other { .. } => return Ok(None),
+            _ => return Ok(None),
         }))
     })
 }

@@ -46,9 +46,8 @@ impl Run for CreateRun {
     }
 }
 
-/// The words in each submit. The bus moves one piece while the host copies another. Smaller pieces are slower, since
-/// `memcpy` goes round the caches only for large ones.
-const PIECE: usize = 32 << 20;
+/// The words in each submit. The bus moves one piece while the host's threads copy another.
+const PIECE: usize = 8 << 20;
 
 struct Piece {
     list: List,

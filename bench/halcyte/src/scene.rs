@@ -74,8 +74,17 @@ fn run(
     Ok(Box::new(SceneRun { frames: Frames::new(device, false), scene: scene.clone(), target, record }))
 }
 
+/// How a scene's draws are made.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Calls {
+    Each,
+    /// One for each, with a range that varies.
+    Varied,
+    Batched,
+}
+
 /// A scene whose draws are each given their own arguments.
-fn direct<A>(device: Device, scene: &Scene, source: &str, args: Vec<A>, batched: bool) -> Result<Box<dyn Run>>
+fn direct<A>(device: Device, scene: &Scene, source: &str, args: Vec<A>, calls: Calls) -> Result<Box<dyn Run>>
 where
     A: Args + Sync + 'static,
 {
@@ -88,7 +97,13 @@ where
             }
             Ok(())
         };
-        if batched {
+        if calls == Calls::Varied {
+            let mut pass = encoder.render_pass(desc)?;
+            for (number, args) in args.iter().enumerate() {
+                pass.draw(&pipeline, args, 0..Scene::varied_vertices(number))?;
+            }
+            Ok(())
+        } else if calls == Calls::Batched {
             Ok(encoder.render_pass(desc)?.draw_batch(&pipeline, &args, &triangles)?)
         } else if threads > 1 {
             in_parallel(encoder.split_render_pass(desc, threads)?.zip(args.chunks(args.len().div_ceil(threads))), draw)
@@ -98,7 +113,7 @@ where
     })
 }
 
-pub fn prepare(device: Device, scene: &Scene, batched: bool) -> Result<Box<dyn Run>> {
+pub fn prepare(device: Device, scene: &Scene, calls: Calls) -> Result<Box<dyn Run>> {
     let desc = TextureDesc::d2(FORMAT, 1, 1);
     let desc = if scene.kind == SceneKind::Table { desc.refs() } else { desc };
     let textures = scene.texels.iter().map(|texel| device.create_texture_from(&desc, &[*texel]));
@@ -106,7 +121,7 @@ pub fn prepare(device: Device, scene: &Scene, batched: bool) -> Result<Box<dyn R
     match scene.kind {
         SceneKind::Colors | SceneKind::Threads(_) => {
             let args = |&harness::Draw { pixel, color, material }| Colored { pixel, color, material };
-            direct(device, scene, slang!("checked", "scene", "colors"), scene.draws.iter().map(args).collect(), batched)
+            direct(device, scene, slang!("checked", "scene", "colors"), scene.draws.iter().map(args).collect(), calls)
         }
         SceneKind::Materials => {
             // The arguments borrow the textures, and are kept beside them.
@@ -120,7 +135,7 @@ pub fn prepare(device: Device, scene: &Scene, batched: bool) -> Result<Box<dyn R
                 scene,
                 slang!("checked", "scene", "materials"),
                 scene.draws.iter().map(args).collect(),
-                batched,
+                calls,
             )
         }
         SceneKind::Table => {

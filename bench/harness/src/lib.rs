@@ -3,15 +3,17 @@
 //! A contender is a program that hands [`serve`] a function from a [`Workload`] to a [`Run`].
 
 mod clock;
+mod open;
 mod ordinary;
 mod serve;
 mod threads;
 mod workload;
 
 pub use clock::Clock;
+pub use open::{OpenRun, open_device};
 pub use ordinary::Ordinary;
 pub use serve::serve;
-pub use threads::{THREADS, in_parallel};
+pub use threads::{THREADS, copy_in_parallel, copy_share, in_parallel};
 pub use workload::*;
 
 /// Any failure ends the measurement, so its type does not matter.

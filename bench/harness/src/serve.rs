@@ -50,6 +50,8 @@ impl Case {
     fn turn(&mut self) -> Result<Vec<Sample>> {
         match &self.workload {
             Workload::Scene(scene) if scene.shares().len() > 1 => threads::with_pool_awake(|| self.sample()),
+            // Each frame is a process of its own, so there is nothing to warm up.
+            Workload::Open => self.frame(false),
             // These may start threads, which would inherit the one core.
             Workload::Transfer(_) | Workload::Other { .. } => self.sample(),
             _ => threads::on_one_core(|| self.sample()),

@@ -10,7 +10,7 @@ use std::{
 
 use crate::Result;
 
-/// The threads that the `threads` workload records on.
+/// The threads that the `threads` workload records on, and the most that `transfer` copies on.
 pub const THREADS: usize = 8;
 
 static POOL: LazyLock<rayon::ThreadPool> =
@@ -28,6 +28,26 @@ pub fn in_parallel<T: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T)
         }
     });
     results.into_iter().collect()
+}
+
+/// How many of `words` each thread copies. There are as many threads as Halcyte has for a large transfer.
+pub fn copy_share(words: usize) -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    words.div_ceil(CORES.min(THREADS))
+}
+
+/// Copies between slices of one length: on those threads, unless they are small.
+#[inline]
+pub fn copy_in_parallel(to: &mut [u32], from: &[u32]) {
+    if size_of_val(from) < 4 << 20 {
+        return to.copy_from_slice(from);
+    }
+    let share = copy_share(from.len());
+    let copied = in_parallel(to.chunks_mut(share).zip(from.chunks(share)), |(to, from)| {
+        to.copy_from_slice(from);
+        Ok(())
+    });
+    copied.expect("a copy cannot fail");
 }
 
 /// Runs `frames` with the pool's threads polling for work, as a game's job system does, if there are cores for that.

@@ -8,6 +8,8 @@ use crate::{Ordinary, Result, THREADS, compare};
 pub enum Workload {
     /// Small draws in one pass.
     Scene(Scene),
+    /// The same, where no draw has the [range of vertices](Scene::varied_vertices) of the one before.
+    Ranges(Scene),
     /// Draws with an ordinary shader.
     Ordinary(Ordinary),
     /// Small dispatches.
@@ -20,6 +22,8 @@ pub enum Workload {
     Create(Create),
     /// These words copied to the GPU, and back into memory that is ready for them.
     Transfer(Vec<u32>),
+    /// A device opened by a new process.
+    Open,
     /// Work that has no peer, defined by the contender that does it.
     Other {
         /// The workload's name.
@@ -38,6 +42,7 @@ impl Workload {
             "draws" => scene(SceneKind::Colors, size(100_000), 0),
             "materials" => scene(SceneKind::Materials, size(100_000), size(10_000)),
             "materials_table" => scene(SceneKind::Table, size(100_000), size(10_000)),
+            "ranges" => Self::Ranges(Scene::new(SceneKind::Materials, size(100_000), size(10_000))),
             "ordinary" => Self::Ordinary(Ordinary::new(size(100_000), size(10_000), None)),
             "cbuffer" => Self::Ordinary(Ordinary::new(1, 1, Some(size(1024)))),
             "one_draw" => scene(SceneKind::Table, 1, size(10_000)),
@@ -50,6 +55,7 @@ impl Workload {
             "roundtrip" => Self::Roundtrip(Steps { waves: 1, width: 1 }),
             "passes" => Self::Passes(Passes { count: size(1_000) }),
             "create" => Self::Create(Create { count: size(10_000) }),
+            "open" => Self::Open,
             "transfer" => Self::Transfer((0..size(64 << 20)).map(scramble).collect()),
             _ => Self::Other { name: name.to_owned(), quick },
         }
@@ -58,14 +64,18 @@ impl Workload {
     /// What a frame's host nanoseconds are divided by, and the unit that gives.
     pub(crate) fn host_unit(&self) -> Option<(f64, &'static str)> {
         match self {
-            Self::Scene(scene) | Self::Ordinary(Ordinary { scene, .. }) if scene.draws.len() > 1 => {
+            Self::Scene(scene) | Self::Ranges(scene) | Self::Ordinary(Ordinary { scene, .. })
+                if scene.draws.len() > 1 =>
+            {
                 Some((scene.draws.len() as f64, "ns/draw"))
             }
-            Self::Ordinary(_) | Self::Scene(_) | Self::Roundtrip(_) | Self::Transfer(_) => Some((1e3, "µs")),
+            Self::Ordinary(_) | Self::Scene(_) | Self::Ranges(_) | Self::Roundtrip(_) | Self::Transfer(_) => {
+                Some((1e3, "µs"))
+            }
             Self::Steps(steps) => Some(((steps.waves * steps.width).into(), "ns/dispatch")),
             Self::Passes(passes) => Some((passes.count.into(), "ns/pass")),
             Self::Create(create) => Some((create.count.into(), "ns/buffer")),
-            Self::Other { .. } => None,
+            Self::Open | Self::Other { .. } => None,
         }
     }
 
@@ -129,6 +139,12 @@ impl Scene {
         let draw =
             |i| Draw { pixel: [i % width, i / width], color: scramble(i), material: scramble(i) % textures.max(1) };
         Self { kind, draws: (0..draws).map(draw).collect(), texels: (0..textures).map(|i| !scramble(i)).collect() }
+    }
+
+    /// How many vertices a draw of `ranges` has. Those after the third make no triangle.
+    #[inline]
+    pub fn varied_vertices(draw: usize) -> u32 {
+        3 + (draw & 1) as u32
     }
 
     /// How many threads record the scene, if it is split at all.

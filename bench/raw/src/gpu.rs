@@ -1,11 +1,11 @@
-//! The device and its one queue.
+//! The device, and the one queue that is used.
 
 use std::{
     cell::{Cell, RefCell},
     time::{Duration, Instant},
 };
 
-use ash::vk;
+use ash::{ext::multi_draw, vk};
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use harness::Result;
 
@@ -18,6 +18,8 @@ pub struct Gpu {
     pub timestamps: vk::QueryPool,
     pub timestamp_period: f32,
     pub uniform_alignment: usize,
+    /// `VK_EXT_multi_draw`, and the most draws in one of its calls.
+    pub multi_draw: Option<(multi_draw::DeviceFn, usize)>,
     queue: vk::Queue,
     timeline: vk::Semaphore,
     submitted: Cell<u64>,
@@ -27,7 +29,8 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn new() -> Result<Self> {
+    /// With `side_queues` it also has a queue that only computes and one that only copies, where the GPU has those.
+    pub fn new(side_queues: bool) -> Result<Self> {
         // SAFETY: the library is the system's Vulkan loader, and each call gets handles that were made just above it.
         unsafe {
             let entry = ash::Entry::load()?;
@@ -43,11 +46,18 @@ impl Gpu {
                     _ => 1,
                 })
                 .ok_or("no device has Vulkan 1.3")?;
-            let family = (instance.get_physical_device_queue_family_properties(physical_device).iter())
-                .position(|family| family.queue_flags.contains(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE))
-                .ok_or("no queue can draw")? as u32;
+            let families = instance.get_physical_device_queue_family_properties(physical_device);
+            let both = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+            let find = |can| families.iter().position(|family| family.queue_flags & both == can).map(|at| at as u32);
+            let family = find(both).ok_or("no queue can draw")?;
+            let others = [vk::QueueFlags::COMPUTE, vk::QueueFlags::empty()].map(find).into_iter().flatten();
+            let queue =
+                |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);
+            let queues = Vec::from_iter([family].into_iter().chain(others.filter(|_| side_queues)).map(queue));
 
-            let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+            let has_multi_draw = (instance.enumerate_device_extension_properties(physical_device)?.iter())
+                .any(|extension| extension.extension_name_as_c_str() == Ok(multi_draw::NAME));
+            let mut version_1_1 = vk::PhysicalDeviceVulkan11Features::default().shader_draw_parameters(true);
             let core = vk::PhysicalDeviceFeatures::default()
                 .shader_sampled_image_array_dynamic_indexing(true)
                 .shader_int64(true);
@@ -59,11 +69,19 @@ impl Gpu {
                 .shader_sampled_image_array_non_uniform_indexing(true);
             let mut version_1_3 =
                 vk::PhysicalDeviceVulkan13Features::default().dynamic_rendering(true).synchronization2(true);
-            let info = vk::DeviceCreateInfo::default()
+            let mut info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_features(&core)
+                .push_next(&mut version_1_1)
                 .push_next(&mut version_1_2)
                 .push_next(&mut version_1_3);
+            let mut feature = vk::PhysicalDeviceMultiDrawFeaturesEXT::default().multi_draw(true);
+            let (names, mut limit) = ([multi_draw::NAME.as_ptr()], vk::PhysicalDeviceMultiDrawPropertiesEXT::default());
+            if has_multi_draw {
+                info = info.enabled_extension_names(&names).push_next(&mut feature);
+                let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut limit);
+                instance.get_physical_device_properties2(physical_device, &mut properties);
+            }
             let device = instance.create_device(physical_device, &info, None)?;
 
             let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
@@ -71,6 +89,9 @@ impl Gpu {
             Ok(Self {
                 adapter: properties.device_name_as_c_str()?.to_string_lossy().into_owned(),
                 family,
+                multi_draw: has_multi_draw.then(|| {
+                    (multi_draw::Device::new(&instance, &device).fp().clone(), limit.max_multi_draw_count as usize - 1)
+                }),
                 allocator: RefCell::new(Allocator::new(&AllocatorCreateDesc {
                     instance,
                     device: device.clone(),

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
-use harness::{Clock, Create, Result, Run, compare};
+use harness::{Clock, Create, Result, Run, compare, copy_in_parallel};
 
 use crate::{
     arena::{Arena, Buffer},
@@ -36,9 +36,8 @@ impl Run for CreateRun {
     }
 }
 
-/// The words in each submit. The bus moves one piece while the host copies another. Smaller pieces are slower, since
-/// `memcpy` goes round the caches only for large ones.
-const PIECE: usize = 32 << 20;
+/// The words in each submit. The bus moves one piece while the host's threads copy another.
+const PIECE: usize = 8 << 20;
 
 pub struct TransferRun {
     gpu: &'static Gpu,
@@ -67,7 +66,7 @@ impl TransferRun {
         for (((commands, staging, _), words), at) in
             self.pieces.iter().zip(self.sent.chunks(PIECE)).zip((0..).step_by(PIECE * 4))
         {
-            self.arena.words(*staging)[..words.len()].copy_from_slice(words);
+            copy_in_parallel(&mut self.arena.words(*staging)[..words.len()], words);
             last = commands.submit(self.gpu, |commands| {
                 commands.copy((staging.raw, 0), (self.buffer, at), size_of_val(words) as u64);
                 Ok(())
@@ -89,7 +88,7 @@ impl TransferRun {
         }
         for (((.., staging), words), value) in self.pieces.iter().zip(self.received.chunks_mut(PIECE)).zip(values) {
             clock.wait(|| self.gpu.wait(value))?;
-            words.copy_from_slice(&self.arena.words(*staging)[..words.len()]);
+            copy_in_parallel(words, &self.arena.words(*staging)[..words.len()]);
         }
         Ok(())
     }

@@ -16,6 +16,8 @@ pub struct PipelineDesc<'a> {
     pub target: Option<(vk::Format, vk::Extent2D)>,
     /// The size of the push constants.
     pub constants: usize,
+    /// Whether those are the address of a table of arguments, which the shaders index with the number of the draw.
+    pub batched: bool,
     pub images: &'a [Image],
     pub image_layout: vk::ImageLayout,
 }
@@ -35,7 +37,7 @@ impl Pipeline {
     pub fn new(gpu: &'static Gpu, desc: &PipelineDesc) -> Result<Self> {
         let (device, library) = (&gpu.device, Compiler::default().compile("bench.slang", desc.source)?);
         let module = |entry| {
-            let code = library.code(&CodeRequest::new(ShaderFormat::SpirV, entry))?;
+            let code = library.code(&CodeRequest::new(ShaderFormat::SpirV, entry).batched(desc.batched))?;
             let words = ash::util::read_spv(&mut std::io::Cursor::new(code.as_hal().bytes))?;
             // SAFETY: the code is valid SPIR-V.
             Result::Ok(unsafe {

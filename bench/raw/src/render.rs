@@ -7,7 +7,7 @@ use gpu_allocator::MemoryLocation;
 use harness::{Clock, Draw, Passes, Result, Run, Scene, SceneKind, in_parallel, slang};
 
 use crate::{
-    arena::{Arena, Image},
+    arena::{Arena, Buffer, Image},
     commands::{self, ANYTHING, COPY_READ, COPY_WRITE, Commands, Frames, Scope, transition},
     gpu::Gpu,
     pipeline::{Pipeline, PipelineDesc},
@@ -42,8 +42,13 @@ pub fn pass(commands: &Commands, target: &Image, layout: Layout, flags: vk::Rend
 
 #[inline]
 pub fn triangle(commands: &Commands, instance: u32) {
+    vertices(commands, 3, instance)
+}
+
+#[inline]
+fn vertices(commands: &Commands, count: u32, instance: u32) {
     // SAFETY: callers are in a pass, and have bound a pipeline.
-    unsafe { commands.device.cmd_draw(commands.raw, 3, 1, 0, instance) }
+    unsafe { commands.device.cmd_draw(commands.raw, count, 1, 0, instance) }
 }
 
 pub fn read_image(gpu: &'static Gpu, image: &Image, layout: Layout) -> Result<Vec<u32>> {
@@ -86,13 +91,16 @@ pub struct SceneRun {
     pipeline: Pipeline,
     target: Image,
     table: u64,
-    _arena: Arena,
+    varied: bool,
+    /// For multi-draws: where each frame's arguments go, and room for its ranges.
+    multi: Option<(Buffer, Vec<vk::MultiDrawInfoEXT>)>,
+    arena: Arena,
 }
 
 impl SceneRun {
     pub const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
-    pub fn new(gpu: &'static Gpu, scene: &Scene) -> Result<Self> {
+    pub fn new(gpu: &'static Gpu, scene: &Scene, varied: bool, multi: bool) -> Result<Self> {
         let (mut arena, mut scene) = (Arena::new(gpu, 2), scene.clone());
         if !scene.texels.is_empty() {
             // These shaders take the texture's index where the others take the colour.
@@ -118,32 +126,67 @@ impl SceneRun {
             source,
             target: Some((Self::FORMAT, target.extent)),
             constants: size_of::<Draw>(),
+            batched: multi,
             images: &images,
             image_layout: SAMPLED.1,
         };
         let secondary = |_| Commands::new(gpu, vk::CommandBufferLevel::SECONDARY);
         Ok(Self {
             gpu,
-
+            varied,
+            multi: multi
+                .then(|| arena.buffer(table_bytes, MemoryLocation::CpuToGpu))
+                .transpose()?
+                .map(|rows| (rows, Vec::new())),
             frames: Frames::new(gpu, false)?,
             secondaries: (0..scene.threads().unwrap_or(0)).map(secondary).collect::<Result<_>>()?,
             pipeline: Pipeline::new(gpu, &desc)?,
             target,
             table: arena.address(table),
             scene,
-            _arena: arena,
+            arena,
+        })
+    }
+
+    fn multi_draw(&mut self, clock: &mut Clock) -> Result {
+        let ((native, most), (rows, ranges)) =
+            self.gpu.multi_draw.as_ref().zip(self.multi.as_mut()).ok_or("no multi-draw")?;
+        let (draws, address) = (&self.scene.draws[..], self.arena.address(rows.raw));
+        self.arena.words(*rows)[..4 * draws.len()].copy_from_slice(bytemuck::cast_slice(draws));
+        let count = |draw| if self.varied { Scene::varied_vertices(draw) } else { 3 };
+        ranges.clear();
+        ranges.extend((0..draws.len()).map(|draw| vk::MultiDrawInfoEXT { first_vertex: 0, vertex_count: count(draw) }));
+        self.frames.run(clock, |commands| {
+            pass(commands, &self.target, DRAWN.1, Default::default(), || {
+                self.pipeline.bind(commands);
+                for (ranges, first) in ranges.chunks(*most).zip((0..).step_by(*most)) {
+                    self.pipeline.push(commands, &(address + first * size_of::<Draw>() as u64));
+                    // SAFETY: the command buffer is in the pass, and the table has a row for each range.
+                    unsafe { (native.cmd_draw_multi_ext)(commands.raw, ranges.len() as u32, ranges.as_ptr(), 1, 0, 8) };
+                }
+            });
+            Ok(())
         })
     }
 }
 
 impl Run for SceneRun {
     fn frame(&mut self, clock: &mut Clock) -> Result {
-        let Self { scene, secondaries, pipeline, target, table, .. } = self;
+        if self.multi.is_some() {
+            return self.multi_draw(clock);
+        }
+        let Self { scene, secondaries, pipeline, target, table, varied, .. } = self;
         let draw = |commands: &Commands, draws: &[Draw]| {
             pipeline.bind(commands);
             if scene.kind == SceneKind::Table {
                 pipeline.push(commands, table);
                 return (0..draws.len() as u32).for_each(|i| triangle(commands, i));
+            }
+            if *varied {
+                return draws.iter().enumerate().for_each(|(number, draw)| {
+                    pipeline.push(commands, draw);
+                    vertices(commands, Scene::varied_vertices(number), 0);
+                });
             }
             for draw in draws {
                 pipeline.push(commands, draw);
@@ -208,6 +251,7 @@ impl PassesRun {
             source: slang!("unchecked", "passes"),
             target: Some((format, images[0].extent)),
             constants: 12,
+            batched: false,
             images: &images,
             image_layout: sampled.1,
         };

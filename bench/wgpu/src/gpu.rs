@@ -1,6 +1,6 @@
 //! The device, and submitting, timing and reading back.
 
-use harness::{Clock, Result};
+use harness::{Clock, Result, copy_in_parallel};
 use wgpu::{BufferUsages, Features};
 
 use crate::backend;
@@ -118,7 +118,7 @@ impl Gpu {
         self.queue.submit([encoder.finish()]);
         staging.map_async(wgpu::MapMode::Read, .., drop);
         wait()?;
-        words.copy_from_slice(bytemuck::cast_slice(&staging.get_mapped_range(..)?));
+        copy_in_parallel(words, bytemuck::cast_slice(&staging.get_mapped_range(..)?));
         staging.unmap();
         Ok(())
     }

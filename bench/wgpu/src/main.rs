@@ -23,7 +23,7 @@ fn main() -> Result {
             Workload::Roundtrip(steps) => Box::new(compute::RoundtripRun::new(gpu, *steps)),
             Workload::Create(create) => Box::new(memory::CreateRun { gpu, create: *create }),
             Workload::Transfer(words) => Box::new(memory::TransferRun::new(gpu, words)),
-            Workload::Other { .. } => return Ok(None),
+            _ => return Ok(None),
         }))
     })
 }

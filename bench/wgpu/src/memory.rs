@@ -1,6 +1,6 @@
 //! `create` and `transfer`.
 
-use harness::{Clock, Create, Result, Run, compare};
+use harness::{Clock, Create, Result, Run, compare, copy_share, in_parallel};
 
 use crate::gpu::Gpu;
 
@@ -57,7 +57,11 @@ impl Run for TransferRun {
         let (gpu, bytes) = (&self.gpu, size_of_val(&self.sent[..]));
         self.sent[0] += 1;
         clock.rate("up", bytes, |clock| {
-            gpu.queue.write_buffer(&self.buffer, 0, bytemuck::cast_slice(&self.sent));
+            let share = copy_share(self.sent.len());
+            in_parallel(self.sent.chunks(share).zip((0..).step_by(4 * share)), |(words, at)| {
+                gpu.queue.write_buffer(&self.buffer, at, bytemuck::cast_slice(words));
+                Ok(())
+            })?;
             gpu.queue.submit([]);
             gpu.wait(clock)
         })?;
