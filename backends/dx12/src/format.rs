@@ -141,10 +141,11 @@ mod tests {
     }
 
     #[test]
-    fn only_the_mobile_compressed_formats_are_missing() {
+    fn only_the_mobile_compressed_formats_and_ten_bits_with_blue_first_are_missing() {
         let mobile = Features::TEXTURE_COMPRESSION_ETC2 | Features::TEXTURE_COMPRESSION_ASTC;
         for &format in Format::ALL {
-            assert_eq!(Dxgi::of(format).is_none(), format.required_features().intersects(mobile), "{format:?}");
+            let missing = format.required_features().intersects(mobile) || format == Format::Bgr10a2Unorm;
+            assert_eq!(Dxgi::of(format).is_none(), missing, "{format:?}");
         }
     }
 

@@ -65,6 +65,7 @@ pixel_formats! {
     Rgba32Float => RGBA32Float = 125,
     Rgb10a2Unorm => RGB10A2Unorm = 90,
     Rgb10a2Uint => RGB10A2Uint = 91,
+    Bgr10a2Unorm => BGR10A2Unorm = 94,
     Rg11b10Ufloat => RG11B10Float = 92,
     Rgb9e5Ufloat => RGB9E5Float = 93,
     Depth16Unorm => Depth16Unorm = 250,

@@ -15,7 +15,8 @@ pub enum Error {
         /// How many there are.
         limit: u64,
     },
-    /// The device is gone for good, for the reason given.
+    /// The device is gone for good, for the reason given. A backend says so only once all submitted work has stopped,
+    /// so anything may then be destroyed.
     #[error("the device was lost: {0}")]
     DeviceLost(String),
     /// The named thing is not offered by this backend or device.

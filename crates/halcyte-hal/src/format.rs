@@ -80,6 +80,7 @@ formats! {
     Rgba32Float: Rgba32Uint, 16, 1 x 1, 4, Float;
     Rgb10a2Unorm: Rgb10a2Unorm, 4, 1 x 1, 4, Float;
     Rgb10a2Uint: Rgb10a2Unorm, 4, 1 x 1, 4, Uint;
+    Bgr10a2Unorm: Bgr10a2Unorm, 4, 1 x 1, 4, Float;
     Rg11b10Ufloat: Rg11b10Ufloat, 4, 1 x 1, 3, Float;
     Rgb9e5Ufloat: Rgb9e5Ufloat, 4, 1 x 1, 3, Float;
     Depth16Unorm: Depth16Unorm, 2, 1 x 1, 1, Float;

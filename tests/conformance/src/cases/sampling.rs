@@ -40,7 +40,7 @@ fn gray(width: u32, height: u32) -> TextureDesc<'static> {
 unsafe fn formats_decode_with_their_channels_in_order(cx: &Context<'_>) -> Verdict {
     let [a, b, c, d] = unit([51, 102, 153, 204]);
     let linear = [51, 102, 153].map(srgb_to_linear);
-    let formats: [(Format, Vec<u8>, [f32; 4]); 10] = [
+    let formats: [(Format, Vec<u8>, [f32; 4]); 11] = [
         (Format::R8Unorm, vec![51], [a, 0.0, 0.0, 1.0]),
         (Format::Rg8Snorm, vec![127, 129], [1.0, -1.0, 0.0, 1.0]),
         (Format::Rgba8Unorm, vec![51, 102, 153, 204], [a, b, c, d]),
@@ -49,12 +49,15 @@ unsafe fn formats_decode_with_their_channels_in_order(cx: &Context<'_>) -> Verdi
         (Format::Rgba16Float, cast(&[0x3c00_u16, 0xc000, 0x3800, 0x4400]), [1.0, -2.0, 0.5, 4.0]),
         (Format::Rg32Float, cast(&[1.5_f32, -7.0]), [1.5, -7.0, 0.0, 1.0]),
         (Format::Rgb10a2Unorm, cast(&[1023_u32 | 341 << 10 | 2 << 30]), [1.0, 1.0 / 3.0, 0.0, 2.0 / 3.0]),
+        (Format::Bgr10a2Unorm, cast(&[1023_u32 | 341 << 10 | 2 << 30]), [0.0, 1.0 / 3.0, 1.0, 2.0 / 3.0]),
         (Format::Rg11b10Ufloat, cast(&[15_u32 << 6 | 16 << 17 | 14 << 27]), [1.0, 2.0, 0.5, 1.0]),
         // Every texel takes the first of the two end colours, which is red.
         (Format::Bc1RgbaUnorm, cast(&[0xf800_u16, 0x001f, 0, 0]), [1.0, 0.0, 0.0, 1.0]),
     ];
     cx.needs(Features::COMPUTE)?;
-    for (format, bytes, wanted) in formats.into_iter().filter(|it| cx.has(it.0.required_features())) {
+    // Direct3D 12 has no ten bits with blue first.
+    let offered = |format| format != Format::Bgr10a2Unorm || !cx.device.format_support(format).usage.is_empty();
+    for (format, bytes, wanted) in formats.into_iter().filter(|it| cx.has(it.0.required_features()) && offered(it.0)) {
         let [width, height] = format.block_size();
         let texture = cx.texture_with(&TextureDesc::new(format, width, height), &bytes)?;
         near(&format!("{format:?}"), &middle(cx, &texture.view())?, &wanted)?;
