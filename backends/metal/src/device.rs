@@ -93,7 +93,10 @@ impl Shared {
 
     /// Fails if the device is lost.
     pub fn check(&self) -> Result<()> {
-        self.lost.get().map_or(Ok(()), |why| Err(Error::DeviceLost(why.clone())))
+        let Some(why) = self.lost.get() else { return Ok(()) };
+        // Other command buffers run on, and those who see the error go on to destroy what they use.
+        self.timelines.iter().for_each(Timeline::finish);
+        Err(Error::DeviceLost(why.clone()))
     }
 
     /// Runs `work` in an autorelease pool, unless the device is lost.

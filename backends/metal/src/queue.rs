@@ -47,9 +47,7 @@ struct Progress {
 /// A surface submits work that the caller does not know of, and so has not waited for.
 impl Drop for Timeline {
     fn drop(&mut self) {
-        if let Some(last) = lock(&self.progress).running.back() {
-            autoreleasepool(|_| last.waitUntilCompleted());
-        }
+        self.finish();
     }
 }
 
@@ -120,7 +118,15 @@ impl Timeline {
                 _ => break,
             }
         }
-        device.check().map(|()| progress.reached)
+        let reached = progress.reached;
+        drop(progress);
+        device.check().map(|()| reached)
+    }
+
+    /// Waits until every command buffer has ended, well or not.
+    pub fn finish(&self) {
+        let running = lock(&self.progress).running.clone();
+        autoreleasepool(|_| running.iter().for_each(|commands| commands.waitUntilCompleted()));
     }
 
     pub fn wait(&self, device: &Shared, value: u64, timeout: Option<Duration>) -> Result<bool> {

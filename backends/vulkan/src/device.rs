@@ -138,7 +138,7 @@ impl Shared {
     /// Fails once the device is lost. Vulkan itself may report the loss once, and then succeed again.
     #[inline]
     pub fn alive(&self) -> Result<()> {
-        if self.lost.load(Ordering::Relaxed) { Err(conv::error(vk::Result::ERROR_DEVICE_LOST)) } else { Ok(()) }
+        if self.lost.load(Ordering::Relaxed) { Err(self.lost()) } else { Ok(()) }
     }
 
     /// Converts the result of a native call, and remembers a loss.
@@ -147,6 +147,7 @@ impl Shared {
         result.map_err(|result| {
             if result == vk::Result::ERROR_DEVICE_LOST {
                 self.lost.store(true, Ordering::Relaxed);
+                return self.lost();
             }
             conv::error(result)
         })

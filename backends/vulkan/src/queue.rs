@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use ash::vk::{self, Handle};
-use halcyte_hal::{AdapterKind, Queue, Result, Submission};
+use halcyte_hal::{AdapterKind, Error, Queue, Result, Submission};
 
 use crate::blocks::SemaphoreList;
 use crate::device::Shared;
-use crate::lock;
+use crate::{conv, lock};
 
 /// Set in the id of a list that continues another. A `VkCommandBuffer` is a pointer, so the bit is free.
 pub(crate) const CONTINUES: u64 = 1;
@@ -46,6 +46,8 @@ pub(crate) struct Timeline {
     pub submitted: AtomicU64,
     /// The highest value seen, which spares calls to the driver.
     reached: AtomicU64,
+    /// The highest value that has been waited for since the device was lost.
+    stopped: AtomicU64,
     /// Also the lock that Vulkan asks for around every use of `raw`.
     pub pending: Mutex<Pending>,
 }
@@ -123,10 +125,31 @@ impl Shared {
             .command_buffer_infos(commands)
             .signal_semaphore_infos(&signals.0);
         // SAFETY: the caller vouches for the commands and the semaphores, and the queue is locked.
-        self.check(unsafe { self.raw.queue_submit2(timeline.raw, &[batch], Handle::from_raw(external.fence)) })?;
+        let submitted = unsafe { self.raw.queue_submit2(timeline.raw, &[batch], Handle::from_raw(external.fence)) };
+        if submitted == Err(vk::Result::ERROR_DEVICE_LOST) {
+            // SAFETY: the queue is locked. Such a batch counts as submitted, and has no value to be waited for.
+            let _ = unsafe { self.raw.queue_wait_idle(timeline.raw) };
+        }
+        self.check(submitted)?;
         acquired.clear();
         timeline.submitted.store(value, Ordering::Release);
         Ok(value)
+    }
+
+    /// The error of a lost device. Its work counts as pending until it has been waited for, and those who see the error
+    /// go on to destroy what that work uses. Vulkan promises that such a wait ends.
+    #[cold]
+    pub fn lost(&self) -> Error {
+        for timeline in &self.timelines {
+            let (semaphores, values) = ([timeline.semaphore], [timeline.submitted.load(Ordering::Acquire)]);
+            if timeline.stopped.load(Ordering::Acquire) < values[0] {
+                let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+                // SAFETY: the queue has been submitted to, so it has a semaphore. Failure is as good as success.
+                let _ = unsafe { self.raw.wait_semaphores(&info, u64::MAX) };
+                timeline.stopped.fetch_max(values[0], Ordering::AcqRel);
+            }
+        }
+        conv::error(vk::Result::ERROR_DEVICE_LOST)
     }
 
     pub fn reached(&self, queue: Queue) -> Result<u64> {
