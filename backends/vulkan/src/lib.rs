@@ -69,6 +69,8 @@ mod spirv;
 mod surface;
 #[cfg(test)]
 mod testing;
+#[cfg(unix)]
+mod wayland;
 mod window;
 mod workarounds;
 

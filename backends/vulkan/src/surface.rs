@@ -9,6 +9,8 @@ use halcyte_hal::{Error, Format, Queue, Result, Submission, TextureId, TextureUs
 
 use crate::device::Shared;
 use crate::resource::TextureRecord;
+#[cfg(unix)]
+use crate::wayland::FrameCallbacks;
 use crate::{Device, ExternalSync, conv, lock, window};
 
 struct Image {
@@ -31,6 +33,13 @@ pub(crate) struct Surface {
     /// The acquired image, and the semaphore that says when it is ready.
     frame: Option<(u32, vk::Semaphore)>,
     outdated: bool,
+    /// Whether the last frame was suboptimal, or the swapchain was built for that reason and has shown none since.
+    suboptimal: bool,
+    #[cfg(unix)]
+    wayland: Option<FrameCallbacks>,
+    /// Whether vertical sync is left to `wayland`.
+    #[cfg_attr(not(unix), allow(dead_code))]
+    paced: bool,
 }
 
 // SAFETY: the surface waits for and signals its semaphores around the main queue's submits, as the interface says.
@@ -40,7 +49,8 @@ unsafe impl Presentation for Device {
         shared.alive()?;
         // SAFETY: the caller vouches for the window.
         let (raw, lease) = unsafe { window::create_surface(&shared.adapter, window) }?;
-        let surface = Surface {
+        #[cfg_attr(not(unix), allow(unused_mut))]
+        let mut surface = Surface {
             shared: shared.clone(),
             surfaces: khr::surface::Instance::new(&instance.entry, &instance.raw),
             swapchains: shared.load(khr::swapchain::Device::new),
@@ -52,7 +62,16 @@ unsafe impl Presentation for Device {
             spare: VecDeque::new(),
             frame: None,
             outdated: false,
+            suboptimal: false,
+            #[cfg(unix)]
+            wayland: None,
+            paced: false,
         };
+        #[cfg(unix)]
+        if let Window::Wayland { display, surface: window } = window {
+            // SAFETY: the window outlives the surface.
+            surface.wayland = Some(unsafe { FrameCallbacks::new(display, window) }?);
+        }
         let (physical, family) = (shared.adapter.raw, shared.timeline(Queue::Main).family);
         // SAFETY: the surface and the adapter are of one instance.
         let supported = unsafe { surface.surfaces.get_physical_device_surface_support(physical, family, surface.raw) };
@@ -89,11 +108,33 @@ impl Surface {
         self.shared.check(unsafe { self.shared.raw.create_semaphore(&Default::default(), None) })
     }
 
-    /// A swapchain that is suboptimal for a reason other than its size, such as a turned phone, would be no better
-    /// for being built again.
-    fn note_suboptimal(&mut self) {
-        let size = self.native_capabilities().map(|native| dictated(&native));
-        self.outdated |= size.is_ok_and(|size| size.is_some_and(|size| size != self.size));
+    fn present_modes(&self) -> Result<Vec<vk::PresentModeKHR>> {
+        // SAFETY: the adapter supports the surface.
+        self.shared.check(unsafe {
+            self.surfaces.get_physical_device_surface_present_modes(self.shared.adapter.raw, self.raw)
+        })
+    }
+
+    /// The native mode that does the work of `wanted`, and whether we must pace it.
+    fn present_mode(&self, wanted: PresentMode) -> Result<(vk::PresentModeKHR, bool)> {
+        #[cfg(unix)]
+        if self.wayland.is_some()
+            && matches!(wanted, PresentMode::Fifo | PresentMode::FifoRelaxed)
+            && self.present_modes()?.contains(&vk::PresentModeKHR::MAILBOX)
+        {
+            return Ok((vk::PresentModeKHR::MAILBOX, true));
+        }
+        let same = conv::PRESENT_MODES.iter().find(|pair| pair.0 == wanted);
+        Ok((same.map_or(vk::PresentModeKHR::FIFO, |pair| pair.1), false))
+    }
+
+    /// A swapchain that turns suboptimal is built again, as when a Wayland compositor could show another kind of buffer
+    /// directly. If that does not help, as on a turned phone, only a new size is a reason to try again.
+    fn note_presented(&mut self, suboptimal: bool) {
+        let was_suboptimal = std::mem::replace(&mut self.suboptimal, suboptimal);
+        let resized =
+            || self.native_capabilities().is_ok_and(|native| dictated(&native).is_some_and(|size| size != self.size));
+        self.outdated |= suboptimal && (!was_suboptimal || resized());
     }
 
     /// Waits until the main queue is done with the swapchain, and destroys all of it but the `VkSwapchainKHR`.
@@ -133,7 +174,7 @@ impl Surface {
         let usage = conv::image_usage(config.usage | TextureUsage::ATTACHMENT, config.format)
             | native.supported_usage_flags & conv::COPY_USAGE;
         let color_space = conv::COLOR_SPACES.iter().find(|pair| pair.0 == config.color_space);
-        let present_mode = conv::PRESENT_MODES.iter().find(|pair| pair.0 == config.present_mode);
+        let (present_mode, paced) = self.present_mode(config.present_mode)?;
         let alpha = [Alpha::OPAQUE, Alpha::INHERIT, Alpha::PRE_MULTIPLIED, Alpha::POST_MULTIPLIED];
         let alpha = alpha.into_iter().find(|&alpha| native.supported_composite_alpha.contains(alpha));
         let upright = native.supported_transforms.contains(Transform::IDENTITY);
@@ -147,7 +188,7 @@ impl Surface {
             .image_usage(usage)
             .pre_transform(if upright { Transform::IDENTITY } else { native.current_transform })
             .composite_alpha(alpha.unwrap_or(Alpha::OPAQUE))
-            .present_mode(present_mode.map_or(vk::PresentModeKHR::FIFO, |pair| pair.1))
+            .present_mode(present_mode)
             // Clipped pixels are undefined, which would spoil a screenshot of a covered window.
             .clipped(false)
             .old_swapchain(old);
@@ -165,7 +206,7 @@ impl Surface {
             let texture = TextureRecord::foreign(image, config.format, usage, false);
             self.images.push(Image { texture, rendered });
         }
-        (self.size, self.outdated) = (size, false);
+        (self.size, self.outdated, self.paced) = (size, false, paced);
         Ok(Some(Swapchain::new(size, self.images.iter().map(|image| image.texture).collect())))
     }
 
@@ -183,11 +224,8 @@ unsafe impl hal::Surface for Surface {
     fn capabilities(&self) -> Result<SurfaceCapabilities> {
         let (native, physical) = (self.native_capabilities()?, self.shared.adapter.raw);
         // SAFETY: the adapter supports the surface.
-        let (formats, modes) = unsafe {
-            let formats = self.surfaces.get_physical_device_surface_formats(physical, self.raw);
-            let modes = self.surfaces.get_physical_device_surface_present_modes(physical, self.raw);
-            (self.shared.check(formats)?, self.shared.check(modes)?)
-        };
+        let formats = unsafe { self.surfaces.get_physical_device_surface_formats(physical, self.raw) };
+        let (formats, modes) = (self.shared.check(formats)?, self.present_modes()?);
         let known = |offer: &vk::SurfaceFormatKHR| {
             let space = conv::COLOR_SPACES.iter().find(|pair| pair.1 == offer.color_space)?;
             Some((conv::format_from(offer.format)?, space.0))
@@ -226,12 +264,10 @@ unsafe impl hal::Surface for Surface {
         };
         // SAFETY: there is a swapchain, and no operation is pending on the semaphore.
         match unsafe { self.swapchains.acquire_next_image(self.swapchain, 1_000_000_000, ready, vk::Fence::null()) } {
-            Ok((index, suboptimal)) => {
+            // If it is suboptimal, presenting says so too.
+            Ok((index, _)) => {
                 lock(&self.shared.timeline(Queue::Main).pending).acquired.push(ready);
                 self.frame = Some((index, ready));
-                if suboptimal {
-                    self.note_suboptimal();
-                }
                 Ok(Acquired::Frame(index as usize))
             }
             Err(result) => {
@@ -259,15 +295,15 @@ unsafe impl hal::Surface for Surface {
             let sync = ExternalSync::default().signals(&signals);
             self.spare.push_back((ready, self.shared.submit(Queue::Main, &Submission::default(), &sync)?));
             self.frame = None;
+            #[cfg(unix)]
+            self.wayland.iter_mut().filter(|_| self.paced).for_each(FrameCallbacks::pace);
             let _queue = lock(&main.pending);
             self.swapchains.queue_present(main.raw, &info)
         };
         if presented != Err(vk::Result::ERROR_OUT_OF_DATE_KHR) {
             let suboptimal = self.shared.check(presented)?;
             self.outdated = was_outdated;
-            if suboptimal {
-                self.note_suboptimal();
-            }
+            self.note_presented(suboptimal);
         }
         Ok(())
     }

@@ -10,3 +10,4 @@ mod host;
 mod init;
 mod native;
 mod present;
+mod results;

@@ -6,7 +6,7 @@ use halcyte_vulkan as vulkan;
 
 use crate::common::*;
 
-fn surface(device: &vulkan::Device) -> (Box<dyn Surface>, SurfaceConfig) {
+pub fn surface(device: &vulkan::Device) -> (Box<dyn Surface>, SurfaceConfig) {
     let surface = unsafe { device.create_surface(Window::Headless) };
     halcyte_testing::given("headless_surfaces", !matches!(surface, Err(Error::Unsupported(_))));
     let surface = surface.unwrap();
