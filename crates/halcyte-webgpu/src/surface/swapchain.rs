@@ -6,9 +6,9 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use halcyte::frontend::HalTexture;
-use halcyte::hal::extension::{self, Acquired, Presentation, SurfaceCapabilities, SurfaceConfig, Swapchain, Window};
-use halcyte::hal::{self, Access, Barrier, State, Subresources, TextureTransition};
+use halcyte::frontend::{HalSurface, HalTexture};
+use halcyte::hal::extension::{Acquired, SurfaceCapabilities, SurfaceConfig, Swapchain, Window};
+use halcyte::hal::{self, Access, Barrier};
 use wgt::SurfaceStatus as Status;
 
 use super::{SurfaceTexture, config};
@@ -22,7 +22,7 @@ use crate::{Result, Texture, TextureDescriptor, lock};
 
 /// The backend's surface, and the views of its images.
 pub(super) struct Native {
-    raw: Mutex<Box<dyn extension::Surface>>,
+    raw: Mutex<HalSurface>,
     views: Mutex<HashMap<hal::ViewDesc, hal::ViewId>>,
     pub device: halcyte::Device,
 }
@@ -32,11 +32,8 @@ impl Native {
     ///
     /// The window is valid, has no other surface, and outlives this one.
     pub unsafe fn new(device: &halcyte::Device, window: Window) -> Result<Self> {
-        let Some(presentation) = device.hal().extension::<dyn Presentation>() else {
-            bail!(Internal, "the adapter cannot present")
-        };
         // SAFETY: the caller vouches for the window, and `drop` finishes the work on its images.
-        let raw = unsafe { presentation.create_surface(window) }?;
+        let raw = unsafe { device.hal_surface(window) }?;
         Ok(Self { raw: raw.into(), views: Mutex::default(), device: device.clone() })
     }
 
@@ -223,10 +220,10 @@ impl Configured {
             }
 
             state.close_pending().map_err(fatal)?;
-            let change = [TextureTransition::new(image.id, Subresources::new(0..1, 0..1), State::Read, State::Present)];
+            let change = lock(&native.raw).last_transition(image.id);
             let list = state.pending(&self.device).map_err(fatal)?.list();
             // SAFETY: the image is at rest, and is destroyed before the queue is unlocked.
-            unsafe { list.barrier(&Barrier::new(Access::empty(), Access::COLOR).textures(&change)) };
+            unsafe { list.barrier(&Barrier::new(Access::empty(), Access::COLOR).textures(change.as_slice())) };
             image.native.destroy_locked(&self.device);
             state.flush(&self.device)
         });

@@ -1,5 +1,7 @@
 //! Scaled and converted copies, and mip generation. They are draws, since only Vulkan has a command for them.
 
+use std::fmt::Display;
+
 use super::words;
 use crate::args::as_bytes;
 use crate::device::core::Core;
@@ -16,13 +18,12 @@ impl Core {
         float && self.hal().format_support(format).usage.contains(TextureUsage::ATTACHMENT)
     }
 
-    fn blit_pipeline(&self, target: &TextureView) -> Result<hal::PipelineId> {
-        let format = target.format();
+    fn blit_pipeline(&self, format: Format, target: impl Display) -> Result<hal::PipelineId> {
         let cell = &self.builtins.blits[format as usize];
         if cell.get().is_none() && !self.can_blit_to(format) {
             let supported = list(Format::ALL.iter().filter(|format| self.can_blit_to(**format)));
             return Err(Error::unsupported(
-                target.name(),
+                target,
                 format!("blitting to {format:?}, or generating its mips,"),
                 supported,
             ));
@@ -48,6 +49,19 @@ impl Core {
         let handle = unsafe { self.hal().sampler(&SamplerDesc::default().filter(filter)) };
         let handle = handle.map_err(|error| self.fail("a sampler", error))?;
         Ok(*cell.get_or_init(|| handle))
+    }
+
+    /// The pipeline and the arguments of three vertices that fill a target of `format` with `source`.
+    pub(crate) fn blit(
+        &self,
+        source: &TextureView,
+        format: Format,
+        target: impl Display,
+        filter: Filter,
+    ) -> Result<(hal::PipelineId, [[u32; 2]; 2])> {
+        let pipeline = self.blit_pipeline(format, target)?;
+        check_source(source)?;
+        Ok((pipeline, [words(source.raw.sampled), words(self.blit_sampler(source, filter)?)]))
     }
 }
 
@@ -105,14 +119,12 @@ impl Encoder {
     }
 
     fn draw_texture(&mut self, source: &TextureView, target: &TextureView, filter: Filter) -> Result<()> {
-        let pipeline = self.core.blit_pipeline(target)?;
-        check_source(source)?;
+        let (pipeline, args) = self.core.blit(source, target.format(), target.name(), filter)?;
         require(
             target.texture.native_usage.contains(TextureUsage::ATTACHMENT),
             target.name(),
             "it was not created to be drawn to",
         )?;
-        let args = [words(source.raw.sampled), words(self.core.blit_sampler(source, filter)?)];
         let color = [ColorAttachment::new(target).clear([0.0; 4])];
         let pass = self.internal_pass(&RenderPassDesc::new(&color), Some(&[source]))?;
         // SAFETY: the pass has begun with the pipeline's one format and sample, and has readied the source.

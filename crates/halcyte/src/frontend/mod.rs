@@ -13,6 +13,7 @@ pub use resource::{HalBuffer, HalTexture};
 
 use crate::device::lifetimes::{Garbage, Native, TrackerIndex};
 pub use crate::device::staging::StagingSlice;
+pub use crate::surface::HalSurface;
 #[cfg(feature = "raw-window-handle-0-6")]
 pub use crate::surface::native_window;
 pub use crate::track::{AccessList, ImplicitReads, Part, ResourceAccess, Tracker};

@@ -1,6 +1,7 @@
 //! Showing frames in windows.
 
 mod desc;
+mod hal_surface;
 #[cfg(feature = "raw-window-handle-0-6")]
 mod window;
 
@@ -12,14 +13,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 pub use desc::SurfaceDesc;
+pub use hal_surface::HalSurface;
 #[cfg(feature = "raw-window-handle-0-6")]
 pub use window::native_window;
 
 use crate::device::core::Core;
 use crate::encoder::Mode;
 use crate::error::{Name, require};
-use crate::hal::extension::{Acquired, Presentation, SurfaceConfig, Window};
-use crate::hal::{self, Access, Barrier, State, Subresources, TextureTransition};
+use crate::hal::extension::{Acquired, SurfaceConfig, Window};
+use crate::hal::{self, Access, Barrier};
 use crate::resource::{Ownership, Resource, Swapchain, TextureInner};
 use crate::sync::Mutex;
 use crate::{ColorSpace, Device, Encoder, Format, Queue, Result, SurfaceCapabilities, Texture, TextureDesc, lock};
@@ -28,7 +30,7 @@ const NAME: &str = "a surface";
 
 /// The native surface. Frames keep it alive, so a texture that outlives its [`Surface`] is still a texture.
 struct Native {
-    raw: Mutex<Box<dyn hal::extension::Surface>>,
+    raw: Mutex<HalSurface>,
     /// The views of frames that are no more. They must go before their swapchain.
     old_views: Mutex<Vec<hal::ViewId>>,
     _window: Option<Box<dyn Any + Send + Sync>>,
@@ -120,12 +122,8 @@ impl Device {
     ) -> Result<Surface> {
         self.core.alive()?;
         let fail = |error| self.core.fail(NAME, error);
-        let presentation = self
-            .hal()
-            .extension::<dyn Presentation>()
-            .ok_or_else(|| fail(hal::Error::Unsupported("presentation".into())))?;
         // SAFETY: the caller vouches for the window, and `Native` is dropped before the device, after its frames.
-        let raw = unsafe { presentation.create_surface(window) }.map_err(fail)?;
+        let raw = unsafe { self.hal_surface(window) }.map_err(fail)?;
         let native = Arc::new(Native {
             raw: Mutex::new(raw),
             old_views: Mutex::default(),
@@ -295,10 +293,11 @@ impl Frame<'_> {
     /// [`Error::Backend`](crate::Error::Backend) if the window is gone, and as for [`Device::submit`].
     pub fn present(self) -> Result<()> {
         let mut encoder = self.surface.device.encoder()?;
-        let change =
-            [TextureTransition::new(self.texture.hal(), Subresources::new(0..1, 0..1), State::Read, State::Present)];
+        let change = lock(&self.surface.native.raw).last_transition(self.texture.hal());
         // SAFETY: the texture is at rest, and from the next line on no other submit can name it.
-        unsafe { encoder.recorder.list().barrier(&Barrier::new(Access::empty(), Access::COLOR).textures(&change)) };
+        unsafe {
+            encoder.recorder.list().barrier(&Barrier::new(Access::empty(), Access::COLOR).textures(change.as_slice()))
+        };
         self.set_acquired(false);
         let point = encoder.submit()?;
         self.surface.in_flight.push_back(point.value);
