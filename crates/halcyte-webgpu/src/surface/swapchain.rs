@@ -154,11 +154,12 @@ impl Configured {
             self.rebuild(native)?;
         }
         let Some(swapchain) = &self.swapchain else { return Ok(Err(Status::Occluded)) };
+        let starts_undefined = lock(&native.raw).starts_undefined();
         let (index, undefined) = match self.acquired {
             Some(acquired) => acquired,
             // SAFETY: there is a swapchain, and no frame is acquired.
             None => match unsafe { lock(&native.raw).acquire() } {
-                Ok(Acquired::Frame(index)) => *self.acquired.insert((index, true)),
+                Ok(Acquired::Frame(index)) => *self.acquired.insert((index, starts_undefined)),
                 Ok(Acquired::Outdated) => return Ok(Err(Status::Outdated)),
                 Ok(_) => return Ok(Err(Status::Timeout)),
                 Err(hal::Error::SurfaceLost) => return Ok(Err(Status::Lost)),

@@ -93,7 +93,8 @@ impl Drop for StandIn {
 
 /// A [surface of the backend](Surface) that has an 8-bit sRGB format on any desktop.
 ///
-/// It differs in one rule: before a frame is presented, it goes through [`last_transition`](Self::last_transition).
+/// It differs in the states of its frames, which [`starts_undefined`](Self::starts_undefined) and
+/// [`last_transition`](Self::last_transition) give.
 pub struct HalSurface {
     stand_in: Option<StandIn>,
     raw: Box<dyn Surface>,
@@ -119,6 +120,11 @@ impl Device {
 }
 
 impl HalSurface {
+    /// Whether a frame is acquired in [`State::Undefined`]. If not, it is at rest, and holds the last frame.
+    pub fn starts_undefined(&self) -> bool {
+        self.stand_in.is_none()
+    }
+
     /// What makes a frame that is at rest ready to be presented, if it needs anything.
     pub fn last_transition(&self, frame: TextureId) -> Option<TextureTransition> {
         self.stand_in.is_none().then(|| transition(frame, State::Read, State::Present))

@@ -209,7 +209,7 @@ impl Surface {
         self.device.core.check_clamps()?;
         let Some(index) = self.next_texture()? else { return Ok(None) };
         // A frame that is given out again was cleared once already, and so is at rest.
-        let fresh = self.acquired.replace(index).is_none();
+        let fresh = self.acquired.replace(index).is_none() && lock(&self.native.raw).starts_undefined();
         let frame = Frame { texture: self.textures[index].clone(), surface: self };
         let cleared = frame.clear(fresh);
         // Its state is not known after a failure, so it goes with its swapchain.
