@@ -34,8 +34,6 @@ pub(crate) fn check_usage(
         "its format does not allow that on this device: choose one by `Device::format_support`"
     } else if resource.origin != Origin::Imported {
         return Ok(());
-    } else if import.is_some_and(|import| import.gives_refs()) {
-        "gives stored references, and so is only sampled: write a texture of the graph, and `copy_texture` that to it"
     } else if storage {
         "lacks that usage: create it with `.storage()`"
     } else {

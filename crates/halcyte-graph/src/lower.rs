@@ -54,7 +54,8 @@ fn referenced(declared: &Declared, shapes: &[Shape]) -> Vec<bool> {
         return Vec::new();
     }
     let named = declared.passes.iter().flat_map(|pass| &pass.named);
-    let changed = named.filter(|named| !matches!(named.how, UseKind::Read | UseKind::Indices | UseKind::Indirect));
+    let rests = |how| matches!(how, UseKind::Read | UseKind::Indices | UseKind::Indirect | UseKind::TestDepth);
+    let changed = named.filter(|named| !rests(named.how));
     let ids = changed.map(|named| named.target.id).filter(|id| id.graph == declared.id);
     let mut referenced = vec![false; shapes.len()];
     ids.for_each(|id| referenced[id.index as usize] = shapes[id.index as usize].gives_refs);
@@ -287,8 +288,11 @@ impl Lowering<'_> {
             Kind::Compute => Access::COMPUTE_READ,
         };
         for named in self.model.uses[start..].iter_mut().filter(|named| self.referenced[named.resource as usize]) {
-            // To be read, it may have to leave its state within the pass, which no other may see.
-            named.effect = if named.changes() { Effect::Modify } else { Effect::Read };
+            // To be read, it may have to leave its state within the pass, which no other may see. References to an
+            // attachment give the blank texture, so one that is cleared has no use for its contents.
+            if named.changes() && (named.effect, pass.kind) != (Effect::Clear, Kind::Render) {
+                named.effect = Effect::Modify;
+            }
             named.access |= access;
         }
         access

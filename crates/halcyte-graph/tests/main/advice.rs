@@ -159,12 +159,6 @@ fn a_target_that_cannot_be_drawn_to() {
         let target = import(graph, if mended { plain.attachment() } else { plain });
         draw(graph, target);
     });
-    assert_mended(&["stored references", "`copy_texture`"], |graph, mended| {
-        let (target, own) =
-            (import(graph, plain.refs()), graph.texture("own", TextureSpec::new(Format::Rgba8Unorm).size(8, 8)));
-        draw(graph, if mended { own } else { target });
-        graph.copy_texture(own, target);
-    });
     assert_mended(&["compressed", "`copy_to`"], |graph, mended| {
         let (source, target) = (import(graph, plain), import(graph, TextureDesc::d2(Format::Bc1RgbaUnorm, 8, 8)));
         if !mended {

@@ -1,7 +1,9 @@
 //! What passes use without naming it: stored references to what a graph writes, and scratch buffers.
 
 use halcyte::hal::Access;
-use halcyte::{Args, BufferDesc, SpanMut, SpanRef};
+use halcyte::{
+    Args, BufferDesc, Format, RenderPipelineDesc, RwTexture2D, SpanMut, SpanRef, TextureDesc, TextureRef, shape,
+};
 use halcyte_graph::{Graph, Order, Result};
 use halcyte_testing::gpu;
 
@@ -49,6 +51,83 @@ fn a_reference_sees_the_latest_earlier_write_even_in_a_pass_that_writes_its_buff
         graph.set_order(Order::Random(run.into()));
         graph.run(&run)?;
         assert_eq!([buffers[0].read()?[1], result.read()?[1]], [run + 7, run]);
+    }
+    Ok(())
+}
+
+const MAPS: &str = r#"
+    import halcyte;
+    struct Maps { TextureRef<Texture2DArray<float>> shadows; TextureRef<float> probe; }
+    struct Bake { Maps maps; RWTexture2D<float>.Handle target; }
+
+    float total(Maps maps) {
+        let shadows = maps.shadows.get();
+        return shadows.Load(int4(0)) + 10 * shadows.Load(int4(0, 0, 1, 0)) + 100 * maps.probe.get().Load(int3(0));
+    }
+
+    [shader("vertex")]
+    float4 cover(uint id: SV_VertexID): SV_Position { return float4(float2(id & 1, id >> 1) * 4 - 1, 0, 1); }
+
+    [shader("fragment")]
+    float shade(uniform Maps args): SV_Target { return total(args); }
+
+    [shader("compute"), numthreads(1, 1, 1)]
+    void bake(uniform Bake args) { args.target[uint2(0)] = total(args.maps); }
+"#;
+
+#[derive(Args, Clone, Copy)]
+struct Maps {
+    shadows: TextureRef<shape::D2Array>,
+    probe: TextureRef,
+}
+
+#[derive(Args)]
+struct Bake<'a> {
+    maps: Maps,
+    target: RwTexture2D<'a>,
+}
+
+#[test]
+fn what_one_pass_draws_is_ordered_and_kept_for_a_later_one_that_reads_it_only_by_reference() -> Result<()> {
+    let device = gpu();
+    let shader = device.compile_shader("maps.slang", MAPS)?;
+    let shade = RenderPipelineDesc::new(&shader, "cover", "shade").color(Format::R32Float);
+    let (shade, bake) =
+        (device.create_render_pipeline::<Maps>(&shade)?, device.compute_pipeline::<Bake>(&shader, "bake")?);
+    let color = TextureDesc::d2(Format::R32Float, 1, 1).attachment();
+    let textures = [
+        TextureDesc::d2(Format::Depth32Float, 1, 1).layers(2).attachment().refs(),
+        color.storage().refs(),
+        color,
+        color,
+    ]
+    .map(|desc| device.create_texture(&desc).unwrap());
+    let maps = Maps { shadows: textures[0].to_ref()?, probe: textures[1].to_ref()? };
+
+    let mut graph = Graph::<()>::new(&device);
+    let [shadows, probe, first, second] = textures.each_ref().map(|texture| graph.import_texture("import", texture));
+    let add_shade = |graph: &mut Graph, target| {
+        let shade = shade.clone();
+        graph.render("shade").color(target).run(move |pass, _| Ok(pass.draw(&shade, &maps, 0..3)?));
+    };
+    let add_shadow = |graph: &mut Graph, layer, depth| {
+        graph.render("shadow").clear_depth(shadows.layer(layer), depth).run(|_, _| Ok(()));
+    };
+    add_shadow(&mut graph, 0, 0.25);
+    add_shadow(&mut graph, 1, 0.5);
+    add_shade(&mut graph, probe);
+    add_shade(&mut graph, first);
+    // It overwrites what no pass has named as read.
+    add_shadow(&mut graph, 1, 1.0);
+    graph.compute("bake").write(probe).run(move |encoder, context| {
+        Ok(encoder.dispatch(&bake, &Bake { maps, target: context.texture(probe)?.storage() }, [1; 3])?)
+    });
+    add_shade(&mut graph, second);
+    for run in 1..6 {
+        graph.set_order(Order::Random(run));
+        graph.run_parallel(&(), run as usize, |_| {})?;
+        // The probe is blank to the passes that write it.
+        assert_eq!([textures[2].read::<f32>()?, textures[3].read()?], [[5.25 * 101.0], [10.25 * 101.0]]);
     }
     Ok(())
 }

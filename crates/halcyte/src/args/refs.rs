@@ -8,7 +8,7 @@ use halcyte_shader::reflect::Type;
 
 use super::binding::Binder;
 use super::{Channel, Shape, as_bytes, check_view, shape};
-use crate::{Aspect, Data, Field, Result, Texture, TextureUsage};
+use crate::{Data, Field, Result, Texture};
 
 /// A bindless reference to a whole buffer, which can be stored in GPU memory. From
 /// [`Buffer::to_ref`](crate::Buffer::to_ref).
@@ -24,6 +24,9 @@ pub struct SpanRef<T>(pub(crate) [u32; 2], pub(crate) PhantomData<fn() -> T>);
 ///
 /// Like a `Weak`, it keeps nothing alive. Once the texture is dropped and reclaimed it gives a blank one, all zeros,
 /// and so does the default. In Slang it is `TextureRef<Texture2D<float4>>`, or the like for its shape and channel.
+///
+/// Shaders only sample through it. The texture may be an attachment, a depth texture or a storage texture: a reference
+/// sees what earlier commands wrote, and gives the blank texture in a pass or a dispatch that writes any part of it.
 #[doc(alias("DescriptorIndex", "binding_array"))]
 #[repr(transparent)]
 pub struct TextureRef<S = shape::D2, T = f32>(pub(crate) [u32; 2], pub(crate) PhantomData<(S, T)>);
@@ -39,8 +42,7 @@ impl Texture {
     #[doc(alias = "bindless")]
     pub fn to_ref<S: Shape, T: Channel>(&self) -> Result<TextureRef<S, T>> {
         let inner = &self.texture;
-        let only_sampled = inner.desc.usage == TextureUsage::SAMPLED && self.format().has(Aspect::Color);
-        let missing = || inner.resource.gives_no_refs(only_sampled);
+        let missing = || inner.resource.gives_no_refs(inner.desc.can_give_refs() && inner.swapchain.is_none());
         let reference = self.texture.reference.ok_or_else(missing)?;
         check_view(self, S::DIMENSION, T::SAMPLE_TYPE, false)?;
         Ok(TextureRef(reference, PhantomData))

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::usage::Target;
 use super::{ColorAttachment, DepthAttachment, Recorder, RenderPassDesc};
 use crate::device::core::Core;
 use crate::error::{Name, require, within};
@@ -84,16 +83,12 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn declare_writes(&mut self, core: &Core, desc: &RenderPassDesc<'_>, name: Name<'_>) -> Result<()> {
-        self.redirects.clear();
+    fn declare_writes(&mut self, desc: &RenderPassDesc<'_>, name: Name<'_>) -> Result<()> {
         for write in desc.writes {
             require(write.usage == Usage::RenderWrite, name, "its `writes` all have the usage `RenderWrite`")?;
             self.declare(write)?;
-            if let Target::Buffer(span) = &write.target {
-                self.redirects.add(span);
-            }
         }
-        self.redirect_references(core)
+        Ok(())
     }
 
     /// Checks a pass whose views are all native attachments, and fills in `pass` and `accesses`. It records nothing
@@ -111,13 +106,14 @@ impl Recorder {
             core.info.limits.max_color_attachments.min(8),
         )?;
         self.accesses.clear();
+        self.redirects.clear();
         self.pass.colors.clear();
         (self.pass.targets, self.pass.depth, self.pass.read_only_depth, self.pass.occlusion) =
             (Targets::default(), None, false, None);
         desc.colors.iter().try_for_each(|color| self.attach_color(color))?;
         desc.depth.iter().try_for_each(|depth| self.attach_depth(depth))?;
         if !desc.writes.is_empty() {
-            self.declare_writes(core, desc, name)?;
+            self.declare_writes(desc, name)?;
         }
         if let Some((start, end)) = desc.occlusion {
             self.rules.require_once("an occlusion query")?;

@@ -23,6 +23,8 @@ struct Gather<'a> {
     accesses: &'a mut AccessList,
     /// Whether some buffer is read through another address while it is written, as on Direct3D 12.
     two_addresses: bool,
+    /// Whether it writes a texture that gives references.
+    writes_referenced: bool,
 }
 
 impl Binder for Gather<'_> {
@@ -52,6 +54,7 @@ impl Binder for Gather<'_> {
                 let fix = "load it through its storage field, or sample another mip, layer or texture";
                 return Err(Error::conflict(view.name(), "sampled by a dispatch", "written by it", fix));
             }
+            self.writes_referenced |= storage && access.gives_refs;
         }
         self.accesses.push(access);
         Ok(if storage { view.raw.storage } else { view.raw.sampled })
@@ -92,10 +95,13 @@ impl Recorder {
             used: &mut cmd.used,
             accesses: &mut self.accesses,
             two_addresses: false,
+            writes_referenced: false,
         };
         let mut len = cmd.upload.encode(core, pipeline, args, inline, &mut gather)?.len();
-        if gather.two_addresses {
+        if gather.two_addresses || gather.writes_referenced && pipeline.uses_refs {
             len = self.encode_again(core, pipeline, args, inline)?;
+        } else if pipeline.uses_refs {
+            self.restore_references();
         }
         // SAFETY: `encode` has just initialised that many.
         let bytes = unsafe { std::slice::from_raw_parts_mut(inline.as_mut_ptr().cast(), len) };
@@ -118,7 +124,8 @@ impl Recorder {
         }
     }
 
-    /// Encodes checked arguments so that each buffer that the dispatch writes is also read through its write address.
+    /// Encodes checked arguments so that each buffer that the dispatch writes is also read through its write address,
+    /// and keeps stored references to what it writes safe to follow.
     #[inline(never)]
     fn encode_again<A: Args>(&mut self, core: &Core, pipeline: &Typed, args: &A, inline: &mut Inline) -> Result<usize> {
         self.accesses.index();
@@ -145,12 +152,15 @@ struct Readdress<'a> {
 impl Binder for Readdress<'_> {
     fn span(&mut self, span: &UntypedSpan<'_>, write: bool) -> Result<u64> {
         if write {
-            self.redirects.add(span);
+            self.redirects.add_span(span);
         }
         Ok(address(span, self.accesses.writes_buffer(span.buffer.id())))
     }
 
     fn texture(&mut self, view: &TextureView, storage: bool) -> Result<u64> {
+        if storage {
+            self.redirects.add_texture(view);
+        }
         Ok(if storage { view.raw.storage } else { view.raw.sampled })
     }
 

@@ -91,6 +91,7 @@ impl Recorder {
         let rules = &mut self.rules;
         (rules.key, rules.device, rules.queue, rules.mode, rules.external) = (key, core.id, queue, mode, None);
         self.gaps.clear();
+        self.redirects.reset();
         self.dispatches = DispatchRun::new();
         (self.failure, self.bounce, self.clamps) = (None, None, 0);
         (self.serial, self.waits, self.current, self.groups, self.zeros) =
@@ -238,7 +239,6 @@ impl Recorder {
             self.unfinished = false;
             self.end_dispatches();
             self.pass.close(self.rules.mode, &mut self.cmds);
-            self.restore_references();
             self.rules.usage.allow_gaps();
         }
     }
@@ -267,6 +267,7 @@ impl Commands for Recorder {
             "it was only lent, and cannot be submitted",
         )?;
         self.end_command();
+        self.restore_references();
         self.seal(core);
         self.failure.take().map_or(Ok(()), Err)?;
         // A gap comes before the commands that zeroed these.

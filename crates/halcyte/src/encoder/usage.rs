@@ -103,6 +103,9 @@ impl Recorder {
             Target::Buffer(span) => {
                 self.check_buffer(&span, access)?;
                 self.accesses.extend((span.size > 0).then_some(access));
+                if access.gives_refs && access.state == State::Storage {
+                    self.redirects.add_span(&span);
+                }
                 Ok(())
             }
         }
@@ -118,6 +121,9 @@ impl Recorder {
             return Err(Error::conflict(view.name(), describe(other), describe(access.state), fix));
         }
         self.accesses.push(access);
+        if access.gives_refs && access.state != State::Read {
+            self.redirects.add_texture(view);
+        }
         Ok(())
     }
 }
@@ -159,9 +165,11 @@ impl Encoder {
     ) -> Result<R> {
         let (_, recorder) = self.parts();
         recorder.accesses.clear();
+        recorder.redirects.clear();
         uses.iter().try_for_each(|declared| recorder.declare(declared))?;
         recorder.accesses.iter_mut().for_each(|access| access.mask |= Access::ANY);
         recorder.rules.usage.mark(TrackerIndex::ANYTHING);
+        recorder.restore_references();
         Ok(record(recorder.synchronize_accesses(ImplicitReads::None)))
     }
 }

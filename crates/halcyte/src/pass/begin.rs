@@ -53,6 +53,9 @@ impl Encoder {
         for view in reads.unwrap_or_default() {
             recorder.declare_view(view, view.access(Access::FRAGMENT_READ, State::Read))?;
         }
+        if reads.is_none() {
+            recorder.redirect_references(core)?;
+        }
         let position = recorder.current;
         recorder.open_pass(
             desc.label,
@@ -107,6 +110,7 @@ impl Encoder {
         within(name, "the number of parts", parts as u64, MOST_PARTS)?;
         check_usage(desc)?;
         recorder.check_pass(core, desc)?;
+        recorder.redirect_references(core)?;
         // The parts lie between the present command buffer and a new one, in which the encoder goes on.
         let positions = recorder.current + 1..recorder.current + 1 + parts;
         recorder.reserve_cmds(core, positions.end + 1)?;

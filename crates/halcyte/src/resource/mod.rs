@@ -191,7 +191,7 @@ impl Resource {
             Ownership::Queue(_) | Ownership::Shared(_) if could => {
                 "only the main queue's own can be, so pass it in `Args`"
             }
-            _ => "only a buffer under 4 GiB, or a colour texture that is only sampled, can be, so pass it in `Args`",
+            _ => "only a buffer under 4 GiB, or a lasting texture with one sample, can be, so pass it in `Args`",
         };
         Error::usage(self.name(), "stored as a reference", fix)
     }

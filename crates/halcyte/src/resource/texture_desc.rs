@@ -118,7 +118,8 @@ impl<'a> TextureDesc<'a> {
         Self { shared: true, ..self }
     }
 
-    /// Lets it give [stored references](crate::Texture::to_ref). It has colours, and is no attachment or storage texture.
+    /// Lets it give [stored references](crate::Texture::to_ref). It belongs to the main queue, and is neither
+    /// transient nor multisampled.
     #[must_use]
     pub fn refs(self) -> Self {
         Self { refs: true, ..self }
@@ -126,6 +127,11 @@ impl<'a> TextureDesc<'a> {
 
     pub(crate) fn name(&self) -> Name<'a> {
         Name("texture", self.label)
+    }
+
+    /// Whether references could reach it, queues aside.
+    pub(crate) fn can_give_refs(&self) -> bool {
+        !self.transient && self.samples == 1
     }
 
     fn most_mips(&self) -> u32 {
@@ -171,8 +177,8 @@ impl<'a> TextureDesc<'a> {
         require(color && !attachment || self.shared || self.queue == Queue::Main, name, drawn_to)?;
         if self.refs {
             require(self.queue == Queue::Main && !self.shared, name, REFS_NEED_MAIN)?;
-            let written = "an attachment, a depth texture or a storage texture gives no references: pass it in `Args`";
-            require(color && self.usage == TextureUsage::SAMPLED, name, written)?;
+            let problem = "a transient or a multisampled texture gives no references: resolve it to one that does";
+            require(self.can_give_refs(), name, problem)?;
         }
         let offered = self.check_support(device)?;
 

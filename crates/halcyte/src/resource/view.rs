@@ -295,8 +295,6 @@ impl TextureView {
             "its format is sRGB: create it in the linear format, with the sRGB one among its `view_formats`"
         } else if !allows(format) {
             "its format does not allow that on this device: choose one by `Device::format_support`"
-        } else if !missing.is_empty() && desc.refs {
-            "it gives stored references, and so is only sampled: write another texture, and `copy_texture` that to it"
         } else if !missing.is_empty() {
             if storage { "create it with `.storage()`" } else { "create it with `.attachment()`" }
         } else if !storage && desc.mips > 1 && desc.layers > 1 && self.mips().len() * self.layers().len() > 1 {

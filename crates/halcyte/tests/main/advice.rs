@@ -41,11 +41,6 @@ fn a_view_that_cannot_be_an_attachment_says_why() -> Outcome {
         }
         attach(&both.view(&one_layer.mips(1..2))?)?;
 
-        let (referenced, other) = (make(desc.refs())?, make(desc.attachment())?);
-        refused!(attach(&referenced), WrongUsage, "stored references", "`copy_texture`");
-        attach(&other)?;
-        run(&device, |encoder| encoder.copy_texture(&other, &referenced))?;
-
         refused!(attach(&*make(flat_2d(BC))?), WrongUsage, "compressed");
         refused!(attach(&*make(TextureDesc::d3(RGBA, 4, 4, 4))?), WrongUsage, "not 2D");
     }
@@ -80,7 +75,6 @@ fn a_view_that_shaders_cannot_write_says_why() -> Outcome {
 
     refused!(paint(&*make(desc.samples(4))?), WrongUsage, "multisampled");
     refused!(paint(&*make(desc.transient())?), WrongUsage, "without `.transient()`");
-    refused!(paint(&*make(desc.refs())?), WrongUsage, "stored references");
     refused!(paint(&*make(flat_2d(Format::Depth32Float))?), WrongUsage, "`Device::format_support`");
 
     let screen = SurfaceDesc::new(4, 4).srgb(false);

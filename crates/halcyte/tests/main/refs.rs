@@ -1,5 +1,7 @@
 //! References that are stored in GPU memory.
 
+mod written;
+
 use crate::common::*;
 
 #[derive(Data, Clone, Copy, Default)]
@@ -157,7 +159,7 @@ fn references_to_a_background_upload_resolve_once_it_is_handed_over() -> Outcome
 }
 
 #[test]
-fn references_are_asked_for_at_creation_and_only_by_what_is_read() -> Outcome {
+fn references_are_asked_for_at_creation_and_only_by_what_they_can_reach() -> Outcome {
     let (device, ..) = null(Null::new(), &DeviceDesc::default());
     let desc = TextureDesc::d2(RGBA, 1, 1).label("sky");
     refused!(device.buffer::<f32>(1)?.to_ref(), WrongUsage, ".refs()");
@@ -168,12 +170,10 @@ fn references_are_asked_for_at_creation_and_only_by_what_is_read() -> Outcome {
         "Texture2D",
         "TextureCube"
     );
-    refused!(device.create_texture(&desc.refs().attachment()), Invalid, "gives no references");
-    refused!(
-        device.create_texture(&TextureDesc::d2(Format::Depth16Unorm, 1, 1).refs()),
-        Invalid,
-        "gives no references"
-    );
+    for unreachable in [desc.transient(), desc.samples(4)] {
+        refused!(device.create_texture(&unreachable.refs()), Invalid, "gives no references");
+        refused!(device.create_texture(&unreachable)?.to_ref::<shape::D2, f32>(), WrongUsage, "pass it in `Args`");
+    }
     refused!(device.create_buffer::<u32>(&BufferDesc::default().refs().shared(), 1), Invalid, "main queue");
     let (table, target) =
         (BufferDesc::default().queue(Queue::Compute), device.compute_pipeline::<Follow>(&SHADER, "follow")?);

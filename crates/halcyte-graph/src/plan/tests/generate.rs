@@ -75,7 +75,7 @@ impl Generator {
             Sort::Depth => Some(Access::DEPTH),
             _ => None,
         };
-        let referenced = self.references && origin == Origin::Imported && attachment.is_none();
+        let referenced = self.references && origin == Origin::Imported;
         let any_queue = origin != Origin::Imported || !self.one_in(3) && !referenced;
         self.model.resources.push(Resource { origin, mips, layers, attachment, any_queue, referenced, footprint });
         self.sorts.push(sort);
@@ -163,7 +163,9 @@ impl Generator {
         };
         for named in &mut self.model.uses[start..] {
             if !ref_reads.is_empty() && self.model.resources[named.resource as usize].referenced {
-                named.effect = if named.changes() { Effect::Modify } else { Effect::Read };
+                if named.changes() && named.effect != Effect::Clear {
+                    named.effect = Effect::Modify;
+                }
                 named.access |= ref_reads;
             }
         }
