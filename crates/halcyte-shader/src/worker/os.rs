@@ -24,11 +24,29 @@ static CONSTRUCTOR: extern "C" fn() = {
 pub(super) fn own_executable() -> Option<io::Result<PathBuf>> {
     // The reference keeps the constructor in every program that can start a worker.
     std::hint::black_box(&CONSTRUCTOR);
-    linked_into_executable().then(|| match std::env::current_exe() {
+    linked_into_executable().then(|| match started_by_loader().map_or_else(std::env::current_exe, Ok) {
         // A rebuild has replaced the file, and the kernel still has the old one.
         Ok(path) if cfg!(target_os = "linux") && !path.exists() => Ok("/proc/self/exe".into()),
         path => path,
     })
+}
+
+/// The program, if it was started as `ld.so PROGRAM`. The kernel then takes the loader for the executable.
+#[cfg(target_os = "linux")]
+fn started_by_loader() -> Option<PathBuf> {
+    // SAFETY: it only reads what the process was given as it started.
+    let [interpreter, entry] = [libc::AT_BASE, libc::AT_ENTRY].map(|key| unsafe { libc::getauxval(key) } as usize);
+    let maps = (interpreter == 0).then(|| std::fs::read_to_string("/proc/self/maps"))?.ok()?;
+    maps.lines().find_map(|line| {
+        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
+        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        range.contains(&entry).then_some(&line[line.find('/')?..]).map(PathBuf::from)
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn started_by_loader() -> Option<PathBuf> {
+    None
 }
 
 #[cfg(unix)]
