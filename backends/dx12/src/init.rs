@@ -227,6 +227,10 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
         | Features::TRANSFER_QUEUE
         | Features::OCCLUSION_QUERIES
         | Features::INDIRECT_COUNT
+        | Features::SHADER_DRAW_INDEX
+        | Features::SHADER_BASE_IDS
+        | Features::VERTEX_STORES
+        | Features::FRAGMENT_STORES
         | Features::WIREFRAME
         | Features::DEPTH_CLAMP
         | Features::ATOMIC_F32

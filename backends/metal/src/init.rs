@@ -101,6 +101,10 @@ fn features(raw: &Id<dyn MTLDevice>) -> Features {
         | Features::COMPUTE_QUEUE
         | Features::TRANSFER_QUEUE
         | Features::OCCLUSION_QUERIES
+        | Features::SHADER_DRAW_INDEX
+        | Features::SHADER_BASE_IDS
+        | Features::VERTEX_STORES
+        | Features::FRAGMENT_STORES
         | Features::WIREFRAME
         | Features::DEPTH_CLAMP
         | Features::DUAL_SOURCE_BLENDING

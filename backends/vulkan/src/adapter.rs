@@ -171,7 +171,9 @@ impl Adapter {
         limits.max_workgroup_threads = native.max_compute_work_group_invocations;
         limits.max_workgroup_memory = native.max_compute_shared_memory_size;
         (limits.min_subgroup_size, limits.max_subgroup_size) = (v13.min_subgroup_size, v13.max_subgroup_size);
-        limits.max_indirect_draws = native.max_draw_indirect_count;
+        if self.enabled.v10.features.multi_draw_indirect == vk::TRUE {
+            limits.max_indirect_draws = native.max_draw_indirect_count;
+        }
         limits.timestamp_period = native.timestamp_period.into();
         self.max_workgroup_subgroups = v13.max_compute_workgroup_subgroups;
         self.subgroups =
@@ -193,6 +195,12 @@ impl Adapter {
         );
         if !v13.required_subgroup_size_stages.contains(Stages::COMPUTE) {
             features.remove(Features::SUBGROUP_SIZE_CONTROL);
+        }
+        if self.workarounds.contains(Workarounds::NO_DRAW_INDEX) {
+            features.remove(Features::SHADER_DRAW_INDEX);
+        }
+        if !features.contains(Features::SHADER_DRAW_INDEX) {
+            features.remove(Features::MULTI_DRAW);
         }
         self.describe_matrices(&mut features, &mut limits);
 

@@ -101,10 +101,9 @@ unsafe impl Sync for FeatureSet {}
 /// Calls `$each!(part.field)` for every feature without which a device cannot be opened.
 macro_rules! required {
     ($each:ident) => {
-        $each!(v10.features: full_draw_index_uint32 image_cube_array independent_blend multi_draw_indirect
-            draw_indirect_first_instance fragment_stores_and_atomics vertex_pipeline_stores_and_atomics shader_int64
+        // The host sees neither indices nor indirect records, and every device has a blank cube array.
+        $each!(v10.features: full_draw_index_uint32 draw_indirect_first_instance image_cube_array
             shader_sampled_image_array_dynamic_indexing shader_storage_image_array_dynamic_indexing);
-        $each!(v11: shader_draw_parameters);
         // Robust images make a load or store outside a texture harmless, as spans do for buffers.
         $each!(v13: dynamic_rendering synchronization2 maintenance4 shader_demote_to_helper_invocation
             robust_image_access);
@@ -186,6 +185,9 @@ impl FeatureSet {
             };
         }
         required!(take);
+        take!(v10.features: independent_blend multi_draw_indirect fragment_stores_and_atomics
+            vertex_pipeline_stores_and_atomics shader_int64);
+        take!(v11: shader_draw_parameters);
         take!(v10.features: sample_rate_shading dual_src_blend depth_clamp depth_bias_clamp fill_mode_non_solid
             sampler_anisotropy texture_compression_bc texture_compression_etc2 texture_compression_astc_ldr
             occlusion_query_precise pipeline_statistics_query shader_image_gather_extended shader_storage_image_extended_formats
@@ -250,7 +252,11 @@ impl FeatureSet {
             (Features::PIPELINE_STATISTICS, &[v10.pipeline_statistics_query]),
             (Features::MULTIVIEW, &[v11.multiview]),
             (Features::MULTISAMPLED_LAYERS, &[multisampled_layers.into()]),
-            (Features::INDIRECT_COUNT, &[v12.draw_indirect_count]),
+            (Features::INDIRECT_COUNT, &[v12.draw_indirect_count, v10.multi_draw_indirect]),
+            (Features::SHADER_DRAW_INDEX, &[v11.shader_draw_parameters, v10.multi_draw_indirect]),
+            (Features::SHADER_BASE_IDS, &[v11.shader_draw_parameters]),
+            (Features::VERTEX_STORES, &[v10.vertex_pipeline_stores_and_atomics]),
+            (Features::FRAGMENT_STORES, &[v10.fragment_stores_and_atomics]),
             (Features::MULTI_DRAW, &[self.multi_draw.multi_draw]),
             (Features::MERGED_DISPATCHES, &[]),
             (Features::WIREFRAME, &[v10.fill_mode_non_solid]),
@@ -292,7 +298,7 @@ impl FeatureSet {
                     self.matrix_2.cooperative_matrix_tensor_addressing,
                 ],
             ),
-            (Features::MESH_SHADERS, &[self.mesh.task_shader, self.mesh.mesh_shader]),
+            (Features::MESH_SHADERS, &[self.mesh.task_shader, self.mesh.mesh_shader, v10.multi_draw_indirect]),
             (Features::RAY_QUERIES, &[self.structures.acceleration_structure, self.ray_query.ray_query]),
             (Features::RAY_POSITION_FETCH, &[self.position_fetch.ray_tracing_position_fetch]),
         ];

@@ -9,7 +9,7 @@ use halcyte_hal::*;
 use crate::bindings::{pipeline_layout, vertex_format};
 use crate::command::{COMPUTE, GRAPHICS};
 use crate::device::Shared;
-use crate::spirv::{check_capabilities, declares_point_size, words};
+use crate::spirv::{check_capabilities, declares_point_size, stage_features, words};
 use crate::{Workarounds, conv, guarded_loads};
 
 /// The layout that all pipelines of a bind point share: the heap, and the inline arguments as push constants. The two
@@ -160,6 +160,10 @@ impl Shared {
         let data = code.constants.iter().flat_map(|(_, bits)| bits.to_ne_bytes()).collect();
         let mut words = words(code.bytes);
         check_capabilities(&words, stage, &self.adapter.enabled, self.adapter.subgroups)?;
+        let missing = stage_features(&words, stage) - self.adapter.info.features;
+        if !missing.is_empty() {
+            return Err(Error::MissingFeatures(missing));
+        }
         if self.adapter.workarounds.contains(Workarounds::GUARDED_LOADS) {
             words = guarded_loads::vary_addresses(words, stage == vk::ShaderStageFlags::FRAGMENT);
         }
@@ -255,6 +259,14 @@ impl Shared {
         let is_robust = robustness.is_some() || self.adapter.enabled.v10.features.robust_buffer_access == vk::TRUE;
         if robust && !is_robust && !buffers.is_empty() {
             let what = "robust vertex input, on a device with neither pipelineRobustness nor robustBufferAccess,";
+            return Err(Error::Unsupported(what.into()));
+        }
+        let blending = |target: &ColorTarget| (target.blend, target.write_mask);
+        if self.adapter.enabled.v10.features.independent_blend == vk::FALSE
+            && !state.colors.is_sorted_by(|one, next| blending(one) == blending(next))
+        {
+            let what =
+                "without the Vulkan feature independentBlend, a blend or a write mask that differs among targets";
             return Err(Error::Unsupported(what.into()));
         }
         let primitive = &state.primitive;

@@ -1,8 +1,11 @@
 //! Reading from SPIR-V what a driver must not be given.
 
+mod needs;
+
 use ash::vk;
 use halcyte_hal::{Error, Result, ShaderCode};
 
+pub use self::needs::stage_features;
 use crate::features::{FeatureSet, spelled};
 
 const ENTRY_POINT: u32 = 15;
@@ -66,7 +69,7 @@ pub fn check_capabilities(
     subgroups: Subgroups,
 ) -> Result<()> {
     // With several entry points, a capability may be another stage's.
-    let alone = instructions(words).filter(|(opcode, _)| *opcode == ENTRY_POINT).count() == 1;
+    let alone = has_one_entry(words);
     for instruction in instructions(words) {
         let (CAPABILITY, &[capability]) = instruction else { continue };
         if let Some(field) = lacking(enabled, capability) {
@@ -81,6 +84,10 @@ pub fn check_capabilities(
         }
     }
     Ok(())
+}
+
+fn has_one_entry(words: &[u32]) -> bool {
+    instructions(words).filter(|(opcode, _)| *opcode == ENTRY_POINT).count() == 1
 }
 
 pub fn words(bytes: &[u8]) -> Vec<u32> {

@@ -36,8 +36,13 @@ bitflags::bitflags! {
         const UNUSED_COLOR = 1 << 11;
         /// A pass with a view mask clears its attachments by a command, and not as it loads them.
         const MASKED_CLEARS = 1 << 12;
+        /// `SV_DrawIndex` is not offered, though the driver claims `shaderDrawParameters`.
+        const NO_DRAW_INDEX = 1 << 20;
     }
 }
+
+/// The vendor of a row whose driver runs on the hardware of several.
+const ANY_VENDOR: u32 = 0;
 
 struct Row {
     vendor: u32,
@@ -85,10 +90,14 @@ const TABLE: &[Row] = &[
             .union(Workarounds::GUARDED_LOADS)
             .union(Workarounds::UNUSED_COLOR),
     },
+    // By its release notes, MoltenVK cannot translate `DrawIndex` before 1.4.2, which it numbers 10402.
+    Row { vendor: ANY_VENDOR, driver: vk::DriverId::MOLTENVK, versions: 0..=10401, apply: Workarounds::NO_DRAW_INDEX },
 ];
 
 fn look_up(table: &[Row], vendor: u32, driver: i32, version: u32) -> Workarounds {
-    let applies = |row: &&Row| row.vendor == vendor && row.driver.as_raw() == driver && row.versions.contains(&version);
+    let applies = |row: &&Row| {
+        [vendor, ANY_VENDOR].contains(&row.vendor) && row.driver.as_raw() == driver && row.versions.contains(&version)
+    };
     table.iter().filter(applies).map(|row| row.apply).collect()
 }
 
@@ -128,6 +137,13 @@ mod tests {
         let table = [Row { vendor: 1, driver: nvk, versions: 5..=6, apply: Workarounds::ONE_QUEUE }];
         let applies = |vendor, version| !look_up(&table, vendor, nvk.as_raw(), version).is_empty();
         assert_eq!([applies(1, 4), applies(1, 5), applies(1, 7), applies(2, 5)], [false, true, false, false]);
+    }
+
+    #[test]
+    fn moltenvk_has_no_draw_index_before_1_4_2_on_any_vendors_gpu() {
+        let chosen = |vendor, version| Workarounds::for_driver(vendor, vk::DriverId::MOLTENVK.as_raw(), version);
+        assert_eq!([chosen(0x106b, 10401), chosen(0x1002, 10300)], [Workarounds::NO_DRAW_INDEX; 2]);
+        assert!(chosen(0x106b, 10402).is_empty());
     }
 
     #[test]

@@ -209,6 +209,14 @@ bitflags::bitflags! {
         const MULTI_DRAW = 1 << 14;
         /// It pays to merge small dispatches, with SPIR-V that is derived from their pipeline's.
         const MERGED_DISPATCHES = 1 << 15;
+        /// Shaders can read the number of their draw (`SV_DrawIndex`). Without it a batch is a native draw for each.
+        const SHADER_DRAW_INDEX = 1 << 59;
+        /// Shaders can read a draw's base vertex and first instance (`SV_StartVertexLocation`, `SV_StartInstanceLocation`).
+        const SHADER_BASE_IDS = 1 << 60;
+        /// Vertex shaders can write memory, and have storage textures.
+        const VERTEX_STORES = 1 << 61;
+        /// Fragment shaders can write memory, and have storage textures.
+        const FRAGMENT_STORES = 1 << 62;
         /// [`Primitive::wireframe`](crate::Primitive::wireframe).
         const WIREFRAME = 1 << 8;
         /// [`Primitive::depth_clamp`](crate::Primitive::depth_clamp) and [`DepthBias::clamp`](crate::DepthBias::clamp).

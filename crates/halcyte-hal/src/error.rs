@@ -22,6 +22,9 @@ pub enum Error {
     /// The named thing is not offered by this backend or device.
     #[error("{0} is not supported")]
     Unsupported(String),
+    /// A shader needs these features, which the device lacks.
+    #[error("the device lacks {0:?}")]
+    MissingFeatures(crate::Features),
     /// The native API could not be loaded. The text says what to install.
     #[error("{0}")]
     Unavailable(String),

@@ -1,6 +1,6 @@
 //! Shader code, and the fixed state that is compiled with it.
 
-use crate::{Format, PipelineLayoutId, VertexBufferLayout};
+use crate::{Features, Format, PipelineLayoutId, VertexBufferLayout};
 
 /// A kind of compiled shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -50,15 +50,19 @@ pub struct ShaderCode<'a> {
     pub sized_buffers: &'a [u32],
     /// In DXIL with a layout: whether it reads [`DXIL_WORKGROUPS`](crate::abi::groups::DXIL_WORKGROUPS).
     pub counts_workgroups: bool,
+    /// Features that it is known to need, for layers and tools to check. It may need more.
+    pub features: Features,
 }
 
 impl<'a> ShaderCode<'a> {
     /// Code with no constants and one thread in a workgroup.
     pub fn new(bytes: &'a [u8], entry: &'a str) -> Self {
-        Self { bytes, entry, constants: &[], workgroup_size: [1; 3], sized_buffers: &[], counts_workgroups: false }
+        let (constants, sized_buffers, features) = Default::default();
+        Self { bytes, entry, constants, workgroup_size: [1; 3], sized_buffers, counts_workgroups: false, features }
     }
 
     setters!(constants: &'a [(u32, u32)], workgroup_size: [u32; 3], sized_buffers: &'a [u32], counts_workgroups: bool);
+    setters!(features: Features);
 }
 
 /// A compute pipeline to create.

@@ -1,6 +1,6 @@
 //! Asking a library for code, and the answer.
 
-use halcyte_hal::{MatrixShape, ShaderCode, ShaderFormat};
+use halcyte_hal::{Features, MatrixShape, ShaderCode, ShaderFormat};
 
 use crate::pack::Packer;
 use crate::target::MatrixUse;
@@ -82,12 +82,22 @@ pub struct Code {
     pub(crate) workgroup_memory: Option<u64>,
     pub(crate) payload_size: Option<u64>,
     pub(crate) matrices: Vec<MatrixUse>,
+    pub(crate) features: Features,
 }
 
 impl Code {
     /// The code as a backend takes it.
     pub fn as_hal(&self) -> ShaderCode<'_> {
-        ShaderCode::new(&self.bytes, &self.entry).constants(&self.constants).workgroup_size(self.workgroup_size)
+        let code = ShaderCode::new(&self.bytes, &self.entry).constants(&self.constants);
+        code.workgroup_size(self.workgroup_size).features(self.features)
+    }
+
+    /// The same code, writing nothing to the [report](crate::report), for a stage that cannot write memory.
+    ///
+    /// Its checks still hold. Only SPIR-V is changed: the other formats' stages can all write.
+    #[must_use]
+    pub fn without_reports(self) -> Self {
+        Self { bytes: crate::report::silenced(&self.bytes).unwrap_or(self.bytes), ..self }
     }
 
     /// The size of a workgroup, with the constants applied.

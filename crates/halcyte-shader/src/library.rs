@@ -258,6 +258,7 @@ impl Library {
             workgroup_memory: None,
             payload_size: None,
             matrices: Vec::new(),
+            features: entry.features,
         };
         self.target(variant)?.finish(&mut code, &moves).map_err(|reason| self.unavailable(variant, reason))?;
         Ok(code)

@@ -54,6 +54,8 @@ impl Capabilities {
         let mut downlevel = wgt::DownlevelCapabilities::default();
         let flags = &mut downlevel.flags;
         flags.set(wgt::DownlevelFlags::DEPTH_BIAS_CLAMP, native.features.contains(hal::Features::DEPTH_CLAMP));
+        let fragment_stores = native.features.contains(hal::Features::FRAGMENT_STORES);
+        flags.set(wgt::DownlevelFlags::FRAGMENT_WRITABLE_STORAGE, fragment_stores);
         flags.set(wgt::DownlevelFlags::ANISOTROPIC_FILTERING, native.limits.max_anisotropy > 1);
         let mut caps = Self {
             info: adapter_info(native),
@@ -198,7 +200,6 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
         | Features::IMMEDIATES
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
         | Features::ADDRESS_MODE_CLAMP_TO_ZERO
-        | Features::VERTEX_WRITABLE_STORAGE
         | Features::CLIP_DISTANCES
         | Features::PRIMITIVE_INDEX
         | Features::MEMORY_DECORATION_COHERENT;
@@ -216,7 +217,9 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
             bindings.buffer_arrays || !spirv && !msl,
         ),
         (Features::PIPELINE_CACHE, native.backend == "vulkan"),
-        (Features::SHADER_EARLY_DEPTH_TEST | Features::SHADER_DRAW_INDEX, spirv),
+        (Features::VERTEX_WRITABLE_STORAGE, has(Native::VERTEX_STORES)),
+        (Features::SHADER_EARLY_DEPTH_TEST, spirv),
+        (Features::SHADER_DRAW_INDEX, spirv && has(Native::SHADER_DRAW_INDEX)),
         (Features::PASSTHROUGH_SHADERS | Features::MEMORY_DECORATION_VOLATILE, spirv),
         (Features::TIMESTAMP_QUERY | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS, has(Native::TIMESTAMPS)),
         (Features::TIMESTAMP_QUERY_INSIDE_PASSES, has(Native::TIMESTAMPS_IN_PASSES)),

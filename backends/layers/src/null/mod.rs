@@ -84,9 +84,10 @@ impl Default for Null {
 }
 
 impl Null {
-    /// A device with one queue, no features, the default limits and 4 GiB of memory, which takes SPIR-V.
+    /// A device with one queue, the default limits and 4 GiB of memory, which takes SPIR-V. Its one feature is
+    /// [`Features::SHADER_DRAW_INDEX`], so that a batch is recorded as most GPUs get it.
     pub fn new() -> Self {
-        let info = AdapterInfo::new("null", "Null device");
+        let info = AdapterInfo::new("null", "Null device").features(Features::SHADER_DRAW_INDEX);
         Self { info, aliasing: false, presentation: false, log: false, shared: Arc::default() }.memory_size(4 << 30)
     }
 

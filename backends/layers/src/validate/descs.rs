@@ -146,7 +146,7 @@ pub(super) fn code(info: &AdapterInfo, code: &ShaderCode<'_>) -> Check {
     let runs = info.features.intersects(Features::COMPUTE | Features::RENDER);
     ensure!(plausible || !runs, "the code of {:?} is not {format:?}", code.entry);
     ensure!(format != ShaderFormat::Dxil || code.constants.is_empty(), "DXIL has no constants to fill in");
-    Ok(())
+    has_if(info, runs, code.features - (Features::COMPUTE | Features::RENDER))
 }
 
 pub(super) fn grid(what: &str, size: [u32; 3], most: [u32; 3], total: u32) -> Check {

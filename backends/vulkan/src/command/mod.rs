@@ -394,6 +394,13 @@ unsafe impl hal::CommandList for CommandList {
             let (device, raw, most) = (&self.shared.raw, self.raw, draws.count);
             let (buffer, offset) = locate(draws.buffer, draws.offset + u64::from(draws.layout.record_offset()));
             let stride = draws.layout.stride(draws.indexed);
+            if self.shared.adapter.enabled.v10.features.multi_draw_indirect == vk::FALSE {
+                // Such a device is offered neither counts nor the number of the draw.
+                let draw =
+                    if draws.indexed { ash::Device::cmd_draw_indexed_indirect } else { ash::Device::cmd_draw_indirect };
+                let offsets = (0..most.into()).map(|index: u64| offset + index * u64::from(stride));
+                return offsets.for_each(|offset| draw(device, raw, buffer, offset, 1, stride));
+            }
             match (count, draws.indexed) {
                 (None, false) => device.cmd_draw_indirect(raw, buffer, offset, most, stride),
                 (None, true) => device.cmd_draw_indexed_indirect(raw, buffer, offset, most, stride),

@@ -30,20 +30,14 @@ unsafe extern "system" fn receive(
     vk::FALSE
 }
 
-/// Calls `call` with a description of a device that has one queue, and the features that the backend needs.
+/// Calls `call` with a description of a device that has one queue, and only the features that the backend needs.
 fn with_create_info<T>(addresses: bool, call: impl FnOnce(&vk::DeviceCreateInfo<'_>) -> T) -> T {
     let v10 = vk::PhysicalDeviceFeatures::default()
         .full_draw_index_uint32(true)
         .image_cube_array(true)
-        .independent_blend(true)
-        .multi_draw_indirect(true)
         .draw_indirect_first_instance(true)
-        .fragment_stores_and_atomics(true)
-        .vertex_pipeline_stores_and_atomics(true)
-        .shader_int64(true)
         .shader_sampled_image_array_dynamic_indexing(true)
         .shader_storage_image_array_dynamic_indexing(true);
-    let mut v11 = vk::PhysicalDeviceVulkan11Features::default().shader_draw_parameters(true);
     let mut v12 = vk::PhysicalDeviceVulkan12Features::default()
         .buffer_device_address(addresses)
         .timeline_semaphore(true)
@@ -63,7 +57,7 @@ fn with_create_info<T>(addresses: bool, call: impl FnOnce(&vk::DeviceCreateInfo<
         .shader_demote_to_helper_invocation(true);
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&v10);
-    call(&info.push_next(&mut v11).push_next(&mut v12).push_next(&mut v13))
+    call(&info.push_next(&mut v12).push_next(&mut v13))
 }
 
 impl Host {

@@ -6,6 +6,7 @@ mod buffers;
 mod capture;
 mod common;
 mod external;
+mod floor;
 mod host;
 mod init;
 mod native;

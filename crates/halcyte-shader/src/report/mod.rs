@@ -5,10 +5,12 @@
 //! wrote, and of its calls. A fault is one record. Records past the end of the buffer are counted and not written.
 
 mod printf;
+mod silence;
 
 use std::fmt;
 
 pub(crate) use self::printf::Number;
+pub(crate) use self::silence::silenced;
 
 const RECORD_SIZE: usize = 16;
 

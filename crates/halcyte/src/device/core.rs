@@ -188,6 +188,7 @@ fn convert(subject: impl Display, error: hal::Error) -> Error {
         hal::Error::OutOfMemory | hal::Error::Exhausted { .. } => {
             error::OutOfMemory { subject, cause: error.to_string(), oldest_encoder: None }.into()
         }
+        hal::Error::MissingFeatures(features) => error::MissingFeatures { subject, features }.into(),
         error => error::Backend { subject, error }.into(),
     }
 }

@@ -1,21 +1,24 @@
 //! Many draws, each with its own arguments, as one native multi-draw.
 //!
 //! The arguments go into a table, and a second form of the pipeline's shaders finds its own by the number of the draw.
+//! Where shaders have no such number, the draws are made one by one.
 
 use halcyte_shader::pack::BATCH_ROW;
 
 use super::RenderPass;
 use super::draw::{check_draw, check_indexed};
 use crate::args::as_bytes;
+use crate::encoder::arguments::Inline;
 use crate::hal::{self, IndirectLayout, abi};
 use crate::pipeline::Typed;
-use crate::{Args, Data, Draw, DrawIndexed, Error, Index, RenderPipeline, Result, Span};
+use crate::{Args, Data, Draw, DrawIndexed, Error, Features, Index, RenderPipeline, Result, Span};
 
 impl RenderPass<'_> {
     /// Draws `draws[i]` with `args[i]`, in order, as one native multi-draw. The shaders need no change.
     ///
     /// It gives the picture that a [`draw`](Self::draw) of each would, for a small part of the host's time. A
     /// pipeline's first batch blocks to compile a second form of it, unless [`RenderPipeline::prepare_batches`] has.
+    /// A device without [`Features::SHADER_DRAW_INDEX`] gets a native draw for each.
     ///
     /// # Errors
     ///
@@ -29,7 +32,8 @@ impl RenderPass<'_> {
     ) -> Result<()> {
         self.use_pipeline(&pipeline.inner)?;
         let record = |draw: &Draw| check_draw(draw).map(|()| (*draw, [draw.first_vertex, draw.first_instance]));
-        self.batch(&pipeline.inner, args, draws, false, record)
+        let single = |pass: &mut Self, args: &A, draw| pass.draw(pipeline, args, draw);
+        self.batch(&pipeline.inner, args, draws, false, record, single)
     }
 
     /// As [`draw_batch`](Self::draw_batch), for draws of some of `indices`.
@@ -56,10 +60,12 @@ impl RenderPass<'_> {
                 [draw.base_vertex.cast_unsigned(), draw.first_instance],
             ))
         };
-        self.batch(&pipeline.inner, args, draws, true, record)
+        let single = |pass: &mut Self, args: &A, draw| pass.draw_indexed(pipeline, args, indices, draw);
+        self.batch(&pipeline.inner, args, draws, true, record, single)
     }
 
-    /// `record` checks a draw, and gives it as the GPU reads it, with its base vertex and first instance.
+    /// `record` checks a draw, and gives it as the GPU reads it, with its base vertex and first instance. `single`
+    /// makes one draw.
     #[inline(always)]
     fn batch<A: Args, D: Data>(
         &mut self,
@@ -68,6 +74,7 @@ impl RenderPass<'_> {
         draws: &[D],
         indexed: bool,
         record: impl Fn(&D) -> Result<(D, [u32; 2])>,
+        single: impl Fn(&mut Self, &A, D) -> Result<()>,
     ) -> Result<()> {
         if args.len() != draws.len() {
             return Err(Error::size(pipeline.name(), "the number of a batch's arguments", args.len(), draws.len()));
@@ -75,6 +82,14 @@ impl RenderPass<'_> {
         let Some(first) = args.first() else { return Ok(()) };
         self.end_run();
         let (core, id) = (self.core, pipeline.batched()?);
+        if !core.info.features.contains(Features::SHADER_DRAW_INDEX) {
+            // A batch that is refused draws nothing, so all is checked first.
+            for (args, draw) in args.iter().zip(draws) {
+                self.bind(pipeline, args, &mut Inline::uninit())?;
+                record(draw)?;
+            }
+            return args.iter().zip(draws).try_for_each(|(args, &draw)| single(self, args, draw));
+        }
         let most = core.info.limits.max_indirect_draws.max(1) as usize;
         let layout = core.indirect_layout();
         let size = if pipeline.packing.is_some() { BATCH_ROW } else { first.size(pipeline.layout.as_ref())? };

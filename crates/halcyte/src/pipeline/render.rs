@@ -124,7 +124,9 @@ impl Device {
             let source = Arc::new(source);
             (pipeline.uses_refs, pipeline.source) = (uses_refs, Some(source.clone()));
             if merges {
-                pipeline.allow_merging(Features::MULTI_DRAW, move |device, label| source.create_merged(device, label));
+                pipeline.allow_merging(Features::MULTI_DRAW | Features::SHADER_DRAW_INDEX, move |device, label| {
+                    source.create_merged(device, label)
+                });
             }
             Ok(pipeline)
         })
@@ -166,6 +168,7 @@ impl Device {
             packing: arguments.packing().cloned(),
             constants: desc.constants.iter().map(|(name, value)| ((*name).into(), *value)).collect(),
             debug_id: self.core.pipeline_id(desc.label),
+            features: self.features(),
             state: desc.state.clone(),
             batched: OnceLock::new(),
         };

@@ -5,13 +5,15 @@ use std::sync::{Arc, OnceLock};
 use halcyte_shader::{Code, CodeRequest, MergedCode, Stage, Value};
 
 use super::{Merged, Packing, Pipeline, only};
-use crate::{Error, RenderState, Result, Shader, hal};
+use crate::{Error, Features, RenderState, Result, Shader, hal};
 
 pub(super) struct Source {
     /// The vertex stage, and then any fragment stage, and then any task stage.
     pub stages: Vec<(Shader, String)>,
     pub constants: Vec<(String, Value)>,
     pub debug_id: u32,
+    /// The device's, which say in which stages debug checks can report.
+    pub features: Features,
     pub packing: Option<Arc<Packing>>,
     pub state: RenderState,
     /// The form for batches, once one has needed it.
@@ -35,7 +37,13 @@ impl Source {
             let request = self.packing.as_ref().map_or(request, |packing| request.packed(&packing.packer));
             let (first, is_fed) = (&self.stages[0], shader.entry(entry)?.stage == Stage::Fragment);
             let request = if is_fed { request.fed_by(first.0.entry(&first.1)?) } else { request };
-            Ok(shader.code(&request.pipeline_id(self.debug_id))?)
+            let code = shader.code(&request.pipeline_id(self.debug_id))?;
+            let can_write = self.features.contains(match shader.entry(entry)?.stage {
+                Stage::Vertex => Features::VERTEX_STORES,
+                Stage::Fragment => Features::FRAGMENT_STORES,
+                _ => Features::empty(),
+            });
+            Ok(if can_write || !shader.has_debug_checks() { code } else { code.without_reports() })
         };
         self.stages.iter().map(code).collect()
     }
@@ -62,11 +70,12 @@ impl Source {
 }
 
 impl Pipeline {
-    /// The form of a render pipeline that batches use.
+    /// The form of a render pipeline that batches use. Where they are drawn one by one, that is the usual form.
     pub fn batched(&self) -> Result<hal::PipelineId> {
         let foreign = || Error::invalid(self.name(), "a pipeline made from foreign code cannot draw batches");
         let source @ Source { batched, .. } = self.source.as_deref().ok_or_else(foreign)?;
-        if self.layout.is_none() && source.packing.is_none() {
+        if (self.layout.is_none() && source.packing.is_none()) || !source.features.contains(Features::SHADER_DRAW_INDEX)
+        {
             return Ok(self.id);
         }
         if let Some(id) = batched.get() {

@@ -125,6 +125,7 @@ unsafe fn table_of_columns(cx: &Context<'_>) -> Verdict<(Args, u32)> {
 }
 
 unsafe fn each_draw_of_a_batch_reads_its_own_arguments(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::SHADER_DRAW_INDEX)?;
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipelines("plain", &[one_target()], true)?[0]);
     let (layout, words) = records(cx, &[&[6, 1, 0, 0][..]; 3]);
     let ((args, _), buffer) = (table_of_columns(cx)?, cx.upload(&words)?);
@@ -137,6 +138,7 @@ unsafe fn check_multi_draws(
     cx: &Context<'_>,
     record: impl Fn(&mut dyn CommandList, PipelineId, &[u8], &MultiDraw<'_>),
 ) -> Verdict {
+    cx.needs(Features::SHADER_DRAW_INDEX)?;
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipelines("plain", &[one_target()], true)?[0]);
     let ((args, stride), indices) = (table_of_columns(cx)?, cx.buffer(&(10..22).collect::<Vec<u32>>())?);
     for (indexed, starts) in [(false, [(0, 0), (6, 0), (0, 0)]), (true, [(0, -10), (0, -4), (6, -16)])] {

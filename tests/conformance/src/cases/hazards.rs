@@ -57,6 +57,7 @@ unsafe fn indirect_commands_use_what_a_shader_just_wrote(cx: &Context<'_>) -> Ve
 }
 
 unsafe fn a_dispatch_reads_what_a_fragment_shader_wrote(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::FRAGMENT_STORES)?;
     let (target, pipeline) = (Target::new(cx)?, cx.render_pipeline("counting", one_target())?);
     let (double, counter, result) = (cx.compute_pipeline("affine")?, cx.buffer(&[0_u32])?, cx.buffer(&[0_u32])?);
     let uniforms = Uniforms { counter: Some(counter), ..Uniforms::new(cx, &quad(1..6, 2..5, 0.5))? };
