@@ -150,6 +150,13 @@ impl Memories {
         ranked.first().copied().ok_or_else(|| Error::Unsupported("a resource that fits no type of memory".into()))
     }
 
+    /// The types that a heap for a resource of these `bits` may have: the best, and those among `common` that an ordinary
+    /// resource would spill to.
+    pub fn heap_types(&self, bits: u32, common: u32) -> Result<u32> {
+        let ranked = rank(self.properties.memory_types_as_slice(), bits, Memory::Device, self.unified);
+        Ok(ranked.iter().fold(0, |types, index| types | 1 << index) & common | 1 << self.device_type(bits)?)
+    }
+
     pub fn allocate(
         &self,
         needs: vk::MemoryRequirements,
