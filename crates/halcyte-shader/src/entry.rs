@@ -4,7 +4,7 @@ use halcyte_hal::{Features, Stage};
 
 use crate::pack::Piece;
 use crate::reflect::{Scalar, Type};
-use crate::{Error, Result};
+use crate::{Error, Overwrite, Result};
 
 /// The reflection of one entry point.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +34,8 @@ pub struct EntryPoint {
     pub color_outputs: Vec<ColorOutput>,
     /// The outputs of a vertex or mesh entry point, or the inputs of a fragment entry point. System values are left out.
     pub varyings: Vec<Varying>,
+    /// The arguments that a compute entry point is proved to write in full.
+    pub overwrites: Vec<Overwrite>,
     /// For each axis of the workgroup, the id of the constant that sets it.
     pub(crate) workgroup_constants: [Option<u32>; 3],
     /// The ids of the constants that it uses and that have no default.
@@ -106,6 +108,7 @@ impl EntryPoint {
             features: Features::empty(),
             color_outputs: Vec::new(),
             varyings: Vec::new(),
+            overwrites: Vec::new(),
             workgroup_constants: [None; 3],
             by_name: false,
             attributes: Vec::new(),

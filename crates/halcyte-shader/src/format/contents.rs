@@ -10,7 +10,7 @@ use super::types::{self, SCALARS};
 use super::{Reader, Writer};
 use crate::pack::Piece;
 use crate::source::Sources;
-use crate::{ColorOutput, Constant, EntryPoint, Result, Value, Varying};
+use crate::{ColorOutput, Constant, EntryPoint, Overwrite, Result, ThreadBound, Value, Varying};
 
 // A stored value is a place in one of these tables, so they only grow at the end.
 pub(crate) const FORMATS: [ShaderFormat; 3] = [ShaderFormat::SpirV, ShaderFormat::Dxil, ShaderFormat::Msl];
@@ -58,11 +58,14 @@ impl Contents {
             out.bool(variant.packed);
             out.bytes(bytes);
         });
+        if self.entries.iter().any(|entry| !entry.overwrites.is_empty()) {
+            self.entries.iter().for_each(|entry| out.list(&entry.overwrites, write_overwrite));
+        }
     }
 
     pub fn read(input: &mut Reader<'_>) -> Result<Self> {
         let (name, debug_checks) = (input.string()?, input.bool()?);
-        let (fixes_constants, entries) = (input.since(2, Reader::bool)?.unwrap_or(false), input.list(read_entry)?);
+        let (fixes_constants, mut entries) = (input.since(2, Reader::bool)?.unwrap_or(false), input.list(read_entry)?);
         let constants = input.list(|input| {
             Ok(Constant {
                 name: input.string()?,
@@ -79,6 +82,11 @@ impl Contents {
             };
             Ok((variant, input.bytes()?.into()))
         })?;
+        if input.since(2, |input| Ok(input.has_more()))? == Some(true) {
+            for entry in &mut entries {
+                entry.overwrites = input.list(read_overwrite)?;
+            }
+        }
         Ok(Self { name, debug_checks, fixes_constants, entries, constants, code: code.into_iter().collect() })
     }
 }
@@ -128,6 +136,16 @@ fn read_varying(input: &mut Reader<'_>) -> Result<Varying> {
     })
 }
 
+fn write_overwrite(out: &mut Writer, overwrite: &Overwrite) {
+    out.u32(overwrite.offset);
+    out.list(&overwrite.bounds, |out, bound| [bound.axis, bound.offset].into_iter().for_each(|word| out.u32(word)));
+}
+
+fn read_overwrite(input: &mut Reader<'_>) -> Result<Overwrite> {
+    let read_bound = |input: &mut Reader<'_>| Ok(ThreadBound { axis: input.choice(&[0, 1, 2])?, offset: input.u32()? });
+    Ok(Overwrite { offset: input.u32()?, bounds: input.list(read_bound)? })
+}
+
 fn read_piece(input: &mut Reader<'_>) -> Result<Piece> {
     let piece = Piece { source: input.u32()?, size: input.u32()?, target: input.u32()? };
     piece.is_valid().then_some(piece).ok_or_else(|| super::invalid("an argument in it lies outside every buffer"))
@@ -148,6 +166,7 @@ fn read_entry(input: &mut Reader<'_>) -> Result<EntryPoint> {
             Ok(ColorOutput { location: input.u32()?, scalar: input.choice(&SCALARS)?, components: input.u32()? })
         })?,
         varyings: input.list(read_varying)?,
+        overwrites: Vec::new(),
         by_name: input.since(2, Reader::bool)?.unwrap_or(false),
         attributes: input.since(2, |input| input.list(read_varying))?.unwrap_or_default(),
         required_constants: input.since(2, |input| input.list(Reader::u32))?.unwrap_or_default(),
@@ -177,8 +196,8 @@ impl Analysis {
             out.bytes(&fingerprint(text.as_deref()));
         });
         out.strings(&self.warnings);
-        self.contents.write(&mut out);
         out.list(&self.modules, |out, module| out.bytes(module));
+        self.contents.write(&mut out);
         out.finish()
     }
 
@@ -197,7 +216,7 @@ impl Analysis {
             sources.imports.insert(path, text.map(Arc::from));
         }
         let warnings = input.list(Reader::string)?;
-        let (contents, modules) = (Contents::read(&mut input)?, input.list(|input| Ok(input.bytes()?.into()))?);
+        let (modules, contents) = (input.list(|input| Ok(input.bytes()?.into()))?, Contents::read(&mut input)?);
         input.finish()?;
         Ok(Some(Self { contents, sources, warnings, modules }))
     }

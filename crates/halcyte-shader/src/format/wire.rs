@@ -106,6 +106,10 @@ impl<'a> Reader<'a> {
             .ok_or_else(|| invalid("it holds a value that this version does not know"))
     }
 
+    pub fn has_more(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     pub fn finish(self) -> Result<()> {
         if self.0.is_empty() { Ok(()) } else { Err(invalid("it goes on past its end")) }
     }

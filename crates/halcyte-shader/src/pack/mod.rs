@@ -26,8 +26,8 @@ use halcyte_hal::abi::INLINE_ARGS_SIZE;
 
 use self::matching::Move;
 pub use self::merge::merge;
-use crate::EntryPoint;
 use crate::reflect::{Mismatch, Type};
+use crate::{EntryPoint, Overwrite};
 
 /// The number of uniform buffers of a pipeline. Each has a dynamic offset.
 pub const UNIFORM_BUFFERS: usize = 3;
@@ -91,6 +91,7 @@ pub struct Packer {
     reads_group_counts: bool,
     buffers: [Buffer; UNIFORM_BUFFERS],
     pub(crate) vertex_formats: Vec<u32>,
+    overwrites: Vec<Overwrite>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -116,6 +117,11 @@ impl Packer {
             let formats = vertex::link(host, entry, &mut moves)?;
             let (table, buffer) = (vertex::Table::of(entry), &mut packer.buffers[binding(entry.stage)]);
             moves.sort_by_key(|each| each.to);
+            let in_host = |at: u32| {
+                let holds = |each: &&Move| each.to <= at && at.saturating_add(4) <= each.to + each.len;
+                moves.iter().find(holds).map(|each| each.from + (at - each.to))
+            };
+            packer.overwrites.extend(entry.overwrites.iter().filter_map(|overwrite| overwrite.relocated(in_host)));
             for piece in entry.pieces.iter().flatten() {
                 packer.reads_group_counts |= *piece == GROUP_COUNTS;
                 let first = moves.partition_point(|each| each.to + each.len <= piece.source);
@@ -156,6 +162,11 @@ impl Packer {
     /// Whether code that was [made for](crate::CodeRequest::packed) `other` also serves this.
     pub fn has_vertex_layout_of(&self, other: &Self) -> bool {
         self.vertex_formats == other.vertex_formats
+    }
+
+    /// [`EntryPoint::overwrites`], with the offsets of the host's struct.
+    pub fn overwrites(&self) -> &[Overwrite] {
+        &self.overwrites
     }
 
     /// Whether DXIL needs the first 8 inline bytes to be the address of the dispatch's three counts of workgroups.

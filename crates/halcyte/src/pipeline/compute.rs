@@ -162,6 +162,17 @@ impl Pipeline {
     }
 }
 
+impl super::Typed {
+    /// What a compute pipeline is proved to write in full, by the offsets of the type that it takes.
+    pub fn overwrites(&self) -> &[halcyte_shader::Overwrite] {
+        match (&self.packing, self.kernel.as_deref()) {
+            (Some(packing), _) => packing.packer.overwrites(),
+            (None, Some(kernel)) => kernel.shader.entry(&kernel.entry).map_or(&[], |entry| &entry.overwrites),
+            (None, None) => &[],
+        }
+    }
+}
+
 struct Prepared<'a> {
     kernel: Kernel,
     desc: &'a ComputePipelineDesc<'a>,

@@ -121,13 +121,16 @@ impl PlannedEncoder<'_> {
     /// # Errors
     ///
     /// [`Error::Invalid`] if `record` puts another encoder in the place of the one that it is lent, which can then
-    /// never be submitted.
+    /// never be submitted, or if it leaves a use [unwritten](PlannedUse::unwritten), after which this encoder must be
+    /// dropped.
     ///
     /// # Safety
     ///
     /// Each use is of a live resource that is planned, or claimed by this batch. It is in its state, and barriers order
     /// all of its accesses against those of other scopes, with an exclusive use counting as a write. If it may be read,
-    /// its contents are defined. Whatever else the scope can read, by `reads_others` or by a stored reference, is at
+    /// its contents are defined, or it is marked as unwritten.
+    ///
+    /// Whatever else the scope can read, by `reads_others` or by a stored reference, is at
     /// rest, and barriers order it against every write.
     #[inline]
     pub unsafe fn scope<R>(&mut self, desc: &ScopeDesc<'_>, record: impl FnOnce(&mut Encoder) -> R) -> Result<R> {
@@ -138,10 +141,14 @@ impl PlannedEncoder<'_> {
         }
         let result = record(&mut self.encoder);
         self.encoder.recorder.end_command();
-        self.parts().map(|(scope, tracker, record)| scope.close(tracker, record))?;
+        let (scope, tracker, record) = self.parts()?;
+        let unwritten = scope.has_unwritten();
+        scope.close(tracker, record);
         while self.encoder.recorder.groups > groups {
             self.encoder.pop_debug_group()?;
         }
+        let promise = "it has said that it overwrites a resource, which no `dispatch_overwriting` in it does";
+        crate::error::require(!unwritten, "the pass", promise)?;
         Ok(result)
     }
 

@@ -6,6 +6,7 @@
 //! a scope that names them.
 
 mod encoder;
+mod overwrite;
 mod resource;
 mod scope;
 

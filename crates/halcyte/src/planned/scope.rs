@@ -42,6 +42,8 @@ pub struct PlannedUse {
     address: u64,
     access: ResourceAccess,
     exclusive: bool,
+    /// The accesses that it allows once it is [written](Self::unwritten). Until then its mask is empty.
+    withheld: Access,
 }
 
 impl PlannedUse {
@@ -52,7 +54,20 @@ impl PlannedUse {
             ResourceRef::Buffer(buffer) => buffer.span().access(access, state),
             ResourceRef::Texture(texture) => texture.texture.access(range, access, state),
         };
-        Self { address: resource.address(), access, exclusive }
+        Self { address: resource.address(), access, exclusive, withheld: Access::empty() }
+    }
+
+    /// Marks its contents as undefined. The scope then fails unless its first use is by an
+    /// [`Encoder::dispatch_overwriting`](crate::Encoder::dispatch_overwriting) that writes all of it, and refuses any
+    /// other until then. It must be exclusive, and no other use of the scope may overlap it.
+    #[must_use]
+    pub fn unwritten(self) -> Self {
+        let access = ResourceAccess { mask: Access::empty(), ..self.access };
+        Self { access, withheld: self.access.mask | self.withheld, ..self }
+    }
+
+    fn is_unwritten(&self) -> bool {
+        !self.withheld.is_empty()
     }
 
     #[inline]
@@ -82,6 +97,8 @@ pub(super) struct Scope {
     /// Whether the encoder has written memory of its own: ever, and since the last tracked render pass.
     pub wrote_internal: bool,
     unordered_internal: bool,
+    /// Room for the arguments of a dispatch that overwrites.
+    arguments: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -111,6 +128,41 @@ impl Scope {
         if uses.len() > AccessList::SHORT {
             self.uses.sort_unstable_by_key(|declared| declared.address);
         }
+    }
+
+    /// Lets the next command have the unwritten uses that it `overwrites`, which is lent `size` bytes. It must be followed
+    /// by [`settle_unwritten`](Self::settle_unwritten).
+    pub fn allow_unwritten(
+        &mut self,
+        size: usize,
+        overwrites: impl Fn(&ResourceAccess, &mut [u8]) -> Result<bool>,
+    ) -> Result<()> {
+        self.arguments.clear();
+        self.arguments.resize(size, 0);
+        for declared in self.uses.iter_mut().filter(|declared| declared.is_unwritten()) {
+            if overwrites(&declared.access, &mut self.arguments)? {
+                declared.access.mask = declared.withheld;
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts the uses that were allowed as written if the command was `recorded`, and withholds them again if not.
+    pub fn settle_unwritten(&mut self, recorded: bool) {
+        for declared in self.uses.iter_mut().filter(|declared| declared.is_unwritten()) {
+            if recorded && !declared.access.mask.is_empty() {
+                declared.withheld = Access::empty();
+            } else {
+                declared.access.mask = Access::empty();
+            }
+        }
+    }
+
+    /// Whether some use has bytes or texels that are still unwritten.
+    #[inline]
+    pub fn has_unwritten(&self) -> bool {
+        let has_contents = |part: &Part| part.overlaps(part);
+        self.uses.iter().any(|declared| declared.is_unwritten() && has_contents(&declared.access.part))
     }
 
     /// Hands what the scope declared back to the frontend. `record` gets any barrier that restores its states.
@@ -192,6 +244,13 @@ impl ExternalSync for Scope {
     fn check(&self, resource: &Resource, access: &ResourceAccess) -> Result<bool> {
         if self.declares(address(resource), access) {
             return Ok(true);
+        }
+        let mut unwritten = self.uses.iter().filter(|it| it.is_unwritten() && it.address == address(resource));
+        match unwritten.find(|it| it.access.part.overlaps(&access.part) || it.access.part.contains(&access.part)) {
+            // An empty span reaches nothing.
+            Some(_) if !access.part.overlaps(&access.part) => return Ok(true),
+            Some(_) => return Err(super::overwrite::not_yet_written(resource)),
+            None => {}
         }
         if resource.scratch {
             self.uses_scratch.store(true, Ordering::Relaxed);
