@@ -68,6 +68,8 @@ pub(crate) struct Bindings {
     /// For each of the plan's uses.
     pub uses: Vec<PlannedUse>,
     pub views: Vec<Option<TextureView>>,
+    /// Whether the use has no contents until its pass has proved that it overwrites it.
+    unwritten: Vec<bool>,
     /// For each of the plan's barriers, its share of the two lists that follow.
     pub transitions: Vec<[Range<u32>; 2]>,
     pub buffer_transitions: Vec<BufferTransition>,
@@ -99,6 +101,7 @@ impl Bindings {
             resources,
             uses: Vec::with_capacity(plan.uses.len()),
             views: Vec::with_capacity(plan.uses.len()),
+            unwritten: unwritten(declared, &lowered.model, &plan),
             transitions: Vec::with_capacity(plan.barriers.list.len()),
             buffer_transitions: Vec::new(),
             texture_transitions: Vec::new(),
@@ -115,7 +118,7 @@ impl Bindings {
         };
         for at in 0..bindings.plan.uses.len() {
             let named = bindings.plan.uses[at].named;
-            let (planned, view) = bind(bindings.physical(named.resource), &named)?;
+            let (planned, view) = bind(bindings.physical(named.resource), &named, bindings.unwritten[at])?;
             bindings.uses.push(planned);
             bindings.views.push(view);
             if bindings.outlives_run(named.resource) {
@@ -200,7 +203,8 @@ impl Bindings {
     pub fn rebind(&mut self, resource: u32, new: Physical) -> Result<()> {
         let sites = &self.sites[resource as usize];
         for &at in &sites.uses {
-            (self.uses[at as usize], self.views[at as usize]) = bind(&new, &self.plan.uses[at as usize].named)?;
+            let at = at as usize;
+            (self.uses[at], self.views[at]) = bind(&new, &self.plan.uses[at].named, self.unwritten[at])?;
         }
         for &at in &sites.transitions {
             match &new {
@@ -249,8 +253,21 @@ impl Bindings {
     }
 }
 
-fn bind(physical: &Physical, named: &Use) -> Result<(PlannedUse, Option<TextureView>)> {
+/// Which of the plan's uses are checked overwrites. One that its pass also names otherwise is planned as any write.
+fn unwritten(declared: &Declared, model: &Model, plan: &Plan) -> Vec<bool> {
+    let mut unwritten = vec![false; plan.uses.len()];
+    for node in plan.nodes.iter().filter(|node| !node.zeroes) {
+        let checked = declared.passes[node.pass as usize].checked.iter();
+        for at in checked.filter_map(|target| target.find(model, plan, &node.uses)) {
+            unwritten[at] = !plan.uses[at].named.effect.needs_contents();
+        }
+    }
+    unwritten
+}
+
+fn bind(physical: &Physical, named: &Use, unwritten: bool) -> Result<(PlannedUse, Option<TextureView>)> {
     let planned = PlannedUse::new(physical.borrow(), named.part, named.state, named.access, named.effect.writes());
+    let planned = if unwritten { planned.unwritten() } else { planned };
     let Physical::Texture(texture) = physical else { return Ok((planned, None)) };
     Ok((planned, Some(texture.view(&ViewDesc::default().mips(named.part.mips()).layers(named.part.layers()))?)))
 }

@@ -8,7 +8,7 @@ use crate::node::NodeOverrides;
 use crate::pass::Pass;
 use crate::plan::Origin;
 use crate::spec::{Form, Shape, TextureShape};
-use crate::{AsyncCompute, Error, Order, Result, TextureSpec};
+use crate::{AsyncCompute, BufferLen, Error, Order, Result, TextureSpec};
 
 pub(crate) struct Declared {
     /// Tells this graph's handles from any other's.
@@ -34,7 +34,9 @@ pub(crate) struct Resource {
 pub(crate) enum Source {
     Texture(TextureSpec),
     Buffer {
-        bytes: u64,
+        len: BufferLen,
+        /// The size of an element.
+        element: u64,
     },
     Import(Physical),
     /// A surface's frame that has been drawn and let go. The next is expected to have the same shape.
@@ -65,7 +67,10 @@ impl Resource {
         let form = match &self.source {
             Source::Import(physical) => return Ok(physical.shape()),
             Source::Released(shape) => return Ok(*shape),
-            Source::Buffer { bytes } => Form::Buffer { bytes: *bytes },
+            Source::Buffer { len, element } => {
+                let count = len.count(graph_size).map_err(|problem| self.invalid(problem))?;
+                Form::Buffer { bytes: count.saturating_mul(*element) }
+            }
             Source::Texture(spec) => Form::Texture(spec.shape(graph_size).map_err(|problem| self.invalid(problem))?),
         };
         Ok(Shape { form, shared: false, gives_refs: false })

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use halcyte::{Buffer, Data, Device, Features, Point, Queue, Texture, TopLevel};
+use halcyte::{Buffer, Data, Device, Features, Point, QueryResults, Queue, Texture, TopLevel};
 
 use crate::compiled::{Bindings, Compiled};
 use crate::declared::{Declared, Physical, Resource, Source};
@@ -17,8 +17,8 @@ use crate::plan::{self, Origin, Plan};
 use crate::spec::Shape;
 use crate::timing::Timing;
 use crate::{
-    AsyncCompute, ComputeBuilder, Explanation, GraphBuffer, GraphTexture, GraphTopLevel, History, Order, PassId,
-    RenderBuilder, Result, Summary, TextureSpec,
+    AsyncCompute, BufferLen, ComputeBuilder, Explanation, GraphBuffer, GraphTexture, GraphTopLevel, History, Order,
+    PassId, RenderBuilder, Result, Summary, TextureSpec,
 };
 
 /// A render graph: passes and the resources that they use. Build it once, and [`run`](Self::run) it each frame.
@@ -40,6 +40,8 @@ pub struct Graph<T = ()> {
     /// What the compute queue must wait for before it touches the graph's memory.
     pub(crate) last_point: Option<Point>,
     pub(crate) timing: Timing,
+    /// The occlusion queries of the latest run that have not been taken, by pass.
+    pub(crate) occlusion: Vec<(u32, QueryResults<u64>)>,
     pub(crate) debug_groups: bool,
 }
 
@@ -67,6 +69,7 @@ impl<T> Graph<T> {
             compiled: None,
             last_point: None,
             timing: Timing::default(),
+            occlusion: Vec::new(),
             debug_groups: cfg!(debug_assertions) || device.is_profiling(),
         }
     }
@@ -81,8 +84,8 @@ impl<T> Graph<T> {
         GraphTexture(Target::whole(self.resource(label, Origin::Transient, Source::Texture(spec))))
     }
 
-    /// A transient buffer of `len` elements.
-    pub fn buffer<E: Data>(&mut self, label: &str, len: usize) -> GraphBuffer<E> {
+    /// A transient buffer of `len` elements: a number, or a [`BufferLen`] that follows the graph's size.
+    pub fn buffer<E: Data>(&mut self, label: &str, len: impl Into<BufferLen>) -> GraphBuffer<E> {
         GraphBuffer(self.resource(label, Origin::Transient, buffer_source::<E>(len)), PhantomData)
     }
 
@@ -93,7 +96,7 @@ impl<T> Graph<T> {
     }
 
     /// A buffer that keeps its contents for the next run.
-    pub fn history_buffer<E: Data>(&mut self, label: &str, len: usize) -> History<GraphBuffer<E>> {
+    pub fn history_buffer<E: Data>(&mut self, label: &str, len: impl Into<BufferLen>) -> History<GraphBuffer<E>> {
         self.history(label, buffer_source::<E>(len), |id| GraphBuffer(id, PhantomData))
     }
 
@@ -142,7 +145,7 @@ impl<T> Graph<T> {
         self.set_import(import.0, Physical::Buffer(buffer.untyped().clone()))
     }
 
-    /// Sets the size that textures follow unless they have their own.
+    /// Sets the size that textures follow unless they have their own, and that a [`BufferLen`] may follow.
     pub fn resize(&mut self, width: u32, height: u32) {
         if self.declared.size != Some([width, height]) {
             self.change().size = Some([width, height]);
@@ -155,7 +158,7 @@ impl<T> Graph<T> {
     ///
     /// [`Error::InvalidResource`](crate::Error::InvalidResource) if it is an import, and
     /// [`Error::WrongGraph`](crate::Error::WrongGraph) for another graph's handle.
-    pub fn resize_buffer<E: Data>(&mut self, buffer: GraphBuffer<E>, len: usize) -> Result<()> {
+    pub fn resize_buffer<E: Data>(&mut self, buffer: GraphBuffer<E>, len: impl Into<BufferLen>) -> Result<()> {
         self.set_source(buffer.0, buffer_source::<E>(len))
     }
 
@@ -237,6 +240,20 @@ impl<T> Graph<T> {
     /// On a device with no timestamps this does nothing.
     pub fn set_timing(&mut self, timing: bool) {
         self.timing.enable(timing && self.device().features().contains(Features::TIMESTAMPS));
+    }
+
+    /// Takes the results of a pass's [occlusion queries](RenderBuilder::occlusion_queries) in the latest run, which
+    /// arrive when the GPU has finished that. Keep them for a frame or two, and ask with [`QueryResults::try_get`].
+    ///
+    /// There are none if the pass has no queries or did not run, if the run failed, or if they have been taken.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongGraph`](crate::Error::WrongGraph) for another graph's pass.
+    pub fn take_occlusion(&mut self, pass: PassId) -> Result<Option<QueryResults<u64>>> {
+        let index = self.declared.pass_index(pass.0)? as u32;
+        let at = self.occlusion.iter().position(|(pass, _)| *pass == index);
+        Ok(at.map(|at| self.occlusion.swap_remove(at).1))
     }
 
     /// Checks and schedules the graph as it is now, and creates nothing.
@@ -371,8 +388,8 @@ impl<T> Graph<T> {
     }
 }
 
-fn buffer_source<E: Data>(len: usize) -> Source {
-    Source::Buffer { bytes: (len as u64).saturating_mul(size_of::<E>() as u64) }
+fn buffer_source<E: Data>(len: impl Into<BufferLen>) -> Source {
+    Source::Buffer { len: len.into(), element: size_of::<E>() as u64 }
 }
 
 fn order_from_env() -> Option<Order> {

@@ -101,8 +101,8 @@ pub struct GraphTopLevel(pub(crate) GraphBuffer<u8>);
 
 /// A resource whose contents are kept from one run to the next.
 ///
-/// Its two halves trade places after each run. Both start as zeros, and again after a resize, or after a run in which
-/// no pass used either.
+/// Its two halves trade places after each run. Both start as zeros, and again after a resize, a
+/// [reset](crate::Graph::reset_history), or a run in which no pass used either.
 #[doc(alias = "ping_pong")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

@@ -18,6 +18,8 @@ pub(crate) struct Job {
     /// Among all the attachments. The depth attachment, if there is one, follows them.
     pub colors: Range<u32>,
     pub has_depth: bool,
+    /// How many occlusion queries it has.
+    pub queries: u32,
 }
 
 /// An attachment, with the load and store operations of the plan.
@@ -77,6 +79,7 @@ impl Job {
             stores,
             colors,
             has_depth: depth.is_some(),
+            queries: if renders { pass.queries } else { 0 },
         }
     }
 }

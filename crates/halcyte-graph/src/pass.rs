@@ -56,18 +56,33 @@ pub(crate) struct Pass {
     pub label: String,
     pub kind: Kind,
     pub named: Vec<DeclaredUse>,
+    /// The overwrites among those that the encoder is to check.
+    pub checked: Vec<Target>,
     pub enabled: bool,
     pub keep: bool,
     pub wants_async: bool,
     pub reads_static: bool,
     /// Whether it updates an acceleration structure.
     pub builds: bool,
+    /// How many occlusion queries it has.
+    pub queries: u32,
 }
 
 impl Pass {
     pub fn new(label: &str, kind: Kind) -> Self {
         let (label, named) = (label.into(), Vec::new());
-        Self { label, kind, named, enabled: true, keep: false, wants_async: false, reads_static: false, builds: false }
+        Self {
+            label,
+            kind,
+            named,
+            checked: Vec::new(),
+            enabled: true,
+            keep: false,
+            wants_async: false,
+            reads_static: false,
+            builds: false,
+            queries: 0,
+        }
     }
 
     pub fn name(&mut self, resource: impl GraphResource, how: UseKind) {
@@ -110,7 +125,7 @@ macro_rules! common {
             }
 
             /// Shaders write all of it. Unlike [`write`](Self::write), this spares a new transient its zeroing, and
-            /// lets earlier writers be culled.
+            /// lets earlier writers be culled. [`checked_overwrite`](ComputeBuilder::checked_overwrite) is the safe form.
             ///
             /// # Safety
             ///
@@ -150,6 +165,17 @@ macro_rules! common {
 common!(ComputeBuilder RenderBuilder);
 
 impl<T> ComputeBuilder<'_, T> {
+    /// One dispatch writes all of it: a buffer, or one mip of a texture. Unlike [`write`](Self::write), this spares a new
+    /// transient its zeroing, and lets earlier writers be culled.
+    ///
+    /// Record that dispatch with [`Encoder::dispatch_overwriting`], which accepts only a shader that the compiler has
+    /// proved to write each element or texel and to read none. The run fails if the pass uses it before that, or ends
+    /// without it. Afterwards its dispatches can use it as with `write`.
+    pub fn checked_overwrite(mut self, resource: impl GraphResource) -> Self {
+        self.pass.checked.push(resource.target());
+        self.name(resource, UseKind::Overwrite)
+    }
+
     /// Declares it as the source of copies (transfers), or of a readback to the host.
     pub fn copy_from(self, resource: impl GraphResource) -> Self {
         self.name(resource, UseKind::CopyFrom)
@@ -223,6 +249,14 @@ impl<T> RenderBuilder<'_, T> {
     /// Declares it as an index buffer.
     pub fn read_indices<E>(self, buffer: GraphBuffer<E>) -> Self {
         self.name(buffer, UseKind::Indices)
+    }
+
+    /// Gives the pass the occlusion queries `0..count`, which it may [begin](RenderPass::begin_occlusion_query) once each
+    /// in a run. [`Graph::take_occlusion`] gives the results, so the pass is never culled. Each run allocates for them.
+    pub fn occlusion_queries(mut self, count: u32) -> Self {
+        self.pass.queries = count;
+        self.pass.keep |= count > 0;
+        self
     }
 
     /// Adds the pass, whose draws `record` records in each run. The graph begins and ends the render pass, and stores

@@ -31,6 +31,8 @@ pub(crate) struct Recorded {
     pub encoder: Encoder,
     /// A timestamp before the segment, and one after each of its nodes.
     pub times: Option<QueryResults<Duration>>,
+    /// By pass.
+    pub occlusion: Vec<(u32, QueryResults<u64>)>,
 }
 
 /// What all the parts of one run share.
@@ -70,7 +72,7 @@ impl<T> Part<'_, T> {
         }
         bindings.guarded.iter().for_each(|&resource| encoder.guard(bindings.physical(resource).borrow()));
 
-        let mut barriers = segment.barriers.clone();
+        let (mut barriers, mut occlusion) = (segment.barriers.clone(), Vec::new());
         let mut query = FIRST_QUERY;
         let mut timestamp = |encoder: &mut PlannedEncoder<'_>| {
             query += 1;
@@ -95,9 +97,15 @@ impl<T> Part<'_, T> {
                     context.record(encoder, body).unwrap_or_else(|error| failure = Some(error))
                 })
             };
-            closed.map_err(|error| context.blame(error.into()))?;
+            // A pass that fails early also leaves its promises open, which is not the cause.
             if let Some(error) = failure {
                 return Err(context.blame(error));
+            }
+            closed.map_err(|error| context.blame(error.into()))?;
+            if job.queries > 0 {
+                // The next pass has the same numbers.
+                let results = encoder.empty_scope(|encoder| encoder.read_occlusion(0..job.queries));
+                occlusion.push((job.pass, results.map_err(|error| context.blame(error.into()))?));
             }
             if *timed {
                 timestamp(&mut encoder)?;
@@ -107,7 +115,7 @@ impl<T> Part<'_, T> {
         let times =
             timed.then(|| encoder.empty_scope(|encoder| encoder.read_timestamps(FIRST_QUERY..query))).transpose()?;
         // SAFETY: the segments of a batch are submitted together and in order, and its last barrier puts all to rest.
-        Ok(Recorded { encoder: unsafe { encoder.finish() }?, times })
+        Ok(Recorded { encoder: unsafe { encoder.finish() }?, times, occlusion })
     }
 }
 
@@ -193,7 +201,7 @@ impl<T> Context<'_, T> {
         });
         Ok(gathered(colors, |colors| {
             gathered(writes, |writes| {
-                let desc = RenderPassDesc::new(colors).writes(writes);
+                let desc = RenderPassDesc::new(colors).writes(writes).occlusion_queries(0..job.queries);
                 encoder.render_pass(&depth.map_or(desc, |depth| desc.depth(depth)))
             })
         })?)

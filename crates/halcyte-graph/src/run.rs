@@ -14,7 +14,9 @@ impl<T> Graph<T> {
     /// Records every pass on this thread, submits them, and gives the point at which all are done. It does not wait
     /// for the GPU.
     ///
-    /// Unless the graph has changed, this allocates nothing. If a pass fails, nothing is submitted.
+    /// Unless the graph has changed, is timed or has occlusion queries, this allocates nothing.
+    ///
+    /// If a pass fails, nothing is submitted.
     ///
     /// # Errors
     ///
@@ -50,9 +52,12 @@ impl<T> Graph<T> {
         parts: usize,
         spawn: impl for<'a> FnOnce(&mut (dyn Iterator<Item = Part<'a, T>> + 'a)),
     ) -> Result<Point> {
+        self.occlusion.clear();
         let result = self.record(data, parts, spawn).and_then(|()| self.submit());
         if result.is_ok() {
             self.swap_histories();
+        } else {
+            self.occlusion.clear();
         }
         self.release_frames();
         result
@@ -87,7 +92,7 @@ impl<T> Graph<T> {
     }
 
     fn submit(&mut self) -> Result<Point> {
-        let Self { declared, compiled: Some(compiled), timing, last_point, .. } = self else {
+        let Self { declared, compiled: Some(compiled), timing, last_point, occlusion, .. } = self else {
             unreachable!("just compiled")
         };
         let Compiled { bindings, segments, points, .. } = compiled;
@@ -106,6 +111,7 @@ impl<T> Graph<T> {
             let recorded = segments.iter_mut().filter_map(|segment| segment.recorded.take()?.ok());
             let submitted = device.submit(recorded.map(|recorded| {
                 times.extend(recorded.times);
+                occlusion.extend(recorded.occlusion);
                 recorded.encoder
             }));
             if submitted.is_err() && bindings.plan.batches.iter().any(|batch| batch.queue != Queue::Main) {
@@ -128,25 +134,6 @@ impl<T> Graph<T> {
                 *source = Source::Released(import.shape());
                 self.compiled.iter_mut().for_each(|compiled| compiled.bindings.release(index));
             }
-        }
-    }
-
-    fn swap_histories(&mut self) {
-        let Some(Compiled { bindings, .. }) = &mut self.compiled else { return };
-        // This run wrote nothing to these, so whichever run next uses one must find zeros.
-        bindings.idle_histories.iter().for_each(|&half| self.histories[half as usize] = None);
-        let mut rebound = true;
-        for index in 0..bindings.written_histories.len() {
-            let [current, previous] = bindings.written_histories[index];
-            self.histories.swap(current as usize, previous as usize);
-            for half in [current, previous] {
-                let physical = self.histories[half as usize].as_ref().map(|(_, physical)| physical.clone());
-                rebound &= physical.is_some_and(|physical| bindings.rebind(half, physical).is_ok());
-            }
-        }
-        if !rebound {
-            // The run itself succeeded. The next one compiles again, and reports the fault if it lasts.
-            self.change();
         }
     }
 }

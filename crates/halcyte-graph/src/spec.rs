@@ -3,6 +3,60 @@
 use halcyte::hal::{Access, Subresources};
 use halcyte::{Aspect, Format, TextureDimension, TextureUsage};
 
+const NO_SIZE: &str = "its size follows the graph's, which has none: call `resize` first";
+
+/// The number of elements in a buffer that a graph creates: a `usize`, or one that follows the
+/// [graph's size](crate::Graph::resize).
+///
+/// ```
+/// # use halcyte_graph::{BufferLen, Graph};
+/// # let mut graph = Graph::<()>::new(&halcyte::Device::new()?);
+/// // A count for the frame, and then room for 64 lights in each tile of 16 × 16 pixels.
+/// let lights = graph.buffer::<u32>("light lists", BufferLen::per_tile(16, 16, 64).plus(1));
+/// # Ok::<(), halcyte_graph::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferLen {
+    fixed: usize,
+    /// The size of a tile, and the elements for each.
+    tiled: Option<([u32; 2], usize)>,
+}
+
+impl BufferLen {
+    /// This many elements for each pixel.
+    pub fn per_pixel(count: usize) -> Self {
+        Self::per_tile(1, 1, count)
+    }
+
+    /// `count` elements for each tile of `width` by `height` pixels. The tiles at the edges count, though they overhang.
+    pub fn per_tile(width: u32, height: u32, count: usize) -> Self {
+        Self { fixed: 0, tiled: Some(([width, height], count)) }
+    }
+
+    /// Adds some elements, whatever the size.
+    #[must_use]
+    pub fn plus(self, count: usize) -> Self {
+        Self { fixed: self.fixed.saturating_add(count), ..self }
+    }
+
+    /// The length in a graph of this size, which like a texture has at least one pixel.
+    pub(crate) fn count(self, graph_size: Option<[u32; 2]>) -> Result<u64, &'static str> {
+        let Some((tile, each)) = self.tiled else { return Ok(self.fixed as u64) };
+        if tile.contains(&0) {
+            return Err("the sides of its tiles must be above 0");
+        }
+        let size = graph_size.ok_or(NO_SIZE)?;
+        let [columns, rows] = [0, 1].map(|axis| u64::from(size[axis].max(1).div_ceil(tile[axis])));
+        Ok((columns * rows).saturating_mul(each as u64).saturating_add(self.fixed as u64))
+    }
+}
+
+impl From<usize> for BufferLen {
+    fn from(fixed: usize) -> Self {
+        Self { fixed, tiled: None }
+    }
+}
+
 /// A texture for a graph to create. Its usage follows from the passes that name it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TextureSpec {
@@ -82,7 +136,7 @@ impl TextureSpec {
         let size = match self.size {
             Size::Fixed(size) => size,
             Size::Scaled(scale) if scale > 0.0 && scale.is_finite() => {
-                let sides = graph_size.ok_or("its size follows the graph's, which has none: call `resize` first")?;
+                let sides = graph_size.ok_or(NO_SIZE)?;
                 let [width, height] = sides.map(|side| ((side as f32 * scale).ceil() as u32).max(1));
                 let least = 1 << (self.mips.unwrap_or(1).clamp(1, 32) - 1);
                 if width >= height { [width.max(least), height, 1] } else { [width, height.max(least), 1] }

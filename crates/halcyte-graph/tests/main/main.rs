@@ -7,9 +7,11 @@ mod extensions;
 mod growth;
 mod kernels;
 mod nodes;
+mod queries;
 mod random;
 mod references;
 mod runs;
+mod screen;
 
 use halcyte::{DeviceDesc, Features, hal};
 use halcyte_layers::Null;
