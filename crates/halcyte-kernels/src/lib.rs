@@ -92,7 +92,7 @@ impl Kernels {
             select: select::Pipelines::default(),
             histogram: histogram::Pipelines::default(),
             sort: sort::Pipelines::default(),
-            gemm: gemm::Pipelines::new(device),
+            gemm: gemm::Pipelines::default(),
         }
     }
 

@@ -11,11 +11,15 @@ macro_rules! slang {
 }
 pub(crate) use slang;
 
-/// The variants of a shader whose arguments are `A`, by what tells them apart.
-pub(crate) struct Variants<K, A>(Vec<(K, ComputePipeline<A>)>);
+/// What has been made so far, by what tells it apart.
+#[derive(Clone)]
+pub(crate) struct Cache<K, V>(Vec<(K, V)>);
 
-impl<K: PartialEq, A> Variants<K, A> {
-    pub fn get(&mut self, key: K, create: impl FnOnce() -> Result<ComputePipeline<A>>) -> Result<&ComputePipeline<A>> {
+/// The variants of a shader whose arguments are `A`.
+pub(crate) type Variants<K, A> = Cache<K, ComputePipeline<A>>;
+
+impl<K: PartialEq, V> Cache<K, V> {
+    pub fn get(&mut self, key: K, create: impl FnOnce() -> Result<V>) -> Result<&V> {
         let position = self.0.iter().position(|(known, _)| *known == key).unwrap_or(self.0.len());
         if position == self.0.len() {
             self.0.push((key, create()?));
@@ -24,15 +28,9 @@ impl<K: PartialEq, A> Variants<K, A> {
     }
 }
 
-impl<K, A> Default for Variants<K, A> {
+impl<K, V> Default for Cache<K, V> {
     fn default() -> Self {
         Self(Vec::new())
-    }
-}
-
-impl<K: Clone, A> Clone for Variants<K, A> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use halcyte::{AdapterKind, Device, Features};
 
+use crate::GemmTuning;
 use crate::lookback::STATE_STRIDE;
 use crate::pipelines::Variant;
 
@@ -52,6 +53,7 @@ pub struct Tuning {
     /// The subgroup size that the sort asks for, and the least and the most that it may get.
     pub subgroup_size: Option<u32>,
     pub lanes: [u32; 2],
+    pub gemm: GemmTuning,
 }
 
 impl Tuning {
@@ -82,6 +84,7 @@ impl Tuning {
             starve: false,
             subgroup_size,
             lanes,
+            gemm: GemmTuning::of(device),
         }
     }
 }

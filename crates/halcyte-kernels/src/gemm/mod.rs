@@ -13,6 +13,7 @@ pub use plan::GemmTuning;
 use plan::Plan;
 
 use crate::Kernels;
+use crate::pipelines::Cache;
 use crate::spans::{apart, expect_length};
 
 const CALL: &str = "gemm";
@@ -113,24 +114,14 @@ struct GemmArgs<'a, T: Data, O: Data> {
     activation: u32,
 }
 
-#[derive(Clone)]
-pub(crate) struct Pipelines {
-    tuning: GemmTuning,
-    /// Their arguments have the types that their plans name.
-    made: Vec<(Plan, Arc<dyn Any + Send + Sync>)>,
-}
+/// Their arguments have the types that their plans name.
+#[derive(Clone, Default)]
+pub(crate) struct Pipelines(Cache<Plan, Arc<dyn Any + Send + Sync>>);
 
 impl Pipelines {
-    pub fn new(device: &Device) -> Self {
-        Self { tuning: GemmTuning::of(device), made: Vec::new() }
-    }
-
     fn get<A: Args>(&mut self, device: &Device, plan: Plan) -> Result<&ComputePipeline<A::Static>> {
-        let position = self.made.iter().position(|(known, _)| *known == plan).unwrap_or(self.made.len());
-        if position == self.made.len() {
-            self.made.push((plan, Arc::new(plan.variant(device).create::<A>(device)?)));
-        }
-        Ok(self.made[position].1.downcast_ref().expect("a plan names the types of its arguments"))
+        let pipeline = self.0.get(plan, || Ok(Arc::new(plan.variant(device).create::<A>(device)?)))?;
+        Ok(pipeline.downcast_ref().expect("a plan names the types of its arguments"))
     }
 }
 
@@ -189,13 +180,8 @@ impl Kernels {
         }
         let bias_is_aligned =
             gemm.bias.is_none_or(|bias| UntypedSpan::from(bias).offset().is_multiple_of(4 * size_of::<T>() as u64));
-        let plan = Plan::new::<T, O>(&self.device, &self.gemm.tuning, &layouts, bias_is_aligned);
+        let plan = Plan::new::<T, O>(&self.device, &self.tuning.gemm, &layouts, bias_is_aligned);
         // No kernel has more workgroups than the result has elements.
         encoder.dispatch(self.gemm.get::<GemmArgs<T, O>>(&self.device, plan)?, &args, [plan.groups(&c) as u32, 1, 1])
-    }
-
-    #[doc(hidden)]
-    pub fn gemm_tuning(&mut self) -> &mut GemmTuning {
-        &mut self.gemm.tuning
     }
 }

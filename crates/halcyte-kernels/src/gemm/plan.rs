@@ -7,8 +7,7 @@ use super::Float;
 use super::matrix::Layout;
 use crate::pipelines::{Variant, slang};
 
-/// What the speed of a product depends on, and its result does not. Tests change it to take the paths of other devices.
-/// It is not part of the API.
+/// The part of a [`Tuning`](crate::Tuning) for products.
 #[derive(Clone, Copy, Debug)]
 pub struct GemmTuning {
     /// A product that has fewer tiles than this takes smaller ones, so that all of the device has work.

@@ -125,9 +125,9 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 fn tuned(device: &Device, change: impl FnOnce(&mut GemmTuning)) -> Kernels {
-    let mut kernels = Kernels::new(device);
-    change(kernels.gemm_tuning());
-    kernels
+    let mut tuning = halcyte_kernels::Tuning::of(device);
+    change(&mut tuning.gemm);
+    Kernels::with_tuning(device, tuning)
 }
 
 const PLAIN: [bool; 2] = [false; 2];
