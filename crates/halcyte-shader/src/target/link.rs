@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use halcyte_hal::ShaderFormat;
 
+use crate::reflect::{SampleType, Type};
 use crate::{EntryPoint, Result, Varying};
 
 /// The locations of a fragment entry point's input, and the first of those where it is written.
@@ -40,6 +41,19 @@ pub(crate) fn make_room(each: &mut Move) {
         .for_each(|location| *location = location.saturating_add(1));
 }
 
+/// The type of the components of the registers that a varying takes in DXIL.
+pub(super) fn register_type(ty: &Type) -> &'static str {
+    match ty {
+        Type::Array(element, _) => register_type(element),
+        Type::Scalar(scalar) | Type::Vector(scalar, _) | Type::Matrix { scalar, .. } => match scalar.sample_type() {
+            SampleType::Uint => "uint",
+            SampleType::Sint => "int",
+            _ => "float",
+        },
+        _ => "float",
+    }
+}
+
 /// What code that is made for one pipeline alone knows of it.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Link<'a> {
@@ -60,10 +74,14 @@ pub(crate) fn needed<'a>(
     can_compile: bool,
 ) -> Option<Link<'a>> {
     let is_moved = moves.iter().any(|each| each.from.start != each.to);
-    let has_gaps =
-        entry.varyings.iter().map(Varying::locations).fold(0, u32::saturating_add) < entry.varying_locations();
+    // DXIL declares every location up to its last, with the type that is written there. Unless told, it takes floats.
+    let skips_integers = producer.iter().flat_map(|producer| &producer.varyings).any(|output| {
+        output.location < entry.varying_locations()
+            && register_type(&output.ty) != "float"
+            && entry.varyings.iter().all(|input| input.location != output.location)
+    });
     let is_needed = match format {
-        ShaderFormat::Dxil => is_moved || (can_compile && (formats.is_some() || (has_gaps && producer.is_some()))),
+        ShaderFormat::Dxil => is_moved || skips_integers || (can_compile && formats.is_some()),
         ShaderFormat::Msl => is_moved || moves.iter().any(|each| each.narrows),
         _ => false,
     };

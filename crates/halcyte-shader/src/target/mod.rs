@@ -2,6 +2,7 @@
 
 mod arguments;
 mod coherence;
+mod demotion;
 mod dxil;
 pub(crate) mod link;
 mod matrices;

@@ -46,6 +46,7 @@ impl Target for Msl {
             super::split::lower(&mut module);
         }
         harden::guard_texels(&mut module);
+        super::demotion::track(&mut module);
         let is_open =
             |constant| !bakes || constant == PIPELINE_CONSTANT || (job.packed && constant >= FORMAT_CONSTANTS);
         let text = job.write(&module, Language::Msl, &function_name(&job.entry.name), &is_open)?;

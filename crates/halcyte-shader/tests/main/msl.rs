@@ -1,5 +1,7 @@
 //! The Metal target. With no Metal compiler at hand, its text is read here, and type-checked and run as C++.
 
+mod rules;
+
 use std::process::Command;
 
 use halcyte_hal::{Features, Stage, abi};
@@ -46,6 +48,17 @@ pub fn assert_bound_as_the_backend_does(text: &str, entry: &str, stage: Stage) {
     assert!(!text.contains("[[texture(") && !text.contains("[[sampler("), "{}", signatures[0]);
 }
 
+/// Builds a program on the stand-in with these arguments, runs it on `input`, and gives its output.
+fn run_as_cpp(source: &str, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+    let dir = tempfile::tempdir().unwrap();
+    let [program, file] = ["program", "input"].map(|name| dir.path().join(name));
+    let source = format!("#include <cstdio>\n#include <initializer_list>\n{source}");
+    compile_cpp(&source, &[arguments, &["-o", program.to_str().unwrap()]].concat()).map_or(Ok(()), Err)?;
+    std::fs::write(&file, input).unwrap();
+    let output = Command::new(program).stdin(std::fs::File::open(file).unwrap()).output().unwrap();
+    if output.status.success() { Ok(output.stdout) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+}
+
 /// Runs a generated kernel's threads on the words of standard input, and writes them out again.
 const HARNESS: &str = "
     std::barrier<> all_threads(4);
@@ -76,53 +89,28 @@ fn generated_kernels_agree_with_the_model_as_cpp() {
             let (filler, inputs) =
                 ("7, ".repeat(if case.is_large { 9 } else { 0 }), case.inputs.map(|word| format!("{word}u")));
             let source = format!(
-                "#include <barrier>\n#include <cstdio>\n#include <thread>\n#include <vector>\nusing Thread = std::thread;\n\
+                "#include <barrier>\n#include <thread>\n#include <vector>\nusing Thread = std::thread;\n\
              #define WORDS {}\n#define ENTRY {entry}\n#define ARGS {filler}{}1, {}\n{}{HARNESS}",
                 case.before.len(),
                 spans.concat(),
                 inputs.join(", "),
                 text.replace("    threadgroup ", "    static "),
             );
-            let dir = tempfile::tempdir().unwrap();
-            let program = dir.path().join("kernel");
             // The sanitizer finds arithmetic that Metal, like C++, leaves undefined.
-            let arguments =
-                ["-fsanitize=undefined", "-fno-sanitize-recover", "-pthread", "-o", program.to_str().unwrap()];
-            compile_cpp(&source, &arguments).map_or(Ok(()), Err)?;
-            let input = dir.path().join("words");
-            std::fs::write(&input, case.before.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).unwrap();
-            let output = Command::new(program).stdin(std::fs::File::open(input).unwrap()).output().unwrap();
-            let words = output.stdout.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
-            if output.status.success() { Ok(words) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+            let input: Vec<_> = case.before.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let output = run_as_cpp(&source, &["-fsanitize=undefined", "-fno-sanitize-recover", "-pthread"], &input)?;
+            Ok(output.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect())
         },
     );
 }
 
 #[test]
-#[ignore = "needs a C++ compiler; `cargo xtask cross` runs it"]
-fn what_metal_refuses_does_not_pass_as_cpp() {
-    for body in [
-        "auto t = (texture2d<float, access::sample>)(ulong(1));",
-        "auto s = (sampler)(ulong(1));",
-        "packed_uint2 at; as_type<uint>(at);",
-        "float2 v = uint2(1);",
-    ] {
-        assert!(
-            complaints(&format!("#include <metal_stdlib>\nusing namespace metal; void f() {{ {body} }}")).is_some(),
-            "{body}"
-        );
+#[ignore = "needs clang; `cargo xtask cross` runs it"]
+fn the_msl_that_is_not_generated_passes_as_cpp() {
+    let copy = concat!("#include <metal_stdlib>\n", include_str!("../../../../backends/metal/src/copy_bytes.metal"));
+    for text in [copy, include_str!("../../../../tests/conformance/shaders/bindings.metal")] {
+        assert_eq!(complaints(text), None);
     }
-    assert_eq!(
-        complaints("#include <metal_stdlib>\nusing namespace metal; void f() { float2 v = float2(uint2(1)); }"),
-        None
-    );
-    assert_eq!(
-        complaints(concat!(
-            "#include <metal_stdlib>\n",
-            include_str!("../../../../backends/metal/src/copy_bytes.metal")
-        )),
-        None
-    );
 }
 
 const STAGES: &str = r#"

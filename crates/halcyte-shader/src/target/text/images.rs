@@ -62,8 +62,9 @@ impl Writer<'_> {
         } else {
             "sample"
         };
+        let coherence = only(shape.storage && self.is_coherent, ", memory_coherence_device");
         format!(
-            "{}{}{suffix}<{texel}, access::{access}>",
+            "{}{}{suffix}<{texel}, access::{access}{coherence}>",
             if compared { "depth" } else { "texture" },
             dim.to_lowercase()
         )
@@ -101,7 +102,8 @@ impl Writer<'_> {
             return self
                 .lacks(inst, format!("room for more than {} types of resource like `{}`", last + 1 - first, heap.1));
         }
-        let array = self.global("heap", format!("{} @[] : register({register}0, space{space});", heap.1));
+        let coherence = if register == 'u' && self.is_coherent { "globallycoherent " } else { "" };
+        let array = self.global("heap", format!("{coherence}{} @[] : register({register}0, space{space});", heap.1));
         Ok(format!("{array}[NonUniformResourceIndex({handle}[0])]"))
     }
 
@@ -116,6 +118,11 @@ impl Writer<'_> {
             Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQuerySamples => {
                 self.query(inst, &texture, shape);
                 return Ok(());
+            }
+            // Metal has no level of detail for a 1D texture, which has one mip.
+            Op::ImageQueryLod if !self.is_hlsl() && shape.dim == Dim::Dim1D => {
+                let at = &self.lanes(inst.arg(1))[0];
+                format!("float2(0.0f, log2(max(abs(dfdx({at})), abs(dfdy({at}))) * float({texture}.get_width())))")
             }
             Op::ImageQueryLod => {
                 let at = self.lanes(inst.arg(1));
@@ -168,7 +175,7 @@ impl Writer<'_> {
         let (at, axes) = (self.lanes(inst.arg(1)), shape.axes());
         let lanes = axes + usize::from(shape.arrayed && self.is_hlsl());
         let mut arguments = vec![sampler.into(), self.gather(&self.floats(lanes), &at[..lanes])];
-        arguments.extend((shape.arrayed && !self.is_hlsl()).then(|| format!("uint(max(rint({}), 0.0f))", at[axes])));
+        arguments.extend((shape.arrayed && !self.is_hlsl()).then(|| format!("halcyte_layer({})", at[axes])));
         arguments.extend(inst.compares().then(|| self.value(inst.arg(2))));
         arguments
     }
@@ -200,15 +207,22 @@ impl Writer<'_> {
             arguments.extend([option, offset.or(no_offset), lowest].into_iter().flatten());
             return Ok(format!("{texture}.Sample{method}({})", arguments.join(", ")));
         }
-        // A 1D texture has one mip.
-        if shape.dim != Dim::Dim1D {
-            let gradient =
-                if shape.dim == Dim::DimCube { "gradientcube".into() } else { format!("gradient{}d", shape.axes()) };
-            let options = [("bias", bias), ("level", level), (&gradient, gradients), ("min_lod_clamp", lowest)];
-            arguments.extend(options.into_iter().filter_map(|(name, value)| Some(format!("{name}({})", value?))));
-            arguments.extend(offset);
-        } else if offset.is_some() {
-            return self.lacks(inst, "offsets in a 1D texture");
+        match (shape.dim, gradients) {
+            // A 1D texture has one mip, and takes no offset.
+            (Dim::Dim1D, _) => {
+                arguments[1].extend(offset.map(|by| format!(" + float({by}) / float({texture}.get_width())")))
+            }
+            (Dim::DimCube, Some(gradients)) => {
+                let level = format!("halcyte_cube_level({texture}.get_width(), {}, {gradients})", arguments[1]);
+                arguments
+                    .push(lowest.map_or(format!("level({level})"), |lowest| format!("level(max({level}, {lowest}))")));
+            }
+            (_, gradients) => {
+                let gradient = format!("gradient{}d", shape.axes());
+                let options = [("bias", bias), ("level", level), (&gradient, gradients), ("min_lod_clamp", lowest)];
+                arguments.extend(options.into_iter().filter_map(|(name, value)| Some(format!("{name}({})", value?))));
+                arguments.extend(offset);
+            }
         }
         Ok(format!("{texture}.sample{}({})", if inst.compares() { "_compare" } else { "" }, arguments.join(", ")))
     }
@@ -273,6 +287,10 @@ impl Writer<'_> {
         let level = (inst.op == Op::ImageQuerySizeLod).then(|| self.integer(inst.arg(1), false));
         let (ty, result) = (self.ty(inst.ty), self.result(inst));
         if !self.is_hlsl() {
+            // Metal says that a 1D texture has none.
+            if inst.op == Op::ImageQueryLevels && shape.dim == Dim::Dim1D {
+                return self.assign_cast(inst, "1u");
+            }
             let level = level.filter(|_| shape.dim != Dim::Dim1D).unwrap_or_default();
             let ask = |name: &&str| {
                 format!("{texture}.get_{name}({})", if names[..sides].contains(name) { &level } else { "" })

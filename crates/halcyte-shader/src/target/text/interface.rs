@@ -9,8 +9,12 @@ use rspirv::spirv::ExecutionMode;
 use super::Writer;
 use super::operations::Forms;
 use crate::Varying;
-use crate::reflect::{SampleType, Type};
+use crate::reflect::Type;
 use crate::spirv::{BuiltIn, Decoration, Glsl, Id, Inst, Refusal, StorageClass};
+use crate::target::link::register_type;
+
+/// How many registers pass between two stages in Direct3D.
+const REGISTERS: u32 = 32;
 
 #[derive(Default)]
 pub(super) struct Interface {
@@ -21,6 +25,9 @@ pub(super) struct Interface {
     outputs: String,
     /// HLSL's varyings: the modifiers of those that are in use, by location.
     varyings: BTreeMap<u32, String>,
+    /// The system values of HLSL's that pass from one stage to the next, by semantic. They take the registers after the
+    /// varyings, in the same order in both stages.
+    passed: BTreeMap<String, String>,
 }
 
 /// A system value's type, and its semantic in HLSL and its attribute in MSL. What starts with `=` is an expression.
@@ -106,7 +113,11 @@ impl Writer<'_> {
             }
         }
         if !self.is_hlsl() && self.request.entry.features.contains(Features::SUBGROUPS) {
-            let lane = self.parameter(&mut interface, "uint", "thread_index_in_simdgroup", "");
+            if self.request.entry.stage == Stage::Vertex {
+                let asks = |inst: &&Inst| format!("{:?}", inst.op).starts_with("GroupNonUniform");
+                return self.lacks(module.code().find(asks).unwrap_or(module.def(0)), "subgroups in a vertex shader");
+            }
+            let lane = self.parameter(&mut interface, "uint", "thread_index_in_simdgroup");
             self.line(format!("uint halcyte_lane = {lane};"));
         }
         self.used(StorageClass::Private).into_iter().for_each(|variable| self.local(variable));
@@ -125,21 +136,26 @@ impl Writer<'_> {
         }
         self.workgroup_memory();
 
-        // Without a size, Metal's points have none.
-        if !self.is_hlsl() && self.request.entry.stage == Stage::Vertex && !interface.outputs.contains("point_size") {
-            interface.outputs += "    float size [[point_size]];\n";
-            self.epilogue.push("outputs.size = 1.0f;".into());
+        // Metal wants a position, and without a size its points have none.
+        for (ty, name, attribute, value) in
+            [("float4", "at", "position", "0.0f"), ("float", "size", "point_size", "1.0f")]
+        {
+            let is_written = interface.outputs.contains(&format!("[[{attribute}"));
+            if !self.is_hlsl() && self.request.entry.stage == Stage::Vertex && !is_written {
+                let _ = writeln!(interface.outputs, "    {ty} {name} [[{attribute}]];");
+                self.epilogue.push(format!("outputs.{name} = {value};"));
+            }
         }
         self.epilogue.push(if interface.outputs.is_empty() { "return;" } else { "return outputs;" }.into());
         Ok(interface)
     }
 
     /// An input that is a parameter of its own. Gives its name.
-    fn parameter(&self, interface: &mut Interface, ty: &str, attribute: &str, length: &str) -> String {
+    fn parameter(&self, interface: &mut Interface, ty: &str, attribute: &str) -> String {
         let name = format!("in_{attribute}");
         interface
             .parameters
-            .insert(self.pick(format!("{ty} {name}{length} : {attribute}"), format!("{ty} {name} [[{attribute}]]")));
+            .insert(self.pick(format!("{ty} {name} : {attribute}"), format!("{ty} {name} [[{attribute}]]")));
         name
     }
 
@@ -173,6 +189,12 @@ impl Writer<'_> {
             _ if attribute.is_empty() || (is_array && is_input && !self.is_hlsl()) => {
                 return self.lacks(self.first_use(variable), format!("`{built_in:?}` in this stage"));
             }
+            // Tests that have been made leave it no effect, and Metal refuses it.
+            BuiltIn::FragDepth if self.module.mode(ExecutionMode::EarlyFragmentTests).is_some() => return Ok(()),
+            _ if is_array && self.is_hlsl() => {
+                self.distances(interface, variable, attribute, is_input);
+                return Ok(());
+            }
             BuiltIn::FragDepth if self.module.mode(ExecutionMode::DepthGreater).is_some() => {
                 attribute = self.pick("SV_DepthGreaterEqual", "depth(greater)");
             }
@@ -190,18 +212,30 @@ impl Writer<'_> {
         let length = if is_array { format!("[{}]", leaves.len()) } else { String::new() };
         let name = match (attribute.strip_prefix('='), self.is_hlsl()) {
             (Some(expression), _) => expression.into(),
+            // A shader that runs for each sample sees that sample's position, and its bit alone.
+            (_, false) if built_in == BuiltIn::FragCoord && self.runs_per_sample() => {
+                let (at, sample) = (self.parameter(interface, ty, attribute), self.sample_index(interface));
+                format!("float4(floor({at}.xy) + get_sample_position({sample}), {at}.z, {at}.w)")
+            }
+            _ if built_in == BuiltIn::SampleMask && is_input && self.runs_per_sample() => {
+                format!("{} & 1u << {}", self.parameter(interface, ty, attribute), self.sample_index(interface))
+            }
             // The signature has these two in any case. The other APIs give the reciprocal of w.
-            (_, true) if built_in == BuiltIn::FragCoord => "float4(position.xyz, 1 / position.w)".into(),
+            (_, true) if built_in == BuiltIn::FragCoord => {
+                let is_centroid = self.position_sampling().contains("centroid");
+                let at = if is_centroid { "floor(position.xy) + 0.5" } else { "position.xy" };
+                format!("float4({at}, position.z, 1 / position.w)")
+            }
             (_, true) if built_in == BuiltIn::Position => "position".into(),
             (_, true) if built_in == BuiltIn::VertexIndex => {
-                self.parameter(interface, ty, attribute, "") + " + halcyte_base_vertex"
+                self.parameter(interface, ty, attribute) + " + halcyte_base_vertex"
             }
             (_, true) if built_in == BuiltIn::InstanceIndex => {
-                self.parameter(interface, ty, attribute, "") + " + halcyte_base_instance"
+                self.parameter(interface, ty, attribute) + " + halcyte_base_instance"
             }
-            _ if is_input => self.parameter(interface, ty, attribute, &length),
+            _ if is_input => self.parameter(interface, ty, attribute),
             (_, true) => {
-                interface.parameters.insert(format!("out {ty} out{variable}{length} : {attribute}"));
+                interface.parameters.insert(format!("out {ty} out{variable} : {attribute}"));
                 format!("out{variable}")
             }
             (_, false) => {
@@ -220,6 +254,47 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// HLSL's clip or cull distances. An array would take a register for each, and there are only two.
+    fn distances(&mut self, interface: &mut Interface, variable: Id, semantic: &str, is_input: bool) {
+        let leaves = self.leaves(format!("v{variable}"), self.module.pointee(variable));
+        for (index, four) in leaves.chunks(4).enumerate() {
+            let (name, direction) = (format!("distances{variable}_{index}"), if is_input { "" } else { "out " });
+            let semantic = format!("{semantic}{index}");
+            interface.passed.insert(semantic.clone(), format!("{direction}float{} {name} : {semantic}", four.len()));
+            for (lane, (place, _)) in four.iter().enumerate() {
+                if is_input {
+                    self.line(format!("{place} = {name}[{lane}];"));
+                } else {
+                    self.epilogue.push(format!("{name}[{lane}] = {place};"));
+                }
+            }
+        }
+    }
+
+    fn runs_per_sample(&self) -> bool {
+        let asks = |input| {
+            self.module.built_in(input) == Some(BuiltIn::SampleId)
+                || self.module.decoration(input, Decoration::Sample).is_some()
+        };
+        self.request.entry.stage == Stage::Fragment && self.used(StorageClass::Input).into_iter().any(asks)
+    }
+
+    fn sample_index(&self, interface: &mut Interface) -> String {
+        self.parameter(interface, "uint", self.pick("SV_SampleIndex", "sample_id"))
+    }
+
+    /// The modifiers of HLSL's position. A depth that only moves one way is refused with one at the pixel's centre.
+    fn position_sampling(&self) -> &'static str {
+        let has = |mode| self.module.mode(mode).is_some();
+        if self.runs_per_sample() {
+            "noperspective sample "
+        } else if has(ExecutionMode::DepthGreater) || has(ExecutionMode::DepthLess) {
+            "noperspective centroid "
+        } else {
+            ""
+        }
+    }
+
     /// A varying or a colour output.
     fn located(&mut self, interface: &mut Interface, variable: Id, is_input: bool) -> Result<(), Refusal> {
         let module = self.module;
@@ -234,20 +309,20 @@ impl Writer<'_> {
             if module.bits(ty) == 64 {
                 return self.lacks(self.first_use(variable), "64-bit varyings");
             }
+            // It is not interpolated, but still makes the shader run for each sample.
+            if is_input && has(Decoration::Flat) && has(Decoration::Sample) {
+                self.sample_index(interface);
+            }
             let (location, own) = (first + part + second_source, self.ty(ty));
             let is_flat = has(Decoration::Flat) || !module.is_float(ty);
             let name = if self.is_hlsl() && is_color {
                 interface.parameters.insert(format!("out {own} color{location} : SV_Target{location}"));
                 format!("color{location}")
             } else if self.is_hlsl() {
-                let modes = [
-                    (is_flat, "nointerpolation"),
-                    (is_linear, "noperspective"),
-                    (sampled_at.is_some(), sampled_at.unwrap_or("")),
-                ];
-                interface
-                    .varyings
-                    .insert(location, modes.iter().filter(|mode| mode.0).map(|mode| format!("{} ", mode.1)).collect());
+                let modes = is_linear.then_some("noperspective").into_iter().chain(sampled_at);
+                let modes =
+                    if is_flat { "nointerpolation ".into() } else { modes.map(|mode| format!("{mode} ")).collect() };
+                interface.varyings.insert(location, modes);
                 format!("varying{location}.{}", &"xyzw"[..module.lanes(ty) as usize])
             } else {
                 let mode = match (is_flat, sampled_at, is_linear) {
@@ -354,34 +429,23 @@ impl Writer<'_> {
     /// The position and the varyings in HLSL. Direct3D packs them into registers, on which the two stages must agree.
     /// So each location is a whole register, and those that a stage does not use are declared too.
     fn registers(&mut self, interface: &Interface) -> Vec<String> {
-        fn number(ty: &Type) -> &'static str {
-            match ty {
-                Type::Array(element, _) => number(element),
-                Type::Scalar(scalar) | Type::Vector(scalar, _) | Type::Matrix { scalar, .. } => {
-                    match scalar.sample_type() {
-                        SampleType::Uint => "uint",
-                        SampleType::Sint => "int",
-                        _ => "float",
-                    }
-                }
-                _ => "float",
-            }
-        }
         let (entry, first) = (self.request.entry, u32::from(self.request.passes_draw_number));
         let direction = match entry.stage {
             Stage::Compute => return Vec::new(),
             Stage::Vertex => "out ",
             _ => "",
         };
-        // A depth that only moves one way is refused unless the position is sampled so.
-        let bounded =
-            interface.parameters.iter().any(|parameter| parameter.contains("SV_Depth") && parameter.ends_with("Equal"));
-        let mut registers = vec![format!(
-            "{direction}{}float4 position : SV_Position",
-            if bounded { "noperspective centroid " } else { "" }
-        )];
+        let is_invariant = |output| self.module.decoration(output, Decoration::Invariant).is_some();
+        let precise = if self.used(StorageClass::Output).into_iter().any(is_invariant) { "precise " } else { "" };
+        let mut registers =
+            vec![format!("{precise}{direction}{}float4 position : SV_Position", self.position_sampling())];
         let mut zeros = vec!["position".to_owned()];
-        let count = interface.varyings.keys().last().map_or(0, |last| last + 1);
+        let mut count = interface.varyings.keys().last().map_or(0, |last| last + 1);
+        // The next stage may read a varying that this one never writes, and what is passed comes after the very last.
+        if entry.stage == Stage::Vertex || !interface.passed.is_empty() {
+            let ends = self.request.varyings.iter().map(|varying| varying.location.saturating_add(varying.locations()));
+            count = count.max(ends.max().unwrap_or(0).min(REGISTERS) + first);
+        }
         for location in 0..count {
             let covers = |varying: &&Varying| {
                 location
@@ -393,7 +457,7 @@ impl Writer<'_> {
                 .varyings
                 .iter()
                 .find(covers)
-                .map_or(if location < first { "uint" } else { "float" }, |varying| number(&varying.ty));
+                .map_or(if location < first { "uint" } else { "float" }, |varying| register_type(&varying.ty));
             let modes = interface
                 .varyings
                 .get(&location)
@@ -405,6 +469,7 @@ impl Writer<'_> {
         if entry.stage == Stage::Vertex {
             self.locals.extend(zeros.iter().map(|name| format!("    {name} = 0;\n")));
         }
+        registers.extend(interface.passed.values().cloned());
         registers
     }
 }

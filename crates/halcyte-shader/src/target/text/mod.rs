@@ -3,6 +3,7 @@
 //! Every value is a variable that is declared first and assigned once in each pass of its loop. The compilers that come
 //! next make registers of them again.
 
+mod barriers;
 mod control;
 mod convert;
 mod images;
@@ -54,6 +55,8 @@ struct Writer<'a> {
     constructs: Vec<control::Construct>,
     heaps: images::Heaps,
     uses_slots: bool,
+    /// Whether it [passes data between workgroups](super::coherence).
+    is_coherent: bool,
 }
 
 pub(super) fn write(module: &Module, request: &Request<'_>) -> Result<String, Refusal> {
@@ -70,6 +73,7 @@ pub(super) fn write(module: &Module, request: &Request<'_>) -> Result<String, Re
         constructs: Vec::new(),
         heaps: images::Heaps::default(),
         uses_slots: false,
+        is_coherent: super::coherence::is_needed(module),
     };
     let interface = writer.enter()?;
     writer.function()?;
@@ -77,7 +81,7 @@ pub(super) fn write(module: &Module, request: &Request<'_>) -> Result<String, Re
     let prelude = writer.pick(include_str!("prelude.hlsl"), include_str!("prelude.metal"));
     let is_precise = module.code().any(|inst| module.decoration(inst.id, Decoration::NoContraction).is_some());
     let pragmas = writer.pick("", "#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(off)\n");
-    let coherent = super::coherence::is_needed(module).then(|| writer.pick(" globallycoherent", " coherent(device)"));
+    let coherent = writer.is_coherent.then(|| writer.pick(" globallycoherent", " coherent(device)"));
     let prelude = format!("#define HALCYTE_COHERENT{}\n{prelude}", coherent.unwrap_or_default());
     let Writer { globals, locals, body, .. } = writer;
     Ok(format!("{prelude}{}\n{globals}\n{signature}\n{{\n{locals}{body}}}\n", if is_precise { pragmas } else { "" }))

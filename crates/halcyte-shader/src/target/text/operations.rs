@@ -1,7 +1,5 @@
 //! Arithmetic, and taking composites apart.
 
-use rspirv::spirv::{MemorySemantics, Scope};
-
 use super::Writer;
 use crate::spirv::{Glsl, Id, Inst, Marker, Op, Refusal, Ty};
 
@@ -48,7 +46,7 @@ fn core(op: Op) -> Option<Forms> {
         ConvertFToS | ConvertFToU | FConvert | ConvertPtrToU | ConvertUToPtr => both("$0"),
         ConvertSToF | SConvert => both("$s0"),
         ConvertUToF | UConvert => both("$u0"),
-        QuantizeToF16 => ["f16tof32(f32tof16($0))", ""],
+        QuantizeToF16 => ["f16tof32(f32tof16($0))", "$H($0)"],
         IEqual => both("$u0 == $u1"),
         INotEqual => both("$u0 != $u1"),
         ULessThan => both("$u0 < $u1"),
@@ -135,7 +133,8 @@ fn extended(op: Glsl) -> Option<Forms> {
         SMin => both("min($s0, $s1)"),
         SMax => both("max($s0, $s1)"),
         FClamp | NClamp => both("min(max($0, $1), $2)"),
-        FMix => ["lerp($0, $1, $2)", "mix($0, $1, $2)"],
+        // Metal's `mix` is undefined outside [0, 1].
+        FMix => ["lerp($0, $1, $2)", "$0 + ($1 - $0) * $2"],
         Step => both("step($0, $1)"),
         SmoothStep => both("smoothstep($0, $1, $2)"),
         Fma => ["mad($0, $1, $2)", "fma($0, $1, $2)"],
@@ -144,7 +143,8 @@ fn extended(op: Glsl) -> Option<Forms> {
         Normalize => both("normalize($0)"),
         Cross => both("cross($0, $1)"),
         FaceForward => both("faceforward($0, $1, $2)"),
-        Reflect => both("reflect($0, $1)"),
+        // Metal's `reflect` may normalise the normal.
+        Reflect => ["reflect($0, $1)", "$0 - $T(2 * dot($1, $0)) * $1"],
         Refract => both("refract($0, $1, $2)"),
         FindILsb => ["firstbitlow($u0)", "select(ctz($u0), $U(-1), $u0 == $U(0))"],
         FindUMsb => ["firstbithigh($u0)", "$U(31) - clz($u0)"],
@@ -165,7 +165,8 @@ fn extended(op: Glsl) -> Option<Forms> {
 
 impl Writer<'_> {
     /// Fills in a form. `$0` is the first operand, and `$u0` and `$s0` are that as an unsigned and a signed
-    /// [integer](Self::integer). `$T(x)` casts to the result's type, and `$U(x)` and `$S(x)` to such integers of its shape.
+    /// [integer](Self::integer). `$T(x)` casts to the result's type, `$U(x)` and `$S(x)` to such integers of its shape,
+    /// and `$H(x)` to halves.
     pub(super) fn expand(&mut self, form: &str, ty: Id, operands: &[Id]) -> String {
         let mut pieces = form.split('$');
         let mut text = pieces.next().unwrap_or_default().to_owned();
@@ -176,10 +177,10 @@ impl Writer<'_> {
                 sign @ (b'u' | b's') => (self.integer(operand(1), sign == b's'), 2),
                 b'0'..=b'9' => (self.value(operand(0)), 1),
                 kind => {
-                    let name = if kind == b'T' {
-                        self.ty(ty)
-                    } else {
-                        self.numeric(&Ty::Int { bits, signed: kind == b'S' }, lanes)
+                    let name = match kind {
+                        b'T' => self.ty(ty),
+                        b'H' => self.numeric(&Ty::Float { bits: 16 }, lanes),
+                        _ => self.numeric(&Ty::Int { bits, signed: kind == b'S' }, lanes),
                     };
                     (self.pick(format!("({name})"), name), 1)
                 }
@@ -372,35 +373,13 @@ impl Writer<'_> {
             Glsl::Distance if module.lanes(first) == 1 => Some(both("abs($0 - $1)")),
             Glsl::Normalize if module.lanes(first) == 1 => Some(both("sign($0)")),
             Glsl::Reflect if module.lanes(first) == 1 => Some(both("$0 - 2 * $0 * $1 * $1")),
+            Glsl::FaceForward if module.lanes(first) == 1 => Some(both("$2 * $1 < 0 ? $0 : -$0")),
+            // `$T2` is a vector of two.
+            Glsl::Refract if module.lanes(first) == 1 => {
+                Some(["refract($0, $1, $2)", "refract($T2($0, 0), $T2($1, 0), $2)[0]"])
+            }
             _ => extended(op),
         };
         self.compute(inst, forms, operands, &format!("{op:?}"))
-    }
-
-    fn barrier(&mut self, inst: &Inst) {
-        let words: Vec<_> = inst.ids().map(|id| self.module.value(id).unwrap_or(0)).collect();
-        let waits = (inst.op == Op::ControlBarrier).then(|| words[0]);
-        let semantics = MemorySemantics::from_bits_retain(words[words.len() - 1]);
-        let [shared, buffers, textures] =
-            [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::UNIFORM_MEMORY, MemorySemantics::IMAGE_MEMORY]
-                .map(|memory| semantics.contains(memory));
-        if self.is_hlsl() {
-            let memory = match (shared, buffers || textures) {
-                (true, true) if self.request.entry.stage == halcyte_hal::Stage::Compute => "All",
-                (_, true) => "Device",
-                _ => "Group",
-            };
-            let sync = if waits == Some(Scope::Workgroup as u32) { "WithGroupSync" } else { "" };
-            return self.line(format!("{memory}MemoryBarrier{sync}();"));
-        }
-        let flags = [(true, "none"), (shared, "threadgroup"), (buffers, "device"), (textures, "texture")];
-        let flags: Vec<_> =
-            flags.iter().filter(|flag| flag.0).map(|flag| format!("mem_flags::mem_{}", flag.1)).collect();
-        let (flags, scope) = (flags.join(" | "), if buffers || textures { "device" } else { "threadgroup" });
-        self.line(match waits {
-            Some(scope) if scope == Scope::Subgroup as u32 => format!("simdgroup_barrier({flags});"),
-            Some(_) => format!("threadgroup_barrier({flags});"),
-            None => format!("atomic_thread_fence({flags}, memory_order_seq_cst, thread_scope_{scope});"),
-        });
     }
 }

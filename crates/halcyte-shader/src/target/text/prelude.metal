@@ -1,14 +1,37 @@
 #include <metal_stdlib>
 using namespace metal;
 
-template <typename T> inline T halcyte_load(ulong at, uint offset) { return *reinterpret_cast<HALCYTE_COHERENT device T*>(at + offset); }
-template <typename T> inline void halcyte_store(ulong at, uint offset, T value) { *reinterpret_cast<HALCYTE_COHERENT device T*>(at + offset) = value; }
+// The same bytes may be written as one type and read as another.
+template <typename T> inline T halcyte_load(ulong at, uint offset)
+{
+    typedef T __attribute__((may_alias)) Bytes;
+    return *reinterpret_cast<HALCYTE_COHERENT device Bytes*>(at + offset);
+}
+template <typename T> inline void halcyte_store(ulong at, uint offset, T value)
+{
+    typedef T __attribute__((may_alias)) Bytes;
+    *reinterpret_cast<HALCYTE_COHERENT device Bytes*>(at + offset) = value;
+}
 
 // A handle is the address of an argument buffer that holds one texture or sampler.
 template <typename T> struct halcyte_Cell { T resource; };
 template <typename T> inline T halcyte_resource(uint2 handle)
 {
     return reinterpret_cast<constant halcyte_Cell<T>*>(as_type<ulong>(handle))->resource;
+}
+
+// The nearest layer, with a half going to the even one. The GPU clamps it to the texture's, which are 2,048 at most.
+inline uint halcyte_layer(float layer) { return uint(min(max(rint(layer), 0.0f), 2047.0f)); }
+
+// The level of detail that gradients choose on a cube whose faces are `size` wide. Apple's GPUs misread `gradientcube`.
+inline float halcyte_cube_level(uint size, float3 at, float3 dx, float3 dy)
+{
+    float3 reach = abs(at);
+    uint axis = reach[2] >= max(reach[0], reach[1]) ? 2u : reach[1] >= reach[0] ? 1u : 0u;
+    // Each gradient, projected on the face, in texels.
+    float scale = 0.5f * float(size) / at[axis];
+    float3 x = (dx - at * (dx[axis] / at[axis])) * scale, y = (dy - at * (dy[axis] / at[axis])) * scale;
+    return 0.5f * log2(max(max(dot(x, x), dot(y, y)), 1e-30f));
 }
 
 // Metal has only the weak form, which can fail although the values are equal.

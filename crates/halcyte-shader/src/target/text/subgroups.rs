@@ -42,15 +42,19 @@ fn exchange(op: Op, second: Option<u32>, operation: Option<GroupOperation>) -> O
         (GroupNonUniformBroadcast | GroupNonUniformShuffle, _) => {
             ["WaveReadLaneAt(#, $u1)", "simd_shuffle(#, ushort($u1))"]
         }
-        (GroupNonUniformShuffleXor, _) => {
-            ["WaveReadLaneAt(#, WaveGetLaneIndex() ^ $u1)", "simd_shuffle_xor(#, ushort($u1))"]
-        }
-        (GroupNonUniformShuffleUp, _) => {
-            ["WaveReadLaneAt(#, WaveGetLaneIndex() - $u1)", "simd_shuffle_up(#, ushort($u1))"]
-        }
-        (GroupNonUniformShuffleDown, _) => {
-            ["WaveReadLaneAt(#, WaveGetLaneIndex() + $u1)", "simd_shuffle_down(#, ushort($u1))"]
-        }
+        // Metal's own functions for these three want the same distance in every thread.
+        (GroupNonUniformShuffleXor, _) => [
+            "WaveReadLaneAt(#, WaveGetLaneIndex() ^ $u1)",
+            "simd_shuffle(#, ushort((halcyte_lane ^ $u1) % halcyte_lanes))",
+        ],
+        (GroupNonUniformShuffleUp, _) => [
+            "WaveReadLaneAt(#, WaveGetLaneIndex() - $u1)",
+            "simd_shuffle(#, ushort((halcyte_lane - $u1) % halcyte_lanes))",
+        ],
+        (GroupNonUniformShuffleDown, _) => [
+            "WaveReadLaneAt(#, WaveGetLaneIndex() + $u1)",
+            "simd_shuffle(#, ushort((halcyte_lane + $u1) % halcyte_lanes))",
+        ],
         (GroupNonUniformQuadBroadcast, _) => ["QuadReadLaneAt(#, $u1)", "quad_shuffle(#, ushort($u1))"],
         (GroupNonUniformQuadSwap, _) => match second? {
             0 => ["QuadReadAcrossX(#)", "quad_shuffle_xor(#, 1)"],
