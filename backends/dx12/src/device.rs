@@ -52,7 +52,7 @@ pub struct Shared {
 impl Device {
     pub(crate) fn new(adapter: &init::Adapter, raw: ID3D12Device, desc: &DeviceDesc<'_>) -> Result<Self> {
         let works_around = |name| adapter.info.workarounds.iter().any(|workaround| workaround == name);
-        let heaps = Heaps::new(&raw, desc)?;
+        let heaps = Heaps::new(&raw, desc, works_around(init::COMMITTED_RESOURCES))?;
         let queue = |queue| queue::Queue::new(&raw, queue);
         Ok(Self(Arc::new(Shared {
             info: adapter.info.clone(),

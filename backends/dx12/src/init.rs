@@ -18,6 +18,10 @@ pub const HOST_ZEROS: &str = "host_zeros";
 /// The name of the workaround for Qualcomm's GPUs, whose raw views reach only the first 256 MiB of a buffer.
 const SHORT_VIEWS: &str = "short_views";
 
+/// The name of the workaround for Intel's Iris Xe, on which uploads through resources that share a heap
+/// [have given wrong texels](https://github.com/gfx-rs/wgpu/issues/3552).
+pub const COMMITTED_RESOURCES: &str = "committed_resources";
+
 /// The vendor ids that Qualcomm's GPUs have on Windows and on the PCI bus.
 const QUALCOMM: [u32; 2] = [u32::from_le_bytes(*b"QCOM"), 0x5143];
 
@@ -27,6 +31,7 @@ pub struct Instance {
     factory: IDXGIFactory4,
     validation: Option<Validation>,
     refused: Vec<String>,
+    forced: Vec<String>,
 }
 
 impl Instance {
@@ -41,7 +46,7 @@ impl Instance {
         let factory = unsafe { CreateDXGIFactory2(DXGI_CREATE_FACTORY_FLAGS(0)) };
         let factory =
             factory.map_err(|error| Error::Unavailable(format!("DXGI 1.4 of Windows 10 is needed: {error}")))?;
-        Ok(Self { factory, validation: desc.validation.clone(), refused: Vec::new() })
+        Ok(Self { factory, validation: desc.validation.clone(), refused: Vec::new(), forced: Vec::new() })
     }
 
     /// The adapter with this `LUID`, by which OpenXR and other APIs name the GPU that they use. The high part is the
@@ -55,6 +60,19 @@ impl Instance {
         let raw =
             unsafe { self.factory.EnumAdapterByLuid(LUID { LowPart: luid as u32, HighPart: (luid >> 32) as i32 }) };
         raw.ok().map(|raw| Ok(Box::new(Adapter::new(self, raw)?) as _)).transpose()
+    }
+
+    /// Turns on one of the [workarounds](AdapterInfo::workarounds) for every adapter, to see whether it mends a fault.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if there is none of that name.
+    pub fn with_workaround(mut self, name: &str) -> Result<Self> {
+        if ![IDS_IN_BUFFER, HOST_ZEROS, SHORT_VIEWS, COMMITTED_RESOURCES].contains(&name) {
+            return Err(Error::Unsupported(format!("a workaround called {name:?}")));
+        }
+        self.forced.push(name.into());
+        Ok(self)
     }
 
     /// Turns off one of the [workarounds](AdapterInfo::workarounds), to see whether a driver still needs it.
@@ -138,6 +156,10 @@ impl Adapter {
             info.workarounds = vec![IDS_IN_BUFFER.into(), HOST_ZEROS.into()];
         }
         info.workarounds.extend(QUALCOMM.contains(&info.vendor).then(|| SHORT_VIEWS.into()));
+        info.workarounds.extend(info.name.contains("Iris(R) Xe").then(|| COMMITTED_RESOURCES.into()));
+        info.workarounds.extend(instance.forced.iter().cloned());
+        info.workarounds.sort();
+        info.workarounds.dedup();
         info.workarounds.retain(|name| !instance.refused.contains(name));
         if info.workarounds.iter().any(|name| name == SHORT_VIEWS) {
             info.limits.max_buffer_size = 256 << 20;

@@ -1,9 +1,11 @@
 //! Halcyte's native Direct3D 12 backend. It needs resource binding tier 3 and Shader Model 6.0.
 //!
 //! `Instance` is the way in, and `native` the way down to Direct3D's own objects. Both exist on Windows alone. The
-//! [`barrier`] model and the [`format`](mod@format) tables are plain code, and build on every system.
+//! [`barrier`] model, the [`format`](mod@format) tables and the [`container`] reader are plain code, and build on every
+//! system.
 
 pub mod barrier;
+pub mod container;
 pub mod format;
 
 #[cfg(windows)]

@@ -55,6 +55,8 @@ pub struct Heaps {
     device: ID3D12Device,
     allocator: Mutex<Allocator>,
     mixed: bool,
+    /// See [`COMMITTED_RESOURCES`](init::COMMITTED_RESOURCES).
+    never_shares: bool,
     /// The largest resource in device memory that shares a heap.
     max_shared: u64,
     /// The bytes of committed resources, and of the user's heaps.
@@ -62,7 +64,7 @@ pub struct Heaps {
 }
 
 impl Heaps {
-    pub fn new(device: &ID3D12Device, desc: &DeviceDesc<'_>) -> Result<Self> {
+    pub fn new(device: &ID3D12Device, desc: &DeviceDesc<'_>, never_shares: bool) -> Result<Self> {
         let (first, largest) =
             if desc.memory_hint == MemoryHint::Thrift { (4 << 20, 16 << 20) } else { (16 << 20, 256 << 20) };
         let [first, largest] =
@@ -79,6 +81,7 @@ impl Heaps {
             device: device.clone(),
             allocator: Mutex::new(allocator.map_err(|error| allocation_error(device, error))?),
             mixed: options.is_some_and(|options| options.ResourceHeapTier != D3D12_RESOURCE_HEAP_TIER_1),
+            never_shares,
             max_shared: desc.budget_block_size().map_or(u64::MAX, |block| block / 4),
             unshared: AtomicU64::new(0),
         })
@@ -101,28 +104,19 @@ impl Heaps {
                         .check(device, "CreatePlacedResource")
                         .map(|raw: ID3D12Resource| raw.into())
                 }
-                Place::Committed(flags) => {
-                    let buffer = category == ResourceCategory::Buffer;
-                    let committed =
-                        if buffer { desc.Width.next_multiple_of(4 << 10) } else { self.requirements(desc)?.size };
-                    let raw: ID3D12Resource = created(|raw| {
-                        device.CreateCommittedResource(&device_memory(), flags, desc, native_state, None, raw)
-                    })
-                    .check(device, "CreateCommittedResource")?;
-                    self.unshared.fetch_add(committed, Relaxed);
-                    Ok(Backed { committed, ..raw.into() })
-                }
-                Place::Anywhere(Memory::Device) if committed => {
-                    self.create(desc, state, Place::Committed(D3D12_HEAP_FLAG_NONE))
+                Place::Committed(flags) => self.commit(desc, state, Memory::Device, flags),
+                Place::Anywhere(memory) if self.never_shares || (memory == Memory::Device && committed) => {
+                    self.commit(desc, state, memory, D3D12_HEAP_FLAG_NONE)
                 }
                 Place::Anywhere(memory) => {
                     let (desc, needs) = self.tightest(desc)?;
                     if memory == Memory::Device && needs.size > self.max_shared {
                         return self.create(&desc, state, Place::Committed(D3D12_HEAP_FLAG_NONE));
                     }
-                    let location = match memory {
-                        Memory::Upload => MemoryLocation::CpuToGpu,
-                        Memory::Readback => MemoryLocation::GpuToCpu,
+                    // The allocator's two kinds of host memory differ only in this.
+                    let location = match self.properties(memory).CPUPageProperty {
+                        D3D12_CPU_PAGE_PROPERTY_WRITE_COMBINE => MemoryLocation::CpuToGpu,
+                        D3D12_CPU_PAGE_PROPERTY_WRITE_BACK => MemoryLocation::GpuToCpu,
                         _ => MemoryLocation::GpuOnly,
                     };
                     let wanted = AllocationCreateDesc {
@@ -144,6 +138,39 @@ impl Heaps {
                 }
             }
         }
+    }
+
+    /// # Safety
+    ///
+    /// The description is valid.
+    unsafe fn commit(
+        &self,
+        desc: &D3D12_RESOURCE_DESC,
+        state: States,
+        memory: Memory,
+        flags: D3D12_HEAP_FLAGS,
+    ) -> Result<Backed> {
+        let buffer = category(desc) == ResourceCategory::Buffer;
+        let committed = if buffer { desc.Width.next_multiple_of(4 << 10) } else { self.requirements(desc)?.size };
+        let (device, properties, state) = (&self.device, self.properties(memory), conv::states(state));
+        // SAFETY: the caller's promise.
+        let raw: ID3D12Resource =
+            created(|raw| unsafe { device.CreateCommittedResource(&properties, flags, desc, state, None, raw) })
+                .check(device, "CreateCommittedResource")?;
+        self.unshared.fetch_add(committed, Relaxed);
+        Ok(Backed { committed, ..raw.into() })
+    }
+
+    /// The host's memory is a custom heap, in which a resource has no fixed state. It is cached as the adapter wants:
+    /// a GPU that shares the processor's caches, as WARP does, reads write-combined memory slowly.
+    fn properties(&self, memory: Memory) -> D3D12_HEAP_PROPERTIES {
+        let kind = match memory {
+            Memory::Upload => D3D12_HEAP_TYPE_UPLOAD,
+            Memory::Readback => D3D12_HEAP_TYPE_READBACK,
+            _ => return device_memory(),
+        };
+        // SAFETY: it only reads.
+        unsafe { self.device.GetCustomHeapProperties(0, kind) }
     }
 
     /// `desc` with the smallest alignment that it can have, and its requirements then.

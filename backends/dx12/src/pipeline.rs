@@ -10,7 +10,10 @@ use windows::core::{HSTRING, Interface};
 use crate::bindings::{GroupLayout, input_elements};
 use crate::device::{Check, borrowed, created, lock};
 use crate::resource::Record;
-use crate::{conv, init};
+use crate::{container, conv, init};
+
+#[cfg(test)]
+mod tests;
 
 /// The parameters of the root signature, those that change most often first.
 pub mod root {
@@ -43,7 +46,10 @@ pub struct Layout {
 impl Layout {
     /// With no `groups` it is the plain layout, which has no vertex input either.
     pub fn new(device: &ID3D12Device, ids_in_buffer: bool, groups: Option<&[&GroupLayout]>) -> Result<Self> {
-        let (root, firsts) = root_signature(device, ids_in_buffer, groups)?;
+        let (serialized, firsts) =
+            root_signature(ids_in_buffer, groups).check(device, "D3D12SerializeRootSignature")?;
+        // SAFETY: Direct3D made the bytes.
+        let root = unsafe { device.CreateRootSignature(0, &serialized) }.check(device, "CreateRootSignature")?;
         let draws = |layout: IndirectLayout| -> Result<_> {
             let root = (layout == IndirectLayout::WithIds && !ids_in_buffer).then_some(&root);
             Ok([
@@ -159,6 +165,9 @@ impl Pipelines {
     ///
     /// The rules on [`ShaderCode`] and [`RenderState`].
     pub unsafe fn render(&self, desc: &RenderPipelineDesc<'_>) -> Result<PipelineId> {
+        if let Some(fragment) = &desc.fragment {
+            container::check_signatures(desc.vertex.bytes, fragment.bytes).map_err(Error::Native)?;
+        }
         let state = desc.state;
         let (topology_type, topology) = conv::topology(state.primitive.topology);
         let color =
@@ -205,7 +214,7 @@ impl Pipelines {
             return Err(Error::Unsupported("setting a constant in DXIL after it is compiled".into()));
         }
         // Direct3D would only say that an argument is invalid.
-        if let Some(needed) = shader_model(code.bytes).filter(|&needed| needed > self.shader_model) {
+        if let Some(needed) = container::shader_model(code.bytes).filter(|&needed| needed > self.shader_model) {
             let [needed, offered] = [needed, self.shader_model].map(|model| format!("{}.{}", model >> 4, model & 15));
             return Err(Error::Unsupported(format!("code for Shader Model {needed}, on a device with {offered},")));
         }
@@ -252,22 +261,10 @@ impl Pipelines {
     }
 }
 
-/// The Shader Model of a DXIL container: 0x65 is 6.5.
-fn shader_model(code: &[u8]) -> Option<u8> {
-    let word = |at: usize| Some(u32::from_le_bytes(*code.get(at..)?.first_chunk()?) as usize);
-    // The header ends with the number of parts and their offsets. A part starts with its name and its size.
-    let mut parts = (0..word(28)?).map_while(|part| word(32 + 4 * part));
-    parts.find_map(|start| code.get(start..)?.strip_prefix(b"DXIL")?.get(4).copied())
-}
-
 /// The layout of [`dxil`]. In version 1.0 every descriptor is volatile, so the heaps may change while lists run.
 ///
-/// It also gives the first parameter of each group.
-fn root_signature(
-    device: &ID3D12Device,
-    ids_in_buffer: bool,
-    groups: Option<&[&GroupLayout]>,
-) -> Result<(ID3D12RootSignature, Vec<u32>)> {
+/// It gives that serialized, and the first parameter of each group.
+fn root_signature(ids_in_buffer: bool, groups: Option<&[&GroupLayout]>) -> windows::core::Result<(Vec<u8>, Vec<u32>)> {
     let whole_heap = |kind, spaces: u32| {
         (1..=spaces).map(move |space| D3D12_DESCRIPTOR_RANGE {
             RangeType: kind,
@@ -326,9 +323,7 @@ fn root_signature(
     };
     // SAFETY: all that the description points to outlives the call, and the blob outlives its slice.
     unsafe {
-        let blob = created(|blob| D3D12SerializeRootSignature(&desc, D3D_ROOT_SIGNATURE_VERSION_1_0, blob, None))
-            .check(device, "D3D12SerializeRootSignature")?;
-        let bytes = std::slice::from_raw_parts(blob.GetBufferPointer().cast(), blob.GetBufferSize());
-        Ok((device.CreateRootSignature(0, bytes).check(device, "CreateRootSignature")?, firsts))
+        let blob = created(|blob| D3D12SerializeRootSignature(&desc, D3D_ROOT_SIGNATURE_VERSION_1_0, blob, None))?;
+        Ok((std::slice::from_raw_parts(blob.GetBufferPointer().cast(), blob.GetBufferSize()).to_vec(), firsts))
     }
 }

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use halcyte_hal::extension::{Acquired, Presentation, SurfaceConfig, Window};
 use halcyte_hal::{Instance as _, *};
 use halcyte_shader::{CodeRequest, Compiler};
+use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::UI::WindowsAndMessaging::*;
-use windows::core::w;
+use windows::core::{Interface, w};
 
 pub fn instance() -> halcyte_dx12::Instance {
     halcyte_dx12::Instance::new(&InstanceDesc::default()).unwrap()
@@ -118,6 +119,31 @@ fn a_small_device_buffer_is_reused_but_never_shared() {
         let third = buffer(8192, Memory::Device);
         assert_eq!((native().raw_buffer(third.id).0.as_ptr(), third.read_address), (resource, first.read_address));
         [second, third].iter().for_each(|buffer| device().destroy_buffer(buffer.id));
+    }
+}
+
+#[test]
+fn host_memory_is_cached_as_the_adapter_wants_in_shared_and_committed_resources() {
+    assert!(instance().with_workaround("none").is_err());
+    let committed = open(&instance().with_workaround("committed_resources").unwrap());
+    for (device, is_committed) in [(device(), false), (&*committed, true)] {
+        for (memory, kind) in [(Memory::Upload, D3D12_HEAP_TYPE_UPLOAD), (Memory::Readback, D3D12_HEAP_TYPE_READBACK)] {
+            unsafe {
+                let (native, before) = (device.extension::<halcyte_dx12::Device>().unwrap(), device.allocated_bytes());
+                let buffer = device.create_buffer(&BufferDesc::new(1 << 20).memory(memory)).unwrap();
+                // A shared heap would be larger, or be there already.
+                assert!(!is_committed || device.allocated_bytes() == before.map(|before| before + (1 << 20)));
+                let (raw, resource) = (native.raw(), native.raw_buffer(buffer.id).0);
+                let wanted = ID3D12Device::from_raw_borrowed(&raw.as_ptr()).unwrap().GetCustomHeapProperties(0, kind);
+                let mut found = D3D12_HEAP_PROPERTIES::default();
+                ID3D12Resource::from_raw_borrowed(&resource.as_ptr())
+                    .unwrap()
+                    .GetHeapProperties(Some(&mut found), None)
+                    .unwrap();
+                assert_eq!(found.CPUPageProperty, wanted.CPUPageProperty, "{memory:?}");
+                device.destroy_buffer(buffer.id);
+            }
+        }
     }
 }
 

@@ -53,6 +53,12 @@ fn every_format_without_stencil_keeps_its_bytes() {
     run(Suite::new(|| Ok(NoStencil(open(&instance())).into_device())).filter(COPY_STENCIL[0]), &[]);
 }
 
+#[test]
+fn buffers_keep_their_bytes_as_committed_resources() {
+    let instance = instance().with_workaround("committed_resources").unwrap();
+    run(Suite::new(|| Ok(open(&instance))).filter("buffers::"), &[]);
+}
+
 /// This is how Windows passes them, so Wine runs as much of it as it can.
 #[test]
 fn draws_see_their_ids_in_root_constants() {

@@ -9,3 +9,4 @@ mod frontend;
 mod programs;
 mod replay;
 mod rules;
+mod signatures;
