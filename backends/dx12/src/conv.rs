@@ -214,12 +214,18 @@ pub fn sampler(desc: &SamplerDesc) -> D3D12_SAMPLER_DESC {
         AddressMode::ClampToBorder => D3D12_TEXTURE_ADDRESS_MODE_BORDER,
         _ => D3D12_TEXTURE_ADDRESS_MODE_CLAMP,
     });
+    let reduction = match desc.reduction {
+        _ if desc.compare.is_some() => D3D12_FILTER_REDUCTION_TYPE_COMPARISON,
+        Reduction::Min => D3D12_FILTER_REDUCTION_TYPE_MINIMUM,
+        Reduction::Max => D3D12_FILTER_REDUCTION_TYPE_MAXIMUM,
+        _ => D3D12_FILTER_REDUCTION_TYPE_STANDARD,
+    };
     D3D12_SAMPLER_DESC {
-        Filter: D3D12_FILTER(filter | i32::from(desc.compare.is_some()) << D3D12_FILTER_REDUCTION_TYPE_SHIFT),
+        Filter: D3D12_FILTER(filter | reduction.0 << D3D12_FILTER_REDUCTION_TYPE_SHIFT),
         AddressU: u,
         AddressV: v,
         AddressW: w,
-        MipLODBias: 0.0,
+        MipLODBias: desc.lod_bias,
         MaxAnisotropy: desc.anisotropy,
         ComparisonFunc: compare(desc.compare.unwrap_or(Compare::Never)),
         BorderColor: match desc.border {

@@ -160,7 +160,7 @@ impl Descriptors {
         };
         let index = acquire(desc)?;
         let twin = abi::handle::twin(desc).map_or(Ok(index), |twin| acquire(&twin));
-        Ok(abi::handle::of_sampler(index, twin.inspect_err(|_| self.release_one(desc))?))
+        Ok(abi::handle::of_sampler(desc, index, twin.inspect_err(|_| self.release_one(desc))?))
     }
 
     /// Where shaders see a table that starts at this descriptor.

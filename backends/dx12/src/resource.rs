@@ -308,8 +308,9 @@ impl Shared {
         }
         // Direct3D filters every format that it samples. Integers can only be gathered.
         let filters = desc.format.sample_type(desc.aspect) == SampleType::Float;
+        let support = FormatSupport::default().filter(filters).min_max(filters);
         let [sampled, storage] = [view.sampled, view.storage]
-            .map(|index| hal::abi::handle::of_texture(index.unwrap_or(0), desc.aspect, filters));
+            .map(|index| hal::abi::handle::of_texture(index.unwrap_or(0), desc.aspect, support));
         Ok(hal::View::new(view.into_id(), sampled, storage))
     }
 

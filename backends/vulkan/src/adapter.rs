@@ -166,6 +166,7 @@ impl Adapter {
         if self.enabled.v10.features.sampler_anisotropy == vk::TRUE {
             limits.max_anisotropy = native.max_sampler_anisotropy as u32;
         }
+        limits.max_lod_bias = native.max_sampler_lod_bias;
         limits.max_workgroups = native.max_compute_work_group_count;
         limits.max_workgroup_size = native.max_compute_work_group_size;
         limits.max_workgroup_threads = native.max_compute_work_group_invocations;

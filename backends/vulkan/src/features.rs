@@ -201,7 +201,7 @@ impl FeatureSet {
         take!(v12: draw_indirect_count storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access
             storage_push_constant8 shader_buffer_int64_atomics shader_shared_int64_atomics shader_float16 shader_int8
             shader_subgroup_extended_types uniform_buffer_standard_layout vulkan_memory_model
-            vulkan_memory_model_device_scope subgroup_broadcast_dynamic_id shader_output_layer
+            vulkan_memory_model_device_scope subgroup_broadcast_dynamic_id sampler_filter_minmax shader_output_layer
             shader_storage_buffer_array_non_uniform_indexing);
         take!(v13: subgroup_size_control compute_full_subgroups shader_terminate_invocation
             shader_integer_dot_product shader_zero_initialize_workgroup_memory);
@@ -246,12 +246,15 @@ impl FeatureSet {
         let (v10, v11, v12, v13) = (&self.v10.features, &self.v11, &self.v12, &self.v13);
         let multisampled_layers =
             !self.has(khr::portability_subset::NAME) || self.portability.multisample_array_image == vk::TRUE;
+        let lod_bias = !self.has(khr::portability_subset::NAME) || self.portability.sampler_mip_lod_bias == vk::TRUE;
         let rows: &[(Features, &[vk::Bool32])] = &[
             (Features::COPY | Features::COMPUTE | Features::RENDER | Features::RAW_POINTERS, &[]),
             (Features::OCCLUSION_QUERIES, &[v10.occlusion_query_precise]),
             (Features::PIPELINE_STATISTICS, &[v10.pipeline_statistics_query]),
             (Features::MULTIVIEW, &[v11.multiview]),
             (Features::MULTISAMPLED_LAYERS, &[multisampled_layers.into()]),
+            (Features::SAMPLER_LOD_BIAS, &[lod_bias.into()]),
+            (Features::SAMPLER_MIN_MAX, &[v12.sampler_filter_minmax]),
             (Features::INDIRECT_COUNT, &[v12.draw_indirect_count, v10.multi_draw_indirect]),
             (Features::SHADER_DRAW_INDEX, &[v11.shader_draw_parameters, v10.multi_draw_indirect]),
             (Features::SHADER_BASE_IDS, &[v11.shader_draw_parameters]),

@@ -1,7 +1,7 @@
 //! What a driver can do with each format, and which images it can make.
 
 use ash::vk;
-use halcyte_hal::{Aspect, Format, FormatSupport, TextureUsage};
+use halcyte_hal::{Aspect, Features, Format, FormatSupport, TextureUsage};
 
 use crate::{Adapter, conv};
 
@@ -25,8 +25,10 @@ impl Adapter {
         let storage = F::STORAGE_IMAGE | F::STORAGE_READ_WITHOUT_FORMAT | F::STORAGE_WRITE_WITHOUT_FORMAT;
         usage.set(TextureUsage::STORAGE, has(storage) && format.has(Aspect::Color) && !format.is_srgb());
         usage.set(TextureUsage::ATTACHMENT, has(F::COLOR_ATTACHMENT) || has(F::DEPTH_STENCIL_ATTACHMENT));
-        let support =
-            FormatSupport::new(usage).filter(has(F::SAMPLED_IMAGE_FILTER_LINEAR)).blend(has(F::COLOR_ATTACHMENT_BLEND));
+        let support = FormatSupport::new(usage)
+            .filter(has(F::SAMPLED_IMAGE_FILTER_LINEAR))
+            .min_max(has(F::SAMPLED_IMAGE_FILTER_MINMAX) && self.info.features.contains(Features::SAMPLER_MIN_MAX))
+            .blend(has(F::COLOR_ATTACHMENT_BLEND));
         if !usage.contains(TextureUsage::ATTACHMENT) {
             return support;
         }

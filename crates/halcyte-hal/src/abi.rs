@@ -93,9 +93,9 @@ pub const fn tag(generation: u32, kind: u8) -> u32 {
 
 /// The high word of a texture's or a sampler's handle in SPIR-V and DXIL. The low word is an index into the heap.
 ///
-/// Below [`PRESENT`](handle::PRESENT), a sampler has there the index of its twin: one with its address modes and no linear filter.
+/// In the bits of [`TWIN`](handle::TWIN), a sampler has there the index of its twin: one with its address modes and no linear filter.
 pub mod handle {
-    use crate::{Aspect, Filter, SamplerDesc};
+    use crate::{Aspect, Filter, FormatSupport, Reduction, SamplerDesc};
 
     /// The most twins: one for each border colour, and each address mode along each axis.
     pub const TWINS: u32 = 3 * 4 * 4 * 4;
@@ -106,9 +106,20 @@ pub mod handle {
     /// The texture is not depth, so a comparison with it gives zero.
     pub const COLOR: u32 = 1 << 1;
 
-    /// The handle of a view of one aspect, whose format may have a linear filter.
-    pub fn of_texture(index: u32, aspect: Aspect, filters: bool) -> u64 {
-        let flags = if filters { 0 } else { UNFILTERABLE } | if aspect == Aspect::Depth { 0 } else { COLOR };
+    /// The texture's format has no minimum or maximum filter, so shaders sample it with the twin of a sampler that has one.
+    pub const UNREDUCIBLE: u32 = 1 << 2;
+    /// The sampler takes the minimum or the maximum.
+    pub const REDUCES: u32 = 1 << 30;
+    /// The bits that hold the index of a sampler's twin.
+    pub const TWIN: u32 = REDUCES - 1;
+
+    /// The handle of a view of one aspect, whose format has the filters of `support`.
+    pub fn of_texture(index: u32, aspect: Aspect, support: FormatSupport) -> u64 {
+        let flag = |flag: u32, holds: bool| if holds { flag } else { 0 };
+        let is_stencil = aspect == Aspect::Stencil;
+        let flags = flag(UNFILTERABLE, is_stencil || !support.filter)
+            | flag(UNREDUCIBLE, is_stencil || !support.min_max)
+            | flag(COLOR, aspect != Aspect::Depth);
         u64::from(PRESENT | flags) << 32 | u64::from(index)
     }
 
@@ -119,8 +130,9 @@ pub mod handle {
     }
 
     /// The handle of a sampler.
-    pub fn of_sampler(index: u32, twin: u32) -> u64 {
-        u64::from(PRESENT | twin) << 32 | u64::from(index)
+    pub fn of_sampler(desc: &SamplerDesc, index: u32, twin: u32) -> u64 {
+        let reduces = if desc.reduction == Reduction::Average { 0 } else { REDUCES };
+        u64::from(PRESENT | reduces | twin) << 32 | u64::from(index)
     }
 }
 

@@ -274,6 +274,20 @@ bitflags::bitflags! {
         const WORKGROUP_ATOMIC_I64 = 1 << 29;
         /// Atomics on 32-bit floats in workgroup (`groupshared`) memory.
         const WORKGROUP_ATOMIC_F32 = 1 << 30;
+        /// [`SamplerDesc::lod_bias`](crate::SamplerDesc::lod_bias).
+        const SAMPLER_LOD_BIAS = 1 << 31;
+        /// [`SamplerDesc::reduction`](crate::SamplerDesc::reduction): the minimum or maximum of the texels that are filtered.
+        const SAMPLER_MIN_MAX = 1 << 32;
+        /// `Format::R64Uint`, and atomics on its texels.
+        const TEXTURE_ATOMIC_I64 = 1 << 33;
+        /// Views in any uncompressed colour format whose texels have the size of the texture's own.
+        const REINTERPRETING_VIEWS = 1 << 34;
+        /// Uncompressed views of a compressed texture, with a texel for each block.
+        const BLOCK_VIEWS = 1 << 35;
+        /// Native copies between colour formats whose texels or blocks have one size.
+        const REINTERPRETING_COPIES = 1 << 36;
+        /// Native copies between a compressed format and `Rg32Uint` or `Rgba32Uint`.
+        const BLOCK_COPIES = 1 << 37;
     }
 }
 
@@ -302,6 +316,8 @@ pub struct Limits {
     pub max_samplers: u32,
     /// The highest [`SamplerDesc::anisotropy`](crate::SamplerDesc::anisotropy) that has an effect.
     pub max_anisotropy: u32,
+    /// The largest [`SamplerDesc::lod_bias`](crate::SamplerDesc::lod_bias), of either sign.
+    pub max_lod_bias: f32,
     /// The most workgroups in a dispatch, along each axis.
     pub max_workgroups: [u32; 3],
     /// The most threads in a workgroup, along each axis.
@@ -353,6 +369,7 @@ impl Default for Limits {
             max_storage_views: 65_536,
             max_samplers: 1024,
             max_anisotropy: 1,
+            max_lod_bias: 2.0,
             max_workgroups: [65_535; 3],
             max_workgroup_size: [256, 256, 64],
             max_workgroup_threads: 256,

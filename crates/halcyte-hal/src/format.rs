@@ -249,6 +249,8 @@ pub struct FormatSupport {
     pub usage: TextureUsage,
     /// Whether it can be sampled with a linear filter.
     pub filter: bool,
+    /// Whether it can be sampled with a linear filter and a minimum or maximum [`Reduction`](crate::Reduction).
+    pub min_max: bool,
     /// Whether it can be blended.
     pub blend: bool,
     /// The sample counts of its attachments, each a power of two, added together.
@@ -258,10 +260,10 @@ pub struct FormatSupport {
 impl FormatSupport {
     /// These usages, with one sample and neither filtering nor blending.
     pub fn new(usage: TextureUsage) -> Self {
-        Self { usage, filter: false, blend: false, sample_counts: 1 }
+        Self { usage, filter: false, min_max: false, blend: false, sample_counts: 1 }
     }
 
-    setters!(filter: bool, blend: bool, sample_counts: u32);
+    setters!(filter: bool, min_max: bool, blend: bool, sample_counts: u32);
 
     /// Whether a texture can have this many samples.
     pub fn has_samples(&self, samples: u32) -> bool {

@@ -361,9 +361,24 @@ pub enum Border {
     White,
 }
 
+/// The reduction mode: how a sampler combines the texels that a linear filter gives a weight above zero.
+#[doc(alias("VkSamplerReductionMode", "D3D12_FILTER_REDUCTION_TYPE", "MTLSamplerReductionMode"))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// Their weighted average.
+    #[default]
+    Average,
+    /// The least of each channel.
+    Min,
+    /// The greatest of each channel.
+    Max,
+}
+
 /// A sampler. The default is linear and clamped to the edge.
 ///
 /// `0 <= min_lod <= max_lod`. Anisotropy is from 1 to the device's limit, and above 1 all three filters are linear.
+/// The bias is within the device's limit. A sampler with a comparison takes the average.
 #[doc(alias = "SamplerDescriptor", alias = "VkSamplerCreateInfo")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -382,6 +397,12 @@ pub struct SamplerDesc {
     pub min_lod: f32,
     /// The highest level of detail: the coarsest mip used.
     pub max_lod: f32,
+    /// What is added to the level of detail, before it is clamped. Below 0 the picture is sharper. Any but 0 needs
+    /// [`Features::SAMPLER_LOD_BIAS`](crate::Features::SAMPLER_LOD_BIAS).
+    pub lod_bias: f32,
+    /// How texels are combined. Any but the average needs [`Features::SAMPLER_MIN_MAX`](crate::Features::SAMPLER_MIN_MAX),
+    /// and a format with [`FormatSupport::min_max`](crate::FormatSupport::min_max).
+    pub reduction: Reduction,
     /// The maximum anisotropy: the most samples taken along a slanted footprint.
     pub anisotropy: u32,
     /// Makes it a comparison sampler, which gives the share of texels for which `reference compare texel` holds.
@@ -398,6 +419,8 @@ impl Default for SamplerDesc {
             border: Border::Transparent,
             min_lod: 0.0,
             max_lod: 32.0,
+            lod_bias: 0.0,
+            reduction: Reduction::Average,
             anisotropy: 1,
             compare: None,
         }
@@ -413,9 +436,19 @@ impl SamplerDesc {
         border: Border,
         min_lod: f32,
         max_lod: f32,
+        lod_bias: f32,
+        reduction: Reduction,
         anisotropy: u32,
         compare: Compare,
     );
+
+    /// The features without which a device cannot create it.
+    pub fn required_features(&self) -> crate::Features {
+        let mut features = crate::Features::empty();
+        features.set(crate::Features::SAMPLER_LOD_BIAS, self.lod_bias != 0.0);
+        features.set(crate::Features::SAMPLER_MIN_MAX, self.reduction != Reduction::Average);
+        features
+    }
 
     /// Sets all three filters.
     #[must_use]

@@ -76,9 +76,9 @@ pub use halcyte_hal::extension::{ColorSpace, PresentMode, SurfaceCapabilities};
 pub use halcyte_hal::{
     AdapterInfo, AdapterKind, AddressMode, Aspect, Blend, BlendEquation, BlendFactor, BlendOp, Border, ColorMask,
     ColorTarget, Compare, DepthBias, DepthStencil, Draw, DrawIndexed, Face, Features, Filter, Format, FormatSupport,
-    FrontFace, IndexFormat, InstanceDesc, Limits, MemoryHeap, MemoryHint, Primitive, Queue, Rect, RenderState,
-    SampleType, SamplerDesc, ShaderStatistic, Stencil, StencilFace, StencilOp, TextureDimension, TextureUsage,
-    Topology, Validation, ViewDimension, Viewport,
+    FrontFace, IndexFormat, InstanceDesc, Limits, MemoryHeap, MemoryHint, Primitive, Queue, Rect, Reduction,
+    RenderState, SampleType, SamplerDesc, ShaderStatistic, Stencil, StencilFace, StencilOp, TextureDimension,
+    TextureUsage, Topology, Validation, ViewDimension, Viewport,
 };
 pub use halcyte_layers::{Profile, ProfileEvent, ProfileKind, ProfileRow};
 pub use halcyte_shader as shader;

@@ -117,3 +117,21 @@ struct Paint { RWTexture2D<float4>.Handle picture; }
 void paint(uint3 id: SV_DispatchThreadID, uniform Paint args) {
     args.picture[id.xy] = float4(id.x * 32, id.y * 32, 128, 255) / 255;
 }
+
+struct Gathering { RWTexture2D<uint>.Handle parts; SpanMut<uint> tally; }
+groupshared bool isLast;
+
+// Each of 16×16 workgroups writes a tile, and the one that finishes last adds up all of them.
+[shader("compute"), numthreads(8, 8, 1)]
+void gatherTiles(uint3 id: SV_DispatchThreadID, uint3 lane: SV_GroupThreadID, uniform Gathering args) {
+    // This may leave a line of another workgroup's tile in the cache.
+    let early = args.parts[(id.xy + 8) % 128];
+    args.parts[id.xy] = id.x + 128 * id.y + (early >> 31);
+    AllMemoryBarrierWithGroupSync();
+    if (all(lane == 0)) isLast = args.tally.atomicAdd(0, 1, MemoryOrder.AcquireRelease) == 255;
+    AllMemoryBarrierWithGroupSync();
+    if (!isLast) return;
+    uint sum = 0;
+    for (uint tile = 0; tile < 256; tile++) sum += args.parts[8 * uint2(tile % 16, tile / 16) + lane.xy];
+    args.tally.atomicAdd(1, sum);
+}

@@ -131,7 +131,10 @@ pub(super) fn sampler(info: &AdapterInfo, desc: &SamplerDesc) -> Check {
     let most = info.limits.max_anisotropy;
     ensure!((1..=most).contains(&anisotropy), "its anisotropy, {anisotropy}, is not from 1 to {most}");
     ensure!(anisotropy == 1 || *desc == desc.filter(Filter::Linear), "anisotropy needs all three filters to be linear");
-    Ok(())
+    let (bias, most) = (desc.lod_bias, info.limits.max_lod_bias);
+    ensure!(bias.abs() <= most, "its bias, {bias}, is not from -{most} to {most}");
+    ensure!(desc.compare.is_none() || desc.reduction == Reduction::Average, "a comparison takes no minimum or maximum");
+    has(info, desc.required_features())
 }
 
 pub(super) fn code(info: &AdapterInfo, code: &ShaderCode<'_>) -> Check {

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use ash::vk::{self, Handle};
 use halcyte_hal::util::SamplerTable;
-use halcyte_hal::{Result, SamplerDesc};
+use halcyte_hal::{Reduction, Result, SamplerDesc};
 
 use super::Functions;
 use crate::{conv, lock};
@@ -34,9 +34,16 @@ impl<T: Copy> SamplerCache<T> {
     /// The rules on [`SamplerDesc`]. No work uses the sampler when the cache is dropped.
     pub unsafe fn get(&self, desc: &SamplerDesc, register: impl FnOnce(u64) -> Result<T>) -> Result<(u64, T)> {
         let device = &self.functions.0;
+        let mut reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(match desc.reduction {
+            Reduction::Min => vk::SamplerReductionMode::MIN,
+            Reduction::Max => vk::SamplerReductionMode::MAX,
+            _ => vk::SamplerReductionMode::WEIGHTED_AVERAGE,
+        });
+        let info = conv::sampler(desc).mip_lod_bias(desc.lod_bias);
+        let info = if desc.reduction == Reduction::Average { info } else { info.push_next(&mut reduction) };
         // SAFETY: the caller vouches for the description, and nothing has seen a sampler that failed to register.
         let create = |_| unsafe {
-            let sampler = device.create_sampler(&conv::sampler(desc), None).map_err(conv::error)?;
+            let sampler = device.create_sampler(&info, None).map_err(conv::error)?;
             Ok((sampler, register(sampler.as_raw()).inspect_err(|_| device.destroy_sampler(sampler, None))?))
         };
         lock(&self.samplers).acquire(desc, create).map(|&(sampler, value)| (sampler.as_raw(), value))

@@ -45,7 +45,7 @@ impl Shared {
             let twin = abi::handle::twin(desc)
                 .map(|twin| self.samplers.twins.get(&twin, |sampler| self.heap.add_sampler(sampler)));
             let (twin, (_, index)) = (twin.transpose()?, self.sampler(desc)?);
-            Ok(abi::handle::of_sampler(index, twin.map_or(index, |twin| twin.1)))
+            Ok(abi::handle::of_sampler(desc, index, twin.map_or(index, |twin| twin.1)))
         }
     }
 

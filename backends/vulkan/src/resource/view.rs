@@ -70,9 +70,9 @@ impl Shared {
                 Ok(())
             };
             fill().inspect_err(|_: &Error| self.release_view(&view))?;
-            let filters = self.formats[desc.format as usize].filter && desc.aspect != Aspect::Stencil;
+            let support = self.formats[desc.format as usize];
             let [sampled, storage] = [view.sampled, view.storage]
-                .map(|index| abi::handle::of_texture(index.unwrap_or(0), desc.aspect, filters));
+                .map(|index| abi::handle::of_texture(index.unwrap_or(0), desc.aspect, support));
             Ok(View::new(ViewId(into_id(view)), sampled, storage))
         }
     }

@@ -2,14 +2,15 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use crate::{AddressMode, Border, Compare, Filter, Result, SamplerDesc};
+use crate::{AddressMode, Border, Compare, Filter, Reduction, Result, SamplerDesc};
 
-type Key = ([Filter; 3], [AddressMode; 3], Border, [u32; 3], Option<Compare>);
+type Key = ([Filter; 3], [AddressMode; 3], Border, [u32; 3], u32, Reduction, Option<Compare>);
 
 fn key(desc: &SamplerDesc) -> Key {
     // Adding zero turns -0.0 into 0.0, which it equals.
-    let numbers = [(desc.min_lod + 0.0).to_bits(), (desc.max_lod + 0.0).to_bits(), desc.anisotropy];
-    ([desc.mag_filter, desc.min_filter, desc.mip_filter], desc.address_modes, desc.border, numbers, desc.compare)
+    let levels = [desc.min_lod, desc.max_lod, desc.lod_bias].map(|level| (level + 0.0).to_bits());
+    let filters = [desc.mag_filter, desc.min_filter, desc.mip_filter];
+    (filters, desc.address_modes, desc.border, levels, desc.anisotropy, desc.reduction, desc.compare)
 }
 
 /// A reference-counted `T` for each distinct [`SamplerDesc`], as [`Device::sampler`](crate::Device::sampler) and

@@ -7,6 +7,7 @@ mod arithmetic;
 mod attributes;
 mod bfloat;
 mod bindings;
+mod coherence;
 mod copies;
 mod debug;
 mod expand;
@@ -29,6 +30,7 @@ use halcyte_hal::Stage;
 #[cfg(feature = "wgsl")]
 pub(crate) use self::bindings::CONSTANTS_SET;
 pub(crate) use self::bindings::{COMBINED, Declarations};
+pub(crate) use self::coherence::COHERENT;
 pub(crate) use self::places::{align, load_words};
 pub(crate) use self::resources::{guard_formats, guard_texels};
 use crate::spirv::{Module, Op, Refusal};
@@ -75,6 +77,7 @@ pub(crate) fn harden(
     inline: impl FnOnce(Module) -> Result<Module, String>,
 ) -> Result<Module, Vec<Refusal>> {
     needs::read_constants(&module, entry, constants).map_err(Refusal::from)?;
+    let is_coherent = coherence::take_declarations(&mut module);
     expand::run(&mut module);
     extremes::undeclare(&mut module);
     bfloat::lower(&mut module);
@@ -124,6 +127,8 @@ pub(crate) fn harden(
     attributes::fetch(&mut module, entry, &inputs);
     debug::write_reports(&mut module)?;
     module.remove_dead_code();
+    coherence::widen_fences(&mut module);
+    module.extensions.extend(is_coherent.then(|| COHERENT.into()));
     zeroing::run(&mut module, checks);
     Ok(module)
 }

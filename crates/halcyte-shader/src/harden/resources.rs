@@ -127,12 +127,12 @@ pub(crate) fn guard_texels(module: &mut Module) {
     });
 }
 
-/// Follows the flags in the high word of a texture's handle. Without a linear filter it is sampled with the sampler's
-/// unfiltered twin, and a comparison with colour gives zero.
+/// Follows the flags in the high word of a texture's handle. Without the filter that a sampler has, it is sampled with
+/// the sampler's unfiltered twin, and a comparison with colour gives zero.
 pub(crate) fn guard_formats(module: &mut Module) {
-    let test_flag = |module: &mut Module, test: Op, texture: Id, flag: u32| {
+    let test_flag = |module: &mut Module, test: Op, texture: Id, flag: Id| {
         let flags = module.extract(texture, 1);
-        let masked = module.immediate(Op::BitwiseAnd, flags, flag.into());
+        let masked = module.binary(Op::BitwiseAnd, flags, flag);
         module.compare_to(test, masked, 0)
     };
     let checked = |module: &Module, sampler: Id| {
@@ -141,15 +141,20 @@ pub(crate) fn guard_formats(module: &mut Module) {
     module.rewrite(|module, mut inst| {
         if let Some(Marked { a: sampler, b: texture, flag: false, .. }) = checked(module, inst.id) {
             let [usual, high] = [0, 1].map(|index| module.extract(sampler, index));
-            let twin = module.immediate(Op::BitwiseAnd, high, (!abi::handle::PRESENT).into());
-            let unfilterable = test_flag(module, Op::INotEqual, texture, abi::handle::UNFILTERABLE);
+            let twin = module.immediate(Op::BitwiseAnd, high, abi::handle::TWIN.into());
+            let least = abi::handle::PRESENT | abi::handle::REDUCES;
+            let reduces = module.compare_to(Op::UGreaterThanEqual, high, least.into());
+            let flags = [abi::handle::UNREDUCIBLE, abi::handle::UNFILTERABLE].map(|flag| module.uint(flag));
+            let flag = module.select(reduces, flags[0], flags[1]);
+            let unfilterable = test_flag(module, Op::INotEqual, texture, flag);
             let index = module.select(unfilterable, twin, usual);
             inst.set(3, module.gather(&[index, high]));
         } else if inst.compares()
             && let sampled = module.def(inst.arg(0)).clone()
             && let Some(Marked { b: texture, .. }) = checked(module, sampled.arg(1))
         {
-            let is_depth = test_flag(module, Op::IEqual, texture, abi::handle::COLOR);
+            let color = module.uint(abi::handle::COLOR);
+            let is_depth = test_flag(module, Op::IEqual, texture, color);
             let (id, zero) = (inst.id, module.null(inst.ty));
             // An `OpSampledImage` must be in the block that uses it.
             let value = module.choose(is_depth, zero, |module| {

@@ -39,7 +39,7 @@ const ID_SEMANTICS: [(&str, [&str; 4]); 2] = [
 ];
 
 /// Modifiers that Slang would take and then drop. Each is defined as a name that it refuses, wherever that is compiled.
-const DROPPED_MODIFIERS: [&str; 4] = ["coherent", "globallycoherent", "reordercoherent", "volatile"];
+const DROPPED_MODIFIERS: [&str; 2] = ["reordercoherent", "volatile"];
 
 fn stage_number(stage: Stage) -> u32 {
     STAGES.iter().find(|known| known.0 == stage).map_or(0, |known| known.1)
@@ -173,7 +173,7 @@ impl Compilation {
 fn with_advice(diagnostics: &str) -> String {
     const ADVICE: [(&str, &str); 5] = [
         ("'store' is not a member of 'SpanMut", "assign to the field, as in `items[i].a = v`"),
-        ("coherent", "coherent memory and `loadCoherent` are not offered. Use atomics, or a second dispatch"),
+        ("Coherent<", "`loadCoherent` and `storeCoherent` are not offered. Declare the memory `globallycoherent`"),
         ("derivative group", "only a fragment shader has `ddx` and `Sample`. Write `SampleLevel(sampler, uv, 0)`"),
         ("volatile", "`volatile` is not offered. Use atomics"),
         (

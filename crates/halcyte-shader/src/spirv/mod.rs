@@ -14,7 +14,7 @@ use std::collections::{BTreeSet, HashMap};
 use rspirv::binary::Assemble;
 pub(crate) use rspirv::dr::Operand;
 pub(crate) use rspirv::spirv::{BuiltIn, Capability, Decoration, GlslStd450Op as Glsl, Op, StorageClass};
-use rspirv::spirv::{ExecutionMode, ImageOperands};
+use rspirv::spirv::{ExecutionMode, ImageOperands, MemoryAccess};
 
 pub(crate) use self::binary::{Binary, split, to_bytes, to_words};
 pub(crate) use self::flow::Flow;
@@ -79,6 +79,16 @@ impl Inst {
     pub fn is_atomic(&self) -> bool {
         (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(self.op as u32))
             || matches!(self.op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
+    }
+
+    /// The position of a barrier's memory scope, which its semantics follow.
+    pub fn memory_scope(&self) -> Option<usize> {
+        [Op::MemoryBarrier, Op::ControlBarrier].iter().position(|&op| op == self.op)
+    }
+
+    /// Whether it has a memory operand with any of these flags.
+    pub fn accesses_with(&self, flags: MemoryAccess) -> bool {
+        self.args.iter().any(|operand| matches!(operand, Operand::MemoryAccess(given) if given.intersects(flags)))
     }
 
     /// Whether it loads a cooperative matrix through the pointer that is its first operand.

@@ -1,29 +1,28 @@
-//! Makes plain accesses to spans take part in the ordering of fences, in a shader that passes data between workgroups.
+//! Makes plain accesses to spans and storage textures coherent, in a shader that passes data between workgroups.
 //!
 //! Each API lets a GPU keep those in a cache that other workgroups do not see, whatever fences there are, unless the
 //! shader says otherwise. That may cost speed, so only a shader that needs it says so.
 
 use rspirv::spirv::{ImageOperands, MemoryAccess, MemoryModel, MemorySemantics, Scope};
 
-use crate::spirv::{Capability, Decoration, Inst, Module, Op, Operand, StorageClass};
+use crate::harden::COHERENT;
+use crate::spirv::{Capability, Decoration, Id, Inst, Module, Op, Operand, StorageClass};
 
-/// The position of a barrier's memory scope, which its semantics follow.
-fn memory_scope(inst: &Inst) -> Option<usize> {
-    [Op::MemoryBarrier, Op::ControlBarrier].iter().position(|&op| op == inst.op)
-}
-
-/// Whether it has both halves of a message between workgroups: an atomic on a buffer, and a fence for the whole device.
+/// Whether its source says so, or it has both halves of a message between workgroups: an atomic on a buffer or a
+/// texture, and a fence for the whole device.
 pub(super) fn is_needed(module: &Module) -> bool {
     let is_wide_fence = |inst: &Inst| {
-        memory_scope(inst).is_some_and(|at| {
+        inst.memory_scope().is_some_and(|at| {
             let [scope, semantics] = [at, at + 1].map(|index| module.value(inst.arg(index)).unwrap_or(0));
             [Scope::Device as u32, Scope::QueueFamily as u32].contains(&scope)
-                && semantics & MemorySemantics::UNIFORM_MEMORY.bits() != 0
+                && semantics & (MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY).bits() != 0
         })
     };
-    let signals =
-        |inst: &Inst| inst.is_atomic() && module.class_of(inst.arg(0)) == Some(StorageClass::PhysicalStorageBuffer);
-    module.code().any(is_wide_fence) && module.code().any(signals)
+    let signals = |inst: &Inst| {
+        inst.is_atomic()
+            && matches!(module.class_of(inst.arg(0)), Some(StorageClass::PhysicalStorageBuffer | StorageClass::Image))
+    };
+    module.extensions.contains(COHERENT) || (module.code().any(is_wide_fence) && module.code().any(signals))
 }
 
 /// In SPIR-V, only Vulkan's memory model can say it of an address. So the module moves to that, if it is not there yet.
@@ -36,30 +35,54 @@ pub(super) fn declare_in_spirv(module: &mut Module) {
     if !is_needed {
         return;
     }
+    // Code that says `coherent` may have no fence for the whole device, so each access publishes or fetches by itself.
+    let device = module.extensions.remove(COHERENT).then(|| module.uint(Scope::Device as u32));
     module.header[0].args[1] = Operand::MemoryModel(MemoryModel::Vulkan);
     // That model has operands in the place of this decoration, which some built-ins have.
     let mut volatile = module.variables(StorageClass::Input);
     volatile.retain(|&input| module.decoration(input, Decoration::Volatile).is_some());
     volatile.iter().for_each(|&input| module.undecorate(input, Decoration::Volatile));
     module.rewrite(|module, mut inst| {
-        if let Some(at) = memory_scope(&inst) {
+        if let Some(at) = inst.memory_scope() {
             let semantics = publishing(MemorySemantics::from_bits_retain(module.value(inst.arg(at + 1)).unwrap_or(0)));
             inst.set(at + 1, module.uint(semantics.bits()));
         } else if matches!(inst.op, Op::ImageRead | Op::ImageWrite) {
-            let flag = ImageOperands::NON_PRIVATE_TEXEL;
-            match inst.args.iter_mut().find(|operand| matches!(operand, Operand::ImageOperands(_))) {
-                Some(Operand::ImageOperands(given)) => *given |= flag,
-                _ => inst.args.push(Operand::ImageOperands(flag)),
-            }
+            share_texel(&mut inst, device);
         } else if inst.op == Op::Load && volatile.contains(&module.root(inst.arg(0)).0) {
             add_access(&mut inst, MemoryAccess::VOLATILE);
         } else if let Some(Operand::IdRef(pointer)) = inst.args.first()
-            && let Some(StorageClass::PhysicalStorageBuffer | StorageClass::Workgroup) = module.class_of(*pointer)
+            && let Some(class @ (StorageClass::PhysicalStorageBuffer | StorageClass::Workgroup)) =
+                module.class_of(*pointer)
         {
-            add_access(&mut inst, MemoryAccess::NON_PRIVATE_POINTER);
+            share_memory(&mut inst, device.filter(|_| class != StorageClass::Workgroup));
         }
         module.push(inst);
     });
+}
+
+/// Lets fences order a read or a write of a texel. With a `scope`, it needs none to reach that far.
+fn share_texel(inst: &mut Inst, scope: Option<Id>) {
+    use ImageOperands as I;
+    let (at, flag) = if inst.op == Op::ImageRead { (2, I::MAKE_TEXEL_VISIBLE) } else { (3, I::MAKE_TEXEL_AVAILABLE) };
+    let given = I::from_bits_retain(inst.arg(at));
+    let scope = scope.filter(|_| !given.contains(flag));
+    let operands = Operand::ImageOperands(given | I::NON_PRIVATE_TEXEL | scope.map_or(I::NONE, |_| flag));
+    inst.args.splice(at..inst.args.len().min(at + 1), [operands]);
+    inst.args.extend(scope.map(Operand::IdScope));
+}
+
+/// The same, for an access through a pointer.
+fn share_memory(inst: &mut Inst, scope: Option<Id>) {
+    let flag = match inst.op {
+        Op::Load | Op::CooperativeMatrixLoadKHR => Some(MemoryAccess::MAKE_POINTER_VISIBLE),
+        Op::Store | Op::CooperativeMatrixStoreKHR => Some(MemoryAccess::MAKE_POINTER_AVAILABLE),
+        _ => None,
+    };
+    add_access(inst, MemoryAccess::NON_PRIVATE_POINTER);
+    if let Some((flag, scope)) = flag.filter(|&flag| !inst.accesses_with(flag)).zip(scope) {
+        add_access(inst, flag);
+        inst.args.push(Operand::IdScope(scope));
+    }
 }
 
 /// Semantics under which a release makes writes available, and an acquire makes them visible.

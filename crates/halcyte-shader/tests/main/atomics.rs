@@ -112,7 +112,7 @@ fn messages_pass_beside_matrices_too_given_cooperative_matrix() {
 }
 
 /// The opcode and the operands of each instruction.
-fn instructions(code: &[u8]) -> Vec<(u32, Vec<u32>)> {
+pub fn instructions(code: &[u8]) -> Vec<(u32, Vec<u32>)> {
     let words: Vec<_> = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
     let (mut rest, mut found) = (&words[5..], Vec::new());
     while let Some(&first) = rest.first() {

@@ -27,7 +27,7 @@ fn one_compile_reports_every_problem_with_its_line() {
     assert_mentions(compiler().compile("a.hlsl", hlsl).unwrap_err(), &lines);
 
     let glsl = "#version 450
-        layout(binding = 0) coherent buffer A { uint a[]; };
+        layout(binding = 0) volatile buffer A { uint a[]; };
         layout(binding = 1, r32ui) uniform uimage2D counts;
         void main() {
             a[0] = 1;
@@ -35,7 +35,7 @@ fn one_compile_reports_every_problem_with_its_line() {
         }";
     assert_mentions(
         compiler().compile("a.comp", glsl).unwrap_err(),
-        &["a.comp:5: `A` is `coherent`", "a.comp:6: this is an atomic"],
+        &["a.comp:5: `A` is `volatile`", "a.comp:6: this is an atomic"],
     );
     let defined = compiler().with(&ShaderOptions::new().define("A", "1\n2"));
     assert_mentions(

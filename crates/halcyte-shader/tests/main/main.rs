@@ -3,6 +3,7 @@
 mod atomics;
 mod bundles;
 mod cache;
+mod coherence;
 mod compile;
 mod dxil;
 mod generated;

@@ -67,7 +67,10 @@ impl Core {
     /// The native sampler for a description that keeps the rules. If there is no room, it waits for the GPU.
     pub fn native_sampler(&self, desc: &SamplerDesc) -> Result<Arc<NativeSampler>> {
         self.alive()?;
-        let desc = desc.anisotropy(desc.anisotropy.min(self.info.limits.max_anisotropy).max(1));
+        let hal::Limits { max_anisotropy, max_lod_bias, .. } = self.info.limits;
+        let desc = desc
+            .anisotropy(desc.anisotropy.min(max_anisotropy).max(1))
+            .lod_bias(desc.lod_bias.min(max_lod_bias).max(-max_lod_bias));
         let mut sampler = self.samplers.get(self.hal(), &desc, false);
         if sampler.as_ref().is_err_and(is_exhaustion) {
             self.reclaim()?;

@@ -1,7 +1,7 @@
 //! Samplers, as plain values. `device::samplers` has the native ones.
 
 use crate::error::{Name, require};
-use crate::{Compare, Device, Filter, Result, SamplerDesc};
+use crate::{Compare, Device, Filter, Reduction, Result, SamplerDesc};
 
 /// A [`Sampler`] or a [`ComparisonSampler`].
 #[derive(Clone, Copy, Debug)]
@@ -59,11 +59,12 @@ sampler! {
 }
 
 impl Device {
-    /// The sampler with this description. Anisotropy is lowered to the device's limit.
+    /// The sampler with this description. Anisotropy and the bias are clamped to the device's limits.
     ///
     /// # Errors
     ///
     /// [`Error::Invalid`](crate::Error::Invalid) if the description breaks a rule of [`SamplerDesc`], or has a comparison.
+    /// [`Error::MissingFeatures`](crate::Error::MissingFeatures) for a bias or a reduction that the device lacks.
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if open encoders and recordings use all the samplers that the
     /// device has. Before it says so, it blocks until submitted work is done.
     pub fn create_sampler(&self, desc: &SamplerDesc) -> Result<Sampler> {
@@ -84,6 +85,10 @@ impl Device {
         require(0.0 <= desc.min_lod && desc.min_lod <= desc.max_lod, NAME, "`min_lod` must be from 0 to `max_lod`")?;
         let linear = [desc.mag_filter, desc.min_filter, desc.mip_filter] == [Filter::Linear; 3];
         require(desc.anisotropy <= 1 || linear, NAME, "anisotropy needs all three filters to be linear")?;
+        require(desc.lod_bias.is_finite(), NAME, "`lod_bias` must be a finite number")?;
+        let averages = desc.reduction == Reduction::Average;
+        require(averages || desc.compare.is_none(), NAME, "a comparison sampler takes no minimum or maximum")?;
+        self.core.require(NAME, desc.required_features())?;
         let native = self.core.native_sampler(&desc)?;
         Ok(AnySampler { serial: native.serial, device: self.core.id as u32, desc: native.desc })
     }

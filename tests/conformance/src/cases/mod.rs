@@ -32,13 +32,14 @@ mod queries;
 mod raster;
 mod rays;
 mod sampling;
+mod storage;
 mod textures;
 mod threads;
 mod timeline;
 
 areas![
-    device, timeline, buffers, textures, compute, sampling, passes, draws, raster, depth, hazards, queries, threads,
-    aliasing, present, frontend, bindings, mesh, rays,
+    device, timeline, buffers, textures, compute, sampling, storage, passes, draws, raster, depth, hazards, queries,
+    threads, aliasing, present, frontend, bindings, mesh, rays,
 ];
 
 /// What every file of cases uses.

@@ -80,6 +80,37 @@ unsafe fn filters_blend_or_pick_texels_and_mips(cx: &Context<'_>) -> Verdict {
     near("anisotropic", &reds(cx, view, linear.anisotropy(cx.limits().max_anisotropy), &[(0.5, 1.0)])?, &[0.2])
 }
 
+unsafe fn a_bias_moves_the_level_of_detail_before_it_is_clamped(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::SAMPLER_LOD_BIAS)?;
+    let texture = cx.texture(&gray(8, 1).mips(4))?;
+    (0..4).try_for_each(|mip| cx.write_texture(texture, texture.mip(mip), &vec![51 * (mip as u8 + 1); 8 >> mip]))?;
+    let (view, points) = (cx.view(&texture.view().range(texture.all))?, [(0.5, 0.0), (0.5, 1.0), (0.5, 3.0)]);
+    near("no bias", &reds(cx, view, nearest(), &points)?, &[0.2, 0.4, 0.8])?;
+    near("a bias of 1", &reds(cx, view, nearest().lod_bias(1.0), &points)?, &[0.4, 0.6, 0.8])?;
+    near("a bias of -2", &reds(cx, view, nearest().lod_bias(-2.0), &points)?, &[0.2, 0.2, 0.4])?;
+    near("with max_lod", &reds(cx, view, nearest().lod_bias(2.0).max_lod(2.0), &points)?, &[0.6; 3])
+}
+
+unsafe fn a_reduction_gives_the_least_or_the_greatest_of_the_filtered_texels(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::SAMPLER_MIN_MAX)?;
+    let texels = [0.3_f32, 0.7, 0.9, 0.4, 0.5, 0.2, 0.6, 0.8];
+    let formats = [Format::R32Float, Format::Depth32Float].into_iter();
+    let formats: Vec<_> = formats.filter(|&format| cx.device.format_support(format).min_max).collect();
+    check(formats.contains(&Format::R32Float), "R32Float has no minimum and maximum")?;
+    for format in formats {
+        let view = cx.view(&cx.texture_with(&TextureDesc::new(format, 4, 2), &texels)?.view())?;
+        for (reduction, pick) in [(Reduction::Min, f32::min as fn(_, _) -> _), (Reduction::Max, f32::max)] {
+            // Each point lies among four texels, and off their middle, since weights play no part.
+            let points = [0.2, 0.55, 0.75].map(|u| (u, 0.0));
+            let wanted =
+                [0, 1, 2].map(|x| [x + 1, x + 4, x + 5].map(|at| texels[at]).into_iter().fold(texels[x], pick));
+            let got = reds(cx, view, SamplerDesc::default().reduction(reduction), &points)?;
+            near(&format!("{reduction:?} of {format:?}"), &got, &wanted)?;
+        }
+    }
+    Ok(())
+}
+
 unsafe fn address_modes_decide_what_lies_outside(cx: &Context<'_>) -> Verdict {
     let view = cx.view(&cx.texture_with(&gray(4, 1), &[51_u8, 102, 153, 204])?.view())?;
     let modes = [
@@ -189,6 +220,8 @@ unsafe fn a_texture_written_as_storage_and_sampled_as_srgb_is_decoded_once(cx: &
 cases![
     formats_decode_with_their_channels_in_order,
     filters_blend_or_pick_texels_and_mips,
+    a_bias_moves_the_level_of_detail_before_it_is_clamped,
+    a_reduction_gives_the_least_or_the_greatest_of_the_filtered_texels,
     address_modes_decide_what_lies_outside,
     a_view_starts_at_its_own_mip_and_layer,
     a_destroyed_view_spares_its_texture_and_other_views,

@@ -3,6 +3,8 @@
 //! A struct of fixed size is a span of which the shader sees the first element. In any other block, each member is a span
 //! of its own: of the elements of an array, or else of that one value.
 
+use rspirv::spirv::MemoryAccess;
+
 use super::types::{Reflector, is_wrapper, member_name, padded};
 use super::{Slot, arrays};
 use crate::harden::prepare;
@@ -48,7 +50,7 @@ impl Buffer {
     ) -> Result<Self, String> {
         let ((block, lengths), path) = (arrays(module, module.pointee(variable)), reflector.path(module, variable));
         let (levels, mut outer, mut members) = (lengths.len(), Layout::of(block), Vec::new());
-        check_coherence(module, variable, block, uses)?;
+        refuse_volatile(module, variable, block, uses)?;
         if is_wrapper(module, block) && module.def(module.part(block, 0)).op == Op::TypeStruct {
             (outer, members) = (module.inside(outer, 0).0, vec![0]);
         }
@@ -154,19 +156,13 @@ impl Part {
     }
 }
 
-/// Only atomics order a span's memory among workgroups.
-fn check_coherence(module: &Module, variable: Id, block: Id, uses: &[Use]) -> Result<(), String> {
-    let has = |name| {
-        module
-            .decoration(variable, name)
-            .or_else(|| (0..module.count(block)).find_map(|member| module.member_decoration(block, member, name)))
-    };
-    let is_private = |operand: &Operand| !matches!(operand, Operand::IdScope(_));
-    let is_coherent = has(Decoration::Coherent).or(has(Decoration::Volatile)).is_some();
-    let is_shared =
-        |inst: &Inst| matches!(inst.op, Op::Load | Op::Store) && (is_coherent || !inst.args.iter().all(is_private));
-    if uses.iter().any(|(inst, _)| is_shared(inst)) {
-        return Err("is `coherent` or `volatile`, which are not offered. Use atomics, or a second dispatch".into());
+/// Neither Direct3D nor Metal promises to repeat a plain load.
+fn refuse_volatile(module: &Module, variable: Id, block: Id, uses: &[Use]) -> Result<(), String> {
+    let of_member = |member| module.member_decoration(block, member, Decoration::Volatile);
+    let decoration = module.decoration(variable, Decoration::Volatile).or((0..module.count(block)).find_map(of_member));
+    let is_volatile = |inst: &Inst| decoration.is_some() || inst.accesses_with(MemoryAccess::VOLATILE);
+    if uses.iter().any(|(inst, _)| matches!(inst.op, Op::Load | Op::Store) && is_volatile(inst)) {
+        return Err("is `volatile`, which is not offered. Use atomics".into());
     }
     Ok(())
 }
