@@ -1,5 +1,7 @@
 //! Commands whose sizes the GPU reads. A small kernel first copies those sizes, clamped to what is safe.
 
+use std::ops::Range;
+
 use super::words;
 use crate::args::as_bytes;
 use crate::device::clamps;
@@ -90,6 +92,8 @@ impl Recorder {
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectDraws<'a> {
     source: Source<'a>,
+    /// Which of the source's draws it starts at, and how many it has.
+    first: u32,
     draws: u32,
     indices: Option<(UntypedSpan<'a>, IndexFormat)>,
 }
@@ -142,6 +146,26 @@ impl<'a> IndirectDraws<'a> {
         Self::as_they_are(draws, count, Some((indices.span().bytes, I::FORMAT)))
     }
 
+    /// Some of the draws. So one preparation serves many pipelines and materials.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] if `draws` is not among them, and [`Error::Invalid`] if they have a count.
+    pub fn slice(self, draws: Range<u32>) -> Result<Self> {
+        let counted =
+            matches!(self.source, Source::Clamped { counted: true, .. } | Source::Unchecked { count: Some(_), .. });
+        require(
+            !counted,
+            "indirect draws",
+            "they have a count, which is for them all. Give a draw no instances instead",
+        )?;
+        if draws.start > draws.end || draws.end > self.draws {
+            let end = format_args!("{} draws", self.draws);
+            return Err(Error::out_of_range("a run of indirect draws", format_args!("the slice {draws:?}"), end));
+        }
+        Ok(Self { first: self.first + draws.start, draws: draws.end - draws.start, ..self })
+    }
+
     fn as_they_are<D: Data>(
         draws: Span<'a, D>,
         count: Option<Span<'a, u32>>,
@@ -151,7 +175,12 @@ impl<'a> IndirectDraws<'a> {
         let (core, name) = (&draws.bytes.buffer.inner.resource.core, draws.bytes.buffer.name());
         core.require(name, if count.is_some() { Features::INDIRECT_COUNT } else { Features::empty() })?;
         within(name, "the number of indirect draws", draws.len() as u64, core.info.limits.max_indirect_draws)?;
-        Ok(Self { source: Source::Unchecked { records: draws.bytes, count }, draws: draws.len() as u32, indices })
+        Ok(Self {
+            source: Source::Unchecked { records: draws.bytes, count },
+            first: 0,
+            draws: draws.len() as u32,
+            indices,
+        })
     }
 }
 
@@ -308,6 +337,7 @@ impl Encoder {
         }
         Ok(IndirectDraws {
             source: Source::Clamped { encoder: recorder.serial, piece, counted: count.is_some() },
+            first: 0,
             draws,
             indices,
         })
@@ -331,7 +361,7 @@ impl RenderPass<'_> {
     ) -> Result<()> {
         let mut inline = Inline::uninit();
         let args = self.bind(&pipeline.inner, args, &mut inline)?;
-        let records = match draws.source {
+        let mut records = match draws.source {
             Source::Clamped { encoder, piece, counted } => {
                 require(encoder == self.encoder, "indirect draws", "they were prepared by another encoder")?;
                 let hal::BufferRange { buffer, offset, .. } = piece.range;
@@ -348,6 +378,7 @@ impl RenderPass<'_> {
                     .count_buffer(count.map(|count| (count.buffer.id(), count.offset)))
             }
         };
+        records.offset += u64::from(draws.first) * u64::from(records.layout.stride(draws.indices.is_some()));
         if let Some((indices, format)) = &draws.indices {
             self.bind_indices(&pipeline.inner, indices, *format)?;
         }

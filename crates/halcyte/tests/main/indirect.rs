@@ -38,6 +38,27 @@ fn a_dispatch_and_a_draw_use_what_a_shader_just_wrote() -> Outcome {
     Ok(())
 }
 
+#[test]
+fn a_slice_of_prepared_draws_makes_only_those() -> Outcome {
+    let device = gpu();
+    let (pixels, (row, pipeline)) = (device.buffer_from(&(0..16).collect::<Vec<u32>>())?, points(&device)?);
+    let plain = device.buffer_from(&[1, 2, 3, 4].map(|at| Draw::new(at..at + 1, at..at + 1)))?;
+    let indexed = device.buffer_from(&[9, 10, 11].map(|at| DrawIndexed::new(at..at + 1, 0, 7..8)))?;
+    run(&device, |encoder| {
+        let counted = encoder.prepare_draws(plain.span(), Some(pixels.slice(4..5)?))?;
+        refused!(counted.slice(0..1), Invalid, "have a count");
+        let plain = encoder.prepare_draws(plain.span(), None)?.slice(1..4)?;
+        let indexed = encoder.prepare_indexed_draws(indexed.span(), None, pixels.span())?;
+        refused!(plain.slice(2..4), OutOfRange, "3 draws");
+        let mut pass = pass_on(encoder, &row)?;
+        [plain.slice(1..2)?, plain.slice(3..3)?, indexed.slice(1..3)?]
+            .iter()
+            .try_for_each(|draws| pass.draw_indirect(&pipeline, &Points { pixels: pixels.span() }, draws))
+    })?;
+    assert_eq!(drawn(&row)?, [(3, [3, 3]), (10, [10, 7]), (11, [11, 7])]);
+    Ok(())
+}
+
 fn bounded() -> DeviceDesc {
     DeviceDesc::default().max_indirect_workgroups(1000).max_indirect_vertices(600)
 }
