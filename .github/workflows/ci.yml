@@ -25,13 +25,9 @@ jobs:
           # The folder ../shared is not the project's to publish.
           HALCYTE_MAY_LACK: shared_files
 
-  # The same tests on the systems that .ci/run can only imitate.
-  native:
-    strategy:
-      fail-fast: false
-      matrix:
-        os: [windows-2025, macos-26]
-    runs-on: ${{ matrix.os }}
+  # The same tests on WARP, under Direct3D's debug layer.
+  windows:
+    runs-on: windows-2025
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
@@ -39,3 +35,19 @@ jobs:
         with:
           python-version: "3.12"
       - run: cargo xtask test
+
+  # Its virtual GPU is below the Metal backend's floor. So Apple's compiler gets every shader, and nothing runs them.
+  macos:
+    runs-on: macos-26
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: xcrun -sdk macosx metal --version || xcodebuild -downloadComponent MetalToolchain
+      - run: cargo run -p halcyte-cli -- setup
+      - run: cargo test -p halcyte-metal --lib
+      - run: >-
+          cargo test -p halcyte-shader -p halcyte-kernels --features halcyte-shader/wgsl --test main --no-fail-fast
+          -- --ignored msl metal as_cpp --skip stand_in --skip agree_with_the_model
