@@ -5,7 +5,6 @@ use halcyte::{Aspect, Device, SampleType, TextureDimension, TextureUsage};
 
 use crate::declared::{Physical, Resource, Source};
 use crate::pass::{Kind, Pass};
-use crate::plan::Origin;
 use crate::spec::TextureShape;
 
 /// Fails unless a texture that lacks `usage` is the graph's own, and can be given it.
@@ -32,7 +31,7 @@ pub(crate) fn check_usage(
         "its format is compressed: make the blocks on the host or in a buffer, and name it with `copy_to`"
     } else if !device.format_support(texture.format).usage.contains(usage) {
         "its format does not allow that on this device: choose one by `Device::format_support`"
-    } else if resource.origin != Origin::Imported {
+    } else if !resource.is_external() {
         return Ok(());
     } else if storage {
         "lacks that usage: create it with `.storage()`"

@@ -1,7 +1,9 @@
 //! What a pass's closure is given: the run's data, and the resources behind the handles that the pass names.
 
 use halcyte::hal::Access;
-use halcyte::{Data, Queue, Span, SpanMut, Texture, TextureUsage, TextureView, UntypedSpan};
+use halcyte::{
+    Channel, Data, Queue, Shape, Span, SpanMut, Texture, TextureRef, TextureUsage, TextureView, UntypedSpan,
+};
 
 use crate::compiled::Bindings;
 use crate::declared::{Declared, Physical};
@@ -50,6 +52,22 @@ impl<'a, T> Context<'a, T> {
         let view = self.candidates(id).iter().find(is_it).and_then(|&(_, at)| views[at as usize].as_ref());
         let fix = "Name just these mips and layers, or make the view from `Context::texture`";
         view.ok_or_else(|| self.refuse(id, "asked of the context as another part than was named", fix))
+    }
+
+    /// A stored reference to all of a [referenced texture](crate::Graph::referenced_texture), or of an import that gives
+    /// references. The pass need not name it.
+    ///
+    /// A texture that the graph creates again has another reference, so write this to its table in each run.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidResource`](crate::Error::InvalidResource) for any other texture, and as for [`Texture::to_ref`].
+    pub fn texture_ref<S: Shape, C: Channel>(&self, texture: GraphTexture) -> Result<TextureRef<S, C>> {
+        let resource = self.declared.resource(texture.0.id)?;
+        match &self.bindings.physical[texture.0.id.index as usize] {
+            Some(Physical::Texture(texture)) if texture.gives_refs() || resource.is_external() => Ok(texture.to_ref()?),
+            _ => Err(resource.invalid("it gives no stored references: make it with `Graph::referenced_texture`")),
+        }
     }
 
     /// All of a buffer, to read.

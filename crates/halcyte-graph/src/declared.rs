@@ -73,7 +73,12 @@ impl Resource {
             }
             Source::Texture(spec) => Form::Texture(spec.shape(graph_size).map_err(|problem| self.invalid(problem))?),
         };
-        Ok(Shape { form, shared: false, gives_refs: false })
+        Ok(Shape { form, shared: false, gives_refs: self.origin == Origin::Imported })
+    }
+
+    /// Whether the user created it. A referenced texture is planned as an import, but is the graph's own.
+    pub fn is_external(&self) -> bool {
+        matches!(self.source, Source::Import(_) | Source::Released(_))
     }
 
     pub fn missing_frame(&self) -> Error {

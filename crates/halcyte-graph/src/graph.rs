@@ -100,6 +100,16 @@ impl<T> Graph<T> {
         self.history(label, buffer_source::<E>(len), |id| GraphBuffer(id, PhantomData))
     }
 
+    /// A texture that any later pass may sample through a [stored reference](crate::Context::texture_ref), without
+    /// naming it, as a shadow map in a table is.
+    ///
+    /// The graph sizes it and infers its usage, but treats it as an import: it has memory of its own, keeps its contents
+    /// from run to run, and its writers are never culled. When its size or usage changes it is created again, as zeros.
+    #[doc(alias = "bindless")]
+    pub fn referenced_texture(&mut self, label: &str, spec: TextureSpec) -> GraphTexture {
+        GraphTexture(Target::whole(self.resource(label, Origin::Imported, Source::Texture(spec))))
+    }
+
     /// Imports an external texture. What passes write to it is an output of the graph, so they are not culled.
     ///
     /// A surface's frame is held only until the end of the next run, so [set](Self::set_texture) one before each.
@@ -162,7 +172,7 @@ impl<T> Graph<T> {
         self.set_source(buffer.0, buffer_source::<E>(len))
     }
 
-    /// Changes the description of a transient texture, or of both halves of a history.
+    /// Changes the description of a transient or a referenced texture, or of both halves of a history.
     ///
     /// # Errors
     ///
@@ -355,11 +365,11 @@ impl<T> Graph<T> {
     fn set_source(&mut self, id: Id, source: Source) -> Result<()> {
         let (resource, index) = (self.declared.resource(id)?, id.index as usize);
         let halves = match resource.origin {
-            Origin::Imported => {
+            _ if resource.is_external() => {
                 return Err(resource.invalid("it is imported: create another, and set that in its place"));
             }
             _ if resource.source == source => return Ok(()),
-            Origin::Transient => index..=index,
+            Origin::Transient | Origin::Imported => index..=index,
             Origin::Previous => index..=index + 1,
             Origin::History { .. } => index - 1..=index,
         };

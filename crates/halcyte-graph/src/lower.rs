@@ -208,7 +208,7 @@ impl Lowering<'_> {
                 let Kind::Node(node) = pass.kind else { return Err("is the end of no node".into()) };
                 let index = named.target.id.index as usize;
                 let replaced = self.declared.overrides.find(node.kind).map(|(_, technique)| technique);
-                let imported = self.declared.resources[index].origin == Origin::Imported;
+                let imported = self.declared.resources[index].is_external();
                 match node.needs(replaced, self.shapes[index].texture(), imported) {
                     Needs { target: (state, access), effect, .. } if named.how == UseKind::Target => {
                         (state, access, effect)

@@ -70,7 +70,7 @@ impl RequirementsCache {
 
 /// The resource of the device behind each of the graph's, or `None` if no pass that runs uses it.
 ///
-/// `histories` holds the halves of each history, by resource. They are kept if they still fit.
+/// `histories` holds the halves of each history, and each referenced texture, by resource. They are kept if they still fit.
 pub(crate) fn create(
     declared: &Declared,
     lowered: &Lowered,
@@ -88,10 +88,13 @@ pub(crate) fn create(
             Source::Released(_) if used[index] => return Err(resource.missing_frame()),
             _ => {}
         }
-        let Origin::History { previous } = resource.origin else { continue };
-        let halves = [index, previous as usize];
-        let is_used = halves.iter().any(|&half| used[half]);
-        for half in halves {
+        let halves: &[usize] = match resource.origin {
+            Origin::History { previous } => &[index, previous as usize],
+            Origin::Imported if !resource.is_external() => &[index],
+            _ => continue,
+        };
+        let is_used = shapes[index].gives_refs || halves.iter().any(|&half| used[half]);
+        for &half in halves {
             histories[half].take_if(|(shape, _)| *shape != shapes[half]);
             if histories[half].is_none() && is_used {
                 histories[half] = Some((shapes[half], create_history(device, &resource.label, &shapes[half])?));
@@ -132,7 +135,8 @@ pub(crate) fn create(
 fn create_history(device: &Device, label: &str, shape: &Shape) -> halcyte::Result<Physical> {
     match &shape.form {
         Form::Texture(texture) => {
-            device.create_texture(&texture_desc(label, texture, shape.shared)).map(Physical::Texture)
+            let desc = texture_desc(label, texture, shape.shared);
+            device.create_texture(&if shape.gives_refs { desc.refs() } else { desc }).map(Physical::Texture)
         }
         Form::Buffer { bytes } => {
             let desc = if shape.shared { BufferDesc::new(label).shared() } else { BufferDesc::new(label) };

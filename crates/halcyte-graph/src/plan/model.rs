@@ -47,7 +47,7 @@ impl Resource {
 pub(crate) enum Origin {
     /// It lives within one run, and starts as zeros.
     Transient,
-    /// It is the user's, who sees what is written to it.
+    /// It is the user's, who sees what is written to it. So is a referenced texture, which any later run may read.
     Imported,
     /// What is written to it is read in the next run, as the resource `previous`.
     History { previous: u32 },

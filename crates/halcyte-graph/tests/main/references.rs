@@ -4,7 +4,7 @@ use halcyte::hal::Access;
 use halcyte::{
     Args, BufferDesc, Format, RenderPipelineDesc, RwTexture2D, SpanMut, SpanRef, TextureDesc, TextureRef, shape,
 };
-use halcyte_graph::{Graph, Order, Result};
+use halcyte_graph::{Graph, Order, Result, TextureSpec};
 use halcyte_testing::gpu;
 
 const SOURCE: &str = r#"
@@ -133,6 +133,44 @@ fn what_one_pass_draws_is_ordered_and_kept_for_a_later_one_that_reads_it_only_by
 }
 
 #[test]
+fn a_referenced_texture_follows_the_graphs_size_and_keeps_what_was_last_drawn() -> Result<()> {
+    let device = gpu();
+    let shader = device.compile_shader("maps.slang", MAPS)?;
+    let shade = RenderPipelineDesc::new(&shader, "cover", "shade").color(Format::R32Float);
+    let shade = device.create_render_pipeline::<Maps>(&shade)?;
+    let picture = device.create_texture(&TextureDesc::d2(Format::R32Float, 1, 1).attachment())?;
+
+    let mut graph = Graph::<()>::new(&device);
+    let shadows = graph.referenced_texture("shadows", TextureSpec::new(Format::Depth32Float).size(2, 2).layers(2));
+    let probe = graph.referenced_texture("probe", TextureSpec::new(Format::R32Float));
+    let output = graph.import_texture("picture", &picture);
+    let shadow = graph.render("shadow").clear_depth(shadows.layer(1), 0.5).run(|_, _| Ok(()));
+    let bake = graph.clear_texture(probe, [2.0; 4]);
+    graph.render("shade").color(output).run(move |pass, context| {
+        let maps = Maps { shadows: context.texture_ref(shadows)?, probe: context.texture_ref(probe)? };
+        Ok(pass.draw(&shade, &maps, 0..3)?)
+    });
+    // A resize makes the probe anew, and leaves the shadows alone.
+    for (size, enabled, expected) in [(4, true, 205.0), (4, false, 205.0), (8, false, 5.0), (8, true, 205.0)] {
+        graph.resize(size, size);
+        [shadow, bake].into_iter().try_for_each(|pass| graph.set_enabled(pass, enabled))?;
+        graph.run(&())?;
+        assert_eq!(picture.read::<f32>()?, [expected]);
+    }
+    graph.set_spec(shadows, TextureSpec::new(Format::Depth16Unorm).layers(2))?;
+    graph.set_enabled(shadow, false)?;
+    graph.run(&())?;
+    assert_eq!(picture.read::<f32>()?, [200.0]);
+
+    let transient = graph.texture("transient", TextureSpec::new(Format::R32Float));
+    let asking = graph.render("asks").color(transient).keep();
+    asking.run(move |_, context| context.texture_ref::<shape::D2, f32>(transient).map(drop));
+    let message = graph.run(&()).unwrap_err().to_string();
+    assert!(message.contains("transient") && message.contains("`Graph::referenced_texture`"), "{message}");
+    Ok(())
+}
+
+#[test]
 fn a_write_to_a_scratch_buffer_waits_for_the_draws_of_earlier_passes() -> Result<()> {
     let null = crate::null().log();
     let (log, device) = (null.handle(), crate::checked(null));
@@ -140,7 +178,7 @@ fn a_write_to_a_scratch_buffer_waits_for_the_draws_of_earlier_passes() -> Result
     let mut graph = Graph::<()>::new(&device);
     graph.set_order(Order::Declared);
     graph.resize(4, 4);
-    let target = graph.texture("target", halcyte_graph::TextureSpec::new(halcyte::Format::Rgba8Unorm));
+    let target = graph.texture("target", TextureSpec::new(Format::Rgba8Unorm));
     graph.render("draws").clear_color(target, [0.0; 4]).reads_static().keep().run(|_, _| Ok(()));
     graph.compute("clear").keep().run(move |encoder, _| Ok(encoder.clear(scratch.span_mut())?));
     device.wait(graph.run(&())?)?;
