@@ -228,7 +228,7 @@ unsafe impl Aliasing for Device {
     }
 
     unsafe fn texture_requirements(&self, desc: &TextureDesc<'_>) -> Result<Requirements> {
-        self.0.heaps.requirements(&conv::texture_desc(desc))
+        self.0.heaps.texture_requirements(desc)
     }
 
     unsafe fn create_heap(&self, requirements: Requirements) -> Result<HeapId> {

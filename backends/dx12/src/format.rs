@@ -62,7 +62,8 @@ impl Dxgi {
             R32Uint => (42, 39),
             R32Sint => (43, 39),
             Rg32Float => (16, 15),
-            Rg32Uint => (17, 15),
+            // A shader that declares 64-bit texels takes both channels as one.
+            Rg32Uint | R64Uint => (17, 15),
             Rg32Sint => (18, 15),
             Rgba32Float => (2, 1),
             Rgba32Uint => (3, 1),
@@ -101,10 +102,21 @@ pub(crate) fn typed(format: Format) -> u32 {
     to_dxgi(format).unwrap_or(0)
 }
 
+/// The formats to list when a texture is created, if it has views outside its family. Otherwise there are none.
+pub(crate) fn casts(desc: &TextureDesc<'_>) -> Vec<u32> {
+    if desc.view_formats.iter().all(|&view| desc.format.can_view_as(view)) {
+        return Vec::new();
+    }
+    let mut casts: Vec<_> = desc.view_formats.iter().chain([&desc.format]).map(|&format| typed(format)).collect();
+    casts.sort_unstable();
+    casts.dedup();
+    casts
+}
+
 /// The format of a texture's resource. It is typeless only where it must be, since that can cost its compression.
 pub(crate) fn resource(desc: &TextureDesc<'_>) -> u32 {
     let sampled_depth = !desc.format.has(Aspect::Color) && desc.usage.contains(TextureUsage::SAMPLED);
-    let cast = sampled_depth || desc.view_formats.iter().any(|&view| view != desc.format);
+    let cast = sampled_depth || desc.view_formats.iter().any(|&view| view != desc.format) && casts(desc).is_empty();
     Dxgi::of(desc.format).map_or(0, |dxgi| if cast { dxgi.typeless } else { dxgi.typed })
 }
 
@@ -151,7 +163,7 @@ mod tests {
 
     #[test]
     fn colour_formats_differ_and_share_a_typeless_one_when_they_can_view_each_other() {
-        let colors = || offered().filter(|(format, _)| format.has(Aspect::Color));
+        let colors = || offered().filter(|(format, _)| format.has(Aspect::Color) && *format != Format::R64Uint);
         for ((a, first), (b, second)) in colors().flat_map(|a| colors().map(move |b| (a, b))) {
             let layout = |format: Format| (format.block_bytes(Aspect::Color), format.block_size(), format.channels());
             let shared = first.typeless == second.typeless;
@@ -162,7 +174,7 @@ mod tests {
 
     #[test]
     fn a_native_format_leads_back_to_its_own() {
-        for (format, dxgi) in offered().filter(|(format, _)| *format != Format::Stencil8) {
+        for (format, dxgi) in offered().filter(|(format, _)| !matches!(format, Format::Stencil8 | Format::R64Uint)) {
             assert_eq!(from_dxgi(dxgi.typed), Some(format));
         }
         assert_eq!([0, R32_TYPELESS].map(from_dxgi), [None; 2]);
@@ -174,6 +186,8 @@ mod tests {
         assert_eq!(resource(&plain), 28);
         assert_eq!(resource(&plain.view_formats(&[Format::Rgba8Unorm])), 28);
         assert_eq!(resource(&plain.view_formats(&[Format::Rgba8UnormSrgb])), 27);
+        let listed = plain.view_formats(&[Format::R32Uint, Format::Rgba8UnormSrgb]);
+        assert_eq!((resource(&listed), casts(&listed), casts(&plain)), (28, vec![28, 29, 42], Vec::new()));
         let depth = TextureDesc::new(Format::Depth32Float, 4, 4);
         assert_eq!(resource(&depth), R32_TYPELESS);
         assert_eq!(resource(&depth.usage(TextureUsage::ATTACHMENT)), 40);

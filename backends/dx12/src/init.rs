@@ -256,6 +256,8 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
         | Features::WIREFRAME
         | Features::DEPTH_CLAMP
         | Features::ATOMIC_F32
+        | Features::SAMPLER_LOD_BIAS
+        | Features::BLOCK_COPIES
         | Features::DUAL_SOURCE_BLENDING
         | Features::TEXTURE_COMPRESSION_BC;
     let frequency = timestamp_frequency(device);
@@ -264,6 +266,9 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
         (Features::SHADER_F64, base.DoublePrecisionFloatShaderOps.as_bool()),
         (Features::SHADER_I64, waves.Int64ShaderOps.as_bool()),
         (Features::ATOMIC_I64, waves.Int64ShaderOps.as_bool() && wide_atomics),
+        (Features::TEXTURE_ATOMIC_I64, has_wide_texels(device)),
+        (Features::REINTERPRETING_VIEWS | Features::BLOCK_VIEWS, crate::casting::is_offered(device)),
+        (Features::SAMPLER_MIN_MAX, has_min_max(device)),
         (Features::SUBGROUPS, waves.WaveOps.as_bool()),
         (
             Features::SHADER_F16 | Features::SHADER_16BIT,
@@ -286,6 +291,7 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
     limits.max_storage_views = descriptor::STORAGE_VIEWS;
     limits.max_samplers = D3D12_MAX_SHADER_VISIBLE_SAMPLER_HEAP_SIZE - abi::handle::TWINS;
     limits.max_anisotropy = D3D12_MAX_MAXANISOTROPY;
+    limits.max_lod_bias = D3D12_MIP_LOD_BIAS_MAX;
     limits.max_workgroups = [D3D12_CS_DISPATCH_MAX_THREAD_GROUPS_PER_DIMENSION; 3];
     limits.max_workgroup_size = [D3D12_CS_THREAD_GROUP_MAX_X, D3D12_CS_THREAD_GROUP_MAX_Y, D3D12_CS_THREAD_GROUP_MAX_Z];
     limits.max_workgroup_threads = D3D12_CS_THREAD_GROUP_MAX_THREADS_PER_GROUP;
@@ -298,6 +304,22 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
     limits.copy_row_alignment = D3D12_TEXTURE_DATA_PITCH_ALIGNMENT;
     limits.timestamp_period = frequency.map_or(1.0, |ticks| 1e9 / ticks as f64);
     limits.indirect_needs_ids = true;
+}
+
+/// Whether typed views in the descriptor heap have 64-bit atomics. Shaders that use them need `ATOMIC_I64` too.
+fn has_wide_texels(device: &ID3D12Device) -> bool {
+    let atomics: D3D12_FEATURE_DATA_D3D12_OPTIONS9 = options(device, D3D12_FEATURE_D3D12_OPTIONS9);
+    let heap: D3D12_FEATURE_DATA_D3D12_OPTIONS11 = options(device, D3D12_FEATURE_D3D12_OPTIONS11);
+    i32::from(shader_model(device)) >= D3D_SHADER_MODEL_6_6.0
+        && atomics.AtomicInt64OnTypedResourceSupported.as_bool()
+        && atomics.AtomicInt64OnGroupSharedSupported.as_bool()
+        && heap.AtomicInt64OnDescriptorHeapResourceSupported.as_bool()
+}
+
+/// Direct3D ties minimum and maximum filters to the second tier of tiled resources.
+fn has_min_max(device: &ID3D12Device) -> bool {
+    let base: D3D12_FEATURE_DATA_D3D12_OPTIONS = options(device, D3D12_FEATURE_D3D12_OPTIONS);
+    base.TiledResourcesTier.0 >= D3D12_TILED_RESOURCES_TIER_2.0
 }
 
 fn timestamp_frequency(device: &ID3D12Device) -> Option<u64> {
@@ -328,6 +350,10 @@ pub fn format_support(device: &ID3D12Device, format: Format) -> FormatSupport {
     if format::to_dxgi(format).is_none() {
         return FormatSupport::default();
     }
+    if format == Format::R64Uint {
+        let support = FormatSupport::new(TextureUsage::SAMPLED | TextureUsage::STORAGE).atomics(true);
+        return if has_wide_texels(device) { support } else { FormatSupport::default() };
+    }
     let ask = |native| {
         let question = D3D12_FEATURE_DATA_FORMAT_SUPPORT { Format: native, ..Default::default() };
         feature(device, D3D12_FEATURE_FORMAT_SUPPORT, question).unwrap_or_default()
@@ -355,8 +381,12 @@ pub fn format_support(device: &ID3D12Device, format: Format) -> FormatSupport {
                 .is_some_and(|answer| answer.NumQualityLevels > 0)
     };
     let float = format.sample_type(aspect) == SampleType::Float;
+    let filter = float && sampled.Support1.contains(D3D12_FORMAT_SUPPORT1_SHADER_SAMPLE);
     FormatSupport::new(usage)
-        .filter(float && sampled.Support1.contains(D3D12_FORMAT_SUPPORT1_SHADER_SAMPLE))
+        .write_only(typed.Support2.contains(D3D12_FORMAT_SUPPORT2_UAV_TYPED_STORE) && aspect == Aspect::Color)
+        .atomics(matches!(format, Format::R32Uint | Format::R32Sint))
+        .filter(filter)
+        .min_max(filter && has_min_max(device))
         .blend(attachment && typed.Support1.contains(D3D12_FORMAT_SUPPORT1_BLENDABLE))
         .sample_counts(1 + [2, 4, 8, 16].into_iter().filter(has_samples).sum::<u32>())
 }

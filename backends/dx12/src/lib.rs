@@ -11,6 +11,8 @@ pub mod format;
 #[cfg(windows)]
 mod bindings;
 #[cfg(windows)]
+mod casting;
+#[cfg(windows)]
 mod command;
 #[cfg(windows)]
 mod conv;

@@ -8,10 +8,11 @@ use gpu_allocator::d3d12::{
 };
 use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
 use halcyte_hal::extension::Requirements;
-use halcyte_hal::{DeviceDesc, Error, Memory, MemoryHint, Result};
+use halcyte_hal::{DeviceDesc, Error, Memory, MemoryHint, Result, TextureDesc};
 use windows::Win32::Graphics::Direct3D12::*;
 
 use crate::barrier::States;
+use crate::casting::Castable;
 use crate::device::{Check, created, lock};
 use crate::{conv, debug, init};
 
@@ -173,6 +174,33 @@ impl Heaps {
         unsafe { self.device.GetCustomHeapProperties(0, kind) }
     }
 
+    /// # Safety
+    ///
+    /// The description is valid, and a place in a heap meets its [`texture_requirements`](Self::texture_requirements).
+    pub unsafe fn create_texture(&self, desc: &TextureDesc<'_>, state: States, place: Place<'_>) -> Result<Backed> {
+        let device = &self.device;
+        // SAFETY: the caller's promise. Only a colour texture can be cast, and those start in the common state.
+        unsafe {
+            let Some(castable) = Castable::of(desc) else {
+                return self.create(&conv::texture_desc(desc), state, place);
+            };
+            let flags = match place {
+                Place::In(heap, offset) => {
+                    return castable
+                        .place(device, heap, offset)
+                        .check(device, "CreatePlacedResource2")
+                        .map(Backed::from);
+                }
+                Place::Committed(flags) => flags,
+                Place::Anywhere(_) => D3D12_HEAP_FLAG_NONE,
+            };
+            let committed = self.texture_requirements(desc)?.size;
+            let raw = castable.commit(device, &device_memory(), flags).check(device, "CreateCommittedResource3")?;
+            self.unshared.fetch_add(committed, Relaxed);
+            Ok(Backed { committed, ..raw.into() })
+        }
+    }
+
     /// `desc` with the smallest alignment that it can have, and its requirements then.
     fn tightest(&self, desc: &D3D12_RESOURCE_DESC) -> Result<(D3D12_RESOURCE_DESC, Requirements)> {
         // Whatever its format, a texture of this size fits in 64 KiB, as the small alignment demands. Asking about one
@@ -201,7 +229,19 @@ impl Heaps {
 
     pub fn requirements(&self, desc: &D3D12_RESOURCE_DESC) -> Result<Requirements> {
         // SAFETY: it only reads the description, and answers an invalid one with the largest size.
-        let info = unsafe { self.device.GetResourceAllocationInfo(0, &[*desc]) };
+        self.classify(desc, unsafe { self.device.GetResourceAllocationInfo(0, &[*desc]) })
+    }
+
+    pub fn texture_requirements(&self, desc: &TextureDesc<'_>) -> Result<Requirements> {
+        let native = conv::texture_desc(desc);
+        let Some(castable) = Castable::of(desc) else { return self.requirements(&native) };
+        self.classify(
+            &native,
+            castable.allocation_info(&self.device).check(&self.device, "GetResourceAllocationInfo3")?,
+        )
+    }
+
+    fn classify(&self, desc: &D3D12_RESOURCE_DESC, info: D3D12_RESOURCE_ALLOCATION_INFO) -> Result<Requirements> {
         if info.SizeInBytes == u64::MAX {
             return Err(debug::lost(&self.device).unwrap_or(Error::OutOfMemory));
         }

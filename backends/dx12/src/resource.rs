@@ -286,8 +286,7 @@ impl Shared {
     pub unsafe fn create_texture(&self, desc: &TextureDesc<'_>, place: Place<'_>) -> Result<TextureId> {
         let placed = matches!(place, Place::In(..));
         // SAFETY: the caller's promise.
-        let backed =
-            unsafe { self.heaps.create(&conv::texture_desc(desc), TextureTraits::new(desc, placed).initial(), place) }?;
+        let backed = unsafe { self.heaps.create_texture(desc, TextureTraits::new(desc, placed).initial(), place) }?;
         if !desc.label.is_empty() {
             conv::name(&backed.raw, desc.label);
         }

@@ -149,7 +149,7 @@ impl FormatCaps {
         if format.is_compressed() {
             return FormatSupport::new(TextureUsage::SAMPLED).filter(true);
         }
-        // Slang declares every storage texture `access::read_write`, which few formats allow.
+        // Few formats allow `access::read_write`.
         let storage = match format {
             R32Uint | R32Sint | R32Float => true,
             R8Unorm | R8Uint | R8Sint | R16Uint | R16Sint | R16Float | Rgba8Unorm | Rgba8Uint | Rgba8Sint
@@ -174,8 +174,12 @@ impl FormatCaps {
             Rgb9e5Ufloat => !self.mac,
             _ => aspect == Aspect::Color,
         };
+        let filter = float && (!wide || filters_wide);
         FormatSupport::new(usage)
-            .filter(float && (!wide || filters_wide))
+            .write_only(aspect == Aspect::Color && !format.is_srgb())
+            .atomics(matches!(format, R32Uint | R32Sint))
+            .filter(filter)
+            .min_max(filter && self.features.contains(Features::SAMPLER_MIN_MAX))
             .blend(float && blend)
             .sample_counts(if one_sample { 1 } else { self.sample_counts })
     }
@@ -191,7 +195,7 @@ pub fn needs_format_views(desc: &TextureDesc<'_>) -> bool {
             || (is_unorm8(view) && is_unorm8(desc.format))
             || (view.is_compressed() && view.is_srgb() != desc.format.is_srgb())
     };
-    samples_stencil || !desc.view_formats.iter().copied().all(same_values)
+    samples_stencil || !desc.view_formats.iter().all(|&view| desc.format.can_view_as(view) && same_values(view))
 }
 
 /// The bytes in a row of a region with no padding, and the rows in a slice of it.

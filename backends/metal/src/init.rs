@@ -115,9 +115,15 @@ fn features(raw: &Id<dyn MTLDevice>) -> Features {
         | Features::SHADER_16BIT
         | Features::SHADER_I64
         | Features::ATOMIC_F32
+        | Features::REINTERPRETING_VIEWS
+        | Features::REINTERPRETING_COPIES
+        | Features::BLOCK_COPIES
         | Features::SUBGROUPS
         | Features::RAW_POINTERS;
     features.set(Features::TEXTURE_COMPRESSION_BC, raw.supportsBCTextureCompression());
+    let has_calls = objc2::available!(macos = 26.0, ios = 26.0, tvos = 26.0, visionos = 26.0);
+    let recent_samplers = Features::SAMPLER_LOD_BIAS | Features::SAMPLER_MIN_MAX;
+    features.set(recent_samplers, has_calls && raw.supportsFamily(MTLGPUFamily::Apple10));
     features.set(Features::TIMESTAMPS, query::timestamp_counters(raw).is_some());
     features
 }
@@ -133,6 +139,7 @@ fn limits(raw: &Id<dyn MTLDevice>) -> Limits {
     limits.max_color_attachments = 8;
     limits.max_samplers = narrow(raw.maxArgumentBufferSamplerCount());
     limits.max_anisotropy = 16;
+    limits.max_lod_bias = 15.99;
     limits.max_workgroup_size = [threads.width, threads.height, threads.depth].map(narrow);
     limits.max_workgroup_threads = narrow(threads.width);
     // A fragment function takes 124 components, of which a batch's draw number and the built-in values take some.

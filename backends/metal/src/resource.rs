@@ -219,6 +219,22 @@ fn new_sampler(device: &Shared, desc: &SamplerDesc, count: usize) -> Result<Samp
     descriptor.setLodMaxClamp(desc.max_lod);
     descriptor.setMaxAnisotropy(desc.anisotropy as usize);
     descriptor.setCompareFunction(conv::compare(desc.compare.unwrap_or(Compare::Never)));
+    // A system whose devices lack these two features does not know the calls.
+    if desc.lod_bias != 0.0 {
+        descriptor.setLodBias(desc.lod_bias);
+    }
+    if desc.reduction != Reduction::Average {
+        // Metal would take the average, and say nothing.
+        if *desc != desc.filter(Filter::Linear) {
+            return Err(Error::Unsupported("a minimum or a maximum with a filter that is not linear".into()));
+        }
+        let is_min = desc.reduction == Reduction::Min;
+        descriptor.setReductionMode(if is_min {
+            MTLSamplerReductionMode::Minimum
+        } else {
+            MTLSamplerReductionMode::Maximum
+        });
+    }
     // Without this a sampler has no resource id.
     descriptor.setSupportArgumentBuffers(true);
     let raw = device.raw().newSamplerStateWithDescriptor(&descriptor).ok_or(Error::OutOfMemory)?;

@@ -49,6 +49,8 @@ feature_set! {
     maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR, Some(khr::maintenance5::NAME), up to maintenance5;
     atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT, Some(ext::shader_atomic_float::NAME),
         up to sparse_image_float32_atomic_add;
+    image_int64: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT, Some(ext::shader_image_atomic_int64::NAME),
+        up to sparse_image_int64_atomics;
     matrix: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR, Some(khr::cooperative_matrix::NAME),
         up to cooperative_matrix_robust_buffer_access;
     matrix_2: matrices::Matrix2Features, Some(matrices::MATRIX_2), up to cooperative_matrix_block_loads;
@@ -79,6 +81,7 @@ const OPTIONAL: &[&CStr] = &[
     khr::pipeline_executable_properties::NAME,
     ext::pipeline_robustness::NAME,
     ext::shader_atomic_float::NAME,
+    ext::shader_image_atomic_int64::NAME,
     khr::cooperative_matrix::NAME,
     matrices::MATRIX_2,
     matrices::BFLOAT16,
@@ -208,6 +211,7 @@ impl FeatureSet {
         take!(maintenance5: maintenance5);
         take!(atomic_float: shader_buffer_float32_atomics shader_buffer_float32_atomic_add
             shader_shared_float32_atomics shader_shared_float32_atomic_add);
+        take!(image_int64: shader_image_int64_atomics);
         take!(matrix: cooperative_matrix);
         take!(matrix_2: cooperative_matrix_workgroup_scope cooperative_matrix_flexible_dimensions
             cooperative_matrix_conversions cooperative_matrix_tensor_addressing);
@@ -246,6 +250,8 @@ impl FeatureSet {
         let (v10, v11, v12, v13) = (&self.v10.features, &self.v11, &self.v12, &self.v13);
         let multisampled_layers =
             !self.has(khr::portability_subset::NAME) || self.portability.multisample_array_image == vk::TRUE;
+        let reinterprets =
+            !self.has(khr::portability_subset::NAME) || self.portability.image_view_format_reinterpretation == vk::TRUE;
         let lod_bias = !self.has(khr::portability_subset::NAME) || self.portability.sampler_mip_lod_bias == vk::TRUE;
         let rows: &[(Features, &[vk::Bool32])] = &[
             (Features::COPY | Features::COMPUTE | Features::RENDER | Features::RAW_POINTERS, &[]),
@@ -253,6 +259,14 @@ impl FeatureSet {
             (Features::PIPELINE_STATISTICS, &[v10.pipeline_statistics_query]),
             (Features::MULTIVIEW, &[v11.multiview]),
             (Features::MULTISAMPLED_LAYERS, &[multisampled_layers.into()]),
+            (Features::REINTERPRETING_COPIES | Features::BLOCK_COPIES, &[]),
+            (Features::REINTERPRETING_VIEWS, &[reinterprets.into()]),
+            // Metal, which is under most portability subsets, has no such views.
+            (Features::BLOCK_VIEWS, &[(!self.has(khr::portability_subset::NAME)).into()]),
+            (
+                Features::TEXTURE_ATOMIC_I64,
+                &[self.image_int64.shader_image_int64_atomics, v12.shader_buffer_int64_atomics],
+            ),
             (Features::SAMPLER_LOD_BIAS, &[lod_bias.into()]),
             (Features::SAMPLER_MIN_MAX, &[v12.sampler_filter_minmax]),
             (Features::INDIRECT_COUNT, &[v12.draw_indirect_count, v10.multi_draw_indirect]),

@@ -17,15 +17,25 @@ impl Adapter {
         // SAFETY: the format is one of core Vulkan.
         unsafe { instance.get_physical_device_format_properties2(self.raw, native, &mut properties) };
         let has = |flags| wide.optimal_tiling_features.contains(flags);
+        if format == Format::R64Uint {
+            // It is sampled through a view in another format, and shaders that write it name its own.
+            let support = FormatSupport::new(TextureUsage::SAMPLED | TextureUsage::STORAGE).atomics(true);
+            let is_offered = has(F::STORAGE_IMAGE | F::STORAGE_IMAGE_ATOMIC | F::TRANSFER_SRC | F::TRANSFER_DST);
+            return if is_offered { support } else { FormatSupport::default() };
+        }
         if !has(F::SAMPLED_IMAGE | F::TRANSFER_SRC | F::TRANSFER_DST) {
             return FormatSupport::default();
         }
         let mut usage = TextureUsage::SAMPLED;
         // Shaders reach every storage texture through one array, which can name no format.
-        let storage = F::STORAGE_IMAGE | F::STORAGE_READ_WITHOUT_FORMAT | F::STORAGE_WRITE_WITHOUT_FORMAT;
-        usage.set(TextureUsage::STORAGE, has(storage) && format.has(Aspect::Color) && !format.is_srgb());
+        let writes =
+            has(F::STORAGE_IMAGE | F::STORAGE_WRITE_WITHOUT_FORMAT) && format.has(Aspect::Color) && !format.is_srgb();
+        let reads = writes && has(F::STORAGE_READ_WITHOUT_FORMAT);
+        usage.set(TextureUsage::STORAGE, reads);
         usage.set(TextureUsage::ATTACHMENT, has(F::COLOR_ATTACHMENT) || has(F::DEPTH_STENCIL_ATTACHMENT));
         let support = FormatSupport::new(usage)
+            .write_only(writes)
+            .atomics(reads && has(F::STORAGE_IMAGE_ATOMIC) && matches!(format, Format::R32Uint | Format::R32Sint))
             .filter(has(F::SAMPLED_IMAGE_FILTER_LINEAR))
             .min_max(has(F::SAMPLED_IMAGE_FILTER_MINMAX) && self.info.features.contains(Features::SAMPLER_MIN_MAX))
             .blend(has(F::COLOR_ATTACHMENT_BLEND));

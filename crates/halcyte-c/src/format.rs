@@ -18,7 +18,7 @@ enums! {
         Astc6x6UnormSrgb, Astc8x5Unorm, Astc8x5UnormSrgb, Astc8x6Unorm, Astc8x6UnormSrgb, Astc8x8Unorm,
         Astc8x8UnormSrgb, Astc10x5Unorm, Astc10x5UnormSrgb, Astc10x6Unorm, Astc10x6UnormSrgb, Astc10x8Unorm,
         Astc10x8UnormSrgb, Astc10x10Unorm, Astc10x10UnormSrgb, Astc12x10Unorm, Astc12x10UnormSrgb, Astc12x12Unorm,
-        Astc12x12UnormSrgb, Bgr10a2Unorm,
+        Astc12x12UnormSrgb, Bgr10a2Unorm, R64Uint,
     }
 }
 

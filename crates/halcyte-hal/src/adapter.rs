@@ -278,7 +278,7 @@ bitflags::bitflags! {
         const SAMPLER_LOD_BIAS = 1 << 31;
         /// [`SamplerDesc::reduction`](crate::SamplerDesc::reduction): the minimum or maximum of the texels that are filtered.
         const SAMPLER_MIN_MAX = 1 << 32;
-        /// `Format::R64Uint`, and atomics on its texels.
+        /// [`Format::R64Uint`](crate::Format::R64Uint), and atomics on its texels.
         const TEXTURE_ATOMIC_I64 = 1 << 33;
         /// Views in any uncompressed colour format whose texels have the size of the texture's own.
         const REINTERPRETING_VIEWS = 1 << 34;

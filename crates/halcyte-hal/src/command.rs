@@ -59,8 +59,9 @@ pub unsafe trait CommandList: Send + 'static {
     #[doc(alias = "vkCmdCopyImageToBuffer")]
     unsafe fn copy_texture_to_buffer(&mut self, copy: &BufferTextureCopy);
 
-    /// Copies texels between different subresources whose formats are [compatible](Format::can_view_as), and whose
-    /// regions have one size, aspect and dimension.
+    /// Copies texels between different subresources whose formats are [compatible](Format::features_to_copy_to) on the
+    /// device, and whose regions have one size, aspect and dimension. If just one is compressed, the size is that in
+    /// blocks, and each block is a texel of the other.
     ///
     /// Textures with several samples have the same count, are copied whole, and have formats that differ at most in
     /// being sRGB. If they have depth and stencil, one call for the depth is followed by one for the stencil, and a

@@ -15,6 +15,9 @@ macro_rules! formats {
     ($($name:ident: $family:ident, $bytes:literal, $w:literal x $h:literal, $channels:literal, $sample:ident;)*) => {
         /// The layout of a texel. Names list the channels from the lowest bits up, then say how they are read:
         /// `Unorm` from 0 to 1, `Snorm` from −1 to 1, `Srgb` decoded to linear light, and the rest as they are.
+        ///
+        /// `R64Uint` is for atomics. As a storage texture its texels are `uint64_t`, and sampled they are `uint2`, with
+        /// the low word first.
         #[doc(alias("TextureFormat", "VkFormat", "DXGI_FORMAT", "MTLPixelFormat"))]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
@@ -78,6 +81,7 @@ formats! {
     Rgba32Uint: Rgba32Uint, 16, 1 x 1, 4, Uint;
     Rgba32Sint: Rgba32Uint, 16, 1 x 1, 4, Sint;
     Rgba32Float: Rgba32Uint, 16, 1 x 1, 4, Float;
+    R64Uint: R64Uint, 8, 1 x 1, 1, Uint;
     Rgb10a2Unorm: Rgb10a2Unorm, 4, 1 x 1, 4, Float;
     Rgb10a2Uint: Rgb10a2Unorm, 4, 1 x 1, 4, Uint;
     Bgr10a2Unorm: Bgr10a2Unorm, 4, 1 x 1, 4, Float;
@@ -199,14 +203,54 @@ impl Format {
         self.facts().name.ends_with("Srgb")
     }
 
-    /// Whether a texture of this format can have a view of `other`: they have the same channels of the same widths.
+    /// Whether on every device a texture of this format can have a view of `other`, and be copied to it: they have the
+    /// same channels of the same widths.
     pub fn can_view_as(self, other: Self) -> bool {
         self.facts().family == other.facts().family
+    }
+
+    /// Whether a block of one aspect can be taken as a block of `other`: that has colours, and blocks of as many bytes.
+    /// If both are compressed, their blocks also have the same texels.
+    pub fn is_size_compatible(self, aspect: Aspect, other: Self) -> bool {
+        other.has(Aspect::Color)
+            && self.block_bytes(aspect) == other.block_bytes(Aspect::Color)
+            && (!self.is_compressed() || !other.is_compressed() || self.block_size() == other.block_size())
+    }
+
+    /// The features with which a texture of this format can have a view of `other`, unless it never can.
+    pub fn features_to_view_as(self, other: Self) -> Option<Features> {
+        if self.can_view_as(other) {
+            return Some(Features::empty());
+        }
+        let fits = self.has(Aspect::Color) && self.is_size_compatible(Aspect::Color, other);
+        let features = if self.is_compressed() { Features::BLOCK_VIEWS } else { Features::REINTERPRETING_VIEWS };
+        (fits && !other.is_compressed() && other != Self::R64Uint).then_some(features)
+    }
+
+    /// The features with which a backend [copies](crate::CommandList::copy_texture) this format to `other`, unless none
+    /// does.
+    pub fn features_to_copy_to(self, other: Self) -> Option<Features> {
+        if self.can_view_as(other) {
+            return Some(Features::empty());
+        }
+        let holds =
+            |words: Self, blocks: Self| matches!(words, Self::Rg32Uint | Self::Rgba32Uint) && blocks.is_compressed();
+        let of_blocks = holds(self, other) || holds(other, self);
+        let features = if of_blocks { Features::BLOCK_COPIES } else { Features::REINTERPRETING_COPIES };
+        (self.has(Aspect::Color) && self.is_size_compatible(Aspect::Color, other)).then_some(features)
+    }
+
+    /// How many blocks cover a box of texels, along each axis.
+    #[inline]
+    pub fn blocks(self, [width, height, depth]: [u32; 3]) -> [u32; 3] {
+        let [across, down] = self.block_size();
+        [width.div_ceil(across), height.div_ceil(down), depth]
     }
 
     /// The feature without which no device offers it.
     pub fn required_features(self) -> Features {
         match self.facts().name.as_bytes() {
+            b"R64Uint" => Features::TEXTURE_ATOMIC_I64,
             [b'B', b'c', ..] => Features::TEXTURE_COMPRESSION_BC,
             [b'E', ..] => Features::TEXTURE_COMPRESSION_ETC2,
             [b'A', ..] => Features::TEXTURE_COMPRESSION_ASTC,
@@ -246,7 +290,12 @@ pub enum SampleType {
 #[non_exhaustive]
 pub struct FormatSupport {
     /// What its textures can be used for. A format that is offered at all can be sampled and copied.
+    /// `STORAGE` here says that shaders can both read and write them.
     pub usage: TextureUsage,
+    /// Whether its textures can have storage usage for shaders that only write them.
+    pub write_only: bool,
+    /// Whether shaders can use atomics on its storage textures.
+    pub atomics: bool,
     /// Whether it can be sampled with a linear filter.
     pub filter: bool,
     /// Whether it can be sampled with a linear filter and a minimum or maximum [`Reduction`](crate::Reduction).
@@ -260,10 +309,16 @@ pub struct FormatSupport {
 impl FormatSupport {
     /// These usages, with one sample and neither filtering nor blending.
     pub fn new(usage: TextureUsage) -> Self {
-        Self { usage, filter: false, min_max: false, blend: false, sample_counts: 1 }
+        let write_only = usage.contains(TextureUsage::STORAGE);
+        Self { usage, write_only, atomics: false, filter: false, min_max: false, blend: false, sample_counts: 1 }
     }
 
-    setters!(filter: bool, min_max: bool, blend: bool, sample_counts: u32);
+    /// [`usage`](Self::usage), with `STORAGE` also if that is only for writing: all that a texture can be created with.
+    pub fn all_usage(&self) -> TextureUsage {
+        if self.write_only { self.usage | TextureUsage::STORAGE } else { self.usage }
+    }
+
+    setters!(write_only: bool, atomics: bool, filter: bool, min_max: bool, blend: bool, sample_counts: u32);
 
     /// Whether a texture can have this many samples.
     pub fn has_samples(&self, samples: u32) -> bool {

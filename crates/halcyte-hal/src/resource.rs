@@ -155,7 +155,8 @@ pub struct TextureDesc<'a> {
     pub cube: bool,
     /// What it is used for.
     pub usage: TextureUsage,
-    /// Other [compatible](Format::can_view_as) formats that its views may have.
+    /// Other formats that its views may have, [given the features](Format::features_to_view_as). With several samples
+    /// they need none.
     pub view_formats: &'a [Format],
     /// Whether more than one queue uses it: the concurrent sharing mode. Otherwise only the first to use it does.
     pub shared: bool,
@@ -257,6 +258,10 @@ impl Subresources {
 }
 
 /// A texture view to create.
+///
+/// An uncompressed view of a compressed texture has one mip, one layer and no attachment usage. Shaders read a storage
+/// view, and use atomics on it, only as its [`FormatSupport`](crate::FormatSupport) allows. Atomics also need a texture
+/// whose own format has them.
 ///
 /// Its usage is not empty, and is offered by both the texture and the view's format. A storage view has one mip and is
 /// no cube. An attachment view has one mip and one layer, and as an attachment it has all of the format's aspects.

@@ -244,7 +244,12 @@ unsafe impl Device for Null {
         } else {
             let mut usage = TextureUsage::all();
             usage.set(TextureUsage::STORAGE, color && !format.is_srgb());
-            FormatSupport::new(usage).filter(float).blend(color && float).sample_counts(1 | 4)
+            FormatSupport::new(usage)
+                .atomics(matches!(format, Format::R32Uint | Format::R32Sint | Format::R64Uint))
+                .filter(float)
+                .min_max(float && self.info.features.contains(Features::SAMPLER_MIN_MAX))
+                .blend(color && float)
+                .sample_counts(1 | 4)
         }
     }
 

@@ -31,10 +31,12 @@ pub(super) fn texture(device: &dyn Device, desc: &TextureDesc<'_>) -> Check {
     let TextureDesc { format, size, layers, mips, samples, usage, .. } = *desc;
     let (limits, support) = (&device.info().limits, device.format_support(format));
     ensure!(!support.usage.is_empty(), "the device does not offer {format:?}");
-    let mut offered = support.usage;
+    let mut offered = support.all_usage();
     for &other in desc.view_formats {
-        let usage = device.format_support(other).usage;
-        ensure!(format.can_view_as(other) && !usage.is_empty(), "{format:?} cannot be viewed as {other:?}");
+        let usage = device.format_support(other).all_usage();
+        let features = format.features_to_view_as(other).filter(|features| samples == 1 || features.is_empty());
+        ensure!(features.is_some() && !usage.is_empty(), "{format:?} cannot be viewed as {other:?}");
+        has(device.info(), features.unwrap_or_default())?;
         offered |= usage;
     }
     ensure!(offered.contains(usage), "{format:?} does not offer {:?}", usage - offered);
@@ -89,7 +91,12 @@ pub(super) fn view(device: &dyn Device, texture: &Texture, view: &ViewDesc) -> C
     );
     ensure!(format.has(aspect), "{format:?} has no {aspect:?} aspect");
     part(texture, range)?;
-    let offered = desc.usage & device.format_support(format).usage;
+    let is_single = (range.mip_count, range.layer_count) == (1, 1) && !usage.contains(TextureUsage::ATTACHMENT);
+    ensure!(
+        is_single || format.is_compressed() == desc.format.is_compressed(),
+        "a view of blocks has one mip, one layer and no attachment usage"
+    );
+    let offered = desc.usage & device.format_support(format).all_usage();
     ensure!(!usage.is_empty() && offered.contains(usage), "a view asks for {usage:?}, and {offered:?} is offered");
     let (flat, layers) = (desc.dimension == TextureDimension::D2 && desc.samples == 1, range.layer_count);
     let is_slice = desc.dimension == TextureDimension::D3 && usage.contains(TextureUsage::ATTACHMENT);

@@ -204,9 +204,14 @@ impl<'a> Checker<'a> {
     fn copy_texture(&mut self, source: &TextureRegion, target: &TextureRegion) -> Check {
         let (from, _) = self.region(source, Use::TEXTURE_SOURCE)?;
         let (to, _) = self.region(target, Use::COPY_TARGET)?;
-        ensure!(from.format.can_view_as(to.format), "{:?} and {:?} are not compatible", from.format, to.format);
+        let features = from.format.features_to_copy_to(to.format);
+        ensure!(features.is_some(), "{:?} and {:?} are not compatible", from.format, to.format);
+        descs::has(self.info, features.unwrap_or_default())?;
+        let in_blocks = from.format.is_compressed() != to.format.is_compressed();
+        let size = |format: Format, size| if in_blocks { format.blocks(size) } else { size };
         ensure!(
-            (source.size, source.aspect, from.dimension) == (target.size, target.aspect, to.dimension),
+            (size(from.format, source.size), source.aspect, from.dimension)
+                == (size(to.format, target.size), target.aspect, to.dimension),
             "the regions differ in size, aspect or dimension"
         );
         ensure!(from.samples == to.samples, "the textures have {} and {} samples", from.samples, to.samples);

@@ -17,15 +17,15 @@ const M1: FormatCaps = FormatCaps {
 };
 
 #[test]
-fn every_format_but_24_bit_depth_has_a_number_of_its_own() {
+fn every_format_but_24_bit_depth_and_64_bit_texels_has_a_number_of_its_own() {
     let numbers: HashSet<_> = Format::ALL.iter().filter_map(|&format| pixel_format(format)).collect();
-    assert_eq!(numbers.len(), Format::ALL.len() - 1);
+    assert_eq!(numbers.len(), Format::ALL.len() - 2);
     assert_eq!(M1.support(Depth24UnormStencil8), FormatSupport::default());
 }
 
 #[test]
 fn support_follows_the_kind_of_format() {
-    for &format in Format::ALL.iter().filter(|&&format| format != Depth24UnormStencil8) {
+    for &format in Format::ALL.iter().filter(|format| !matches!(format, Depth24UnormStencil8 | R64Uint)) {
         let (support, aspect) = (M1.support(format), format.aspects()[0]);
         assert!(support.usage.contains(TextureUsage::SAMPLED) && support.has_samples(1), "{format:?}");
         assert_eq!(support.usage.contains(TextureUsage::ATTACHMENT), !format.is_compressed(), "{format:?}");
@@ -37,6 +37,8 @@ fn support_follows_the_kind_of_format() {
         Format::ALL.iter().filter(|&&format| caps.support(format).usage.contains(TextureUsage::STORAGE)).count()
     };
     assert_eq!((storage(M1), storage(FormatCaps { wide_storage: false, ..M1 })), (18, 3));
+    let written = [Bgra8Unorm, Rg11b10Ufloat, Rgba8UnormSrgb, Depth32Float].map(|format| M1.support(format).write_only);
+    assert_eq!(written, [true, true, false, false]);
 }
 
 #[test]

@@ -59,6 +59,9 @@ impl Shared {
         self.alive()?;
         let mut formats = vec![conv::format(desc.format)];
         formats.extend(desc.view_formats.iter().filter(|&&other| other != desc.format).map(|&f| conv::format(f)));
+        if desc.format == Format::R64Uint && !desc.view_formats.contains(&Format::Rg32Uint) {
+            formats.push(conv::format(Format::Rg32Uint));
+        }
         let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
         let mut info = vk::ImageCreateInfo::default()
             .image_type(conv::image_type(desc.dimension))
@@ -78,6 +81,9 @@ impl Shared {
             // With extended usage, an sRGB texture can be written through a linear storage view.
             info.flags |= vk::ImageCreateFlags::MUTABLE_FORMAT | vk::ImageCreateFlags::EXTENDED_USAGE;
             info = info.push_next(&mut list);
+        }
+        if desc.format.is_compressed() && !desc.view_formats.iter().all(|other| other.is_compressed()) {
+            info.flags |= vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE;
         }
         let mut handles = vk::ExternalMemoryImageCreateInfo::default().handle_types(external.unwrap_or_default());
         if external.is_some() {
@@ -103,8 +109,7 @@ impl Shared {
                 format!("{what} {format:?} texture of {size:?} with {layers} layers, {samples} samples and {usage:?}");
             return Err(Error::Unsupported(what));
         };
-        let [block_width, block_height] = desc.format.block_size();
-        let blocks = [desc.size[0].div_ceil(block_width), desc.size[1].div_ceil(block_height), desc.size[2]];
+        let blocks = desc.format.blocks(desc.size);
         let factors = [desc.layers, desc.samples, desc.format.block_bytes(desc.format.aspects()[0])];
         if blocks.into_iter().chain(factors).map(u128::from).product::<u128>() > most.max_resource_size.into() {
             return Err(Error::OutOfMemory);

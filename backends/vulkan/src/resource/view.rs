@@ -10,6 +10,8 @@ use crate::{conv, into_id};
 pub struct ViewRecord {
     /// What shaders see, or null.
     pub shader: vk::ImageView,
+    /// What shaders write, or null. It is `shader` too, unless that is in another format.
+    pub written: vk::ImageView,
     /// What passes draw to, or null. It is `shader` too, unless that leaves out an aspect.
     pub attachment: vk::ImageView,
     pub image: vk::Image,
@@ -29,18 +31,19 @@ impl Shared {
         unsafe {
             let texture = TextureRecord::of(desc.texture);
             let range = Subresources { base_layer: desc.range.base_layer + desc.slice, ..desc.range };
-            let create = |usage, aspects| {
+            let create = |format, usage, aspects| {
                 let mut usage = vk::ImageViewUsageCreateInfo::default().usage(conv::image_usage(usage, desc.format));
                 let info = vk::ImageViewCreateInfo::default()
                     .image(texture.raw)
                     .view_type(conv::view_type(desc.dimension))
-                    .format(conv::format(desc.format))
+                    .format(conv::format(format))
                     .subresource_range(conv::subresources(range, aspects))
                     .push_next(&mut usage);
                 self.check(self.raw.create_image_view(&info, None))
             };
             let mut view = ViewRecord {
                 shader: vk::ImageView::null(),
+                written: vk::ImageView::null(),
                 attachment: vk::ImageView::null(),
                 image: texture.raw,
                 range,
@@ -53,19 +56,30 @@ impl Shared {
             };
             let mut fill = || {
                 let (aspect, in_shaders) = (conv::aspect(desc.aspect), desc.usage - TextureUsage::ATTACHMENT);
-                if !in_shaders.is_empty() {
-                    view.shader = create(desc.usage, aspect)?;
+                if desc.format == Format::R64Uint {
+                    if desc.usage.contains(TextureUsage::SAMPLED) {
+                        view.shader = create(Format::Rg32Uint, TextureUsage::SAMPLED, aspect)?;
+                    }
+                    if desc.usage.contains(TextureUsage::STORAGE) {
+                        view.written = create(desc.format, TextureUsage::STORAGE, aspect)?;
+                    }
+                } else if !in_shaders.is_empty() {
+                    view.shader = create(desc.format, desc.usage, aspect)?;
+                    view.written = view.shader;
                 }
                 if desc.usage.contains(TextureUsage::ATTACHMENT) {
                     let same = !in_shaders.is_empty() && aspect == texture.aspects;
-                    view.attachment =
-                        if same { view.shader } else { create(TextureUsage::ATTACHMENT, texture.aspects)? };
+                    view.attachment = if same {
+                        view.shader
+                    } else {
+                        create(desc.format, TextureUsage::ATTACHMENT, texture.aspects)?
+                    };
                 }
                 if desc.usage.contains(TextureUsage::SAMPLED) {
                     view.sampled = Some(self.heap.add_sampled(view.shader.as_raw(), view.read_layout.as_raw())?);
                 }
                 if desc.usage.contains(TextureUsage::STORAGE) {
-                    view.storage = Some(self.heap.add_storage(view.shader.as_raw())?);
+                    view.storage = Some(self.heap.add_storage(view.written.as_raw())?);
                 }
                 Ok(())
             };
@@ -82,6 +96,9 @@ impl Shared {
         unsafe {
             if view.attachment != view.shader {
                 self.raw.destroy_image_view(view.attachment, None);
+            }
+            if view.written != view.shader {
+                self.raw.destroy_image_view(view.written, None);
             }
             self.raw.destroy_image_view(view.shader, None);
             view.sampled.inspect(|&index| self.heap.remove_sampled(index));
