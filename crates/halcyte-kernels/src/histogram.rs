@@ -88,7 +88,7 @@ impl Kernels {
     /// Cuts `range` into as many equal parts as there are `bins`, and sets each bin to the number of samples in its part.
     /// Samples outside the range, and NaN, are not counted.
     ///
-    /// An integer's bin is exact, and needs [`SHADER_I64`](halcyte::Features::SHADER_I64). A float's is
+    /// An integer's bin is exact. A float's is
     /// `(sample - lowest) * (bins / width)` in `f32`, from the range's lowest float, and the last bin at most.
     ///
     /// # Errors
@@ -114,6 +114,7 @@ impl Kernels {
         let tile = self.tuning.histogram;
         let pipeline = self.histogram.get(T::TYPE, || {
             let variant = Variant::new(slang!("numbers", "histogram"), "histogram");
+            let variant = variant.flag("WIDE", self.device.features().contains(halcyte::Features::SHADER_I64));
             variant.number(T::TYPE).tile(tile).create::<HistogramArgs>(&self.device)
         })?;
         let size = tile.size() * T::TYPE.pack();

@@ -14,16 +14,30 @@ struct Args {
     uint wideTiles;
 }
 
+#if !WIDE
+// The high word of `a * b`, from products of 16 bits.
+uint highWord(uint a, uint b) {
+    let lower = (a >> 16) * (b & 0xffff) + ((a & 0xffff) * (b & 0xffff) >> 16);
+    let upper = (a & 0xffff) * (b >> 16) + (lower & 0xffff);
+    return (a >> 16) * (b >> 16) + (lower >> 16) + (upper >> 16);
+}
+#endif
+
 void count(Args args, T sample, bool isLocal) {
     let lowest = bit_cast<T>(args.lowest);
     if (!(sample >= lowest && sample <= bit_cast<T>(args.highest))) return;
 #if FLOAT
     precise let position = (sample - lowest) * asfloat(args.scale.x);
     let bin = min(uint(position), args.bins.len - 1);
-#else
+#elif WIDE
     let offset = uint(sample) - uint(lowest);
     let fraction = uint64_t(offset) * args.scale.y + (uint64_t(offset) * args.scale.x >> 32);
     let bin = offset * args.scale.z + uint(fraction >> 32);
+#else
+    let offset = uint(sample) - uint(lowest);
+    let middle = offset * args.scale.y;
+    let carries = middle + highWord(offset, args.scale.x) < middle;
+    let bin = offset * args.scale.z + highWord(offset, args.scale.y) + uint(carries);
 #endif
     if (isLocal) InterlockedAdd(local[bin], 1);
     else args.bins.atomicAdd(bin, 1);

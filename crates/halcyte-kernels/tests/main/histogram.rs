@@ -24,9 +24,8 @@ fn expected(samples: impl Iterator<Item = i64>, start: i64, end: i64, bins: usiz
 }
 
 #[test]
-fn every_sample_is_counted_at_any_length_into_few_bins_or_many_given_shader_i64() {
+fn every_sample_is_counted_at_any_length_into_few_bins_or_many() {
     let device = gpu();
-    require(&device, Features::SHADER_I64);
     let kernels = &mut Kernels::with_tuning(&device, Tuning { counting_groups: 7, ..Tuning::of(&device) });
     for len in lengths(&device, 4096) {
         let samples = words(len, len);
@@ -38,17 +37,21 @@ fn every_sample_is_counted_at_any_length_into_few_bins_or_many_given_shader_i64(
 }
 
 #[test]
-fn an_integer_at_the_edge_of_a_bin_is_on_the_right_side_given_shader_i64() {
-    let device = gpu();
-    require(&device, Features::SHADER_I64);
-    let kernels = &mut Kernels::new(&device);
+fn an_integer_at_the_edge_of_a_bin_is_on_the_right_side_with_or_without_64_bit_numbers() {
+    for without in [Features::empty(), Features::SHADER_I64] {
+        check_edges(&halcyte_testing::gpu_with(&DeviceDesc::default().without(without), |device| device));
+    }
+}
+
+fn check_edges(device: &Device) {
+    let kernels = &mut Kernels::new(device);
     for (start, end, bins) in [(i32::MIN, i32::MAX, 1000), (-7, 2_000_000_011, 4999), (-3, 4, 7), (0, 3, 10), (5, 6, 1)]
     {
         let edges =
             (0..=bins as i64).map(|bin| i64::from(start) + bin * (i64::from(end) - i64::from(start)) / bins as i64);
         let samples: Vec<_> = edges.flat_map(|edge| [edge - 1, edge, edge + 1]).flat_map(i32::try_from).collect();
         let expected = expected(samples.iter().copied().map(i64::from), start.into(), end.into(), bins);
-        assert_same(&count((&device, kernels), (0, &samples), start..end, bins), &expected);
+        assert_same(&count((device, kernels), (0, &samples), start..end, bins), &expected);
     }
 }
 
