@@ -9,7 +9,7 @@ use halcyte_hal::extension::{Aliasing, BindGroups, RayQueries, StructureId, Surf
 use halcyte_hal::*;
 use halcyte_shader::CodeRequest;
 
-use crate::data::{cast, check};
+use crate::data::{cast, insist, note_read};
 use crate::recorder::Recorder;
 use crate::shaders;
 use crate::suite::Open;
@@ -174,7 +174,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) unsafe fn wait(&self, queue: Queue, value: u64) -> Verdict {
-        check(self.device.wait(queue, value, PATIENCE)?, format!("the {queue:?} queue never reached {value}"))
+        insist(self.device.wait(queue, value, PATIENCE)?, format!("the {queue:?} queue never reached {value}"))
     }
 
     pub(crate) unsafe fn idle(&self) -> Verdict {
@@ -219,6 +219,7 @@ impl<'a> Context<'a> {
     /// The values in a readback buffer.
     pub(crate) unsafe fn fetch<T: Pod>(&self, buffer: Buffer, count: usize) -> Verdict<Vec<T>> {
         let size = count * size_of::<T>();
+        note_read();
         self.device.invalidate(buffer.id, 0..size as u64)?;
         Ok(cast(std::slice::from_raw_parts(mapped(&buffer)?, size)))
     }
@@ -319,7 +320,7 @@ impl<'a> Context<'a> {
     /// Takes charge of a batch of new pipelines.
     pub(crate) fn pipelines(&self, results: Vec<Result<PipelineId>>, count: usize) -> Verdict<Vec<PipelineId>> {
         results.iter().flatten().for_each(|&pipeline| self.own(Owned::Pipeline(pipeline)));
-        check(results.len() == count, format!("{count} pipelines gave {} results", results.len()))?;
+        insist(results.len() == count, format!("{count} pipelines gave {} results", results.len()))?;
         Ok(results.into_iter().collect::<Result<_>>()?)
     }
 

@@ -1,5 +1,6 @@
 //! Making test data, and comparing results with it.
 
+use std::cell::Cell;
 use std::fmt::Debug;
 
 use bytemuck::Pod;
@@ -48,14 +49,42 @@ impl std::ops::Deref for Args {
     }
 }
 
+/// Which of a case's checks count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Judging {
+    All,
+    /// The device executes nothing. What it says of itself still counts, up to the first value that is read back.
+    UntilRead,
+    Nothing,
+}
+
+thread_local! {
+    /// Set before each case, and in each thread that a case starts.
+    pub(crate) static JUDGING: Cell<Judging> = const { Cell::new(Judging::All) };
+}
+
+/// Notes that what the case checks from here on may rest on values from the device.
+pub(crate) fn note_read() {
+    if JUDGING.get() == Judging::UntilRead {
+        JUDGING.set(Judging::Nothing);
+    }
+}
+
+/// Fails unless it `holds`, or may rest on values that were never computed.
 pub(crate) fn check(holds: bool, otherwise: impl Into<String>) -> Verdict {
+    insist(holds || JUDGING.get() == Judging::Nothing, otherwise)
+}
+
+/// The same, for what must hold even where nothing is executed.
+pub(crate) fn insist(holds: bool, otherwise: impl Into<String>) -> Verdict {
     if holds { Ok(()) } else { Err(Stop::Failed(otherwise.into())) }
 }
 
 fn compare<T: Debug>(what: &str, got: &[T], wanted: &[T], agree: impl Fn(&T, &T) -> bool) -> Verdict {
+    note_read();
     check(got.len() == wanted.len(), format!("{what}: {} values, not {}", got.len(), wanted.len()))?;
     match got.iter().zip(wanted).position(|(got, wanted)| !agree(got, wanted)) {
-        Some(at) => Err(Stop::Failed(format!("{what}: value {at} is {:?}, not {:?}", got[at], wanted[at]))),
+        Some(at) => check(false, format!("{what}: value {at} is {:?}, not {:?}", got[at], wanted[at])),
         None => Ok(()),
     }
 }

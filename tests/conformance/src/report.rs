@@ -14,6 +14,8 @@ pub enum Outcome {
     Lacks(String),
     /// The case was left out, by [`Suite::skip`](crate::Suite::skip).
     Skipped,
+    /// Under [`Suite::record_only`](crate::Suite::record_only), its calls gave no error. Its results were not looked at.
+    Recorded,
 }
 
 /// A case and its outcome. It displays as one line.
@@ -33,6 +35,7 @@ impl fmt::Display for CaseResult {
             Outcome::Failed(reason) => write!(f, "FAILED  {}: {reason}", self.name),
             Outcome::Lacks(capability) => write!(f, "lacks   {}: {capability}", self.name),
             Outcome::Skipped => write!(f, "skipped {}", self.name),
+            Outcome::Recorded => write!(f, "recorded {}", self.name),
         }
     }
 }
@@ -67,6 +70,11 @@ impl Report {
         self.cases.iter().filter(|case| case.outcome == Outcome::Skipped)
     }
 
+    /// The cases that were only recorded.
+    pub fn recorded(&self) -> impl Iterator<Item = &CaseResult> {
+        self.cases.iter().filter(|case| case.outcome == Outcome::Recorded)
+    }
+
     /// Whether no case failed, and at least one passed.
     pub fn is_success(&self) -> bool {
         self.failed().next().is_none() && self.passed().next().is_some()
@@ -76,7 +84,11 @@ impl Report {
     pub fn summary(&self) -> String {
         let (passed, failed, lacking) = (self.passed().count(), self.failed().count(), self.lacking().count());
         let skipped = Some(self.skipped().count()).filter(|&count| count > 0).map(|count| format!(", {count} skipped"));
-        format!("{passed} passed, {failed} failed, {lacking} lacking a capability{}", skipped.unwrap_or_default())
+        let done = match self.recorded().count() {
+            0 => format!("{passed} passed"),
+            recorded => format!("{recorded} recorded"),
+        };
+        format!("{done}, {failed} failed, {lacking} lacking a capability{}", skipped.unwrap_or_default())
     }
 
     /// Fails a test unless the run [is a success](Self::is_success).

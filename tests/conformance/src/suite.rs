@@ -7,6 +7,7 @@ use halcyte_hal::{Device, Result, Validation};
 
 use crate::cases::{self, Case};
 use crate::context::{Context, Stop, Verdict};
+use crate::data::{JUDGING, Judging};
 use crate::{CaseResult, Outcome, Report};
 
 pub(crate) type Open<'a> = dyn Fn() -> Result<Box<dyn Device>> + 'a;
@@ -18,7 +19,9 @@ pub(crate) type Open<'a> = dyn Fn() -> Result<Box<dyn Device>> + 'a;
 pub struct Suite<'a> {
     open: Box<Open<'a>>,
     filters: Vec<String>,
+    names: Vec<String>,
     skips: Vec<String>,
+    record_only: bool,
     validation: Option<Validation>,
     window: Window,
 }
@@ -29,7 +32,9 @@ impl<'a> Suite<'a> {
         Self {
             open: Box::new(open),
             filters: Vec::new(),
+            names: Vec::new(),
             skips: Vec::new(),
+            record_only: false,
             validation: None,
             window: Window::Headless,
         }
@@ -40,6 +45,21 @@ impl<'a> Suite<'a> {
     pub fn filter(mut self, text: impl Into<String>) -> Self {
         self.filters.push(text.into());
         self
+    }
+
+    /// Runs only the case of just this name, and those that are chosen likewise or by a [filter](Self::filter).
+    #[must_use]
+    pub fn exactly(mut self, name: impl Into<String>) -> Self {
+        self.names.push(name.into());
+        self
+    }
+
+    /// For a driver that executes nothing: no value that is read back is judged, so each case records all its commands.
+    ///
+    /// An error or a validation message still fails a case. One with neither is [`Outcome::Recorded`], and has not passed.
+    #[must_use]
+    pub fn record_only(self, record_only: bool) -> Self {
+        Self { record_only, ..self }
     }
 
     /// Leaves out the cases whose names contain this text. The report shows them as [`Outcome::Skipped`].
@@ -88,7 +108,7 @@ impl<'a> Suite<'a> {
                     device = None;
                     Ok(())
                 });
-                if closed != Outcome::Passed && !matches!(outcome, Outcome::Failed(_)) {
+                if matches!(closed, Outcome::Failed(_)) && !matches!(outcome, Outcome::Failed(_)) {
                     outcome = closed;
                 }
             }
@@ -100,7 +120,9 @@ impl<'a> Suite<'a> {
     }
 
     fn chosen(&self) -> impl Iterator<Item = &'static Case> {
-        cases::all().filter(|case| self.filters.is_empty() || case.matches(&self.filters))
+        let all = self.filters.is_empty() && self.names.is_empty();
+        cases::all()
+            .filter(move |case| all || case.matches(&self.filters) || self.names.iter().any(|it| it == case.name()))
     }
 
     /// Runs a case, and leaves the device in `slot` if nothing of the case remains on it.
@@ -108,6 +130,7 @@ impl<'a> Suite<'a> {
         // A device with work or objects left on it may not be dropped, so a panic or a hang leaks it.
         let device = std::mem::ManuallyDrop::new(slot.take().map_or_else(&self.open, Ok)?);
         let context = Context::new(&**device, &*self.open, self.window);
+        JUDGING.set(if self.record_only { Judging::UntilRead } else { Judging::All });
         // SAFETY: a case keeps the interface's contract.
         let verdict = unsafe { (case.run)(&context) };
         // SAFETY: the case has returned, so nothing else uses what it made.
@@ -129,6 +152,7 @@ impl<'a> Suite<'a> {
             (_, Some(message)) => Outcome::Failed(format!("validation: {message}")),
             (Err(Stop::Failed(reason)), None) => Outcome::Failed(reason),
             (Err(Stop::Lacks(capability)), None) => Outcome::Lacks(capability),
+            (Ok(()), None) if self.record_only => Outcome::Recorded,
             (Ok(()), None) => Outcome::Passed,
         }
     }

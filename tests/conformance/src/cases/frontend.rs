@@ -4,7 +4,7 @@ use halcyte::hal::Features;
 use halcyte::*;
 
 use crate::context::{Context, Verdict};
-use crate::data::{cast, check, noise, same};
+use crate::data::{cast, check, noise, note_read, same};
 use crate::drawing::{BLUE, CLEAR, GREEN, Pixel, RED, SIDE, columns, nth_quad, unit};
 use crate::shaders;
 
@@ -71,6 +71,7 @@ unsafe fn new_resources_read_as_zero(cx: &Context<'_>) -> Verdict {
 unsafe fn a_large_upload_works_and_one_past_all_memory_is_an_error(cx: &Context<'_>) -> Verdict {
     let (device, bytes) = (open(cx, Features::empty())?, noise(1, 4099).repeat(10_000));
     check(device.buffer::<[u32; 1 << 16]>(1 << 30).is_err(), "a buffer of 256 TiB was created")?;
+    note_read();
     check(device.buffer_from(&bytes)?.read()? == bytes, "40 MB came back changed, not as they were written")
 }
 
@@ -176,6 +177,7 @@ unsafe fn indirect_arguments_past_every_limit_are_clamped(cx: &Context<'_>) -> V
     let draws = encoder.prepare_indexed_draws(records.span(), None, indices.span())?;
     let colors = [ColorAttachment::new(&painter.target)];
     encoder.render_pass(&RenderPassDesc::new(&colors))?.draw_indirect(&painter.pipeline, &painter.args(RED), &draws)?;
+    note_read();
     check(matches!(painter.device.wait(encoder.submit()?), Err(Error::Clamped(_))), "the clamp was not reported")?;
     painter.expect(&[CLEAR, CLEAR, RED])
 }

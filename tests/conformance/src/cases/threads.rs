@@ -8,10 +8,11 @@ use crate::context::PATIENCE;
 
 /// Runs a part of a case on each of eight threads at once.
 unsafe fn on_threads(cx: &Context<'_>, part: unsafe fn(&Context<'_>, u32) -> Verdict) -> Verdict {
-    let (device, start) = (cx.device, &std::sync::Barrier::new(8));
+    let (device, start, judging) = (cx.device, &std::sync::Barrier::new(8), JUDGING.get());
     let run = move |thread| {
         let open = || Err(Error::Unsupported("opening a device from a case's thread".into()));
         let cx = Context::new(device, &open, extension::Window::Headless);
+        JUDGING.set(judging);
         start.wait();
         let verdict = part(&cx, thread);
         cx.clean().and(verdict)

@@ -1,7 +1,7 @@
 //! Choosing cases, and surviving them.
 
 use halcyte_conformance::{Outcome, Suite};
-use halcyte_hal::{Buffer, BufferDesc, Device, Error, Result, Validation};
+use halcyte_hal::{Buffer, BufferDesc, Device, Error, Features, Result, Validation};
 use halcyte_layers::{Layer, Null, Validate};
 
 fn null() -> Suite<'static> {
@@ -81,4 +81,17 @@ fn a_validation_message_fails_the_case_that_caused_it() {
     let report = null().filter("distinct").validation(validation).run();
     let outcomes: Vec<_> = report.cases.into_iter().map(|case| case.outcome).collect();
     assert_eq!(outcomes, [Outcome::Failed("validation: a complaint".into()), Outcome::Passed]);
+}
+
+#[test]
+fn a_device_that_executes_nothing_records_a_whole_case_and_passes_none() {
+    let stats = halcyte_layers::Stats::new();
+    let idle = || Ok(stats.wrap(Box::new(Null::new().features(Features::COPY | Features::RENDER))));
+    let suite = || Suite::new(idle).exactly("draws::the_largest_index_restarts_a_strip");
+    let draws = || stats.counts().calls(halcyte_layers::Call::DrawIndexed);
+    assert_eq!((suite().run().summary().as_str(), draws()), ("0 passed, 1 failed, 0 lacking a capability", 1));
+    stats.reset();
+    let report = suite().record_only(true).run();
+    assert_eq!((report.summary().as_str(), draws()), ("1 recorded, 0 failed, 0 lacking a capability", 2));
+    assert!(!report.is_success());
 }
