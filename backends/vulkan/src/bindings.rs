@@ -12,7 +12,7 @@ use halcyte_hal::*;
 use crate::command::locate;
 use crate::device::Shared;
 use crate::resource::ViewRecord;
-use crate::{CommandList, Device, from_id, into_id, lock};
+use crate::{CommandList, Device, from_id, into_id, lock, saved};
 
 struct GroupLayout {
     raw: vk::DescriptorSetLayout,
@@ -197,7 +197,8 @@ unsafe impl BindGroups for Device {
 
     unsafe fn create_pipeline_layout(&self, groups: &[BindGroupLayoutId]) -> Result<PipelineLayoutId> {
         self.0.alive()?;
-        let groups: Vec<_> = groups.iter().map(|group| unsafe { (*from_id::<GroupLayout>(group.0)).raw }).collect();
+        let layouts = groups.iter().map(|group| unsafe { &*from_id::<GroupLayout>(group.0) });
+        let groups: Vec<_> = layouts.clone().map(|layout| layout.raw).collect();
         let create =
             |plain: crate::pipeline::Layout| unsafe { self.0.create_layout(plain.point, plain.stages, &groups) };
         let graphics = create(self.0.graphics)?.raw;
@@ -206,6 +207,7 @@ unsafe impl BindGroups for Device {
         Ok(PipelineLayoutId(into_id(PipelineLayout {
             raw: [graphics, compute.raw],
             first_set: abi::groups::first_set(groups.len()),
+            entries: layouts.filter(|_| saved::FOLDER.is_some()).map(|layout| layout.entries.clone()).collect(),
         })))
     }
 
@@ -233,6 +235,14 @@ struct PipelineLayout {
     /// For graphics and for compute.
     raw: [vk::PipelineLayout; 2],
     first_set: u32,
+    /// Those of each group, if pipelines are saved.
+    entries: Vec<Vec<BindGroupLayoutEntry>>,
+}
+
+/// The groups of a live layout, for a pipeline that is being saved.
+pub unsafe fn layout_entries(layout: PipelineLayoutId) -> Vec<Vec<BindGroupLayoutEntry>> {
+    // SAFETY: a live id points at its record.
+    unsafe { (*from_id::<PipelineLayout>(layout.0)).entries.clone() }
 }
 
 /// A live layout, for graphics or for compute.

@@ -7,7 +7,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::spirv::instructions;
+use crate::spirv::{Writer, instructions};
 
 const ENTRY_POINT: u32 = 15;
 const EXECUTION_MODE: u32 = 16;
@@ -39,9 +39,8 @@ const FLAT: u32 = 14;
 const SUBGROUP_LOCAL_INVOCATION_ID: u32 = 41;
 /// The first version that has that built-in.
 const VERSION_1_3: u32 = 0x1_0300;
-/// Where the header has the version, and the lowest unused id.
+/// Where the header has the version.
 const VERSION: usize = 1;
-const BOUND: usize = 3;
 
 /// What the module already declares. None of it may be declared twice.
 #[derive(Default)]
@@ -83,7 +82,7 @@ pub fn vary_addresses(words: Vec<u32>, is_fragment: bool) -> Vec<u32> {
     if declared.addresses.is_empty() {
         return words;
     }
-    let mut out = Writer(words[..5].into());
+    let mut out = Writer::new(&words);
     out.0[VERSION] = words[VERSION].max(VERSION_1_3);
     out.write(CAPABILITY, &[GROUP_NON_UNIFORM]);
     let [uint, pair] = [declared.uint, declared.pair].map(|known| known.unwrap_or_else(|| out.fresh()));
@@ -131,32 +130,4 @@ pub fn vary_addresses(words: Vec<u32>, is_fragment: bool) -> Vec<u32> {
         }
     }
     out.0
-}
-
-struct Writer(Vec<u32>);
-
-impl Writer {
-    fn fresh(&mut self) -> u32 {
-        self.0[BOUND] += 1;
-        self.0[BOUND] - 1
-    }
-
-    /// Writes an instruction whose result has a new id.
-    fn push(&mut self, op: u32, ty: u32, operands: &[u32]) -> u32 {
-        let id = self.fresh();
-        self.0.extend([(3 + operands.len() as u32) << 16 | op, ty, id]);
-        self.0.extend(operands);
-        id
-    }
-
-    fn write(&mut self, op: u32, operands: &[u32]) {
-        self.0.push((1 + operands.len() as u32) << 16 | op);
-        self.0.extend(operands);
-    }
-
-    fn write_if(&mut self, is_needed: bool, op: u32, operands: &[u32]) {
-        if is_needed {
-            self.write(op, operands);
-        }
-    }
 }

@@ -65,6 +65,7 @@ mod pipeline;
 mod queue;
 mod ray;
 mod resource;
+mod saved;
 mod spirv;
 mod surface;
 #[cfg(test)]
@@ -86,6 +87,7 @@ pub use native::{RawBuffer, RawQueue, RawTexture, RawView};
 pub use open::{DeviceOptions, HostDevice};
 pub use os::OsHandle;
 pub use queue::ExternalSync;
+pub use saved::SavedPipeline;
 pub use workarounds::Workarounds;
 
 /// Locks a mutex. No critical section here leaves its data half changed, so poison means nothing.

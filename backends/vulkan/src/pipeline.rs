@@ -6,10 +6,11 @@ use std::sync::{PoisonError, RwLockReadGuard};
 use ash::vk::{self, Handle};
 use halcyte_hal::*;
 
-use crate::bindings::{pipeline_layout, vertex_format};
+use crate::bindings::{layout_entries, pipeline_layout, vertex_format};
 use crate::command::{COMPUTE, GRAPHICS};
 use crate::device::Shared;
-use crate::spirv::{check_capabilities, declares_point_size, stage_features, words};
+use crate::saved::{self, SavedCode, SavedPipeline};
+use crate::spirv::{check_capabilities, stage_features, with_point_size, words};
 use crate::{Workarounds, conv, guarded_loads};
 
 /// The layout that all pipelines of a bind point share: the heap, and the inline arguments as push constants. The two
@@ -144,7 +145,8 @@ impl Shared {
         Ok(Layout { raw, point, stages, spare_word })
     }
 
-    unsafe fn module(&self, stage: Stage, code: &ShaderCode<'_>) -> Result<Module<'_>> {
+    /// With `needs_size`, the stage makes points, and the driver has no default for their size.
+    unsafe fn module(&self, stage: Stage, code: &ShaderCode<'_>, needs_size: bool) -> Result<Module<'_>> {
         self.alive()?;
         let stage = match stage {
             Stage::Vertex => vk::ShaderStageFlags::VERTEX,
@@ -163,6 +165,9 @@ impl Shared {
         let missing = stage_features(&words, stage) - self.adapter.info.features;
         if !missing.is_empty() {
             return Err(Error::MissingFeatures(missing));
+        }
+        if needs_size {
+            words = with_point_size(words);
         }
         if self.adapter.workarounds.contains(Workarounds::GUARDED_LOADS) {
             words = guarded_loads::vary_addresses(words, stage == vk::ShaderStageFlags::FRAGMENT);
@@ -187,8 +192,17 @@ impl Shared {
     pub unsafe fn create_compute_pipeline(&self, desc: &ComputePipelineDesc<'_>) -> Result<PipelineId> {
         // SAFETY: the caller vouches for the description.
         unsafe {
-            let created = self.compile_compute(desc, Default::default(), *self.cache());
-            created.inspect(|&pipeline| self.note_layout(pipeline, desc.layout))
+            let pipeline = self.compile_compute(desc, Default::default(), *self.cache())?;
+            self.note_layout(pipeline, desc.layout);
+            saved::save(|| SavedPipeline {
+                label: desc.label.into(),
+                stages: vec![SavedCode::new(Stage::Compute, &desc.code)],
+                groups: desc.layout.map(|layout| layout_entries(layout)),
+                subgroup_size: desc.subgroup_size,
+                robust: desc.robust,
+                ..Default::default()
+            });
+            Ok(pipeline)
         }
     }
 
@@ -223,7 +237,7 @@ impl Shared {
     ) -> Result<PipelineId> {
         // SAFETY: the caller vouches for the description, and all that `info` points at outlives the call.
         unsafe {
-            let module = self.module(Stage::Compute, &desc.code)?;
+            let module = self.module(Stage::Compute, &desc.code, false)?;
             let constants = module.constants();
             let mut stage = module.stage(&constants);
             let mut subgroups = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
@@ -255,6 +269,16 @@ impl Shared {
         buffers: &[VertexBufferLayout<'_>],
         robust: bool,
     ) -> Result<PipelineId> {
+        let description = || SavedPipeline {
+            label: label.into(),
+            stages: stages.iter().filter_map(|(stage, code)| Some(SavedCode::new(*stage, code.as_ref()?))).collect(),
+            state: Some(state.clone()),
+            // SAFETY: the caller vouches for the layout.
+            groups: layout.map(|layout| unsafe { layout_entries(layout) }),
+            vertex_buffers: buffers.iter().map(Into::into).collect(),
+            robust,
+            ..Default::default()
+        };
         let mut robustness = self.robustness(robust);
         let is_robust = robustness.is_some() || self.adapter.enabled.v10.features.robust_buffer_access == vk::TRUE;
         if robust && !is_robust && !buffers.is_empty() {
@@ -270,17 +294,10 @@ impl Shared {
             return Err(Error::Unsupported(what.into()));
         }
         let primitive = &state.primitive;
-        if let [(Stage::Vertex, Some(vertex)), ..] = stages
-            && primitive.topology == Topology::PointList
-            && self.maintenance5.is_none()
-            && !declares_point_size(&words(vertex.bytes))
-        {
-            let what = "on a driver without VK_KHR_maintenance5, drawing points with no `SV_PointSize` output";
-            return Err(Error::Unsupported(what.into()));
-        }
+        let needs_size = primitive.topology == Topology::PointList && self.maintenance5.is_none();
         let modules = stages.iter().filter_map(|(stage, code)| {
             // SAFETY: the caller vouches for the code.
-            code.as_ref().map(|code| unsafe { self.module(*stage, code) })
+            code.as_ref().map(|code| unsafe { self.module(*stage, code, needs_size && *stage == Stage::Vertex) })
         });
         let modules = modules.collect::<Result<Vec<_>>>()?;
         let constants: Vec<_> = modules.iter().map(Module::constants).collect();
@@ -385,7 +402,7 @@ impl Shared {
         // SAFETY: the caller vouches for the state, and all that `info` points at outlives the call.
         unsafe {
             let created = self.finish(self.raw.create_graphics_pipelines(*self.cache(), &[info], None), label);
-            created.inspect(|&pipeline| self.note_layout(pipeline, layout))
+            created.inspect(|&pipeline| self.note_layout(pipeline, layout)).inspect(|_| saved::save(description))
         }
     }
 }

@@ -1,11 +1,15 @@
 //! Reading from SPIR-V what a driver must not be given.
 
 mod needs;
+mod point_size;
+mod writer;
 
 use ash::vk;
 use halcyte_hal::{Error, Result, ShaderCode};
 
 pub use self::needs::stage_features;
+pub use self::point_size::with_point_size;
+pub use self::writer::Writer;
 use crate::features::{FeatureSet, spelled};
 
 const ENTRY_POINT: u32 = 15;
@@ -104,11 +108,6 @@ pub fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
     })
 }
 
-/// Whether SPIR-V has an `OpDecorate` or `OpMemberDecorate` of `BuiltIn PointSize`.
-pub fn declares_point_size(words: &[u32]) -> bool {
-    instructions(words).any(|instruction| matches!(instruction, (71, [_, 11, 1]) | (72, [_, _, 11, 1])))
-}
-
 /// The most vertices and primitives that a mesh shader declares in its `OpExecutionMode`s.
 pub fn mesh_outputs(code: &ShaderCode<'_>) -> [u32; 2] {
     const OUTPUT_VERTICES: u32 = 26;
@@ -139,12 +138,5 @@ mod tests {
         assert_eq!(check(shuffle, Stage::COMPUTE), Ok(()));
         assert!(check(shuffle, Stage::VERTEX).unwrap_err().contains("SHUFFLE subgroup operation in a VERTEX"));
         assert!(check(quad, Stage::COMPUTE).unwrap_err().contains("QUAD"));
-    }
-
-    #[test]
-    fn point_size_is_told_from_other_built_ins() {
-        let with = |built_in| [0x0723_0203, 0, 0, 0, 0, 2 << 16 | 17, 1, 4 << 16 | 71, 9, 11, built_in];
-        assert!(declares_point_size(&with(1)));
-        assert!(!declares_point_size(&with(0)));
     }
 }

@@ -7,9 +7,9 @@ use crate::host::Host;
 const SOURCE: &str = r#"
     import halcyte;
     struct Args { Span<uint> values; SpanMut<uint> out; uint index; }
-    struct Dot { float4 position: SV_Position; float size: SV_PointSize; nointerpolation uint value: VALUE; }
-    // Vertex `n` is a point on pixel `n` of a row of four.
-    Dot at(uint vertex, uint value) { return { float4((vertex + 0.5) / 2 - 1, 0, 0, 1), 1, value }; }
+    struct Dot { float4 position: SV_Position; nointerpolation uint value: VALUE; }
+    // Vertex `n` is a point on pixel `n` of a row of four. The device has no default for its size.
+    Dot at(uint vertex, uint value) { return { float4((vertex + 0.5) / 2 - 1, 0, 0, 1), value }; }
 
     [shader("vertex")] Dot look(uint id: SV_VertexID, uint instance: SV_InstanceID, uniform Args args) {
         return at(id, args.values[args.index] + instance);
