@@ -5,6 +5,8 @@ mod cargo;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod cross;
 mod downloads;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod drivers;
 mod environment;
 mod lint;
 mod package;
@@ -36,6 +38,8 @@ Usage: cargo xtask COMMAND
                             Install the C libraries and headers, for pkg-config and CMake. DESTDIR stages them
   package                   Package the published crates, in target/package
   cross [--check]           Test Direct3D 12 under Wine, and check the Apple targets; --help shows more
+  drivers                   Compile and record on AMD's, Intel's, Qualcomm's and Apple's Vulkan drivers, and run
+                            conformance on SwiftShader; --help shows more
 
 What is missing is installed in the per-user cache, or in HALCYTE_CACHE. That needs Python 3, and no root.";
 
@@ -57,8 +61,10 @@ fn main() -> ExitCode {
         Some("package") if args.is_empty() => package::run(),
         #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         Some("cross") => cross::run(args),
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        Some("drivers") => drivers::run(args),
         #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-        Some("cross") => Err("`cargo xtask cross` needs Linux on x86-64".into()),
+        Some(name @ ("cross" | "drivers")) => Err(format!("`cargo xtask {name}` needs Linux on x86-64").into()),
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");
             Ok(())

@@ -1,6 +1,6 @@
 //! `cargo xtask test`: runs the tests, and says which of them this machine cannot run.
 
-use std::{env, ffi::OsString, process::Command};
+use std::{env, ffi::OsString, fs, path::PathBuf, process::Command};
 
 use halcyte_hal::Features;
 use halcyte_setup::__xtask::run as output;
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     Result, c,
-    cargo::{cargo, execute, root},
+    cargo::{cargo, execute, root, target_dir},
     environment::{Driver, Environment},
     probe, python,
 };
@@ -23,6 +23,10 @@ pub fn run(driver: Driver, args: &[OsString]) -> Result {
     {
         return Err(format!("some tests cannot run for want of {need}, which HALCYTE_MAY_LACK does not list").into());
     }
+    if args.is_empty() && saved_pipelines()?.exists() {
+        fs::remove_dir_all(saved_pipelines()?)?;
+    }
+    environment.set("HALCYTE_VULKAN_SAVE_PIPELINES", saved_pipelines()?);
     let test = |workspace: &str, args: &[OsString]| {
         let mut test = cargo("test", &root().join(workspace));
         test.args(args).args((!args.iter().any(|arg| arg == "--")).then_some("--"));
@@ -37,6 +41,11 @@ pub fn run(driver: Driver, args: &[OsString]) -> Result {
     };
     report(&lacking);
     outcome
+}
+
+/// Where the tests save their pipelines, for `cargo xtask drivers`. A run of all the tests starts it afresh.
+pub fn saved_pipelines() -> Result<PathBuf> {
+    Ok(std::path::absolute(target_dir().join("pipelines"))?)
 }
 
 /// Tells a test harness to leave out the tests that have one of these needs.

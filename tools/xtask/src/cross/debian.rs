@@ -20,15 +20,26 @@ pub struct Release {
 impl Release {
     /// Reads the package lists of `suite` into a scratch folder under `parent`.
     pub fn open(suite: &str, parent: &Path) -> Result<Self> {
+        Self::of_suites(&[suite], parent)
+    }
+
+    /// The same, with the newer packages that are asked for as `NAME/SUITE-backports`.
+    pub fn open_with_backports(suite: &str, parent: &Path) -> Result<Self> {
+        Self::of_suites(&[suite, &format!("{suite}-backports")], parent)
+    }
+
+    fn of_suites(suites: &[&str], parent: &Path) -> Result<Self> {
         if !Path::new(KEYRING).exists() {
             return Err(format!("{KEYRING} is missing: install the package debian-archive-keyring").into());
         }
         let release = Self { scratch: parent.join(".apt") };
-        for dir in ["lists/partial", "cache/archives/partial", "files", "none"] {
+        for dir in ["lists/partial", "cache/archives/partial", "files/partial", "none"] {
             fs::create_dir_all(release.scratch.join(dir))?;
         }
-        let source = format!("[signed-by={KEYRING}] {} {suite} main", mirror()?);
-        fs::write(release.scratch.join("sources.list"), format!("deb {source}\ndeb-src {source}\n"))?;
+        let archive = format!("[signed-by={KEYRING}] {}", mirror()?);
+        let sources =
+            suites.iter().map(|suite| format!("deb {archive} {suite} main\ndeb-src {archive} {suite} main\n"));
+        fs::write(release.scratch.join("sources.list"), sources.collect::<String>())?;
         fs::write(release.scratch.join("status"), "")?;
         run(release.apt().args(["update", "--error-on=any"]))?;
         Ok(release)
@@ -53,6 +64,29 @@ impl Release {
     /// Unpacks `packages`, without what they depend on, with `dir` as their root.
     pub fn unpack(&self, packages: &[&str], dir: &Path) -> Result {
         run(self.apt().arg("download").args(packages))?;
+        self.extract(dir)
+    }
+
+    /// Unpacks `packages` and all that they depend on, down to the C library.
+    pub fn unpack_with_dependencies(&self, packages: &[&str], dir: &Path) -> Result {
+        let archives = format!("-oDir::Cache::Archives={}", self.scratch.join("files").display());
+        let install = ["install", "--download-only", "--no-install-recommends", "--yes", "-oDebug::NoLocking=true"];
+        run(self.apt().args(install).arg(archives).args(packages))?;
+        self.extract(dir)
+    }
+
+    /// Unpacks the files of one package whose paths, which start with `./`, match a pattern of `tar`.
+    pub fn unpack_files(&self, package: &str, pattern: &str, dir: &Path) -> Result {
+        run(self.apt().args(["download", package]))?;
+        for file in self.downloaded(".deb")? {
+            let script = r#"dpkg-deb --fsys-tarfile "$0" | tar -x -C "$1" --wildcards "$2""#;
+            run(Command::new("sh").args(["-c", script]).arg(&file).arg(dir).arg(pattern))?;
+            fs::remove_file(file)?;
+        }
+        Ok(())
+    }
+
+    fn extract(&self, dir: &Path) -> Result {
         for file in self.downloaded(".deb")? {
             run(Command::new("dpkg-deb").arg("--extract").arg(&file).arg(dir))?;
             fs::remove_file(file)?;

@@ -1,7 +1,7 @@
 //! `cargo xtask cross`: checks the code for other systems, and runs the Direct3D 12 backend under Wine.
 
 mod clippy;
-mod debian;
+pub mod debian;
 mod toolchain;
 mod vkd3d;
 mod wine;
