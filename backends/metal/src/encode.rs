@@ -310,6 +310,11 @@ impl Target for Encoding<'_> {
                     let source = self.buffer(copy.source.buffer).at(copy.source.offset);
                     blit::buffer(encoder, source, self.buffer(copy.target).at(copy.target_offset), copy.source.size);
                 }
+                Blit::Fill(range, byte) => {
+                    let buffer = self.buffer(range.buffer);
+                    let start = buffer.offset + range.offset;
+                    encoder.fillBuffer_range_value(&buffer.block.raw, conv::range(start..start + range.size), *byte);
+                }
                 Blit::BufferToTexture(copy) => blit::to_texture(encoder, self.buffer(copy.buffer).at(0), copy)?,
                 Blit::TextureToBuffer(copy) => blit::from_texture(encoder, self.buffer(copy.buffer).at(0), copy)?,
                 Blit::Texture(source, target) => blit::texture(encoder, source, target)?,

@@ -101,6 +101,7 @@ fn features(raw: &Id<dyn MTLDevice>) -> Features {
         | Features::COMPUTE_QUEUE
         | Features::TRANSFER_QUEUE
         | Features::OCCLUSION_QUERIES
+        | Features::BYTE_FILL
         | Features::SHADER_DRAW_INDEX
         | Features::SHADER_BASE_IDS
         | Features::VERTEX_STORES

@@ -123,6 +123,7 @@ impl<'a, T: Target> Replay<'a, '_, T> {
                 self.enter(Kind::Blit)?;
                 self.target.zero(ranges);
             }
+            Command::FillBuffer { range, word } => self.blit(Blit::Fill(range, word as u8))?,
             Command::CopyBufferToTexture { copy } => self.blit(Blit::BufferToTexture(copy))?,
             Command::CopyTextureToBuffer { copy } => self.blit(Blit::TextureToBuffer(copy))?,
             Command::CopyTexture { source, target } => self.blit(Blit::Texture(source, target))?,

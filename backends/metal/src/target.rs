@@ -67,6 +67,7 @@ pub struct ByteCopy {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Blit {
     Buffer(ByteCopy),
+    Fill(BufferRange, u8),
     BufferToTexture(BufferTextureCopy),
     TextureToBuffer(BufferTextureCopy),
     Texture(TextureRegion, TextureRegion),

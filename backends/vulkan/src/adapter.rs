@@ -180,7 +180,7 @@ impl Adapter {
         self.subgroups =
             Subgroups { stages: v11.subgroup_supported_stages, operations: v11.subgroup_supported_operations };
 
-        let mut features = self.enabled.features();
+        let mut features = self.enabled.features() | Features::BYTE_FILL | Features::WORD_FILL;
         features.set(Features::COMPUTE_QUEUE, self.queues[1].is_some());
         features.set(Features::TRANSFER_QUEUE, self.queues[2].is_some());
         let valid_bits = |(family, _): &(u32, u32)| self.families[*family as usize].timestamp_valid_bits;

@@ -217,6 +217,10 @@ bitflags::bitflags! {
         const VERTEX_STORES = 1 << 61;
         /// Fragment shaders can write memory, and have storage textures.
         const FRAGMENT_STORES = 1 << 62;
+        /// A native [fill](crate::CommandList::fill_buffer) of a buffer with one byte.
+        const BYTE_FILL = 1 << 38;
+        /// The same with any four bytes. It comes with [`BYTE_FILL`](Self::BYTE_FILL).
+        const WORD_FILL = 1 << 39;
         /// [`Primitive::wireframe`](crate::Primitive::wireframe).
         const WIREFRAME = 1 << 8;
         /// [`Primitive::depth_clamp`](crate::Primitive::depth_clamp) and [`DepthBias::clamp`](crate::DepthBias::clamp).

@@ -48,8 +48,13 @@ pub unsafe trait CommandList: Send + 'static {
 
     /// Zeroes ranges that do not overlap, whose offsets and sizes are multiples of 4. It counts as a copy.
     /// Neighbours in native memory should be zeroed by one native command.
-    #[doc(alias = "clear_buffer", alias = "vkCmdFillBuffer")]
+    #[doc(alias = "clear_buffer")]
     unsafe fn zero_buffers(&mut self, ranges: &[BufferRange]);
+
+    /// With [`Features::to_fill`]: sets each word of a range, which is not empty, and whose offset and size are multiples
+    /// of 4. It counts as a copy.
+    #[doc(alias = "vkCmdFillBuffer")]
+    unsafe fn fill_buffer(&mut self, _range: BufferRange, _word: u32) {}
 
     /// Copies texels from a buffer to a texture.
     #[doc(alias = "vkCmdCopyBufferToImage")]
@@ -171,6 +176,13 @@ pub unsafe trait CommandList: Send + 'static {
 
     /// Offers the list's [extensions](crate::extension).
     fn extensions<'a>(&'a mut self, _request: &mut RequestMut<'a>) {}
+}
+
+impl Features {
+    /// What a device needs to [fill a buffer](CommandList::fill_buffer) with a word.
+    pub const fn to_fill(word: u32) -> Self {
+        if word.rotate_left(8) == word { Self::BYTE_FILL } else { Self::WORD_FILL }
+    }
 }
 
 /// How a command list will be used.

@@ -1,5 +1,4 @@
-//! Parallel primitives for [Halcyte](halcyte): fill, reduce, scan, select, histogram, radix sort and
-//! matrix products.
+//! Parallel primitives for [Halcyte](halcyte): reduce, scan, select, histogram, radix sort and matrix products.
 //!
 //! Each takes an encoder and spans of any length from zero up, and can be replayed in a
 //! [`Recording`](halcyte::Recording). They are right at any subgroup size, and no workgroup waits without bound for
@@ -59,7 +58,6 @@ pub use tuning::{Tile, Tuning};
 /// Besides those that it lists, any call can give the errors of [creating a
 /// pipeline](Device::create_compute_pipeline), of [creating a buffer](Device::create_buffer) and of [a
 /// dispatch](halcyte::Encoder::dispatch), and [`Error::Limit`](halcyte::Error::Limit) for a span of 4 GiB or more.
-/// Only [`fill`](Self::fill) takes those.
 #[derive(Clone)]
 pub struct Kernels {
     device: Device,

@@ -98,7 +98,7 @@ impl Kernels {
     fn fill(&self, py: Python<'_>, target: &Span, element: &[u8]) -> Result {
         by_size!(element.len(), T in [4 8 12 16 20 24 28 32 48 64] => {
             let value: T = std::array::from_fn(|word| u32::from_ne_bytes(element.as_chunks().0[word]));
-            self.record(py, &[target], |kernels, encoder, spans| kernels.fill(encoder, spans[0].write()?, value))
+            self.record(py, &[target], |_, encoder, spans| encoder.fill(spans[0].write()?, value))
         })
     }
 

@@ -2,7 +2,7 @@
 //! through stored references. It shares no code with the tracker that it checks.
 //!
 //! It knows the pipelines of `stress.slang` by their labels. A resource labelled [`REFS`] gives references, and the
-//! pipeline that follows them counts as reading every such resource.
+//! pipelines that follow them count as reading every such resource, but for a texture that they write.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -22,8 +22,10 @@ enum Place {
     },
     /// Some of a buffer that gives references.
     RefBuffer,
-    /// All that references reach.
-    AllRefs,
+    /// All that references reach, which leaves out a texture that the command writes.
+    AllRefs {
+        but: Option<TextureId>,
+    },
 }
 
 impl Place {
@@ -32,7 +34,10 @@ impl Place {
             (Self::Texture { id, range, .. }, Self::Texture { id: other, range: its, .. }) => {
                 id == other && range.overlaps(&its)
             }
-            (Self::AllRefs, place) | (place, Self::AllRefs) => !matches!(place, Self::Texture { refs: false, .. }),
+            (Self::AllRefs { but }, place) | (place, Self::AllRefs { but }) => match place {
+                Self::Texture { id, refs, .. } => refs && but != Some(id),
+                _ => true,
+            },
             _ => false,
         }
     }
@@ -106,11 +111,16 @@ impl Known {
             let gives_refs = self.ref_buffers.values().any(|addresses| addresses.contains(&address));
             gives_refs.then_some(Use { place: Place::RefBuffer, access: write, state: State::Storage })
         };
+        let follow = |but| Some(Use { place: Place::AllRefs { but }, access: read, state: State::Read });
         let uses = match self.pipelines.get(&pipeline).map_or("", String::as_str) {
             "mix" => [span(), None],
             "gather" | "points" => [span(), texture(16, false)],
             "convert" => [texture(0, true), texture(8, false)],
-            "follow" => [span(), Some(Use { place: Place::AllRefs, access: read, state: State::Read })],
+            "follow" => [span(), follow(None)],
+            "relay" => match texture(0, true) {
+                written @ Some(Use { place: Place::Texture { id, .. }, .. }) => [written, follow(Some(id))],
+                _ => [None; 2],
+            },
             "blit" => [texture(0, false), None],
             _ => [None; 2],
         };
@@ -328,6 +338,7 @@ impl Notes {
                 return Some(Step::Barrier { before, after, moves: moves.collect() });
             }
             Command::CopyBuffer { target, .. } => known.overwritten(target).into_iter().collect(),
+            Command::FillBuffer { range, .. } => known.overwritten(range.buffer).into_iter().collect(),
             Command::ZeroBuffers { ranges } => {
                 ranges.iter().filter_map(|range| known.overwritten(range.buffer)).collect()
             }

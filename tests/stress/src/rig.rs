@@ -55,6 +55,13 @@ pub struct Follow<'a> {
     pub table: Span<'a, Item>,
 }
 
+#[derive(Args)]
+pub struct Relay<'a> {
+    pub target: RwTexture2D<'a, u32>,
+    pub source: TextureRef<shape::D2, u32>,
+    pub key: u32,
+}
+
 #[derive(Args, Clone, Copy)]
 pub struct Points<'a> {
     pub counter: SpanMut<'a, u32>,
@@ -73,6 +80,7 @@ pub struct Rig {
     pub gather: ComputePipeline<Gather<'static>>,
     pub convert: ComputePipeline<Convert<'static>>,
     pub follow: ComputePipeline<Follow<'static>>,
+    pub relay: ComputePipeline<Relay<'static>>,
     pub points: RenderPipeline<Points<'static>>,
     /// Resources of another device.
     pub foreign: (Buffer<u32>, Texture),
@@ -85,7 +93,9 @@ pub struct Rig {
 fn open(backend: Backend, validation: &Validation) -> Outcome<Box<dyn hal::Device>> {
     if backend == Backend::Null {
         return Ok(Box::new(
-            Null::new().queues().features(Features::TEXTURE_COMPRESSION_BC | Features::INDIRECT_COUNT),
+            Null::new()
+                .queues()
+                .features(Features::TEXTURE_COMPRESSION_BC | Features::INDIRECT_COUNT | Features::BYTE_FILL),
         ));
     }
     Ok(halcyte_testing::open(validation))
@@ -121,6 +131,7 @@ impl Rig {
             gather: device.compute_pipeline::<Gather>(&shader, "gather")?,
             convert: device.compute_pipeline::<Convert>(&shader, "convert")?,
             follow: device.compute_pipeline::<Follow>(&shader, "follow")?,
+            relay: device.compute_pipeline::<Relay>(&shader, "relay")?,
             points,
             foreign: (other.buffer(4)?, other.create_texture(&TextureDesc::d2(Format::R32Uint, 1, 1).attachment())?),
             tally: (device.create_buffer(&BufferDesc::new("tally").shared(), 1)?, AtomicU32::new(0)),

@@ -46,6 +46,13 @@ void follow(uint3 id: SV_DispatchThreadID, uniform Follow args) {
     args.target[id.x] = item.values.get()[id.x] + texelAt(item.texture.get(), uint2(id.x, id.x / 3));
 }
 
+struct Relay { RWTexture2D<uint4>.Handle target; TextureRef<uint4> source; uint key; }
+
+[shader("compute"), numthreads(1, 1, 1)]
+void relay(uint3 id: SV_DispatchThreadID, uniform Relay args) {
+    args.target[id.xy] = texelAt(args.source.get(), id.xy) + args.key;
+}
+
 // Each vertex is a point on the pixel of its own number, so that any draw at all has a simple result.
 struct Points { SpanMut<uint> counter; Texture2D<uint4>.Handle texture; Span<uint> source; uint2 size; uint key; }
 struct Point { float4 position: SV_Position; nointerpolation uint value: VALUE; }

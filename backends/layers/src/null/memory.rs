@@ -117,10 +117,15 @@ impl Objects {
         }
     }
 
-    pub(super) fn zero(&mut self, range: BufferRange) {
+    pub(super) fn fill(&mut self, range: BufferRange, word: u32) {
         if let Some(bytes) = self.range(range) {
             // SAFETY: as in `copy`.
-            unsafe { bytes.start().write_bytes(0, bytes.size as usize) };
+            unsafe {
+                if word == 0 {
+                    return bytes.start().write_bytes(0, bytes.size as usize);
+                }
+                (0..bytes.size as usize / 4).for_each(|at| bytes.start().cast::<u32>().add(at).write_unaligned(word));
+            }
         }
     }
 }

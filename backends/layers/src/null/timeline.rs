@@ -13,7 +13,7 @@ enum Step {
     Start(u64),
     Wait(Queue, u64),
     Copy(BufferRange, BufferRange),
-    Zero(BufferRange),
+    Fill(BufferRange, u32),
     Signal(u64),
 }
 
@@ -26,7 +26,13 @@ pub(super) struct Timeline {
 }
 
 pub(super) fn has_effect(command: &Command<'_>) -> bool {
-    matches!(command, Command::CopyBuffer { .. } | Command::ZeroBuffers { .. } | Command::ResolveQueries { .. })
+    matches!(
+        command,
+        Command::CopyBuffer { .. }
+            | Command::ZeroBuffers { .. }
+            | Command::FillBuffer { .. }
+            | Command::ResolveQueries { .. }
+    )
 }
 
 impl Timeline {
@@ -47,9 +53,10 @@ impl Timeline {
                 Command::CopyBuffer { source, target, target_offset } => {
                     self.steps.push_back(Step::Copy(source, BufferRange::new(target, target_offset, source.size)));
                 }
-                Command::ZeroBuffers { ranges } => self.steps.extend(ranges.iter().copied().map(Step::Zero)),
+                Command::ZeroBuffers { ranges } => self.steps.extend(ranges.iter().map(|&range| Step::Fill(range, 0))),
+                Command::FillBuffer { range, word } => self.steps.push_back(Step::Fill(range, word)),
                 Command::ResolveQueries { queries, buffer, offset, .. } => {
-                    self.steps.push_back(Step::Zero(BufferRange::new(buffer, offset, 8 * queries.len() as u64)));
+                    self.steps.push_back(Step::Fill(BufferRange::new(buffer, offset, 8 * queries.len() as u64), 0));
                 }
                 _ => {}
             }
@@ -73,7 +80,7 @@ impl NullState {
             Some(Step::Wait(other, value)) if self.timelines[other as usize].reached < value => return false,
             Some(Step::Start(_) | Step::Wait(..)) => {}
             Some(Step::Copy(source, target)) => self.objects.copy(source, target),
-            Some(Step::Zero(range)) => self.objects.zero(range),
+            Some(Step::Fill(range, word)) => self.objects.fill(range, word),
             Some(Step::Signal(value)) => self.timelines[queue].reached = value,
         }
         self.timelines[queue].steps.pop_front();

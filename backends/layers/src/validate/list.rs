@@ -281,6 +281,13 @@ impl<'a> Checker<'a> {
                 aligned("a size", range.size, 4)?;
                 self.buffer(range, Use::COPY_TARGET)
             }),
+            Command::FillBuffer { range, word } => {
+                descs::has(self.info, Features::to_fill(word))?;
+                ensure!(range.size > 0, "the range is empty");
+                aligned("an offset", range.offset, 4)?;
+                aligned("a size", range.size, 4)?;
+                self.buffer(range, Use::COPY_TARGET)
+            }
             Command::CopyBufferToTexture { ref copy } => {
                 self.buffer_and_texture(copy, Use::read(Access::COPY_READ), Use::COPY_TARGET)
             }

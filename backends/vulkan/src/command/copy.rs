@@ -65,12 +65,16 @@ impl CommandList {
             (buffer.raw, buffer.offset + range.offset, buffer.offset + end, buffer.offset + padded)
         }));
         merge_fills(&mut self.fills);
-        let aligned = self.shared.adapter.workarounds.contains(Workarounds::ALIGNED_FILLS);
         for &(buffer, start, end, _) in &self.fills {
-            let split = if aligned && end - start >= 4096 { start.next_multiple_of(16) } else { start };
-            for part in [start..split, split..end].into_iter().filter(|part| !part.is_empty()) {
-                unsafe { self.shared.raw.cmd_fill_buffer(self.raw, buffer, part.start, part.end - part.start, 0) };
-            }
+            unsafe { self.record_fill(buffer, start, end, 0) };
+        }
+    }
+
+    pub(super) unsafe fn record_fill(&self, buffer: vk::Buffer, start: u64, end: u64, word: u32) {
+        let aligned = self.shared.adapter.workarounds.contains(Workarounds::ALIGNED_FILLS);
+        let split = if aligned && end - start >= 4096 { start.next_multiple_of(16) } else { start };
+        for part in [start..split, split..end].into_iter().filter(|part| !part.is_empty()) {
+            unsafe { self.shared.raw.cmd_fill_buffer(self.raw, buffer, part.start, part.end - part.start, word) };
         }
     }
 

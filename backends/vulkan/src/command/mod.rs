@@ -282,6 +282,13 @@ unsafe impl hal::CommandList for CommandList {
         unsafe { self.record_zeroing(ranges) }
     }
 
+    unsafe fn fill_buffer(&mut self, range: BufferRange, word: u32) {
+        unsafe {
+            let (buffer, start) = locate(range.buffer, range.offset);
+            self.record_fill(buffer, start, start + range.size, word);
+        }
+    }
+
     unsafe fn copy_buffer_to_texture(&mut self, copy: &BufferTextureCopy) {
         unsafe { self.record_upload(copy) }
     }

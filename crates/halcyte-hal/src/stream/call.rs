@@ -22,7 +22,7 @@ calls! {
     MergePipelineCache CreateQuerySet DestroyQuerySet CreateCommandList Submit Reached Wait Memory AllocatedBytes
     ShaderStatistics
     // CommandList
-    Begin End Barrier CopyBuffer ZeroBuffers CopyBufferToTexture CopyTextureToBuffer CopyTexture Dispatch
+    Begin End Barrier CopyBuffer ZeroBuffers FillBuffer CopyBufferToTexture CopyTextureToBuffer CopyTexture Dispatch
     DispatchIndirect BeginRenderPass EndRenderPass SetViewport SetScissor SetStencilReference SetBlendConstant
     SetIndexBuffer Draw DrawIndexed MultiDraw DrawIndirect ResetQueries WriteTimestamp BeginOcclusionQuery EndOcclusionQuery
     ResolveQueries BeginStatisticsQuery EndStatisticsQuery ResolveStatistics PushDebugGroup PopDebugGroup

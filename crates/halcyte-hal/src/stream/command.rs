@@ -173,6 +173,7 @@ commands! {
         Barrier barrier([*] barrier: Barrier<'a>);
         CopyBuffer copy_buffer(source: BufferRange, target: BufferId, target_offset: u64);
         ZeroBuffers zero_buffers(ranges: &'a [BufferRange]);
+        FillBuffer fill_buffer(range: BufferRange, word: u32);
         CopyBufferToTexture copy_buffer_to_texture([*] copy: BufferTextureCopy);
         CopyTextureToBuffer copy_texture_to_buffer([*] copy: BufferTextureCopy);
         CopyTexture copy_texture([*] source: TextureRegion, [*] target: TextureRegion);

@@ -175,8 +175,8 @@ impl Kernels {
             sides.reverse();
         }
         if passes % 2 == 1 {
-            self.fill.repeat(&self.device, encoder, other_keys.into(), keys)?;
-            self.fill.repeat(&self.device, encoder, other_values.into(), values)?;
+            self.fill.copy(&self.device, encoder, other_keys.into(), keys)?;
+            self.fill.copy(&self.device, encoder, other_values.into(), values)?;
         }
         Ok(())
     }

@@ -3,7 +3,6 @@
 mod collectives;
 mod common;
 mod costs;
-mod fill;
 mod gemm;
 mod histogram;
 mod metal;

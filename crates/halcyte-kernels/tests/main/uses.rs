@@ -12,11 +12,11 @@ pub fn record_all(kernels: &mut Kernels, encoder: &mut Encoder, memory: SpanMut<
     let len = memory.len() / 5;
     let [input, sorted, sums, kept, rest] =
         std::array::from_fn(|part| memory.slice(part * len..(part + 1) * len).unwrap());
-    kernels.fill(encoder, sorted, 5)?;
+    encoder.fill(sorted, 5)?;
     kernels.select(encoder, input.into(), (Compare::Greater, 1 << 30), sorted, rest.slice(..1)?)?;
     kernels.sort(encoder, sorted, Sort::DESCENDING)?;
     kernels.inclusive_scan(encoder, sorted.into(), sums, Op::Sum)?;
-    kernels.fill(encoder, kept, 1)?;
+    encoder.fill(kept, 1)?;
     kernels.exclusive_scan(encoder, kept.into(), kept, Op::Sum)?;
     kernels.reduce(encoder, input.into(), rest.slice(1..2)?, Op::Sum)?;
     kernels.histogram(encoder, input.cast::<f32>()?.into(), 1.0..2.0, rest.slice(2..3)?)

@@ -1,4 +1,4 @@
-//! Copies, writes and clears of buffers.
+//! Copies and writes of buffers.
 
 use super::Recorder;
 use crate::args::as_bytes;
@@ -151,45 +151,6 @@ impl Encoder {
                     target.offset,
                 )
             };
-        }
-        Ok(())
-    }
-
-    /// Clears a span: sets every byte to zero.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::WrongDevice`] or [`Error::WrongQueue`] for a resource that this encoder cannot use.
-    #[doc(alias("clear_buffer", "vkCmdFillBuffer"))]
-    pub fn clear<T: Data>(&mut self, target: SpanMut<'_, T>) -> Result<()> {
-        self.clear_bytes(target.bytes)
-    }
-
-    pub(crate) fn clear_bytes(&mut self, target: UntypedSpan<'_>) -> Result<()> {
-        let (core, recorder) = self.parts();
-        let access = recorder.copy_end(&target, true)?;
-        if target.size == 0 {
-            return Ok(());
-        }
-        // Whole words are cleared natively, and the bytes on either side by copying.
-        let head = (target.offset.next_multiple_of(4) - target.offset).min(target.size);
-        let words = (target.size - head) & !3;
-        let ends = [target.part(0, head), target.part(head + words, target.size - head - words)];
-        let zeros = (words < target.size).then(|| recorder.cmd().upload.belt.stage(core, 4, 4)).transpose()?.map(
-            |(piece, bytes)| {
-                bytes.fill(0);
-                piece
-            },
-        );
-        let list = recorder.synchronize(&[access], ImplicitReads::None);
-        // SAFETY: the three ranges lie apart inside the target, which the barrier orders, and the words are aligned.
-        unsafe {
-            if words > 0 {
-                list.zero_buffers(&[target.part(head, words).hal()]);
-            }
-            for (end, zeros) in ends.iter().filter(|end| end.size > 0).filter_map(|end| Some((end, zeros?))) {
-                list.copy_buffer(zeros.part(0, end.size), end.buffer.id(), end.offset);
-            }
         }
         Ok(())
     }

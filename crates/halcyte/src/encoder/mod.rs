@@ -9,6 +9,7 @@ mod copy;
 mod dispatch_run;
 pub(crate) mod draw_run;
 mod external;
+mod fill;
 mod gaps;
 mod open_pass;
 mod packed;

@@ -8,6 +8,7 @@ mod counts;
 mod debug;
 mod drawing;
 mod faults;
+mod fill;
 mod hazards;
 mod indirect;
 mod languages;

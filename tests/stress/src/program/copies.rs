@@ -40,6 +40,20 @@ impl Program<'_> {
         Ok(())
     }
 
+    pub(super) fn fill(&mut self, encoder: &mut Encoder, script: &mut Script) -> Outcome {
+        let (len, [a, b, c, _]) = (6 * self.rng.usize(..12), self.rng.u32(..).to_le_bytes());
+        let target = self.slice(script.queue, len)?;
+        // Those whose bytes do not repeat within a word are copied.
+        let pattern = match self.rng.u32(..3) {
+            0 => encoder.fill(target.span_mut()?, a).map(|()| vec![a]),
+            1 => encoder.fill(target.span_mut()?, [a, b]).map(|()| vec![a, b]),
+            _ => encoder.fill(target.span_mut()?, [a, b, c]).map(|()| vec![a, b, c]),
+        }?;
+        let (data, target) = (pattern.repeat(len / pattern.len()), target.bytes);
+        script.then(move |model| model.bytes_mut(target).copy_from_slice(&known(&data)));
+        Ok(())
+    }
+
     pub(super) fn read(&mut self, encoder: &mut Encoder, script: &mut Script) -> Outcome {
         let source = self.any_slice(script.queue)?;
         let (readback, source) = (encoder.read(source.span()?), source.bytes);

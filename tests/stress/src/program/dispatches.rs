@@ -5,13 +5,27 @@ use halcyte::{Encoder, Format, TextureUsage};
 use super::resources::{Slice, WORDS};
 use super::{Program, Script};
 use crate::Outcome;
-use crate::model::{Bytes, Model, known, word};
-use crate::rig::{Convert, Follow, GROUP, Gather, Item, MOST_GROUPS, Mix, Spilled};
+use crate::model::{Bytes, Model, Texels, known, word};
+use crate::rig::{Convert, Follow, GROUP, Gather, Item, MOST_GROUPS, Mix, Relay, Spilled};
 
 fn mix(model: &mut Model, source: Bytes, target: Bytes, key: u32, groups: u32) {
     let source = model.bytes(source);
     let value = |index| Some(word(&source, index)?.wrapping_mul(3).wrapping_add(key).wrapping_add(index as u32));
     model.shade(target, groups as usize * GROUP, value);
+}
+
+/// Sets each texel of `target` to `key` more than what `texel` gives for its position.
+fn convert(model: &mut Model, target: &Texels, key: u32, texel: impl Fn(usize, usize) -> Option<u32>) {
+    let [width, height, _] = target.size.map(|side| side as usize);
+    for number in 0..width * height {
+        model.set_texel(target, number, texel(number % width, number / width).map(|texel| texel.wrapping_add(key)));
+    }
+}
+
+/// Whether a reference is sure to reach its resource, in a command that was recorded at some step or is replayed. What
+/// was dropped before that may or may not have been reclaimed.
+fn is_held(recorded: Option<u32>, dropped: Option<u32>) -> bool {
+    dropped.is_none_or(|dropped| recorded.is_some_and(|recorded| recorded < dropped))
 }
 
 impl Program<'_> {
@@ -91,11 +105,29 @@ impl Program<'_> {
         encoder.dispatch(&self.rig.convert, &args, target.texels.size)?;
         let (source, target) = (source.texels, target.texels);
         script.then(move |model| {
-            let (picture, [width, height, _]) = (model.picture(&source), target.size.map(|side| side as usize));
-            for number in 0..width * height {
-                let texel = picture.at(number % width, number / width);
-                model.set_texel(&target, number, texel.map(|texel| texel.wrapping_add(key)));
-            }
+            let picture = model.picture(&source);
+            convert(model, &target, key, |x, y| picture.at(x, y));
+        });
+        Ok(())
+    }
+
+    /// As `convert`, but through a reference, which is often to the very texture that is written.
+    pub(super) fn relay(&mut self, encoder: &mut Encoder, script: &mut Script) -> Outcome {
+        let target = self.cell(script.queue, Some((Format::R32Uint, TextureUsage::STORAGE)), None)?;
+        let (view, target, key, own) = (target.view()?, target.texels, self.rng.u32(..), self.one_in(3));
+        let mut sources = self.resources.texture_refs.clone();
+        sources.retain(|(texels, _)| !own || texels.texture == target.texture);
+        let (source, reference) = self.rng.choice(sources).unzip();
+        let args = Relay { target: view.storage(), source: reference.unwrap_or_default(), key };
+        encoder.dispatch(&self.rig.relay, &args, target.size)?;
+        let (source, recorded) =
+            (source.filter(|source| source.texture != target.texture), script.once.then_some(self.step));
+        script.then(move |model| {
+            let sure = source.is_none_or(|texels| is_held(recorded, model.dropped_textures[texels.texture]));
+            let picture = source.map(|texels| model.picture(&texels));
+            convert(model, &target, key, |x, y| {
+                picture.as_ref().map_or(Some(0), |picture| picture.at(x, y)).filter(|_| sure)
+            });
         });
         Ok(())
     }
@@ -115,10 +147,7 @@ impl Program<'_> {
         let (values, texture, target) = (values.unzip().0, texture.unzip().0, target.bytes);
         let recorded = script.once.then_some(self.step);
         script.then(move |model| {
-            // What was dropped before the command was recorded may or may not have been reclaimed.
-            let held = |dropped: Option<u32>| {
-                dropped.is_none_or(|dropped| recorded.is_some_and(|recorded| recorded < dropped))
-            };
+            let held = |dropped| is_held(recorded, dropped);
             let sure = values.is_none_or(|buffer| held(model.dropped_buffers[buffer]))
                 && texture.is_none_or(|texels| held(model.dropped_textures[texels.texture]));
             let values = values.map_or(Vec::new(), |buffer| model.buffers[buffer].clone());

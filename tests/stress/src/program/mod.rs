@@ -148,10 +148,11 @@ impl<'r> Program<'r> {
 
     fn command(&mut self, encoder: &mut Encoder, script: &mut Script) -> Outcome {
         // Each with the least able queue that can do it.
-        let commands: [(Queue, &str, Command<'r>); 26] = [
+        let commands: [(Queue, &str, Command<'r>); 28] = [
             (Queue::Transfer, "write", Self::write),
             (Queue::Transfer, "copy", Self::copy),
             (Queue::Transfer, "clear", Self::clear),
+            (Queue::Transfer, "fill", Self::fill),
             (Queue::Transfer, "read", Self::read),
             (Queue::Transfer, "write_texture", Self::write_texture),
             (Queue::Transfer, "copy_to_texture", Self::copy_to_texture),
@@ -170,6 +171,7 @@ impl<'r> Program<'r> {
             (Queue::Compute, "gather", Self::gather),
             (Queue::Compute, "convert", Self::convert),
             (Queue::Main, "follow", Self::follow),
+            (Queue::Main, "relay", Self::relay),
             (Queue::Main, "pass", Self::whole_pass),
             (Queue::Main, "split pass", Self::split_pass),
             (Queue::Main, "depth pass", Self::depth_pass),

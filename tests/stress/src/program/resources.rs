@@ -196,7 +196,7 @@ impl Program<'_> {
         }
         let drawn = usage.contains(TextureUsage::ATTACHMENT) || !format.has(Aspect::Color);
         let owner = self.owner(queue).filter(|&queue| queue == Queue::Main || !drawn);
-        let refs = owner == Some(Queue::Main) && usage == TextureUsage::SAMPLED && !drawn;
+        let refs = owner == Some(Queue::Main) && (usage == TextureUsage::SAMPLED && !drawn || self.rng.bool());
         let mut desc = match dimension {
             TextureDimension::D1 => TextureDesc::d1(format, width),
             TextureDimension::D3 => TextureDesc::d3(format, width, height, depth),
