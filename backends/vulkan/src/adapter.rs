@@ -163,6 +163,10 @@ impl Adapter {
             .saturating_sub(BESIDE_HEAP)
             .min(total - limits.max_storage_views)
             .min(500_000);
+        if self.workarounds.contains(Workarounds::SMALL_HEAP) {
+            limits.max_sampled_views = limits.max_sampled_views.min(1 << 15);
+            limits.max_storage_views = limits.max_storage_views.min(1 << 13);
+        }
         if self.enabled.v10.features.sampler_anisotropy == vk::TRUE {
             limits.max_anisotropy = native.max_sampler_anisotropy as u32;
         }
@@ -196,6 +200,11 @@ impl Adapter {
         );
         if !v13.required_subgroup_size_stages.contains(Stages::COMPUTE) {
             features.remove(Features::SUBGROUP_SIZE_CONTROL);
+        }
+        if self.workarounds.contains(Workarounds::NO_COMPRESSED_FORMATS) {
+            features -= Features::TEXTURE_COMPRESSION_BC
+                | Features::TEXTURE_COMPRESSION_ETC2
+                | Features::TEXTURE_COMPRESSION_ASTC;
         }
         if self.workarounds.contains(Workarounds::NO_DRAW_INDEX) {
             features.remove(Features::SHADER_DRAW_INDEX);

@@ -227,6 +227,11 @@ impl FeatureSet {
 
         let optional = OPTIONAL.iter().filter(|&&name| self.has(name) && (surfaces || name != khr::swapchain::NAME));
         wanted.extensions.extend(optional.copied().map(CString::from));
+        // ANV has the extension without flexible dimensions. Once it is enabled, their limit of 0 holds for every matrix.
+        if !wanted.features().contains(Features::COOPERATIVE_MATRIX_2) {
+            wanted.extensions.retain(|name| **name != *matrices::MATRIX_2);
+            wanted.matrix_2 = Default::default();
+        }
         if RAYS.iter().all(|name| self.has(name)) {
             take!(structures: acceleration_structure);
             take!(ray_query: ray_query);
@@ -335,6 +340,14 @@ mod tests {
         assert!(wanted.has(khr::portability_subset::NAME));
         assert_eq!(wanted.portability.mutable_comparison_samplers, vk::TRUE);
         assert!(FeatureSet::default().wanted(true).extensions.is_empty());
+    }
+
+    #[test]
+    fn the_second_extension_of_cooperative_matrices_is_left_out_where_only_part_of_it_is_offered() {
+        let mut offered = FeatureSet { extensions: vec![matrices::MATRIX_2.into()], ..Default::default() };
+        offered.matrix_2.cooperative_matrix_conversions = vk::TRUE;
+        let wanted = offered.wanted(true);
+        assert!(!wanted.has(matrices::MATRIX_2) && wanted.matrix_2.cooperative_matrix_conversions == vk::FALSE);
     }
 
     #[test]

@@ -38,6 +38,10 @@ bitflags::bitflags! {
         const MASKED_CLEARS = 1 << 12;
         /// `SV_DrawIndex` is not offered, though the driver claims `shaderDrawParameters`.
         const NO_DRAW_INDEX = 1 << 20;
+        /// No compressed format is offered.
+        const NO_COMPRESSED_FORMATS = 1 << 21;
+        /// The heap has room for 32,768 sampled and 8,192 storage views.
+        const SMALL_HEAP = 1 << 22;
     }
 }
 
@@ -89,6 +93,14 @@ const TABLE: &[Row] = &[
             .union(Workarounds::ENDLESS_COUNTS)
             .union(Workarounds::GUARDED_LOADS)
             .union(Workarounds::UNUSED_COLOR),
+    },
+    // Seen in Chromium 156. It decompresses textures only before a draw, so a dispatch reads zeros from them. And to find
+    // them, each draw looks at every entry of the heap.
+    Row {
+        vendor: 0x1ae0,
+        driver: vk::DriverId::GOOGLE_SWIFTSHADER,
+        versions: 0..=u32::MAX,
+        apply: Workarounds::NO_COMPRESSED_FORMATS.union(Workarounds::SMALL_HEAP),
     },
     // By its release notes, MoltenVK cannot translate `DrawIndex` before 1.4.2, which it numbers 10402.
     Row { vendor: ANY_VENDOR, driver: vk::DriverId::MOLTENVK, versions: 0..=10401, apply: Workarounds::NO_DRAW_INDEX },
