@@ -332,6 +332,13 @@ pub fn blend(state: &RenderState) -> D3D12_BLEND_DESC {
         let blend = target.and_then(|target| target.blend);
         let Blend { color, alpha } =
             blend.unwrap_or(Blend::both(BlendEquation::add(BlendFactor::One, BlendFactor::Zero)));
+        // These two ignore their factors, and the debug layer warns of any but ones.
+        let [color, alpha] = [color, alpha].map(|mut equation| {
+            if matches!(equation.op, BlendOp::Min | BlendOp::Max) {
+                (equation.src, equation.dst) = (BlendFactor::One, BlendFactor::One);
+            }
+            equation
+        });
         D3D12_RENDER_TARGET_BLEND_DESC {
             BlendEnable: blend.is_some().into(),
             LogicOpEnable: false.into(),
@@ -396,6 +403,18 @@ pub fn color_space(space: ColorSpace) -> DXGI_COLOR_SPACE_TYPE {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_min_and_max_lose_their_blend_factors() {
+        let sum = BlendEquation::add(BlendFactor::SrcAlpha, BlendFactor::Zero);
+        let [min, max] = [BlendOp::Min, BlendOp::Max].map(|op| BlendEquation { op, ..sum });
+        let targets = [Blend { color: min, alpha: sum }, Blend { color: sum, alpha: max }]
+            .map(|blend| ColorTarget::new(Format::Rgba8Unorm).blend(blend));
+        let native = blend(&targets.into_iter().fold(RenderState::default(), RenderState::color)).RenderTarget;
+        let factors = native.map(|each| [[each.SrcBlend, each.DestBlend], [each.SrcBlendAlpha, each.DestBlendAlpha]]);
+        let (ones, kept) = ([D3D12_BLEND_ONE; 2], [D3D12_BLEND_SRC_ALPHA, D3D12_BLEND_ZERO]);
+        assert_eq!(factors[..2], [[ones, kept], [kept, ones]]);
+    }
 
     #[test]
     fn the_plain_states_have_the_values_of_the_native_ones() {
