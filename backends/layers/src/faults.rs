@@ -53,6 +53,7 @@ fn allocates(call: Call) -> bool {
             | CreateComputePipelines
             | CreateRenderPipelines
             | CreateMeshPipelines
+            | CreateRayPipelines
             | CreateBindGroupLayout
             | CreatePipelineLayout
             | CreateBindGroup

@@ -23,6 +23,7 @@ impl Refusal for Vec<MemoryHeap> {}
 impl Refusal for BindingLimits {}
 impl Refusal for MeshLimits {}
 impl Refusal for RayLimits {}
+impl Refusal for RayPipelineLimits {}
 impl Refusal for StructureSizes {}
 
 impl<T> Refusal for Result<T> {
@@ -156,6 +157,7 @@ layer! {
             self.pass_on::<dyn BindGroups>(self, request);
             self.pass_on::<dyn MeshShading>(self, request);
             self.pass_on::<dyn RayQueries>(self, request);
+            self.pass_on::<dyn RayPipelines>(self, request);
             self.pass_on::<dyn Presentation>(self, request);
         }
     } {
@@ -220,6 +222,14 @@ layer! {
         StructureSizes: @unsafe fn structure_sizes(geometry: &Geometry<'_>, flags: BuildFlags) -> StructureSizes;
         CreateStructure: @unsafe fn create_structure(label: &str, level: Level, buffer: BufferId) -> Result<Structure>;
         DestroyStructure: @unsafe fn destroy_structure(structure: StructureId);
+    }
+
+    impl RayPipelines via offered::<dyn RayPipelines> {} {
+        RayPipelineLimits: fn ray_pipeline_limits() -> RayPipelineLimits;
+        CreateRayPipelines:
+            @unsafe fn create_ray_pipelines(descs: &[RayPipelineDesc<'_>]) -> Vec<Result<PipelineId>> where descs;
+        ShaderGroupHandles:
+            @unsafe fn shader_group_handles(pipeline: PipelineId, count: u32) -> Result<Vec<ShaderGroupHandle>>;
     }
 
     impl Presentation via offered::<dyn Presentation> {} {

@@ -145,7 +145,7 @@ impl Stats {
                 Call::DrawMesh,
                 Call::DrawMeshIndirect,
             ]),
-            dispatches: sum(&[Call::Dispatch, Call::DispatchIndirect]),
+            dispatches: sum(&[Call::Dispatch, Call::DispatchIndirect, Call::TraceRays, Call::TraceRaysIndirect]),
             submits: sum(&[Call::Submit]),
             buffers: live[Kind::Buffer as usize],
             upload_buffers: live[Kind::Upload as usize],
@@ -329,6 +329,10 @@ unsafe impl Layer for StatsLayer {
 
     unsafe fn create_mesh_pipelines(&self, descs: &[MeshPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
         self.pipelines(offered::<dyn MeshShading>(self.inner()).create_mesh_pipelines(descs))
+    }
+
+    unsafe fn create_ray_pipelines(&self, descs: &[RayPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
+        self.pipelines(offered::<dyn RayPipelines>(self.inner()).create_ray_pipelines(descs))
     }
 
     unsafe fn create_structure(&self, label: &str, level: Level, buffer: BufferId) -> Result<Structure> {

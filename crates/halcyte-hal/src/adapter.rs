@@ -264,6 +264,8 @@ bitflags::bitflags! {
         const MESH_SHADERS = 1 << 27;
         /// Acceleration structures and ray queries.
         const RAY_QUERIES = 1 << 28;
+        /// Acceleration structures and ray-tracing pipelines.
+        const RAY_TRACING_PIPELINES = 1 << 56;
         /// Ray queries give the vertices of the triangle that they hit.
         const RAY_POSITION_FETCH = 1 << 48;
         /// [`QueryKind::Statistics`](crate::QueryKind::Statistics), on the main queue.

@@ -19,9 +19,9 @@ bitflags::bitflags! {
         const FRAGMENT_READ = 1 << 4;
         /// A fragment shader writes.
         const FRAGMENT_WRITE = 1 << 5;
-        /// A compute shader reads.
+        /// A compute or ray-tracing shader reads.
         const COMPUTE_READ = 1 << 6;
-        /// A compute shader writes.
+        /// A compute or ray-tracing shader writes.
         const COMPUTE_WRITE = 1 << 7;
         /// A colour attachment is loaded, cleared, drawn to, resolved or stored.
         const COLOR = 1 << 8;

@@ -29,6 +29,23 @@ pub enum Stage {
     Task,
     /// Makes vertices and primitives in workgroups.
     Mesh,
+    /// A ray generation shader, which starts the rays of a ray-tracing pipeline.
+    RayGeneration,
+    /// Runs for a ray that hits nothing.
+    Miss,
+    /// Runs for a ray's nearest hit.
+    ClosestHit,
+    /// Accepts or ignores each hit on geometry that is not opaque.
+    AnyHit,
+    /// Finds the hits inside a box.
+    Intersection,
+}
+
+impl Stage {
+    /// Whether it is a stage of a ray-tracing pipeline.
+    pub const fn is_ray_tracing(self) -> bool {
+        matches!(self, Self::RayGeneration | Self::Miss | Self::ClosestHit | Self::AnyHit | Self::Intersection)
+    }
 }
 
 /// One compiled entry point. The code is valid, is in the device's format, follows the [`abi`](crate::abi), and needs

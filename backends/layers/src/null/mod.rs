@@ -354,8 +354,11 @@ unsafe impl Device for Null {
         if self.info.features.contains(Features::MESH_SHADERS) {
             request.offer::<dyn MeshShading>(self);
         }
-        if self.info.features.contains(Features::RAY_QUERIES) {
+        if self.info.features.intersects(STRUCTURE_FEATURES) {
             request.offer::<dyn RayQueries>(self);
+        }
+        if self.info.features.contains(Features::RAY_TRACING_PIPELINES) {
+            request.offer::<dyn RayPipelines>(self);
         }
         if self.presentation {
             request.offer::<dyn Presentation>(self);
@@ -429,6 +432,21 @@ unsafe impl MeshShading for Null {
 
     unsafe fn create_mesh_pipelines(&self, descs: &[MeshPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
         self.pipelines(descs.len())
+    }
+}
+
+// SAFETY: nothing runs.
+unsafe impl RayPipelines for Null {
+    fn ray_pipeline_limits(&self) -> RayPipelineLimits {
+        RayPipelineLimits::default()
+    }
+
+    unsafe fn create_ray_pipelines(&self, descs: &[RayPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
+        self.pipelines(descs.len())
+    }
+
+    unsafe fn shader_group_handles(&self, _pipeline: PipelineId, count: u32) -> Result<Vec<ShaderGroupHandle>> {
+        Ok(vec![ShaderGroupHandle::default(); count as usize])
     }
 }
 

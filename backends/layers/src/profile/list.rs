@@ -94,7 +94,10 @@ unsafe impl Recorder for TimedList {
     unsafe fn record(&mut self, command: Command<'_>) {
         let call = command.call();
         match &command {
-            Command::Dispatch { pipeline, .. } | Command::DispatchIndirect { pipeline, .. } => {
+            Command::Dispatch { pipeline, .. }
+            | Command::DispatchIndirect { pipeline, .. }
+            | Command::TraceRays { pipeline, .. }
+            | Command::TraceRaysIndirect { pipeline, .. } => {
                 let label = lock(&self.shared.labels).get(pipeline).cloned().unwrap_or_default();
                 self.mark(Some((ProfileKind::Dispatch, label)));
             }
@@ -111,7 +114,11 @@ unsafe impl Recorder for TimedList {
         }
         command.record(&mut *self.inner);
         match call {
-            Call::Dispatch | Call::DispatchIndirect | Call::PopDebugGroup => self.mark(None),
+            Call::Dispatch
+            | Call::DispatchIndirect
+            | Call::TraceRays
+            | Call::TraceRaysIndirect
+            | Call::PopDebugGroup => self.mark(None),
             Call::EndRenderPass if !self.suspends => {
                 self.can_time = true;
                 self.mark(None);

@@ -15,7 +15,7 @@ use std::io::{Seek, Write};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use halcyte_hal::extension::Request;
+use halcyte_hal::extension::{RayPipelineDesc, RayPipelines, Request};
 use halcyte_hal::*;
 
 use self::flight::Flights;
@@ -45,6 +45,19 @@ struct Shared {
     /// The labels of compute pipelines.
     labels: Mutex<HashMap<PipelineId, Arc<str>>>,
     ended: Mutex<HashMap<CommandsId, Arc<Ended>>>,
+}
+
+impl Shared {
+    /// Remembers the label of each of these pipelines that was created.
+    fn note_labels<'a>(
+        &self,
+        results: Vec<Result<PipelineId>>,
+        labels: impl Iterator<Item = &'a str>,
+    ) -> Vec<Result<PipelineId>> {
+        let labels = results.iter().zip(labels).filter_map(|(id, text)| Some((*id.as_ref().ok()?, label(text))));
+        lock(&self.labels).extend(labels);
+        results
+    }
 }
 
 impl Profiler {
@@ -121,10 +134,12 @@ unsafe impl Layer for Profiler {
     }
 
     unsafe fn create_compute_pipelines(&self, descs: &[ComputePipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
-        let results = self.inner().create_compute_pipelines(descs);
-        let labels = results.iter().zip(descs).filter_map(|(id, desc)| Some((*id.as_ref().ok()?, label(desc.label))));
-        lock(&self.shared.labels).extend(labels);
-        results
+        self.shared.note_labels(self.inner().create_compute_pipelines(descs), descs.iter().map(|desc| desc.label))
+    }
+
+    unsafe fn create_ray_pipelines(&self, descs: &[RayPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
+        let results = crate::forward::offered::<dyn RayPipelines>(self.inner()).create_ray_pipelines(descs);
+        self.shared.note_labels(results, descs.iter().map(|desc| desc.label))
     }
 
     unsafe fn destroy_pipeline(&self, pipeline: PipelineId) {

@@ -11,10 +11,10 @@ use super::bindings;
 use super::descs::{self, of};
 use super::list::ValidateList;
 use super::objects::{Id, Kind, Serial, Texture, name};
-use super::ray;
 use super::replay::replay;
 use super::surface::ValidateSurface;
 use super::{Call, Check, Shared};
+use super::{ray, ray_pipeline};
 use crate::forward::offered;
 use crate::{Layer, Recorder};
 
@@ -387,6 +387,19 @@ unsafe impl Layer for ValidateLayer {
             (name("pipeline", desc.label), inputs.map(|inputs| Kind::Render(desc.state.clone(), groups, inputs)))
         };
         self.pipelines(Call::CreateMeshPipelines, descs, describe, |descs| mesh.create_mesh_pipelines(descs))
+    }
+
+    unsafe fn create_ray_pipelines(&self, descs: &[RayPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
+        let rays = offered::<dyn RayPipelines>(self.inner());
+        let limits = rays.ray_pipeline_limits();
+        let describe = |desc: &RayPipelineDesc<'_>| (name("pipeline", desc.label), ray_pipeline::desc(&limits, desc));
+        self.pipelines(Call::CreateRayPipelines, descs, describe, |descs| rays.create_ray_pipelines(descs))
+    }
+
+    unsafe fn shader_group_handles(&self, pipeline: PipelineId, count: u32) -> Result<Vec<ShaderGroupHandle>> {
+        let check = self.0.registry().get(Id::Pipeline(pipeline)).and_then(|(_, it)| ray_pipeline::handles(it, count));
+        self.0.report(Call::ShaderGroupHandles, check)?;
+        self.0.watch(offered::<dyn RayPipelines>(self.inner()).shader_group_handles(pipeline, count))
     }
 
     unsafe fn structure_sizes(&self, geometry: &Geometry<'_>, flags: BuildFlags) -> StructureSizes {

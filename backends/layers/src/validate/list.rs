@@ -326,6 +326,11 @@ impl<'a> Checker<'a> {
                 self.compacted_sizes(structures, buffer, offset)
             }
             Command::CompactStructure { source, target } => self.compact(source, target),
+            Command::TraceRays { pipeline, args, ref table, size } => self.trace(pipeline, args, table, Some(size)),
+            Command::TraceRaysIndirect { pipeline, args, ref table, buffer, offset } => {
+                self.indirect(buffer, offset, 12)?;
+                self.trace(pipeline, args, table, None)
+            }
             Command::PushDebugGroup { .. } => self.step(Step::PushGroup),
             Command::PopDebugGroup {} => self.step(Step::PopGroup),
             _ => Err("it is outside a pass".into()),

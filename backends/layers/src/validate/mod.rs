@@ -21,6 +21,7 @@ mod objects;
 mod pass;
 mod queries;
 mod ray;
+mod ray_pipeline;
 mod replay;
 mod surface;
 

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use halcyte_hal::extension::{BindGroupLayoutEntry, BindingResource, GroupLimits, Level, Requirements, StructureId};
+use halcyte_hal::extension::{
+    BindGroupLayoutEntry, BindingResource, GroupLimits, Level, RayPipelineLimits, Requirements, StructureId,
+};
 use halcyte_hal::*;
 
 use super::Check;
@@ -66,6 +68,11 @@ pub(super) enum Kind {
     Compute(Inputs),
     /// For a mesh pipeline, with the limits of its first stage.
     Render(RenderState, Option<GroupLimits>, Inputs),
+    /// A ray-tracing pipeline.
+    Rays {
+        groups: usize,
+        limits: RayPipelineLimits,
+    },
     QuerySet(QueryKind, u32),
     Heap(Requirements),
     /// With all of its buffer.

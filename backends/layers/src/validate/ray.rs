@@ -27,7 +27,7 @@ pub(super) fn sizes(
     geometry: &Geometry<'_>,
     flags: BuildFlags,
 ) -> Check<StructureSizes> {
-    let rays = device.extension::<dyn RayQueries>().ok_or("the device has no ray queries")?;
+    let rays = device.extension::<dyn RayQueries>().ok_or("the device has no acceleration structures")?;
     let RayLimits { max_geometries, max_triangles, max_instances, .. } = rays.ray_limits();
     if flags.contains(BuildFlags::POSITION_FETCH) {
         has(device.info(), Features::RAY_POSITION_FETCH)?;
@@ -69,7 +69,7 @@ pub(super) fn sizes(
 
 impl Checker<'_> {
     pub(super) fn structure(&mut self, id: StructureId, how: Use, needs_contents: bool) -> Check<(Level, u64)> {
-        has(self.info, Features::RAY_QUERIES)?;
+        ensure!(self.info.features.intersects(STRUCTURE_FEATURES), "the device lacks both of {STRUCTURE_FEATURES:?}");
         ensure!(self.recorded.queue != Queue::Transfer, "the transfer queue does not build");
         let (serial, &Object { kind: Kind::Structure(level, range), .. }) = self.object(Id::Structure(id))? else {
             return Err(format!("{id:?} is no structure"));

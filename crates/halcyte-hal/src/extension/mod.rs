@@ -17,6 +17,7 @@ mod bindings;
 mod mesh;
 mod present;
 mod ray;
+mod ray_pipeline;
 
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -26,6 +27,7 @@ pub use bindings::*;
 pub use mesh::*;
 pub use present::*;
 pub use ray::*;
+pub use ray_pipeline::*;
 
 use crate::{CommandList, Device};
 

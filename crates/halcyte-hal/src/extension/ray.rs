@@ -1,5 +1,4 @@
-//! Acceleration structures, for ray queries. A backend that offers both traits sets
-//! [`Features::RAY_QUERIES`](crate::Features).
+//! Acceleration structures. A backend that offers both traits sets one or both of the [`STRUCTURE_FEATURES`].
 //!
 //! A structure lives in a buffer, which stands for it in barriers. It is written in [`State::Storage`] with
 //! [`Access::BUILD_WRITE`], and is read in [`State::Read`]: by a build with [`Access::BUILD_READ`], and by a shader as
@@ -7,7 +6,10 @@
 
 #[cfg(doc)]
 use crate::{Access, State};
-use crate::{BufferId, IndexFormat, Result, VertexComponent};
+use crate::{BufferId, Features, IndexFormat, Result, VertexComponent};
+
+/// The two ways to trace rays. A device that has either has acceleration structures.
+pub const STRUCTURE_FEATURES: Features = Features::RAY_QUERIES.union(Features::RAY_TRACING_PIPELINES);
 
 /// What the size of a buffer that holds a structure or scratch memory, and an offset into the latter, are multiples of.
 pub const STRUCTURE_ALIGNMENT: u64 = 256;
@@ -58,16 +60,25 @@ pub struct RayLimits {
     pub max_instances: u32,
     /// The most top levels in the [bind groups](super::BindGroups) of a pipeline layout, which may be none.
     pub max_bound: u32,
+    /// Whether instances with a mask of 0 or no bottom level must come after all others, for a fault in the driver.
+    pub hidden_last: bool,
 }
 
 impl Default for RayLimits {
     fn default() -> Self {
-        Self { max_geometries: (1 << 24) - 1, max_triangles: (1 << 29) - 1, max_instances: (1 << 24) - 1, max_bound: 0 }
+        let most = (1 << 24) - 1;
+        Self {
+            max_geometries: most,
+            max_triangles: (1 << 29) - 1,
+            max_instances: most,
+            max_bound: 0,
+            hidden_last: false,
+        }
     }
 }
 
 impl RayLimits {
-    setters!(max_geometries: u32, max_triangles: u32, max_instances: u32, max_bound: u32);
+    setters!(max_geometries: u32, max_triangles: u32, max_instances: u32, max_bound: u32, hidden_last: bool);
 }
 
 /// A triangle geometry of a bottom-level acceleration structure. Each vertex starts with a finite position, and each
@@ -125,7 +136,7 @@ impl Triangles {
 }
 
 /// A procedural geometry of a bottom-level acceleration structure: axis-aligned bounding boxes, inside which the shader
-/// finds the hits. Each is six `f32`s: its least corner, and then its greatest.
+/// finds the hits. Each is six finite `f32`s: its least corner, and then its greatest.
 #[doc(alias = "AABB")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -185,6 +196,9 @@ pub struct InstanceRecord {
     pub mask: u8,
     /// How rays treat it.
     pub flags: InstanceFlags,
+    /// Where its records start among the hit groups of a [`ShaderTable`](super::ShaderTable): 24 bits.
+    #[doc(alias = "instanceShaderBindingTableRecordOffset", alias = "InstanceContributionToHitGroupIndex")]
+    pub table_offset: u32,
 }
 
 impl InstanceRecord {
@@ -194,14 +208,15 @@ impl InstanceRecord {
     /// An instance that is not moved, and that every ray can hit.
     pub fn new(bottom: u64) -> Self {
         let transform = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
-        Self { transform, bottom, id: 0, mask: 0xff, flags: InstanceFlags::empty() }
+        Self { transform, bottom, id: 0, mask: 0xff, flags: InstanceFlags::empty(), table_offset: 0 }
     }
 
-    setters!(transform: [[f32; 4]; 3], id: u32, mask: u8, flags: InstanceFlags);
+    setters!(transform: [[f32; 4]; 3], id: u32, mask: u8, flags: InstanceFlags, table_offset: u32);
 
     /// The record as a build reads it.
     pub fn to_bytes(&self) -> [u8; Self::SIZE] {
-        let [id, flags] = [self.id & 0xff_ffff | u32::from(self.mask) << 24, u32::from(self.flags.bits()) << 24];
+        let [id, flags] = [(self.id, self.mask), (self.table_offset, self.flags.bits())]
+            .map(|(low, high)| low & 0xff_ffff | u32::from(high) << 24);
         let rest = [id, flags, self.bottom as u32, (self.bottom >> 32) as u32];
         let words = self.transform.as_flattened().iter().map(|number| number.to_bits()).chain(rest);
         let mut bytes = [0; Self::SIZE];

@@ -35,6 +35,8 @@ calls! {
     MeshLimits CreateMeshPipelines DrawMesh DrawMeshIndirect
     // RayQueries and RayCommands
     RayLimits StructureSizes CreateStructure DestroyStructure BuildStructures WriteCompactedSizes CompactStructure
+    // RayPipelines and TraceCommands
+    RayPipelineLimits CreateRayPipelines ShaderGroupHandles TraceRays TraceRaysIndirect
     // Presentation and Surface
     CreateSurface Capabilities Configure Acquire Present
 }

@@ -11,7 +11,8 @@ use crate::*;
 /// The command-recording half of a layer or a backend: a [`CommandList`] whose commands arrive as [`Command`]s.
 ///
 /// A layer matches those that it cares about, and gives the rest to [`Command::record`].
-/// The list always takes [`BindingCommands`], [`MeshCommands`] and [`RayCommands`]: it is the device that says whether they may be used.
+/// The list always takes [`BindingCommands`], [`MeshCommands`], [`RayCommands`] and [`TraceCommands`]: it is the
+/// device that says whether they may be used.
 ///
 /// # Safety
 ///
@@ -165,6 +166,8 @@ commands! {
                 request.offer::<dyn MeshCommands>(self);
             } else if request.wants::<dyn RayCommands>() {
                 request.offer::<dyn RayCommands>(self);
+            } else if request.wants::<dyn TraceCommands>() {
+                request.offer::<dyn TraceCommands>(self);
             } else {
                 self.0.extensions(request);
             }
@@ -217,5 +220,12 @@ commands! {
         BuildStructures build_structures(builds: &'a [Build<'a>]);
         WriteCompactedSizes write_compacted_sizes(structures: &'a [StructureId], buffer: BufferId, offset: u64);
         CompactStructure compact_structure(source: StructureId, target: StructureId);
+    }
+
+    impl TraceCommands via extension::<dyn TraceCommands> {} {
+        TraceRays trace_rays(pipeline: PipelineId, args: &'a [u8], [*] table: ShaderTable, size: [u32; 3]);
+        TraceRaysIndirect trace_rays_indirect(
+            pipeline: PipelineId, args: &'a [u8], [*] table: ShaderTable, buffer: BufferId, offset: u64
+        );
     }
 }

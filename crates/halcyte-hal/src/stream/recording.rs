@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{fmt, ptr, slice};
 
 use super::{Call, Command};
-use crate::extension::{Boxes, Build, Geometry, GroupSlot, IndirectMeshDraws, StructureId, Triangles};
+use crate::extension::{Boxes, Build, Geometry, GroupSlot, IndirectMeshDraws, ShaderTable, StructureId, Triangles};
 use crate::*;
 
 /// A word may hold padding or part of a pointer.
@@ -143,7 +143,7 @@ macro_rules! plain_fields {
 plain_fields! {
     Call, u8, u32, u64, usize, [u32; 2], [u32; 3], [f32; 4], BufferId, PipelineId, QuerySetId, StructureId, BufferRange,
     BufferTextureCopy, TextureRegion, Viewport, Rect, IndexFormat, Draw, DrawIndexed, IndirectDraws, IndirectMeshDraws,
-    GroupSlot, BindGroupId, Statistics;
+    GroupSlot, BindGroupId, ShaderTable, Statistics;
     u8, u32, BufferRange, BufferTransition, TextureTransition, ColorAttachment, StructureId, DrawRange
 }
 
