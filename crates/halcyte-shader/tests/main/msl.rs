@@ -201,6 +201,27 @@ fn a_bundle_keeps_its_constants_open_unless_they_size_something() {
 }
 
 #[test]
+fn a_store_to_a_component_of_a_shared_vector_leaves_the_other_components_alone() {
+    let library = compile(
+        "struct Args { SpanMut<float4> out; }
+        groupshared float4 rows[2];
+        groupshared int2 pair;
+        groupshared float2x2 square;
+        @compute void main(uint i: SV_GroupIndex, uniform Args args) {
+            rows[i / 4][i % 4] = i;
+            if (i == 0) pair.y = 1;
+            square[i / 2][i % 2] = i;
+            GroupMemoryBarrierWithGroupSync();
+            args.out[i] = rows[i] + pair.y + square[i].x;
+        }",
+    )
+    .unwrap();
+    let text = msl(&library, "main");
+    let stores = |number: &str| text.matches(&format!("*(reinterpret_cast<threadgroup {number}*>(&v")).count();
+    assert_eq!((stores("float"), stores("int")), (2, 1), "{text}");
+}
+
+#[test]
 fn out_parameters_become_members_of_the_result() {
     let library = compile(
         r#"[shader("vertex")] float2 vertex(out float4 position: SV_Position): UV { position = 0; return 0; }

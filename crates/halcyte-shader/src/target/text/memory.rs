@@ -53,6 +53,21 @@ impl Writer<'_> {
         text
     }
 
+    /// Whether a pointer into a variable leads to a component of a vector.
+    fn is_component(&self, (root, path): &(Id, Vec<Id>)) -> bool {
+        let module = self.module;
+        let is_vector = |outer| module.def(module.part_at(module.pointee(*root), outer)).op == Op::TypeVector;
+        path.split_last().is_some_and(|(_, outer)| is_vector(outer))
+    }
+
+    /// The address in Metal of a number in workgroup memory, as a pointer to `ty`.
+    fn threadgroup_address(&mut self, ty: &str, mut root: (Id, Vec<Id>)) -> String {
+        // A vector's component has no address of its own.
+        let is_component = self.is_component(&root);
+        let lane = root.1.pop_if(|_| is_component).map_or("0".into(), |lane| self.value(lane));
+        format!("reinterpret_cast<threadgroup {ty}*>(&{}) + {lane}", self.place(root))
+    }
+
     pub(super) fn marker(&mut self, inst: &Inst, marked: Marked) -> Result<(), Refusal> {
         self.uses_slots |= marked.kind == Marker::Slot;
         let forms = match marked.kind {
@@ -75,7 +90,15 @@ impl Writer<'_> {
                 self.assign(inst, place);
             }
             (Op::Store, false) => {
-                let (place, value) = (self.place(root), self.value(inst.arg(1)));
+                // Metal assigns to a vector's component by rewriting the vector, which would undo other threads' stores.
+                let is_shared = !self.is_hlsl() && module.class_of(pointer) == Some(StorageClass::Workgroup);
+                let place = if is_shared && self.is_component(&root) {
+                    let number = self.ty(module.pointee(pointer));
+                    format!("*({})", self.threadgroup_address(&number, root))
+                } else {
+                    self.place(root)
+                };
+                let value = self.value(inst.arg(1));
                 self.line(format!("{place} = {value};"));
             }
             (_, false) => {}
@@ -201,16 +224,13 @@ impl Writer<'_> {
             operands += &format!(", {}", self.value(inst.arg(last - 1)));
         }
         let result = if inst.id == 0 { String::new() } else { format!("{} = ", self.result(inst)) };
-        let (root, mut path) = module.root(pointer);
+        let root = module.root(pointer);
 
         if !self.is_hlsl() {
             let target = if self.is_address(pointer) {
                 format!("reinterpret_cast<device atomic<{name}>*>({})", self.value(pointer))
             } else {
-                // A vector's component has no address.
-                let outer = module.part_at(module.pointee(root), &path[..path.len().saturating_sub(1)]);
-                let lane = path.pop_if(|_| module.lanes(outer) > 1).map_or("0".into(), |lane| self.value(lane));
-                format!("reinterpret_cast<threadgroup atomic<{name}>*>(&{}) + {lane}", self.place((root, path)))
+                self.threadgroup_address(&format!("atomic<{name}>"), root)
             };
             self.line(match msl {
                 "" => format!("{result}halcyte_compare_exchange({target}, {operands});"),
@@ -227,7 +247,7 @@ impl Writer<'_> {
             }
             format!("HALCYTE_WRITABLE({address}).Interlocked{hlsl}{wide}({address}[0]")
         } else {
-            format!("Interlocked{hlsl}({}", self.place((root, path)))
+            format!("Interlocked{hlsl}({}", self.place(root))
         };
         let (name, operands, before) = match module.is_float(ty) {
             true => ("uint", self.bits(ty, &operands), "asfloat(before)"),
