@@ -163,7 +163,7 @@ impl Arena {
         match *ty.unpadded() {
             T::Scalar(scalar) => Type { scalar: scalar.into(), ..base(TypeKind::Scalar) },
             T::Vector(scalar, count) => Type { scalar: scalar.into(), count, ..base(TypeKind::Vector) },
-            T::Matrix { scalar, rows, columns } => {
+            T::Matrix { scalar, rows, columns } | T::PaddedMatrix { scalar, rows, columns, .. } => {
                 Type { scalar: scalar.into(), count: columns, rows, ..base(TypeKind::Matrix) }
             }
             T::Array(ref element, count) => Type { count, ..with(TypeKind::Array, element) },

@@ -25,6 +25,7 @@ pub(super) fn write(out: &mut Writer, ty: &Type) {
         Type::Scalar(scalar) => numbers(0, scalar, &[]),
         Type::Vector(scalar, len) => numbers(1, scalar, &[*len]),
         Type::Matrix { scalar, rows, columns } => numbers(2, scalar, &[*rows, *columns]),
+        Type::PaddedMatrix { scalar, rows, columns, stride } => numbers(14, scalar, &[*rows, *columns, *stride]),
         Type::Array(element, len) => {
             out.u32(3);
             write(out, element);
@@ -140,6 +141,12 @@ fn read_nested(input: &mut Reader<'_>, depth: u32, count: &mut u32, in_ref: bool
         13 => match (inner(input, false)?, input.u32()?) {
             ((inner, least), size) if least <= size => Type::Padded(Box::new(inner), size),
             _ => return Err(invalid("a type in it is larger than its stride")),
+        },
+        14 => match (input.choice(&SCALARS)?, side(input)?, side(input)?, input.u32()?) {
+            (scalar, rows @ 1.., columns, stride) if rows * scalar.size() <= stride => {
+                Type::PaddedMatrix { scalar, rows, columns, stride }
+            }
+            _ => return Err(invalid("a matrix in it has columns that are empty or overlap")),
         },
         12 if in_ref => return Ok((Type::Enclosing, 0)),
         _ => return Err(invalid("it holds a type that this version does not know")),

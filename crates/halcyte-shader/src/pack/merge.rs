@@ -35,6 +35,7 @@ fn union(types: &[&Type]) -> Type {
                 types().filter_map(|ty| if let Type::Array(element, _) = ty { Some(&**element) } else { None });
             Type::Array(Box::new(union(&elements.collect::<Vec<_>>())), *count)
         }
+        &Type::PaddedMatrix { scalar, rows, columns, .. } => Type::Matrix { scalar, rows, columns },
         Type::Span { element, .. } => Type::Span {
             element: element.clone(),
             writable: types().any(|ty| matches!(ty, Type::Span { writable: true, .. })),

@@ -96,6 +96,9 @@ pub(crate) fn as_array(ty: &Type) -> Option<(Type, u32)> {
     match ty {
         Type::Vector(scalar, len) => Some((Type::Scalar(*scalar), *len)),
         Type::Matrix { scalar, rows, columns } => Some((Type::Vector(*scalar, *rows), *columns)),
+        &Type::PaddedMatrix { scalar, rows, columns, stride } => {
+            Some((Type::Padded(Box::new(Type::Vector(scalar, rows)), stride), columns))
+        }
         Type::Array(element, len) => Some(((**element).clone(), *len)),
         _ => None,
     }

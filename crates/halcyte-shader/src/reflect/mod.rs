@@ -1,7 +1,7 @@
 //! The layout of `Args`, in one vocabulary for Rust and Slang, and the check that two layouts agree.
 //!
 //! Every type is laid out as `#[repr(C)]` lays it out, but for the gaps that a shader's language may add: between the
-//! [fields](Field::offset) of a struct, and in a [`Type::Padded`].
+//! [fields](Field::offset) of a struct, and in a [`Type::Padded`] or a [`Type::PaddedMatrix`].
 
 mod check;
 mod layout;
@@ -122,6 +122,17 @@ pub enum Type {
     Enclosing,
     /// A value and the padding after it, which make this many bytes. The elements of a `float3[]` have 16 in `std430`.
     Padded(Box<Type>, u32),
+    /// A matrix among a shader's constants, with padding after each column. The host gives a [`Type::Matrix`] for it.
+    PaddedMatrix {
+        /// The type of each number.
+        scalar: Scalar,
+        /// The length of a column.
+        rows: u32,
+        /// The number of columns.
+        columns: u32,
+        /// The bytes from one column to the next.
+        stride: u32,
+    },
     /// A span whose elements give a vertex shader its attributes. Only the host has this type.
     VertexBuffer {
         /// An attribute, or a struct of them.
@@ -193,6 +204,7 @@ impl Type {
             }
             Self::Span { .. } | Self::VertexBuffer { .. } => 16,
             Self::Padded(_, size) => *size,
+            Self::PaddedMatrix { columns, stride, .. } => stride.saturating_mul(*columns),
             Self::Enclosing => 0,
             _ => 8,
         }
@@ -201,7 +213,10 @@ impl Type {
     /// The alignment in bytes.
     pub fn align(&self) -> u32 {
         match self {
-            Self::Scalar(scalar) | Self::Vector(scalar, _) | Self::Matrix { scalar, .. } => scalar.size(),
+            Self::Scalar(scalar)
+            | Self::Vector(scalar, _)
+            | Self::Matrix { scalar, .. }
+            | Self::PaddedMatrix { scalar, .. } => scalar.size(),
             Self::Array(element, _) | Self::Padded(element, _) => element.align(),
             Self::Struct { fields, .. } => fields.iter().map(|field| field.ty.align()).max().unwrap_or(1),
             Self::Pointer => 8,

@@ -29,7 +29,9 @@ impl fmt::Display for Type {
         match self {
             Self::Scalar(scalar) => write!(f, "{scalar}"),
             Self::Vector(scalar, len) => write!(f, "{scalar}{len}"),
-            Self::Matrix { scalar, rows, columns } => write!(f, "{scalar}{rows}x{columns}"),
+            Self::Matrix { scalar, rows, columns } | Self::PaddedMatrix { scalar, rows, columns, .. } => {
+                write!(f, "{scalar}{rows}x{columns}")
+            }
             Self::Array(element, len) => write!(f, "{element}[{len}]"),
             Self::Struct { name, .. } => f.write_str(name),
             Self::Span { element, writable } => write!(f, "{}<{element}>", span(*writable)),
@@ -77,7 +79,9 @@ pub(crate) fn rust(ty: &Type) -> String {
     match ty {
         Type::Scalar(scalar) => number(scalar),
         Type::Vector(scalar, len) => format!("[{}; {len}]", number(scalar)),
-        Type::Matrix { scalar, rows, columns } => format!("[[{}; {rows}]; {columns}]", number(scalar)),
+        Type::Matrix { scalar, rows, columns } | Type::PaddedMatrix { scalar, rows, columns, .. } => {
+            format!("[[{}; {rows}]; {columns}]", number(scalar))
+        }
         Type::Array(element, len) => format!("[{}; {len}]", rust(element)),
         Type::Span { element, writable } => format!("{}<{}>", span(*writable), rust(element)),
         Type::SpanRef(element) => format!("SpanRef<{}>", rust(element)),

@@ -51,6 +51,20 @@ fn a_bundle_gives_the_code_that_its_source_gives() {
 }
 
 #[test]
+fn a_bundle_tells_a_matrix_with_padded_columns_from_an_array() {
+    let source = "@group(0) @binding(0) var<uniform> matrix: mat2x3f;
+        @group(0) @binding(1) var<uniform> vectors: array<vec3f, 2>;
+        @group(0) @binding(2) var<storage, read_write> out: vec3f;
+        @compute @workgroup_size(1) fn main() { out = matrix[1] + vectors[1]; }";
+    let bytes = compiler().compile("a.wgsl", source).unwrap().to_bundle(&[ShaderFormat::SpirV]).unwrap();
+    let bundle = Library::from_bundle(&bytes).unwrap();
+    let fields = bundle.entry("main").unwrap().args.as_ref().unwrap().fields();
+    let ty = |name: &str| &fields.iter().find(|field| field.name == name).unwrap().ty;
+    let found = ["matrix", "vectors"].map(|name| format!("{} of {} bytes", ty(name), ty(name).size()));
+    assert_eq!(found, ["float3x2 of 32 bytes", "float3[2] of 32 bytes"]);
+}
+
+#[test]
 fn a_version_1_bundle_still_loads() {
     let bundle = Library::from_bundle(VERSION_1).unwrap();
     assert_eq!(describe(&bundle), describe(&compiler().compile("sample.slang", SOURCE).unwrap()));

@@ -160,7 +160,7 @@ fn constants(
     slots: &mut Vec<Slot>,
 ) -> Result<u32, String> {
     let ((block, lengths), path) = (arrays(module, module.pointee(variable)), reflector.path(module, variable));
-    let mut ty = reflector.convert(module, Layout::of(block), &path.join("."))?;
+    let mut ty = reflector.convert_constants(module, Layout::of(block), &path.join("."))?;
     if !lengths.is_empty() {
         ty = types::padded(ty, module.extent(Layout::of(block)).saturating_add(15) & !15)?;
     }

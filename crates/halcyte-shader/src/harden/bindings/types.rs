@@ -92,12 +92,24 @@ impl<'a> Reflector<'a> {
         }
     }
 
-    /// The type of something in memory. `key` is its path.
+    /// The type of something in a buffer. `key` is its path.
     pub fn convert(&self, module: &Module, layout: Layout, key: &str) -> Result<Type, String> {
-        self.convert_within(module, layout, key, MAX_DEPTH / 2)
+        self.convert_within(module, layout, key, false, MAX_DEPTH / 2)
     }
 
-    fn convert_within(&self, module: &Module, layout: Layout, key: &str, depth: u32) -> Result<Type, String> {
+    /// The same for constants, whose padding the host leaves out.
+    pub fn convert_constants(&self, module: &Module, layout: Layout, key: &str) -> Result<Type, String> {
+        self.convert_within(module, layout, key, true, MAX_DEPTH / 2)
+    }
+
+    fn convert_within(
+        &self,
+        module: &Module,
+        layout: Layout,
+        key: &str,
+        is_constant: bool,
+        depth: u32,
+    ) -> Result<Type, String> {
         let (ty, depth) =
             (layout.ty, depth.checked_sub(1).ok_or(format!("has over {} levels of types", MAX_DEPTH / 2))?);
         let declared = self.declarations.types.get(key);
@@ -110,13 +122,13 @@ impl<'a> Reflector<'a> {
         }
         Ok(match module.ty(ty) {
             Ty::Struct(_) if is_wrapper(module, ty) => {
-                self.convert_within(module, module.inside(layout, 0).0, key, depth)?
+                self.convert_within(module, module.inside(layout, 0).0, key, is_constant, depth)?
             }
             Ty::Struct(members) if !members.is_empty() => {
                 let field = |index| {
                     let (name, (inner, offset)) = (member_name(module, ty, index), module.inside(layout, index));
                     let key = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
-                    let field = Field::new(name, offset, self.convert_within(module, inner, &key, depth)?);
+                    let field = Field::new(name, offset, self.convert_within(module, inner, &key, is_constant, depth)?);
                     Ok(Field { location: self.declarations.locations.get(&key).cloned(), ..field })
                 };
                 let mut fields = (0..members.len() as u32).map(field).collect::<Result<Vec<_>, String>>()?;
@@ -127,7 +139,7 @@ impl<'a> Reflector<'a> {
                 return Err("has an array whose length is a specialization constant. Use a define".into());
             }
             Ty::Array(..) => {
-                let element = self.convert_within(module, module.inside(layout, 0).0, key, depth)?;
+                let element = self.convert_within(module, module.inside(layout, 0).0, key, is_constant, depth)?;
                 Type::Array(Box::new(padded(element, module.stride(layout))?), module.count(ty))
             }
             // The host gives it as it lies in memory, be that by columns or by rows.
@@ -141,6 +153,7 @@ impl<'a> Reflector<'a> {
                 };
                 match padded(Type::Vector(scalar, lanes), stride)? {
                     Type::Vector(..) => Type::Matrix { scalar, rows: lanes, columns: count },
+                    _ if is_constant => Type::PaddedMatrix { scalar, rows: lanes, columns: count, stride },
                     line => Type::Array(Box::new(line), count),
                 }
             }
