@@ -5,6 +5,7 @@ import halcyte
 
 BLOCK = np.arange(240, dtype="f4").reshape(4, 6, 10)
 RECORDS = np.array([(1, (2, 3)), (4, (5, 6))], [("a", "u1"), ("b", "f8", 2)])
+PAIR = np.dtype([("a", "f4"), ("b", "f4")])
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,33 @@ def test_a_read_fills_an_array_of_any_strides(device):
     assert np.array_equal(out.T, BLOCK)
 
 
+def test_a_read_into_some_fields_leaves_the_others(device):
+    whole = np.array([(1, 7, 2), (3, 8, 4)], [("a", "f4"), ("kept", "u4"), ("b", "f8")])
+    part = whole[["a", "b"]]
+    device.zeros(2, part.dtype).numpy(out=part)
+    assert whole.tolist() == [(0, 7, 0), (0, 8, 0)]
+
+
+def test_a_dtype_of_vectors_describes_the_last_axes(device):
+    for data in [[1, 2, 3]], [(1, 2, 3)], np.array([[1, 2, 3]]), device.buffer([[1, 2, 3]], "f4"):
+        buffer = device.buffer(data, ("f4", 3))
+        assert (buffer.dtype, buffer.numpy().tolist()) == (np.float32, [[1, 2, 3]])
+    assert device.buffer([], ("f4", 3)).shape == (0, 3)
+
+
+def test_records_are_converted_by_name(device):
+    shuffled = np.array([(2, 1)], [("b", "f8"), ("a", "i8")])
+    for data in shuffled, list(shuffled), [(1, 2)]:
+        assert device.buffer(data, PAIR).numpy().tolist() == [(1, 2)]
+
+
+def test_numbers_of_any_type_are_written_by_value(device):
+    floats, words = device.zeros(2), device.zeros(2, "u8")
+    floats[0], floats[1] = np.float64(0.5), 2**70
+    words.write([2**64 - 1, 1])
+    assert (floats.numpy().tolist(), words.numpy().tolist()) == ([0.5, 2**70], [2**64 - 1, 1])
+
+
 def test_copies_and_clears_touch_only_their_slices(device):
     buffer = device.buffer(range(9), "u1")
     device.copy(buffer[1:4], buffer[2:5])
@@ -86,6 +114,14 @@ def test_dlpack_goes_both_ways_through_the_host(device, saxpy):
     [
         (lambda device: device.buffer(np.array([None])), "`data` has object"),
         (lambda device: device.buffer(np.zeros(1, [("a", "f4"), ("b", "O")])), "`data` has object"),
+        (lambda device: device.buffer(np.zeros(1, [("a", "f8"), ("b", "O")])[["a"]]), "only numbers"),
+        (lambda device: device.buffer([1, 2], ("f4", 3)), r"ends in \(3,\)"),
+        (lambda device: device.buffer([[1, 2]], PAIR), "a record is a tuple"),
+        (lambda device: device.buffer(np.zeros((1, 2), "f4"), PAIR), "fields are not those"),
+        (lambda device: device.buffer(RECORDS[["b"]], "f8"), "fields are not those"),
+        (lambda device: device.zeros(4)[True], "first axis"),
+        (lambda device: device.zeros(4).view(">f4"), "byte order"),
+        (lambda device: halcyte.Device().write(device.zeros(1 << 19), np.ones(1 << 19, "f4")), "another device"),
         (lambda device: device.buffer(3), "call `zeros`"),
         (lambda device: device.buffer([[1], [2, 3]]), "`data`"),
         (lambda device: device.zeros(-1), "`shape`"),

@@ -10,6 +10,11 @@ import halcyte
 X = np.arange(4, dtype="f4")
 
 
+class GivesCopies:
+    def __array__(self, dtype=None, copy=None):
+        return X.copy()
+
+
 def test_slices_are_spans_that_a_kernel_stays_inside(device, saxpy):
     y = device.zeros(8)
     for _ in range(2):
@@ -129,6 +134,47 @@ def test_values_of_every_form_arrive(device, kernel):
         run({"groups": 0}, threads=1, **{**fields, "lights": [lights[0], ((1, 2), -1)]})
 
 
+MATRICES = {
+    "a.wgsl": """
+        struct Params { m: mat2x3f, pair: array<mat3x3f, 2>, rows: array<vec3f, 3> }
+        @group(0) @binding(0) var<uniform> p: Params;
+        @group(0) @binding(1) var<storage, read_write> o: array<f32>;
+        @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) {
+            o[i] = (p.pair[1] * (p.m * vec2f(1, 10)))[i] + p.rows[i].z;
+        }""",
+    "a.comp": """#version 450
+        layout(local_size_x = 3) in;
+        layout(binding = 0) uniform Params { mat2x3 m; mat3 pair[2]; vec3 rows[3]; } p;
+        layout(binding = 1) buffer Out { float o[]; };
+        void main() { uint i = gl_LocalInvocationIndex; o[i] = (p.pair[1] * (p.m * vec2(1, 10)))[i] + p.rows[i].z; }""",
+    "a.hlsl": """
+        struct Params { float3x2 m; float3x3 pair[2]; float3 rows[3]; }; ConstantBuffer<Params> p;
+        RWStructuredBuffer<float> o;
+        [numthreads(3, 1, 1)] void main(uint i: SV_GroupIndex) {
+            o[i] = mul(p.pair[1], mul(p.m, float2(1, 10)))[i] + p.rows[i].z;
+        }""",
+}
+
+
+@pytest.mark.parametrize("name", MATRICES)
+def test_a_matrix_is_given_by_rows_though_its_language_pads_it(device, name):
+    m, pair, o = np.arange(6).reshape(3, 2), np.arange(18).reshape(2, 3, 3), np.zeros(3, "f4")
+    device.compile_shader(name, MATRICES[name]).kernel()(p={"m": m, "pair": pair, "rows": pair[0]}, o=o, threads=3)
+    assert np.array_equal(o, pair[1] @ m @ [1, 10] + pair[0, :, 2])
+
+
+def test_integers_that_numpy_has_no_one_type_for_arrive(kernel):
+    run = kernel(
+        "SpanMut<uint64_t> o; uint64_t2 v; float f;", "args.o[i] = i < 2 ? args.v[i] : uint64_t(args.f / 1024);"
+    )
+    o = np.zeros(3, "u8")
+    run(o=o, v=(2**64 - 1, 1), f=2**70, threads=3)
+    assert o.tolist() == [2**64 - 1, 1, 2**60]
+    for wrong in (2**64, 1), (2**63, -1), (2**63, 1.0):
+        with pytest.raises(halcyte.Error, match="`v` takes uint64"):
+            run(o=o, v=wrong, f=0, threads=3)
+
+
 def test_numbers_arrive_the_same_with_and_without_converting(device, kernel):
     run = kernel(
         "SpanMut<int64_t> o; int64_t big; uint2 pair; int small; float f;",
@@ -154,6 +200,9 @@ def test_numbers_arrive_the_same_with_and_without_converting(device, kernel):
         ({"x": None}, "`x`"),
         ({"y": [1.0]}, "`y` is written"),
         ({"y": np.broadcast_to(X, (2, 4))}, "`y` is written"),
+        ({"y": GivesCopies()}, "`y` is written, and GivesCopies gives NumPy only a copy"),
+        ({"y": np.lib.stride_tricks.sliding_window_view(X.copy(), 2, writeable=True)}, "elements overlap"),
+        ({"a": 10**400}, "`a` takes float32, which cannot hold"),
         ({"a": "2"}, "`a` takes float32"),
         ({"a": X}, "`a`"),
         ({"b": 1}, "no field `b`: the fields are x, y, a"),
@@ -267,6 +316,21 @@ def test_defines_imports_generics_and_constants_reach_the_shader(device, tmp_pat
     o = np.zeros(1, "i4")
     device.compile_shader("put.slang", source, **options).kernel(constants={"C": 4000})(o=o, threads=1)
     assert o[0] == 4123
+
+
+def test_numpys_scalars_are_defines_and_constants(device):
+    source = """
+        [SpecializationConstant] const float C = 1;
+        [shader("compute"), numthreads(1, 1, 1)] void main(uniform RWStructuredBuffer<float> o) {
+        #if ON
+            o[0] = C;
+        #endif
+        }"""
+    shader, o = device.compile_shader("on.slang", source, defines={"ON": np.True_}), np.zeros(1, "f4")
+    shader.kernel(constants={"C": np.float64(2.5)})(o=o, threads=1)
+    assert o[0] == 2.5
+    with pytest.raises(halcyte.Error, match="`C` takes float32, which cannot hold"):
+        shader.kernel(constants={"C": 1e39})
 
 
 def test_a_compile_error_has_its_line(device):

@@ -47,6 +47,17 @@ def test_arrays_pass_between_an_encoders_commands_and_get_results_at_the_submit(
     assert np.array_equal([a, b], [2 * X, 6 * X])
 
 
+def test_a_buffer_is_never_read_ahead_of_an_encoders_commands(device, saxpy):
+    y, texture, copy = device.zeros(4), device.create_texture("r32_float", 4, dimension="1d"), device.zeros(4)
+    with device.encoder() as encoder:
+        encoder.dispatch(saxpy, x=X, y=y, a=1, threads=4)
+        encoder.write(texture, y)
+        encoder.write(copy, texture)
+        with pytest.raises(halcyte.Error, match="`a` takes numbers from the host"):
+            encoder.dispatch(saxpy, x=X, y=copy, a=y[1], threads=4)
+    assert np.array_equal(copy, X)
+
+
 def test_a_recording_replays_with_what_its_buffers_hold(device, saxpy):
     x, y, kept = device.zeros(4), device.zeros(4), []
 

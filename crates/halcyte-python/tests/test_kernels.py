@@ -75,6 +75,7 @@ def test_primitives_replay(device):
         (lambda kernels: kernels.sort(NUMBERS.copy(), bits=range(40)), "bits"),
         (lambda kernels: kernels.fill(NUMBERS.copy(), (1, 2)), "`value`"),
         (lambda kernels: kernels.histogram(NUMBERS, 4, (5, 5)), "range"),
+        (lambda kernels: kernels.histogram(NUMBERS.view("u4"), 4, (0, np.uint32(0))), "range"),
     ],
 )
 def test_misuse_is_an_error_that_says_what_is_wrong(device, misuse, message):

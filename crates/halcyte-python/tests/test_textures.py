@@ -36,6 +36,12 @@ def test_a_picture_goes_to_a_texture_to_pillow_and_to_a_notebook(device, format)
         assert np.array_equal(np.asarray(picture), np.dstack([RGBA[..., :3], np.full((4, 6), 255)]))
 
 
+@pytest.mark.parametrize(("mode", "dtype"), [("I;16", "<u2"), ("I;16B", ">u2")])
+def test_a_picture_of_16_bits_keeps_them(device, mode, dtype):
+    picture = Image.frombytes(mode, (2, 1), np.array([1, 40_000], dtype).tobytes())
+    assert device.texture(picture).numpy().tolist() == [[1, 40_000]]
+
+
 def test_floats_are_clipped_for_a_picture_and_integers_are_none(device):
     assert np.asarray(device.texture(np.array([[-1, 0.2, 9, np.nan]], "f4")).to_pil()).tolist() == [[0, 51, 255, 0]]
     assert device.texture(RGBA.astype("u4"))._repr_png_() is None
@@ -75,6 +81,7 @@ def test_a_kernel_samples_and_writes_textures_and_arrays(device, kernel):
         ("source", RGBA[0, 0]),
         ("sampler", texture),
         ("target", device.texture(RGBA)),
+        ("target", device.buffer(RGBA)),
     ]
     for name, value in [*wrong, ("target", Image.fromarray(RGBA)), ("source", device.zeros(4, "f8"))]:
         with pytest.raises(halcyte.Error, match=f"`{name}`"):
@@ -172,6 +179,11 @@ def test_a_draw_writes_what_its_pass_lists(device, flat):
         with pytest.raises(halcyte.Error, match="`total` is written"):
             render.draw(pipeline, 3, total=np.zeros(1, "u4"), **fields)
     assert total.item() == 24
+    # One buffer needs no list.
+    totals = device.zeros(2, "u4")
+    with device.render_pass(target, writes=totals[0]) as render:
+        render.draw(pipeline, 3, total=totals[0], **fields)
+    assert totals.numpy().tolist() == [24, 0]
 
 
 def test_a_pass_has_its_encoder_to_itself_until_it_ends(device, flat):

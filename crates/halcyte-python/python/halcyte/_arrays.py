@@ -19,6 +19,12 @@ T = TypeVar("T")
 _DLPACK_CPU = 1
 
 
+class InGpuMemory:
+    """A buffer or a texture. NumPy can read one, but only as it is now, and not as an encoder's commands will leave it."""
+
+    __slots__ = ()
+
+
 def describe(value: object) -> str:
     """What a value is, for a message."""
     if hasattr(value, "dtype") and hasattr(value, "shape"):
@@ -65,9 +71,16 @@ def storable(name: str, dtype: DType) -> DType:
     """A dtype in the GPU's byte order, having checked that it holds only numbers."""
     for field in dtype.base.names or ():
         storable(name, dtype.base[field])
-    if dtype.itemsize == 0 or not (dtype.base.names or is_number(dtype.base)):
+    # A view of some fields may have objects between them.
+    if dtype.itemsize == 0 or dtype.hasobject or not (dtype.base.names or is_number(dtype.base)):
         raise Error(f"`{name}` has {dtype}, and a GPU holds only numbers and records of them")
     return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def has_gaps(dtype: DType) -> bool:
+    """Whether a record has bytes outside its fields. In a view of some fields of an array, the others lie there."""
+    fields = [dtype.base[name] for name in dtype.base.names or ()]
+    return bool(fields) and (sum(it.itemsize for it in fields) != dtype.base.itemsize or any(map(has_gaps, fields)))
 
 
 def as_array(name: str, value: Any) -> Array | None:
@@ -87,8 +100,23 @@ def as_array(name: str, value: Any) -> Array | None:
         raise Error(f"`{name}` was given {describe(value)}, which NumPy cannot take: {error}") from error
 
 
+def _large_numbers(name: str, value: Any, dtype: DType) -> Array | None:
+    """Converts integers that NumPy has no one type for, and so makes floats or objects of. `None` if it has others."""
+    given, is_integer = np.asarray(value, object), dtype.kind in "iu"
+    allowed = (int, np.integer) if is_integer else (int, np.integer, float, np.floating)
+    if not all(isinstance(it, allowed) and not isinstance(it, bool) for it in given.flat):
+        return None
+    try:
+        converted = np.array([int(it) for it in given.flat], dtype) if is_integer else given.astype(float)
+    except OverflowError as error:
+        raise Error(f"`{name}` takes {dtype}, which cannot hold what it was given: {error}") from None
+    return converted.reshape(given.shape)
+
+
 def numbers(name: str, value: Any, dtype: DType) -> Array:
     """Converts numbers by value. A float is no integer and a bool is no number, and each must be in range."""
+    if isinstance(value, InGpuMemory):
+        raise Error(f"`{name}` takes numbers from the host, and was given {describe(value)}: read it with `numpy`")
     try:
         given = np.asarray(value)
     except (TypeError, ValueError) as error:
@@ -96,6 +124,11 @@ def numbers(name: str, value: Any, dtype: DType) -> Array:
     kinds = {"b": "b", "i": "iu", "u": "iu", "c": "iufc"}.get(dtype.kind, "iuf")
     if given.dtype == dtype:
         return given
+    if given.dtype.name == "bfloat16":
+        given = given.astype(np.float32)
+    elif isinstance(value, int | list | tuple | range) and given.dtype.kind in "fO" and given.dtype.kind not in kinds:
+        large = _large_numbers(name, value, dtype)
+        given = given if large is None else large
     if dtype.names or (given.size and given.dtype.kind not in kinds):
         what = f"{type(value).__name__} of {given.dtype}" if isinstance(value, list | tuple) else describe(value)
         raise Error(f"`{name}` takes {dtype}, and was given {what}")

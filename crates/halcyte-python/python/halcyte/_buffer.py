@@ -11,7 +11,21 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._arrays import Array, DType, Shape, as_array, byte_view, count, describe, expect, numbers, pinned, storable
+from ._arrays import (
+    Array,
+    DType,
+    InGpuMemory,
+    Shape,
+    as_array,
+    byte_view,
+    count,
+    describe,
+    expect,
+    has_gaps,
+    numbers,
+    pinned,
+    storable,
+)
 from ._native import Error
 from ._types import SPAN_REF, copy_fields, match
 
@@ -32,7 +46,7 @@ def _kind(device: int, dtype: DType, row: Shape | None) -> int:
     return next(_kinds)
 
 
-class Buffer:
+class Buffer(InGpuMemory):
     """A contiguous array in GPU memory, from `Device.buffer` or `Device.zeros`. It is safe to drop at any time.
 
     Indexing its first axis gives a buffer of the same memory, which a shader sees as a span of just those elements.
@@ -80,7 +94,7 @@ class Buffer:
 
     def __getitem__(self, key: int | slice) -> Buffer:
         """A row, or a range of rows with no step. Nothing is copied."""
-        if not self._shape or not isinstance(key, int | np.integer | slice):
+        if not self._shape or isinstance(key, bool) or not isinstance(key, int | np.integer | slice):
             raise Error(f"a buffer takes an integer or a slice of its first axis, and {self} was given {key!r}")
         rows, row = range(len(self))[key], self._shape[1:]
         if isinstance(rows, range) and rows.step != 1:
@@ -103,6 +117,8 @@ class Buffer:
     def view(self, dtype: npt.DTypeLike) -> Buffer:
         """The same bytes as another dtype. If that has another size, the result is flat."""
         element = storable("dtype", np.dtype(dtype))
+        if element != np.dtype(dtype):
+            raise Error(f"`dtype` is {np.dtype(dtype)}, and a buffer's numbers have the GPU's byte order")
         length, rest = divmod(self.nbytes, element.itemsize)
         if rest:
             raise Error(f"{self.nbytes} bytes are no whole number of {element}")
@@ -120,7 +136,7 @@ class Buffer:
 
     def _contents(self, data: Any) -> Array:
         """An array of just its dtype and shape."""
-        array = as_array("data", data)
+        array = None if isinstance(data, np.number) else as_array("data", data)
         array = numbers("data", data, self._dtype) if array is None else array
         if array.shape != self._shape or match(array.dtype, (), self._dtype) is None:
             raise Error(f"`data` must have {self._dtype} and shape {self._shape}, and is {describe(array)}")
@@ -132,13 +148,14 @@ class Buffer:
 
     def numpy(self, out: Array | None = None) -> Array:
         """Submits the queued calls, waits for them, and copies it to a new array or to `out`."""
+        keeps_gaps = out is not None and has_gaps(self._dtype)
         out = np.empty(self._shape, self._dtype) if out is None else out
         with pinned(expect("out", out, np.ndarray)):
             if (out.dtype, out.shape) != (self._dtype, self._shape) or not out.flags.writeable:
                 raise Error(
                     f"`out` must be writable, with {self._dtype} and shape {self._shape}: it is {describe(out)}"
                 )
-            if not out.flags.c_contiguous:
+            if keeps_gaps or not out.flags.c_contiguous:
                 out[...] = self.numpy()
             elif self.nbytes > SMALL:
                 self._device._handle.read(self._handle, byte_view(out))

@@ -94,6 +94,9 @@ class Commands(abc.ABC):
             with self._command() as staging:
                 self.copy(staging.buffer("data", data), target)
             return
+        if isinstance(data, Buffer | Texture) and isinstance(self, Encoder):
+            self.copy(data, target)
+            return
         with pinned(data):
             array = target._contents(data)
             if isinstance(target, Buffer):
@@ -144,7 +147,7 @@ class Commands(abc.ABC):
         clear: Sequence[float] | None = None,
         clear_depth: float | None = 1.0,
         resolve: Texture | Sequence[Texture] | None = None,
-        writes: Sequence[Buffer | Texture] = (),
+        writes: Buffer | Texture | Sequence[Buffer | Texture] = (),
         label: str = "",
     ) -> Iterator[RenderPass]:
         """Draws to textures, for the length of a `with` block. A clear value of `None` keeps what is there.
@@ -158,7 +161,8 @@ class Commands(abc.ABC):
             raise Error(f"`clear` must be four numbers, and is {clear!r}")
         targets = [(texture, clear, resolved[index] if resolved else None) for index, texture in enumerate(colors)]
         depth_target = None if depth is None else (expect("depth", depth, Texture)._handle, clear_depth)
-        handles = [_resource("writes", resource)._handle for resource in writes]
+        written = [writes] if isinstance(writes, Buffer | Texture) else writes
+        handles = [_resource("writes", resource)._handle for resource in written]
         buffers = [handle for handle in handles if isinstance(handle, _native.Span)]
         textures = [handle for handle in handles if isinstance(handle, _native.Texture)]
         with self._own_encoder() as encoder:

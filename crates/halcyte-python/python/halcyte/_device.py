@@ -25,6 +25,7 @@ from ._reports import Faults, Profile, ProfileRow
 from ._shader import Shader
 from ._staging import Staging
 from ._texture import Sampler, Texture, dimension_named, pixels, usual_format
+from ._types import cast
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -151,7 +152,9 @@ class Device(Commands):
         entries: Mapping[str, str] | None,
         include_dirs: Sequence[PathLike],
     ) -> Shader:
-        macros = [(name, str(int(it) if isinstance(it, bool) else it)) for name, it in (defines or {}).items()]
+        macros = [
+            (name, str(int(it) if isinstance(it, bool | np.bool) else it)) for name, it in (defines or {}).items()
+        ]
         stages = list((entries or {}).items())
         return Shader(self, _native.Shader(self._handle, path, source, macros, stages, include_dirs))
 
@@ -175,17 +178,15 @@ class Device(Commands):
     ) -> Buffer:
         """A buffer with a copy of an array of any strides, a list, or a DLPack tensor. The options are those of `zeros`.
 
-        `dtype` converts the host's data as `numpy.asarray` does.
+        `dtype` converts the host's numbers as `numpy.asarray` does. Records are matched by name or given as tuples, and
+        a dtype of vectors, which `Kernel.dtype` may give, describes the last axes.
         """
         source = data if isinstance(data, Buffer) else as_tensor("data", data) or as_array("data", data)
         if source is None and not isinstance(data, list | tuple | range):
             raise Error(f"`data` must be an array or a list, and is {describe(data)}. For a size, call `zeros`")
         if source is None or (dtype is not None and isinstance(source, np.ndarray)):
-            try:
-                source = np.asarray(data if source is None else source, dtype)
-            except (OverflowError, TypeError, ValueError) as error:
-                raise Error(f"`data`: {error}") from error
-        elif dtype is not None and np.dtype(dtype) != source.dtype:
+            source = cast("data", data if source is None else source, None if dtype is None else np.dtype(dtype))
+        elif dtype is not None and np.dtype(dtype).base != source.dtype:
             raise Error(f"`data` is on the GPU as {source.dtype}, and is not converted there")
         if not isinstance(source, Buffer):
             return self._upload(source, label, refs, cuda)
@@ -348,4 +349,6 @@ class Device(Commands):
         return self.encoder()
 
     def _write(self, target: Buffer, data: Array) -> None:
+        if target.device is not self:
+            raise Error("`target` belongs to another device")
         (self._encoder.write if target.nbytes <= SMALL else self._handle.write)(target._handle, data)

@@ -108,7 +108,7 @@ class Kernels:
             # The end of all of an integer type is no value of that type.
             is_closed = source.dtype.kind in "iu" and isinstance(range[1], int | np.integer)
             start, end = (
-                _number("range", it, source.dtype) for it in (range[0], range[1] - 1 if is_closed else range[1])
+                _number("range", it, source.dtype) for it in (range[0], int(range[1]) - 1 if is_closed else range[1])
             )
             self._handle.histogram(source.dtype.name, source._handle, (start, end, is_closed), result._handle)
         return result

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._arrays import DType, count, expect
+from ._arrays import DType, count, expect, numbers
 from ._buffer import Buffer
 from ._native import Error
 from ._render import RenderPipeline, attributes
@@ -23,7 +23,11 @@ Constants: TypeAlias = Mapping[str, bool | int | float]
 
 
 def _constants(constants: Constants | None) -> list[tuple[str, Any]]:
-    return [(name, it.item() if isinstance(it, np.generic) else it) for name, it in (constants or {}).items()]
+    def plain(name: str, value: Any) -> Any:
+        value = numbers(name, value, np.dtype(np.float32)) if isinstance(value, float | np.floating) else value
+        return value.item() if isinstance(value, np.generic | np.ndarray) and not value.shape else value
+
+    return [(name, plain(name, value)) for name, value in (constants or {}).items()]
 
 
 class Shader:

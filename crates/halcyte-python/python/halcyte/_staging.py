@@ -35,6 +35,28 @@ def _identity(array: Array | CudaTensor) -> object:
     return address, array.dtype, array.shape, array.strides
 
 
+def _overlaps_itself(array: Array | CudaTensor) -> bool:
+    """Whether its elements may share bytes. No slice or transpose of an ordinary array does."""
+    end = array.dtype.itemsize
+    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if length > 1 and stride < end:
+            return True
+        end += stride * (length - 1)
+    return False
+
+
+def _check_result(name: str, value: Any, array: Array | CudaTensor) -> None:
+    """Checks that a value would get a result that is copied to its array."""
+    if isinstance(array, np.ndarray):
+        if not array.flags.writeable:
+            raise Error(f"`{name}` is written, and only a writable array, a buffer or a texture can get the result")
+        # Only by asking twice can one tell an object that lends its memory from one that gives copies.
+        if array.size and array is not value and not np.may_share_memory(array, as_array(name, value)):
+            raise Error(f"`{name}` is written, and {describe(value)} gives NumPy only a copy of its numbers")
+    if array.nbytes and _overlaps_itself(array):
+        raise Error(f"`{name}` is written, and its elements overlap, with the strides {array.strides}")
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Written:
     """An array, and the temporary that is written in its place."""
@@ -91,7 +113,7 @@ class Staging:
         source = self.source(name, value)
         if isinstance(source, Buffer):
             return source
-        return self._stage(name, source, is_written, Buffer, lambda: self.device._upload(source))
+        return self._stage(name, value, source, is_written, Buffer, lambda: self.device._upload(source))
 
     def span(self, name: str, value: Any, shader_type: str, element: DType, is_written: bool) -> tuple[Buffer, bool]:
         """A buffer of elements, and whether any other buffer with its dtype and rows would do as well."""
@@ -112,7 +134,7 @@ class Staging:
             copy_fields(converted, source)
             return self.device._upload(converted)
 
-        buffer = self._stage(name, source, is_written, Buffer, upload)
+        buffer = self._stage(name, value, source, is_written, Buffer, upload)
         if not (again := match(buffer.dtype, buffer.shape, element)) or not again.is_exact:
             raise Error(f"`{name}` lays out its array otherwise than a field that writes it does")
         return buffer, False
@@ -120,19 +142,20 @@ class Staging:
     def texture(self, name: str, value: Any, dimension: str, is_integer: bool, is_written: bool) -> Texture:
         if isinstance(value, Texture):
             return self.own(name, value)
+        if isinstance(value, Buffer):
+            raise Error(f"`{name}` takes a texture, and was given {describe(value)}: `copy` it to one")
         array = pixels(name, value)
         format = usual_format(name, array, DIMENSIONS[dimension][1], is_integer)
-        if is_written and not isinstance(value, np.ndarray) and not array.flags.writeable:
-            raise Error(f"`{name}` is written, and {describe(value)} cannot get the result: give it a texture")
 
         def upload() -> Texture:
             return self.device.texture(array, format, dimension=dimension, storage=is_written, label=name)
 
-        return self._stage(name, array, is_written, Texture, upload)
+        return self._stage(name, value, array, is_written, Texture, upload)
 
     def _stage(
         self,
         name: str,
+        value: Any,
         array: Array | CudaTensor,
         is_written: bool,
         kind: type[Temporary],
@@ -140,8 +163,8 @@ class Staging:
     ) -> Temporary:
         if is_written and self.earlier is None:
             raise Error(f"`{name}` is written, and a replay cannot give an array the result: give it a buffer")
-        if is_written and isinstance(array, np.ndarray) and not array.flags.writeable:
-            raise Error(f"`{name}` is written, and only a writable array or a buffer can get the result")
+        if is_written:
+            _check_result(name, value, array)
         # What a command only reads is as it was before that command, whatever its other fields write.
         for other in [*(self.earlier or ()), *(self.written if is_written else ())]:
             if _overlap(array, other.array):

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from . import _native
-from ._arrays import Array, DType, Shape, as_array, count, describe
+from ._arrays import Array, DType, InGpuMemory, Shape, as_array, count, describe
 from ._native import Error
 from ._types import TEXTURE_REF
 
@@ -27,6 +27,7 @@ DIMENSIONS = {
     "cube_array": ("cube_array", 3),
 }
 _CHANNELS = {1: "r", 2: "rg", 3: "rgba", 4: "rgba"}
+_PLAIN_MODES = ("L", "RGB", "RGBA", "F", "I", "I;16", "I;16B", "I;16L", "I;16N")
 _PLAIN_FORMAT = re.compile(r"(?:r|rg|rgba|bgra|depth|stencil)(8|16|32)(?:_(unorm|snorm|uint|sint|float)\w*)?")
 
 
@@ -51,7 +52,7 @@ def texel(format: str) -> tuple[DType, Shape]:
 
 def pixels(name: str, data: Any) -> Array:
     """The array of a picture, or of anything else that has a dtype."""
-    if isinstance(data, Image.Image) and data.mode not in ("L", "RGB", "RGBA", "F", "I", "I;16"):
+    if isinstance(data, Image.Image) and data.mode not in _PLAIN_MODES:
         data = data.convert("RGBA")
     array = as_array(name, data)
     if array is None:
@@ -70,7 +71,7 @@ def usual_format(name: str, array: Array, axes: int, is_integer: bool = False) -
     return f"{_CHANNELS[channels[0]]}{8 * array.itemsize}_{kind[array.dtype.kind]}"
 
 
-class Texture:
+class Texture(InGpuMemory):
     """An image in GPU memory, or a view of one. It comes from `Device.texture` or `Device.create_texture`.
 
     As an array it is its first mip, with the axes layers or depth, height, width and channels. It has only those that

@@ -199,6 +199,39 @@ def copy_fields(target: Array, source: Array) -> None:
         _numbers_of(target, to)[...] = _numbers_of(source, of)
 
 
+def cast(name: str, data: Any, dtype: DType | None) -> Array:
+    """As `numpy.asarray`, which would pair fields by position, and repeat a number to fill a vector or a record."""
+    first = data
+    while isinstance(first, list) and first:
+        first = first[0]
+    try:
+        if dtype is None:
+            return np.asarray(data)
+        if isinstance(first, list | tuple) or not dtype.base.names and not isinstance(data, np.ndarray):
+            array = np.asarray(data, dtype.base)
+        else:
+            array = _cast_by_name(name, np.asarray(data), dtype.base)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise Error(f"`{name}`: {error}") from error
+    if array.shape == (0,):
+        return array.reshape(0, *dtype.shape)
+    if array.shape[array.ndim - dtype.ndim :] != dtype.shape:
+        raise Error(f"`{name}` must have a shape that ends in {dtype.shape}, and has {array.shape}")
+    return array
+
+
+def _cast_by_name(name: str, array: Array, dtype: DType) -> Array:
+    if array.dtype == dtype or not (array.dtype.names or dtype.names):
+        return np.asarray(array, dtype)
+    if [(it.path, it.shape) for it in leaves(array.dtype)] != [(it.path, it.shape) for it in leaves(dtype)]:
+        raise Error(
+            f"`{name}` has {array.dtype}, whose fields are not those of {dtype}. In a list, a record is a tuple"
+        )
+    converted = np.zeros(array.shape, dtype)
+    copy_fields(converted, array)
+    return converted
+
+
 def _numbers_of(array: Array, leaf: Leaf) -> Array:
     for name in leaf.names:
         array = array[name]
