@@ -7,6 +7,7 @@ mod extensions;
 mod growth;
 mod kernels;
 mod nodes;
+mod overwrites;
 mod queries;
 mod random;
 mod references;

@@ -16,6 +16,7 @@ mod fallthrough;
 mod indices;
 mod needs;
 mod origins;
+mod overwrites;
 mod packed;
 mod places;
 mod prepare;
@@ -116,6 +117,7 @@ pub(crate) fn harden(
     module.check()?;
 
     origins::check(&mut module, checks, entry.args.as_ref());
+    entry.overwrites = overwrites::prove(&module, entry);
     stages::guard(&mut module, checks);
     let unchecked = indices::clamp(&mut module, checks) | places::guard(&mut module, checks, &mut entry.features);
     entry.uses_raw_pointers |= unchecked || disabled != 0;
