@@ -227,18 +227,23 @@ pub struct Scope {
     pub stages: vk::PipelineStageFlags2,
     pub reads: vk::AccessFlags2,
     pub writes: vk::AccessFlags2,
+    /// Without ray queries, the stages that read acceleration structures. Vulkan then forbids naming that access along
+    /// with any other shader stage, so it is not among `reads`, and takes a memory barrier of its own.
+    pub structures: vk::PipelineStageFlags2,
 }
 
 /// The stages and accesses of `access`, without those that the queue or the device lacks.
 pub fn scope(access: Access, queue: Queue, features: Features) -> Scope {
     use vk::{AccessFlags2 as A, PipelineStageFlags2 as S};
     let (graphics, compute) = (queue == Queue::Main, queue != Queue::Transfer);
-    let rays = features.contains(Features::RAY_QUERIES);
+    let (rays, queries) =
+        (features.intersects(extension::STRUCTURE_FEATURES), features.contains(Features::RAY_QUERIES));
+    let tracing = if features.contains(Features::RAY_TRACING_PIPELINES) { S::RAY_TRACING_SHADER_KHR } else { S::NONE };
     let mut vertex = S::VERTEX_SHADER;
     if features.contains(Features::MESH_SHADERS) {
         vertex |= S::TASK_SHADER_EXT | S::MESH_SHADER_EXT;
     }
-    let read = if rays { A::SHADER_READ | A::ACCELERATION_STRUCTURE_READ_KHR } else { A::SHADER_READ };
+    let read = if queries { A::SHADER_READ | A::ACCELERATION_STRUCTURE_READ_KHR } else { A::SHADER_READ };
     let (write, build) = (A::SHADER_WRITE, S::ACCELERATION_STRUCTURE_BUILD_KHR);
     let tests = S::EARLY_FRAGMENT_TESTS | S::LATE_FRAGMENT_TESTS;
     // Whatever writes through a storage view or a write address may also read through it.
@@ -247,13 +252,13 @@ pub fn scope(access: Access, queue: Queue, features: Features) -> Scope {
         (Access::INDEX, graphics, S::INDEX_INPUT, A::INDEX_READ, A::NONE),
         (Access::VERTEX_INPUT, graphics, S::VERTEX_ATTRIBUTE_INPUT, A::VERTEX_ATTRIBUTE_READ, A::NONE),
         (Access::UNIFORM, graphics, vertex | S::FRAGMENT_SHADER, A::UNIFORM_READ, A::NONE),
-        (Access::UNIFORM, compute, S::COMPUTE_SHADER, A::UNIFORM_READ, A::NONE),
+        (Access::UNIFORM, compute, S::COMPUTE_SHADER | tracing, A::UNIFORM_READ, A::NONE),
         (Access::VERTEX_READ, graphics, vertex, read, A::NONE),
         (Access::VERTEX_WRITE, graphics, vertex, A::SHADER_READ, write),
         (Access::FRAGMENT_READ, graphics, S::FRAGMENT_SHADER, read, A::NONE),
         (Access::FRAGMENT_WRITE, graphics, S::FRAGMENT_SHADER, A::SHADER_READ, write),
-        (Access::COMPUTE_READ, compute, S::COMPUTE_SHADER, read, A::NONE),
-        (Access::COMPUTE_WRITE, compute, S::COMPUTE_SHADER, A::SHADER_READ, write),
+        (Access::COMPUTE_READ, compute, S::COMPUTE_SHADER | tracing, read, A::NONE),
+        (Access::COMPUTE_WRITE, compute, S::COMPUTE_SHADER | tracing, A::SHADER_READ, write),
         (Access::COLOR, graphics, S::COLOR_ATTACHMENT_OUTPUT, A::COLOR_ATTACHMENT_READ, A::COLOR_ATTACHMENT_WRITE),
         (Access::DEPTH, graphics, tests, A::DEPTH_STENCIL_ATTACHMENT_READ, A::DEPTH_STENCIL_ATTACHMENT_WRITE),
         (Access::COPY_READ, true, S::ALL_TRANSFER, A::TRANSFER_READ, A::NONE),
@@ -266,10 +271,12 @@ pub fn scope(access: Access, queue: Queue, features: Features) -> Scope {
     // An access that is newer than this backend could be anything.
     let known = rows.iter().fold(Access::empty(), |all, row| all | row.0);
     let access = if known.contains(access) { access } else { access | Access::ANY };
+    let readers = if queries { S::NONE } else { tracing | build };
     rows.iter().filter(|row| row.1 && access.contains(row.0)).fold(Scope::default(), |all, row| Scope {
         stages: all.stages | row.2,
         reads: all.reads | row.3,
         writes: all.writes | row.4,
+        structures: all.structures | row.2 & readers,
     })
 }
 
@@ -479,13 +486,22 @@ mod tests {
     }
 
     #[test]
+    fn without_ray_queries_only_builds_and_ray_tracing_stages_read_structures() {
+        use vk::PipelineStageFlags2 as S;
+        let found = scope(Access::all(), Queue::Main, Features::RAY_TRACING_PIPELINES);
+        assert!(!found.reads.contains(vk::AccessFlags2::ACCELERATION_STRUCTURE_READ_KHR));
+        assert_eq!(found.structures, S::RAY_TRACING_SHADER_KHR | S::ACCELERATION_STRUCTURE_BUILD_KHR);
+        assert!(scope(Access::all(), Queue::Main, Features::all()).structures.is_empty());
+    }
+
+    #[test]
     fn a_queue_is_never_given_a_stage_that_it_lacks() {
         use vk::PipelineStageFlags2 as S;
         let stages = |queue| scope(Access::all() - Access::ANY, queue, Features::all()).stages;
         let transfer = S::ALL_TRANSFER | S::HOST;
         assert_eq!(stages(Queue::Transfer), transfer);
         let compute = S::COMPUTE_SHADER | S::DRAW_INDIRECT | S::ACCELERATION_STRUCTURE_BUILD_KHR;
-        assert_eq!(stages(Queue::Compute), transfer | compute);
+        assert_eq!(stages(Queue::Compute), transfer | compute | S::RAY_TRACING_SHADER_KHR);
         assert_eq!(scope(Access::FRAGMENT_WRITE, Queue::Compute, Features::all()), Scope::default());
         assert_eq!(scope(Access::VERTEX_READ, Queue::Main, Features::empty()).stages, S::VERTEX_SHADER);
     }

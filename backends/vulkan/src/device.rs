@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use ash::vk::{self, Handle};
 use ash::{ext, khr};
-use halcyte_hal::extension::{Aliasing, BindGroups, MeshShading, Presentation, RayQueries, Request};
+use halcyte_hal::extension::{
+    Aliasing, BindGroups, MeshShading, Presentation, RayPipelines, RayQueries, Request, STRUCTURE_FEATURES,
+};
 use halcyte_hal::{self as hal, *};
 
 use crate::adapter::QUEUES;
@@ -35,6 +37,8 @@ pub(crate) struct Shared {
     pub families: Vec<u32>,
     pub graphics: Layout,
     pub compute: Layout,
+    /// Null without ray-tracing pipelines.
+    pub ray_layout: Layout,
     pub cache: RwLock<vk::PipelineCache>,
     /// For each kind of [`Memory`].
     pub small_buffers: [util::Suballocator<BufferId>; 3],
@@ -49,6 +53,7 @@ pub(crate) struct Shared {
     pub maintenance5: Option<khr::maintenance5::Device>,
     pub mesh: Option<ext::mesh_shader::Device>,
     pub rays: Option<khr::acceleration_structure::Device>,
+    pub ray_pipelines: Option<khr::ray_tracing_pipeline::Device>,
     // Fields are dropped in order, so these two come after all that needs the device.
     _owner: Owner,
     pub adapter: Adapter,
@@ -89,6 +94,7 @@ impl Device {
                 families,
                 graphics: Layout::default(),
                 compute: Layout::default(),
+                ray_layout: Layout::default(),
                 heapless: Mutex::default(),
                 cache: RwLock::default(),
                 small_buffers: std::array::from_fn(|_| util::Suballocator::new(1 << 20, desc)),
@@ -103,8 +109,10 @@ impl Device {
                     .then(|| khr::maintenance5::Device::new(&instance.raw, &raw)),
                 mesh: (adapter.info.features.contains(Features::MESH_SHADERS))
                     .then(|| ext::mesh_shader::Device::new(&instance.raw, &raw)),
-                rays: (adapter.info.features.contains(Features::RAY_QUERIES))
+                rays: (adapter.info.features.intersects(STRUCTURE_FEATURES))
                     .then(|| khr::acceleration_structure::Device::new(&instance.raw, &raw)),
+                ray_pipelines: (adapter.info.features.contains(Features::RAY_TRACING_PIPELINES))
+                    .then(|| khr::ray_tracing_pipeline::Device::new(&instance.raw, &raw)),
                 raw: raw.clone(),
                 _owner: owner,
                 adapter,
@@ -125,6 +133,10 @@ impl Device {
             }
             shared.graphics = shared.create_layout(vk::PipelineBindPoint::GRAPHICS, stages, &[])?;
             shared.compute = shared.create_layout(vk::PipelineBindPoint::COMPUTE, Stages::COMPUTE, &[])?;
+            if shared.ray_pipelines.is_some() {
+                let point = vk::PipelineBindPoint::RAY_TRACING_KHR;
+                shared.ray_layout = shared.create_layout(point, crate::ray_pipeline::STAGES, &[])?;
+            }
             if !shared.adapter.workarounds.contains(Workarounds::NO_PIPELINE_CACHE) {
                 shared.cache = shared.create_cache(desc.pipeline_cache)?.into();
             }
@@ -194,6 +206,7 @@ impl Drop for Shared {
             }
             self.raw.destroy_pipeline_layout(self.graphics.raw, None);
             self.raw.destroy_pipeline_layout(self.compute.raw, None);
+            self.raw.destroy_pipeline_layout(self.ray_layout.raw, None);
             self.raw.destroy_pipeline_cache(*self.cache(), None);
         }
     }
@@ -364,6 +377,9 @@ unsafe impl hal::Device for Device {
         }
         if self.0.rays.is_some() {
             request.offer::<dyn RayQueries>(self);
+        }
+        if self.0.ray_pipelines.is_some() {
+            request.offer::<dyn RayPipelines>(self);
         }
     }
 }

@@ -59,6 +59,8 @@ feature_set! {
     structures: vk::PhysicalDeviceAccelerationStructureFeaturesKHR, Some(khr::acceleration_structure::NAME),
         up to descriptor_binding_acceleration_structure_update_after_bind;
     ray_query: vk::PhysicalDeviceRayQueryFeaturesKHR, Some(khr::ray_query::NAME), up to ray_query;
+    ray_pipeline: vk::PhysicalDeviceRayTracingPipelineFeaturesKHR, Some(khr::ray_tracing_pipeline::NAME),
+        up to ray_traversal_primitive_culling;
     position_fetch: vk::PhysicalDeviceRayTracingPositionFetchFeaturesKHR, Some(khr::ray_tracing_position_fetch::NAME),
         up to ray_tracing_position_fetch;
     robustness: vk::PhysicalDevicePipelineRobustnessFeaturesEXT, Some(ext::pipeline_robustness::NAME),
@@ -93,8 +95,9 @@ const OPTIONAL: &[&CStr] = &[
     khr::external_semaphore_win32::NAME,
 ];
 
-/// Enabled together or not at all.
-const RAYS: [&CStr; 3] = [khr::deferred_host_operations::NAME, khr::acceleration_structure::NAME, khr::ray_query::NAME];
+/// What both ways to trace rays need.
+const STRUCTURES: [&CStr; 2] = [khr::deferred_host_operations::NAME, khr::acceleration_structure::NAME];
+const RAY_QUERIES: [&CStr; 2] = [khr::ray_query::NAME, khr::ray_tracing_position_fetch::NAME];
 
 // SAFETY: the structures' pointers are set only for the length of `chained`, which borrows the set.
 unsafe impl Send for FeatureSet {}
@@ -232,22 +235,35 @@ impl FeatureSet {
             wanted.extensions.retain(|name| **name != *matrices::MATRIX_2);
             wanted.matrix_2 = Default::default();
         }
-        if RAYS.iter().all(|name| self.has(name)) {
+        if STRUCTURES.iter().all(|name| self.has(name)) {
             take!(structures: acceleration_structure);
             take!(ray_query: ray_query);
-            wanted.extensions.extend(RAYS.map(CString::from));
-            if self.has(khr::ray_tracing_position_fetch::NAME) {
-                take!(position_fetch: ray_tracing_position_fetch);
-                wanted.extensions.push(khr::ray_tracing_position_fetch::NAME.into());
-            }
+            take!(position_fetch: ray_tracing_position_fetch);
+            take!(ray_pipeline: ray_tracing_pipeline ray_tracing_pipeline_trace_rays_indirect
+                ray_traversal_primitive_culling);
+            let all = STRUCTURES.into_iter().chain(RAY_QUERIES).chain([khr::ray_tracing_pipeline::NAME]);
+            wanted.extensions.extend(all.filter(|name| self.has(name)).map(CString::from));
+            wanted.remove_rays(Features::empty());
         }
         wanted
     }
 
-    /// Leaves out ray queries and acceleration structures.
-    pub fn remove_rays(&mut self) {
-        self.extensions.retain(|name| !RAYS.contains(&&**name) && **name != *khr::ray_tracing_position_fetch::NAME);
-        (self.structures, self.ray_query, self.position_fetch) = Default::default();
+    /// Leaves out those ways to trace rays that are `unwanted` or incomplete, and acceleration structures if neither is left.
+    pub fn remove_rays(&mut self, unwanted: Features) {
+        let (kept, mut removed) = (self.features() - unwanted, Vec::new());
+        if !kept.contains(Features::RAY_QUERIES) {
+            (self.ray_query, self.position_fetch) = Default::default();
+            removed.extend(RAY_QUERIES);
+        }
+        if !kept.contains(Features::RAY_TRACING_PIPELINES) {
+            self.ray_pipeline = Default::default();
+            removed.push(khr::ray_tracing_pipeline::NAME);
+        }
+        if !kept.intersects(halcyte_hal::extension::STRUCTURE_FEATURES) {
+            self.structures = Default::default();
+            removed.extend(STRUCTURES);
+        }
+        self.extensions.retain(|name| !removed.contains(&&**name));
     }
 
     /// What the set amounts to in the interface's terms, queues and limits aside.
@@ -322,6 +338,14 @@ impl FeatureSet {
             ),
             (Features::MESH_SHADERS, &[self.mesh.task_shader, self.mesh.mesh_shader, v10.multi_draw_indirect]),
             (Features::RAY_QUERIES, &[self.structures.acceleration_structure, self.ray_query.ray_query]),
+            (
+                Features::RAY_TRACING_PIPELINES,
+                &[
+                    self.structures.acceleration_structure,
+                    self.ray_pipeline.ray_tracing_pipeline,
+                    self.ray_pipeline.ray_tracing_pipeline_trace_rays_indirect,
+                ],
+            ),
             (Features::RAY_POSITION_FETCH, &[self.position_fetch.ray_tracing_position_fetch]),
         ];
         rows.iter().filter(|(_, needs)| !needs.contains(&vk::FALSE)).map(|(features, _)| *features).collect()
@@ -357,6 +381,21 @@ mod tests {
         assert_eq!(offered.wanted(true).v10.features.robust_buffer_access, vk::TRUE);
         offered.robustness.pipeline_robustness = vk::TRUE;
         assert_eq!(offered.wanted(true).v10.features.robust_buffer_access, vk::FALSE);
+    }
+
+    #[test]
+    fn acceleration_structures_are_enabled_with_either_way_to_trace_rays_and_not_alone() {
+        let mut offered = FeatureSet { extensions: STRUCTURES.map(CString::from).into(), ..Default::default() };
+        offered.structures.acceleration_structure = vk::TRUE;
+        assert!(offered.wanted(true).extensions.is_empty());
+        offered.extensions.push(khr::ray_tracing_pipeline::NAME.into());
+        offered.ray_pipeline =
+            offered.ray_pipeline.ray_tracing_pipeline(true).ray_tracing_pipeline_trace_rays_indirect(true);
+        let mut wanted = offered.wanted(true);
+        wanted.remove_rays(Features::RAY_QUERIES);
+        assert!(wanted.extensions == offered.extensions && wanted.features().contains(Features::RAY_TRACING_PIPELINES));
+        wanted.remove_rays(Features::RAY_TRACING_PIPELINES);
+        assert!(wanted.extensions.is_empty() && wanted.structures.acceleration_structure == vk::FALSE);
     }
 
     #[test]

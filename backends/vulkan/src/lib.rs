@@ -64,6 +64,7 @@ mod os;
 mod pipeline;
 mod queue;
 mod ray;
+mod ray_pipeline;
 mod resource;
 mod saved;
 mod spirv;

@@ -169,7 +169,11 @@ impl Device {
 
     /// The `VkPipelineLayout` of every pipeline with this stage, and the `VkShaderStageFlags` of its push constants.
     pub fn raw_pipeline_layout(&self, stage: Stage) -> (u64, u32) {
-        let layout = if stage == Stage::Compute { self.0.compute } else { self.0.graphics };
+        let layout = match stage {
+            Stage::Compute => self.0.compute,
+            _ if stage.is_ray_tracing() => self.0.ray_layout,
+            _ => self.0.graphics,
+        };
         (layout.raw.as_raw(), layout.stages.as_raw())
     }
 

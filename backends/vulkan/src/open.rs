@@ -66,9 +66,7 @@ impl Adapter {
         {
             queue.take_if(|_| features.contains(feature));
         }
-        if features.contains(Features::RAY_QUERIES) {
-            adapter.enabled.remove_rays();
-        }
+        adapter.enabled.remove_rays(features);
         if !features.is_empty() {
             adapter.describe();
         }

@@ -13,7 +13,7 @@ use crate::saved::{self, SavedCode, SavedPipeline};
 use crate::spirv::{check_capabilities, stage_features, with_point_size, words};
 use crate::{Workarounds, conv, guarded_loads};
 
-/// The layout that all pipelines of a bind point share: the heap, and the inline arguments as push constants. The two
+/// The layout that all pipelines of a bind point share: the heap, and the inline arguments as push constants. The
 /// bind points differ in their stages alone, so that a push updates no stage that the command cannot run.
 #[derive(Clone, Copy, Default)]
 pub struct Layout {
@@ -25,7 +25,7 @@ pub struct Layout {
 }
 
 /// A shader module and its constants, for as long as a pipeline is being created.
-struct Module<'a> {
+pub struct Module<'a> {
     device: &'a ash::Device,
     raw: vk::ShaderModule,
     stage: vk::ShaderStageFlags,
@@ -35,11 +35,11 @@ struct Module<'a> {
 }
 
 impl Module<'_> {
-    fn constants(&self) -> vk::SpecializationInfo<'_> {
+    pub fn constants(&self) -> vk::SpecializationInfo<'_> {
         vk::SpecializationInfo::default().map_entries(&self.entries).data(&self.data)
     }
 
-    fn stage<'a>(&'a self, constants: &'a vk::SpecializationInfo<'a>) -> vk::PipelineShaderStageCreateInfo<'a> {
+    pub fn stage<'a>(&'a self, constants: &'a vk::SpecializationInfo<'a>) -> vk::PipelineShaderStageCreateInfo<'a> {
         let info = vk::PipelineShaderStageCreateInfo::default().stage(self.stage).module(self.raw).name(&self.entry);
         if self.entries.is_empty() { info } else { info.specialization_info(constants) }
     }
@@ -146,13 +146,18 @@ impl Shared {
     }
 
     /// With `needs_size`, the stage makes points, and the driver has no default for their size.
-    unsafe fn module(&self, stage: Stage, code: &ShaderCode<'_>, needs_size: bool) -> Result<Module<'_>> {
+    pub unsafe fn module(&self, stage: Stage, code: &ShaderCode<'_>, needs_size: bool) -> Result<Module<'_>> {
         self.alive()?;
         let stage = match stage {
             Stage::Vertex => vk::ShaderStageFlags::VERTEX,
             Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
             Stage::Task => vk::ShaderStageFlags::TASK_EXT,
             Stage::Mesh => vk::ShaderStageFlags::MESH_EXT,
+            Stage::RayGeneration => vk::ShaderStageFlags::RAYGEN_KHR,
+            Stage::Miss => vk::ShaderStageFlags::MISS_KHR,
+            Stage::ClosestHit => vk::ShaderStageFlags::CLOSEST_HIT_KHR,
+            Stage::AnyHit => vk::ShaderStageFlags::ANY_HIT_KHR,
+            Stage::Intersection => vk::ShaderStageFlags::INTERSECTION_KHR,
             _ => vk::ShaderStageFlags::COMPUTE,
         };
         let entry = CString::new(code.entry).map_err(|_| Error::Unsupported("an entry point named with NUL".into()))?;
@@ -178,7 +183,7 @@ impl Shared {
         Ok(Module { device: &self.raw, raw, stage, entry, entries, data })
     }
 
-    unsafe fn finish(
+    pub unsafe fn finish(
         &self,
         created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
         label: &str,

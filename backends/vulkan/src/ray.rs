@@ -6,7 +6,7 @@ use halcyte_hal::{BufferId, Error, Result, VertexComponent};
 
 use crate::command::locate;
 use crate::resource::BufferRecord;
-use crate::{CommandList, Device, conv};
+use crate::{CommandList, Device, Workarounds, conv};
 
 /// What a list keeps from one build to the next.
 #[derive(Default)]
@@ -127,6 +127,7 @@ unsafe impl RayQueries for Device {
         (RayLimits::default().max_geometries(narrow(native.max_geometry_count)))
             .max_triangles(narrow(native.max_primitive_count))
             .max_instances(narrow(native.max_instance_count))
+            .hidden_last(self.0.adapter.workarounds.contains(Workarounds::HIDDEN_INSTANCES_LAST))
             .max_bound(
                 native
                     .max_per_stage_descriptor_acceleration_structures

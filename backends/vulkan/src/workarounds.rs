@@ -42,6 +42,8 @@ bitflags::bitflags! {
         const NO_COMPRESSED_FORMATS = 1 << 21;
         /// The heap has room for 32,768 sampled and 8,192 storage views.
         const SMALL_HEAP = 1 << 22;
+        /// Callers are told to put the instances of a top level that no ray can hit after all others.
+        const HIDDEN_INSTANCES_LAST = 1 << 23;
     }
 }
 
@@ -101,6 +103,14 @@ const TABLE: &[Row] = &[
         driver: vk::DriverId::GOOGLE_SWIFTSHADER,
         versions: 0..=u32::MAX,
         apply: Workarounds::NO_COMPRESSED_FORMATS.union(Workarounds::SMALL_HEAP),
+    },
+    // Seen in Mesa 26.2. A build counts the instances that have a mask and a bottom level, and encodes that many from the
+    // start. So each hidden one loses a later one, whose node is left as it was.
+    Row {
+        vendor: 0x1_0005,
+        driver: vk::DriverId::MESA_LLVMPIPE,
+        versions: 0..=u32::MAX,
+        apply: Workarounds::HIDDEN_INSTANCES_LAST,
     },
     // By its release notes, MoltenVK cannot translate `DrawIndex` before 1.4.2, which it numbers 10402.
     Row { vendor: ANY_VENDOR, driver: vk::DriverId::MOLTENVK, versions: 0..=10401, apply: Workarounds::NO_DRAW_INDEX },

@@ -7,6 +7,11 @@ use super::CommandList;
 use crate::conv::Scope;
 use crate::resource::TextureRecord;
 
+/// The writes that can change an acceleration structure.
+const BUILDS: vk::AccessFlags2 = vk::AccessFlags2::from_raw(
+    vk::AccessFlags2::ACCELERATION_STRUCTURE_WRITE_KHR.as_raw() | vk::AccessFlags2::MEMORY_WRITE.as_raw(),
+);
+
 #[allow(clippy::undocumented_unsafe_blocks, reason = "the interface's contract implies each command's valid usage")]
 impl CommandList {
     #[inline]
@@ -17,6 +22,7 @@ impl CommandList {
             scope.stages |= one.stages;
             scope.reads |= one.reads;
             scope.writes |= one.writes;
+            scope.structures |= one.structures;
             bits &= bits - 1;
         }
         scope
@@ -38,6 +44,13 @@ impl CommandList {
         let mut info = vk::DependencyInfo::default();
         if !memory[0].src_stage_mask.is_empty() && !after.stages.is_empty() {
             info = info.memory_barriers(&memory);
+        }
+
+        let both;
+        if !after.structures.is_empty() && before.writes.intersects(BUILDS) {
+            let read = vk::AccessFlags2::ACCELERATION_STRUCTURE_READ_KHR;
+            both = [memory[0], memory[0].dst_stage_mask(after.structures).dst_access_mask(read)];
+            info = info.memory_barriers(&both);
         }
 
         self.images.clear();

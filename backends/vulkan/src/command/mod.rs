@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
-use halcyte_hal::extension::{BindingCommands, MeshCommands, RayCommands, RequestMut};
+use halcyte_hal::extension::{BindingCommands, MeshCommands, RayCommands, RequestMut, TraceCommands};
 use halcyte_hal::{self as hal, *};
 
 use self::pushed::Pushed;
@@ -25,11 +25,11 @@ use crate::resource::BufferRecord;
 /// What the command buffer has bound. All of it outlasts a render pass.
 #[derive(Default)]
 pub(crate) struct Bindings {
-    /// For graphics and compute: the pipeline, or 0.
-    pipelines: [u64; 2],
-    heaps: [bool; 2],
+    /// For graphics, compute and ray tracing: the pipeline, or 0.
+    pipelines: [u64; 3],
+    heaps: [bool; 3],
     /// Whether the groups of a layout with no heap have since taken its place.
-    displaced: [bool; 2],
+    displaced: [bool; 3],
     pushed: Pushed,
     /// The size of the last pass, while the viewport and the scissor are still those that it began with.
     whole_area: Option<[u32; 2]>,
@@ -39,13 +39,14 @@ pub(crate) struct Bindings {
 
 pub(crate) const GRAPHICS: usize = 0;
 pub(crate) const COMPUTE: usize = 1;
+pub(crate) const RAYS: usize = 2;
 
 /// A `VkCommandBuffer`. Beside implementing the interface, it is the extension through which native commands are
 /// recorded: `list.extension::<halcyte_vulkan::CommandList>()`.
 pub struct CommandList {
     pub(crate) raw: vk::CommandBuffer,
     pub(crate) bound: Bindings,
-    layouts: [Layout; 2],
+    layouts: [Layout; 3],
     // The entry points of every draw and dispatch, one load away.
     push_constants: vk::PFN_vkCmdPushConstants,
     draw: vk::PFN_vkCmdDraw,
@@ -93,7 +94,7 @@ impl CommandList {
         Ok(Self {
             raw,
             bound: Bindings::default(),
-            layouts: [shared.graphics, shared.compute],
+            layouts: [shared.graphics, shared.compute, shared.ray_layout],
             push_constants: functions.cmd_push_constants,
             draw: functions.cmd_draw,
             draw_indexed: functions.cmd_draw_indexed,
@@ -484,6 +485,8 @@ unsafe impl hal::CommandList for CommandList {
             request.offer::<dyn MeshCommands>(self);
         } else if request.wants::<dyn RayCommands>() && self.shared.rays.is_some() {
             request.offer::<dyn RayCommands>(self);
+        } else if request.wants::<dyn TraceCommands>() && self.shared.ray_pipelines.is_some() {
+            request.offer::<dyn TraceCommands>(self);
         } else if request.wants::<Self>() {
             self.bound = Bindings::default();
             request.offer::<Self>(self);

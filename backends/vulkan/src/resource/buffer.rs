@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use ash::vk;
 use gpu_allocator::vulkan::AllocationScheme;
-use halcyte_hal::extension::STRUCTURE_ALIGNMENT;
+use halcyte_hal::extension::{STRUCTURE_ALIGNMENT, STRUCTURE_FEATURES};
 use halcyte_hal::util::Suballocation;
 use halcyte_hal::*;
 
@@ -39,12 +39,15 @@ impl Shared {
         let mut usage = U::TRANSFER_SRC | U::TRANSFER_DST | U::STORAGE_BUFFER | U::SHADER_DEVICE_ADDRESS;
         // Vertex and uniform usage cost nothing, and let native commands use the buffer in those ways.
         usage |= U::INDEX_BUFFER | U::INDIRECT_BUFFER | U::VERTEX_BUFFER | U::UNIFORM_BUFFER;
-        if self.adapter.info.features.contains(Features::RAY_QUERIES) {
+        if self.adapter.info.features.intersects(STRUCTURE_FEATURES) {
             usage |= U::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
             // Structures live only there, and the usage lets a driver rule out other memory.
             if desc.memory == Memory::Device {
                 usage |= U::ACCELERATION_STRUCTURE_STORAGE_KHR;
             }
+        }
+        if self.ray_pipelines.is_some() && desc.memory != Memory::Readback {
+            usage |= U::SHADER_BINDING_TABLE_KHR;
         }
         let info = vk::BufferCreateInfo::default().size(desc.size.max(16)).usage(usage);
         if self.families.len() == 1 {
