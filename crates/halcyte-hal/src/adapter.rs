@@ -272,10 +272,28 @@ bitflags::bitflags! {
         const PIPELINE_STATISTICS = 1 << 49;
         /// Timestamps can be written inside a render pass.
         const TIMESTAMPS_IN_PASSES = 1 << 50;
-        /// [`RenderPassDesc::view_mask`](crate::RenderPassDesc::view_mask), and attachment views of several layers.
+        /// Multiview: a [view mask](crate::RenderPassDesc::view_mask), and `SV_ViewID`.
         const MULTIVIEW = 1 << 51;
         /// A texture with several samples can have several layers, and array views.
         const MULTISAMPLED_LAYERS = 1 << 52;
+        /// Passes of several [layers](crate::RenderPassDesc::layers), and `SV_RenderTargetArrayIndex`.
+        const LAYERED_RENDERING = 1 << 42;
+        /// [Viewport arrays](crate::CommandList::set_viewports), and `SV_ViewportArrayIndex`.
+        const VIEWPORT_ARRAYS = 1 << 43;
+        /// [`Primitive::conservative`](crate::Primitive::conservative).
+        const CONSERVATIVE_RASTERIZATION = 1 << 44;
+        /// `SV_Barycentrics` and, but for Metal, `GetAttributeAtVertex`.
+        const BARYCENTRICS = 1 << 45;
+        /// Variable rate shading, with [one rate for a pipeline](crate::RenderState::shading_rate).
+        const SHADING_RATE = 1 << 46;
+        /// `SV_ShadingRate`, which a vertex or mesh shader writes, and a fragment shader reads.
+        const PRIMITIVE_SHADING_RATE = 1 << 47;
+        /// [Shading rate images](crate::RenderPassDesc::shading_rate_image).
+        const SHADING_RATE_IMAGE = 1 << 53;
+        /// [`DepthResolve::SampleZero`](crate::DepthResolve::SampleZero).
+        const DEPTH_RESOLVE_SAMPLE_ZERO = 1 << 54;
+        /// [`DepthResolve::Min`](crate::DepthResolve::Min) and [`Max`](crate::DepthResolve::Max).
+        const DEPTH_RESOLVE_MIN_MAX = 1 << 55;
         /// Atomics on 64-bit integers in workgroup (`groupshared`) memory.
         const WORKGROUP_ATOMIC_I64 = 1 << 29;
         /// Atomics on 32-bit floats in workgroup (`groupshared`) memory.
@@ -312,6 +330,14 @@ pub struct Limits {
     pub max_texture_layers: u32,
     /// The most colour attachments in a pass, at most 8.
     pub max_color_attachments: u32,
+    /// With [`Features::LAYERED_RENDERING`], the most layers in a pass.
+    pub max_render_layers: u32,
+    /// With [`Features::MULTIVIEW`], the most views: how many low bits of a view mask may be set.
+    pub max_views: u32,
+    /// Whether a pass may leave out some layers of its attachments: by a gap in its view mask, or after its last.
+    pub selective_views: bool,
+    /// With [`Features::SHADING_RATE_IMAGE`], the side in pixels of the tile that one texel of such an image covers.
+    pub shading_rate_tile: u32,
     /// The most locations that a vertex or mesh shader passes on. A number or a vector takes one.
     pub max_varyings: u32,
     /// The most views that can be sampled, alive at once.
@@ -370,6 +396,10 @@ impl Default for Limits {
             max_texture_size_3d: 256,
             max_texture_layers: 256,
             max_color_attachments: 4,
+            max_render_layers: 256,
+            max_views: 2,
+            selective_views: false,
+            shading_rate_tile: 16,
             max_varyings: 12,
             max_sampled_views: 400_000,
             max_storage_views: 65_536,

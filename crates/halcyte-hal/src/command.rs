@@ -98,6 +98,24 @@ pub unsafe trait CommandList: Send + 'static {
     #[doc(alias = "set_scissor_rect")]
     unsafe fn set_scissor(&mut self, scissor: Rect);
 
+    /// In a pass, with [`Features::VIEWPORT_ARRAYS`]: sets all [`MAX_VIEWPORTS`] viewports, each as
+    /// [`set_viewport`](Self::set_viewport) would.
+    ///
+    /// A pipeline with a [viewport array](RenderState::viewport_array) draws only after this and
+    /// [`set_scissors`](Self::set_scissors), and only until `set_viewport` or `set_scissor`. Any other uses the first.
+    #[doc(alias = "RSSetViewports")]
+    unsafe fn set_viewports(&mut self, viewports: &[Viewport]) {
+        // SAFETY: the contract is the same.
+        unsafe { self.set_viewport(&viewports[0]) }
+    }
+
+    /// The same, for their scissor rectangles.
+    #[doc(alias = "RSSetScissorRects")]
+    unsafe fn set_scissors(&mut self, scissors: &[Rect]) {
+        // SAFETY: the contract is the same.
+        unsafe { self.set_scissor(scissors[0]) }
+    }
+
     /// In a pass: sets the stencil reference, which the stencil test compares and writes.
     unsafe fn set_stencil_reference(&mut self, reference: u8);
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::{Aspect, BufferId, CommandList, PipelineId, QuerySetId, ViewId, abi};
+use crate::{Aspect, BufferId, CommandList, Features, PipelineId, QuerySetId, ViewId, abi};
 
-/// With [`Features::MULTIVIEW`](crate::Features::MULTIVIEW), how many low bits of a view mask may be set.
-pub const MAX_VIEWS: u32 = 6;
+/// The number of viewports, and of scissor rectangles, in a [viewport array](CommandList::set_viewports).
+pub const MAX_VIEWPORTS: usize = 16;
 
 /// The load operation: what an attachment holds when a pass begins.
 #[doc(alias = "LoadOp", alias = "VkAttachmentLoadOp")]
@@ -55,6 +55,29 @@ impl ColorAttachment {
     setters!(resolve: Option<ViewId>, store: Store);
 }
 
+/// Which of a texel's depth samples a multisample resolve takes. Any stencil is resolved too, to that of some sample.
+#[doc(alias = "VkResolveModeFlagBits", alias = "MTLMultisampleDepthResolveFilter")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DepthResolve {
+    /// The first.
+    SampleZero,
+    /// The smallest.
+    Min,
+    /// The largest.
+    Max,
+}
+
+impl DepthResolve {
+    /// What a device needs for it.
+    pub fn required_features(self) -> Features {
+        match self {
+            Self::SampleZero => Features::DEPTH_RESOLVE_SAMPLE_ZERO,
+            Self::Min | Self::Max => Features::DEPTH_RESOLVE_MIN_MAX,
+        }
+    }
+}
+
 /// A depth and stencil attachment.
 #[doc(alias = "DepthStencilAttachment")]
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,16 +98,19 @@ pub struct DepthAttachment {
     /// `store` says, is not cleared, and may be sampled in the pass; no pipeline in the pass writes it. The texture is in
     /// [`State::Attachment`](crate::State::Attachment), and for barriers all of this is [`DEPTH`](crate::Access::DEPTH).
     pub read_only_aspect: Option<Aspect>,
+    /// The multisample resolve target, and the mode: a view of the same format and size with one sample. The format has
+    /// depth, and no aspect is read-only. For barriers, both ends are [`COLOR`](crate::Access::COLOR) as well as `DEPTH`.
+    pub resolve: Option<(ViewId, DepthResolve)>,
 }
 
 impl DepthAttachment {
     /// A writable attachment that is stored.
     #[inline]
     pub fn new(view: ViewId, depth: Load<f32>, stencil: Load<u8>) -> Self {
-        Self { view, depth, stencil, store: Store::Keep, read_only: false, read_only_aspect: None }
+        Self { view, depth, stencil, store: Store::Keep, read_only: false, read_only_aspect: None, resolve: None }
     }
 
-    setters!(store: Store, read_only: bool, read_only_aspect: Option<Aspect>);
+    setters!(store: Store, read_only: bool, read_only_aspect: Option<Aspect>, resolve: Option<(ViewId, DepthResolve)>);
 
     /// Whether the pass leaves this aspect as it is.
     #[inline]
@@ -93,7 +119,8 @@ impl DepthAttachment {
     }
 }
 
-/// A render pass to begin. It has at least one attachment, and all have one size and one sample count.
+/// A render pass to begin. Its attachments have one size and one sample count. With none, it has one sample, one layer
+/// and no view mask, and its shaders can only write storage or be counted.
 ///
 /// One pass may span lists that follow each other in a submission, so that several threads can record it. Every part
 /// is given the same attachments. Loading belongs to the first part; storing and resolving belong to the last.
@@ -101,7 +128,7 @@ impl DepthAttachment {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RenderPassDesc<'a> {
-    /// The size of the attachments.
+    /// The size of the attachments, or with none of the area that is rasterised.
     pub size: [u32; 2],
     /// The colour attachments.
     pub colors: &'a [ColorAttachment],
@@ -115,19 +142,47 @@ pub struct RenderPassDesc<'a> {
     pub suspends: bool,
     /// Unless it is 0, each draw runs once for each bit that is set, into that layer of the attachments. Their other
     /// layers are left as they are, but those below the highest bit may be resolved too. Such a pass has no queries,
-    /// and draws no meshes.
+    /// and draws no meshes. Without [`Limits::selective_views`](crate::Limits::selective_views), the mask has a bit for
+    /// each layer of the attachments.
     #[doc(alias = "multiview")]
     pub view_mask: u32,
+    /// Without a view mask, how many layers of the attachments are loaded, stored and resolved, among which a shader
+    /// chooses for each primitive. With one it is 1. More than 1 needs [`Features::LAYERED_RENDERING`], and fewer than
+    /// the attachments have needs `selective_views`.
+    #[doc(alias = "layerCount", alias = "renderTargetArrayLength")]
+    pub layers: u32,
+    /// A view of a [shading rate image](crate::TextureDesc::shading_rate), with a texel for each
+    /// [tile](crate::Limits::shading_rate_tile) that the pass touches. It is in [`State::Read`](crate::State::Read), and
+    /// for barriers it is [`FRAGMENT_READ`](crate::Access::FRAGMENT_READ).
+    #[doc(alias = "RSSetShadingRateImage")]
+    pub shading_rate_image: Option<ViewId>,
 }
 
 impl<'a> RenderPassDesc<'a> {
     /// A whole pass with no depth.
     #[inline]
     pub fn new(size: [u32; 2], colors: &'a [ColorAttachment]) -> Self {
-        Self { size, colors, depth: None, occlusion: None, resumes: false, suspends: false, view_mask: 0 }
+        Self {
+            size,
+            colors,
+            depth: None,
+            occlusion: None,
+            resumes: false,
+            suspends: false,
+            view_mask: 0,
+            layers: 1,
+            shading_rate_image: None,
+        }
     }
 
     setters!(depth: Option<DepthAttachment>, occlusion: Option<QuerySetId>, resumes: bool, suspends: bool, view_mask: u32);
+    setters!(layers: u32, shading_rate_image: Option<ViewId>);
+
+    /// How many of the attachments' layers it reaches: up to its last view, or its `layers`.
+    #[inline]
+    pub fn layer_count(&self) -> u32 {
+        self.view_mask.checked_ilog2().map_or(self.layers, |last| last + 1)
+    }
 }
 
 /// A viewport: the rectangle and depth range that clip space maps to, in pixels from the top left.

@@ -176,6 +176,18 @@ pub struct RenderState {
     pub view_mask: u32,
     /// The samples that may be covered. Metal has no such state, and refuses a mask that leaves any out.
     pub sample_mask: u32,
+    /// The [`layers`](crate::RenderPassDesc::layers) of the passes that it draws in. A layer that a shader writes is
+    /// below this, but in DXIL, where any other means 0.
+    pub layers: u32,
+    /// Whether its shader chooses among a [viewport array](crate::CommandList::set_viewports).
+    pub viewport_array: bool,
+    /// The shading rate of its draws. Along each axis, the coarsest of this and of the next two sources holds.
+    pub shading_rate: ShadingRate,
+    /// Whether its shader writes a shading rate for each primitive. It then has no viewport array.
+    pub primitive_shading_rate: bool,
+    /// Whether it obeys a [shading rate image](crate::RenderPassDesc::shading_rate_image). Each pipeline in a pass that
+    /// has one must.
+    pub shading_rate_image: bool,
 }
 
 impl Default for RenderState {
@@ -188,12 +200,45 @@ impl Default for RenderState {
             alpha_to_coverage: false,
             view_mask: 0,
             sample_mask: u32::MAX,
+            layers: 1,
+            viewport_array: false,
+            shading_rate: ShadingRate::Full,
+            primitive_shading_rate: false,
+            shading_rate_image: false,
         }
     }
 }
 
 impl RenderState {
     setters!(primitive: Primitive, samples: u32, alpha_to_coverage: bool, view_mask: u32, sample_mask: u32);
+    setters!(layers: u32, viewport_array: bool);
+    setters!(shading_rate: ShadingRate, primitive_shading_rate: bool, shading_rate_image: bool);
+
+    /// What a device needs for it.
+    pub fn required_features(&self) -> Features {
+        let clamps_bias = self.depth_stencil.is_some_and(|depth| depth.bias.clamp != 0.0);
+        let needs = [
+            (Features::WIREFRAME, self.primitive.wireframe),
+            (Features::DEPTH_CLAMP, self.primitive.depth_clamp || clamps_bias),
+            (Features::DUAL_SOURCE_BLENDING, self.is_dual_source()),
+            (Features::CONSERVATIVE_RASTERIZATION, self.primitive.conservative),
+            (Features::MULTIVIEW, self.view_mask != 0),
+            (Features::LAYERED_RENDERING, self.layers > 1),
+            (Features::VIEWPORT_ARRAYS, self.viewport_array),
+            (Features::SHADING_RATE, self.shading_rate != ShadingRate::Full),
+            (Features::PRIMITIVE_SHADING_RATE, self.primitive_shading_rate),
+            (Features::SHADING_RATE_IMAGE, self.shading_rate_image),
+        ];
+        needs.into_iter().filter(|(_, needed)| *needed).map(|(feature, _)| feature).collect()
+    }
+
+    /// Whether any blend factor reads the shader's second colour.
+    pub fn is_dual_source(&self) -> bool {
+        use BlendFactor::{OneMinusSrc1, OneMinusSrc1Alpha, Src1, Src1Alpha};
+        let blends = self.colors.iter().filter_map(|target| target.blend);
+        let mut factors = blends.flat_map(|Blend { color, alpha }| [color.src, color.dst, alpha.src, alpha.dst]);
+        factors.any(|factor| matches!(factor, Src1 | OneMinusSrc1 | Src1Alpha | OneMinusSrc1Alpha))
+    }
 
     /// Adds a colour target.
     #[must_use]
@@ -207,6 +252,34 @@ impl RenderState {
     pub fn depth_stencil(mut self, target: impl Into<DepthStencil>) -> Self {
         self.depth_stencil = Some(target.into());
         self
+    }
+}
+
+/// A rate of variable rate shading (VRS): the width and height of the block of pixels that one invocation of a fragment
+/// shader colours. Coverage, depth and stencil stay exact. A device that lacks a rate shades at a finer one.
+///
+/// Its number, `rate as u8`, is what `SV_ShadingRate` and a shading rate image hold.
+#[doc(alias = "D3D12_SHADING_RATE", alias = "fragmentSize")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u8)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each name is its size")]
+pub enum ShadingRate {
+    /// Each pixel is shaded.
+    #[default]
+    Full = 0,
+    Coarse1x2 = 1,
+    Coarse2x1 = 4,
+    Coarse2x2 = 5,
+    Coarse2x4 = 6,
+    Coarse4x2 = 9,
+    Coarse4x4 = 10,
+}
+
+impl ShadingRate {
+    /// The width and height of its blocks.
+    pub fn size(self) -> [u32; 2] {
+        [1 << (self as u32 >> 2), 1 << (self as u32 & 3)]
     }
 }
 
@@ -228,6 +301,9 @@ pub struct Primitive {
     /// For strips, the format of the indices, whose largest value is then the primitive restart index. An indexed strip
     /// needs it.
     pub strip_index_format: Option<IndexFormat>,
+    /// Conservative rasterisation: whether a triangle covers every pixel that it touches, and not only those whose
+    /// centres it holds. It is for filled triangles alone.
+    pub conservative: bool,
 }
 
 impl Primitive {
@@ -238,6 +314,7 @@ impl Primitive {
         wireframe: bool,
         depth_clamp: bool,
         strip_index_format: IndexFormat,
+        conservative: bool,
     );
 }
 
@@ -260,6 +337,11 @@ pub enum Topology {
 }
 
 impl Topology {
+    /// Whether primitives are triangles.
+    pub fn is_triangles(self) -> bool {
+        matches!(self, Self::TriangleList | Self::TriangleStrip)
+    }
+
     /// Whether primitives share vertices.
     pub fn is_strip(self) -> bool {
         matches!(self, Self::LineStrip | Self::TriangleStrip)

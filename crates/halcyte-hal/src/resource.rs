@@ -153,6 +153,9 @@ pub struct TextureDesc<'a> {
     pub samples: u32,
     /// Whether it can be viewed as cubes.
     pub cube: bool,
+    /// Whether it can be a [shading rate image](crate::RenderPassDesc::shading_rate_image). It is then 2D and `R8Uint`,
+    /// with one mip, layer and sample, sampled usage and no attachment usage, and is not shared.
+    pub shading_rate: bool,
     /// What it is used for.
     pub usage: TextureUsage,
     /// Other formats that its views may have, [given the features](Format::features_to_view_as). With several samples
@@ -174,6 +177,7 @@ impl<'a> TextureDesc<'a> {
             mips: 1,
             samples: 1,
             cube: false,
+            shading_rate: false,
             usage: TextureUsage::SAMPLED,
             view_formats: &[],
             shared: false,
@@ -188,6 +192,7 @@ impl<'a> TextureDesc<'a> {
         mips: u32,
         samples: u32,
         cube: bool,
+        shading_rate: bool,
         usage: TextureUsage,
         view_formats: &'a [Format],
         shared: bool,
@@ -264,9 +269,9 @@ impl Subresources {
 /// whose own format has them.
 ///
 /// Its usage is not empty, and is offered by both the texture and the view's format. A storage view has one mip and is
-/// no cube. An attachment view has one mip and one layer, and as an attachment it has all of the format's aspects.
-/// That of a 3D texture is a 2D view of one [`slice`](Self::slice), and has no other usage. With
-/// [`Features::MULTIVIEW`](crate::Features::MULTIVIEW), that of a 2D texture may have more layers.
+/// no cube. An attachment view has one mip, and as an attachment it has all of the format's aspects. That of a 3D
+/// texture is a 2D view, or an array, of some [`slices`](Self::slices), and has no other usage. Several layers or slices
+/// need [`LAYERED_RENDERING`](crate::Features::LAYERED_RENDERING) or [`MULTIVIEW`](crate::Features::MULTIVIEW).
 #[doc(alias = "TextureViewDescriptor")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -283,8 +288,10 @@ pub struct ViewDesc {
     pub range: Subresources,
     /// What it is used for.
     pub usage: TextureUsage,
-    /// The depth slice that an attachment view of a 3D texture draws to, and otherwise 0. A state covers the whole mip.
+    /// The first depth slice that an attachment view of a 3D texture draws to, and otherwise 0. A state covers the whole mip.
     pub slice: u32,
+    /// How many depth slices such a view has, which a pass takes for layers, and otherwise 1.
+    pub slices: u32,
 }
 
 impl ViewDesc {
@@ -298,10 +305,17 @@ impl ViewDesc {
             range: Subresources::new(0..1, 0..1),
             usage: TextureUsage::SAMPLED,
             slice: 0,
+            slices: 1,
         }
     }
 
-    setters!(dimension: ViewDimension, aspect: Aspect, range: Subresources, usage: TextureUsage, slice: u32);
+    setters!(dimension: ViewDimension, aspect: Aspect, range: Subresources, usage: TextureUsage, slice: u32, slices: u32);
+
+    /// How many layers it has as an attachment.
+    #[inline]
+    pub fn attachment_layers(&self) -> u32 {
+        self.range.layer_count * self.slices
+    }
 }
 
 /// A texture view, and its bindless handles. A handle for a usage that it lacks means nothing.

@@ -224,7 +224,7 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
         (Features::TIMESTAMP_QUERY | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS, has(Native::TIMESTAMPS)),
         (Features::TIMESTAMP_QUERY_INSIDE_PASSES, has(Native::TIMESTAMPS_IN_PASSES)),
         (Features::PIPELINE_STATISTICS_QUERY, has(Native::PIPELINE_STATISTICS)),
-        (Features::MULTIVIEW | Features::SELECTIVE_MULTIVIEW, has(Native::MULTIVIEW)),
+        (Features::MULTIVIEW | Features::SELECTIVE_MULTIVIEW, has(Native::MULTIVIEW) && native.limits.selective_views),
         (Features::MULTISAMPLE_ARRAY, has(Native::MULTISAMPLED_LAYERS)),
         (Features::MULTI_DRAW_INDIRECT_COUNT, has(Native::INDIRECT_COUNT)),
         (Features::POLYGON_MODE_LINE, has(Native::WIREFRAME)),
@@ -279,7 +279,7 @@ fn limits(native: &hal::Limits, bindings: &BindingLimits, features: Features) ->
         max_compute_workgroup_size_y,
         max_compute_workgroup_size_z,
         max_compute_workgroups_per_dimension: native.max_workgroups.into_iter().min().unwrap_or_default(),
-        max_multiview_view_count: if features.contains(Features::MULTIVIEW) { hal::MAX_VIEWS } else { 0 },
+        max_multiview_view_count: if features.contains(Features::MULTIVIEW) { native.max_views } else { 0 },
         max_immediate_size: hal::abi::INLINE_ARGS_SIZE as u32,
         max_buffers_and_acceleration_structures_per_shader_stage: u32::MAX,
         ..wgt::Limits::defaults()

@@ -67,6 +67,13 @@ pub(super) fn texture(device: &dyn Device, desc: &TextureDesc<'_>) -> Check {
         "a texture with several samples has one mip, attachment usage and no storage usage"
     );
     has_if(device.info(), samples > 1 && layers > 1, Features::MULTISAMPLED_LAYERS)?;
+    has_if(device.info(), desc.shading_rate, Features::SHADING_RATE_IMAGE)?;
+    let holds_rates =
+        (desc.dimension, format, [mips, layers, samples]) == (TextureDimension::D2, Format::R8Uint, [1; 3]);
+    ensure!(
+        !desc.shading_rate || (holds_rates && usage.contains(TextureUsage::SAMPLED) && !attachment && !desc.shared),
+        "a shading rate image is one sampled 2D subresource of R8Uint, and is neither an attachment nor shared"
+    );
     ensure!(!desc.cube || (size[0] == size[1] && layers >= 6), "a cube is square, with at least six layers");
     Ok(())
 }
@@ -101,16 +108,20 @@ pub(super) fn view(device: &dyn Device, texture: &Texture, view: &ViewDesc) -> C
     let (flat, layers) = (desc.dimension == TextureDimension::D2 && desc.samples == 1, range.layer_count);
     let is_slice = desc.dimension == TextureDimension::D3 && usage.contains(TextureUsage::ATTACHMENT);
     let slices = if is_slice { mip_size(desc.size, range.base_mip)[2] } else { 1 };
-    ensure!(view.slice < slices, "slice {} is not below {slices}", view.slice);
+    let last = view.slice.saturating_add(view.slices.saturating_sub(1));
+    ensure!(view.slices > 0 && last < slices, "it has no slices, or slice {last} is not below {slices}");
+    let of_slices = if view.slices > 1 { ViewDimension::D2Array } else { ViewDimension::D2 };
     ensure!(
-        !is_slice || (dimension, usage) == (ViewDimension::D2, TextureUsage::ATTACHMENT),
+        !is_slice || (dimension, usage) == (of_slices, TextureUsage::ATTACHMENT),
         "an attachment view of a 3D texture is 2D, and has no other usage"
     );
     let features = device.info().features;
     let fits = match dimension {
         ViewDimension::D1 => desc.dimension == TextureDimension::D1,
         ViewDimension::D2 => is_slice || (flat && layers == 1),
-        ViewDimension::D2Array => flat || (desc.samples > 1 && features.contains(Features::MULTISAMPLED_LAYERS)),
+        ViewDimension::D2Array => {
+            is_slice || flat || (desc.samples > 1 && features.contains(Features::MULTISAMPLED_LAYERS))
+        }
         ViewDimension::D2Multisampled => desc.samples > 1 && layers == 1,
         ViewDimension::D3 => desc.dimension == TextureDimension::D3,
         ViewDimension::Cube => desc.cube && layers == 6,
@@ -123,7 +134,9 @@ pub(super) fn view(device: &dyn Device, texture: &Texture, view: &ViewDesc) -> C
     ensure!(!usage.contains(TextureUsage::STORAGE) || (one_mip && !cube), "a storage view has one mip and is no cube");
     ensure!(
         !usage.contains(TextureUsage::ATTACHMENT)
-            || (one_mip && (layers == 1 || features.contains(Features::MULTIVIEW))),
+            || (one_mip
+                && (view.attachment_layers() == 1
+                    || features.intersects(Features::MULTIVIEW | Features::LAYERED_RENDERING))),
         "an attachment view has one mip and one layer"
     );
     Ok(())
@@ -191,12 +204,11 @@ pub(super) fn mesh_pipeline(device: &dyn Device, limits: &MeshLimits, desc: &Mes
         grid("its threads", stage.workgroup_size, limits.max_workgroup_size, limits.max_workgroup_threads)?;
     }
     ensure!(desc.state.view_mask == 0, "a mesh pipeline has a view mask");
+    ensure!(desc.state.layers <= limits.max_layers, "a mesh pipeline has over {} layers", limits.max_layers);
     render_state(device, desc.fragment.as_ref(), desc.state)
 }
 
 fn render_state(device: &dyn Device, fragment: Option<&ShaderCode<'_>>, state: &RenderState) -> Check {
-    use BlendFactor::{OneMinusSrc1, OneMinusSrc1Alpha, Src1, Src1Alpha};
-
     let (info, samples) = (device.info(), state.samples);
     fragment.map_or(Ok(()), |fragment| code(info, fragment))?;
     ensure!(fragment.is_some() || state.colors.is_empty(), "it has colour targets and no fragment shader");
@@ -211,24 +223,29 @@ fn render_state(device: &dyn Device, fragment: Option<&ShaderCode<'_>>, state: &
     };
     for color in &state.colors {
         let support = target(color.format, true)?;
-        let Some(Blend { color: rgb, alpha }) = color.blend else { continue };
-        ensure!(support.blend, "{:?} cannot be blended", color.format);
-        let second = |factor| matches!(factor, Src1 | OneMinusSrc1 | Src1Alpha | OneMinusSrc1Alpha);
-        has_if(info, [rgb.src, rgb.dst, alpha.src, alpha.dst].into_iter().any(second), Features::DUAL_SOURCE_BLENDING)?;
+        ensure!(support.blend || color.blend.is_none(), "{:?} cannot be blended", color.format);
     }
     if let Some(depth) = state.depth_stencil {
         target(depth.format, false)?;
-        has_if(info, depth.bias.clamp != 0.0, Features::DEPTH_CLAMP)?;
     }
     ensure!(!state.alpha_to_coverage || samples > 1, "alpha to coverage needs several samples");
-    view_mask(info, state.view_mask)?;
-    has_if(info, state.primitive.wireframe, Features::WIREFRAME)?;
-    has_if(info, state.primitive.depth_clamp, Features::DEPTH_CLAMP)
+    let Primitive { conservative, topology, wireframe, .. } = state.primitive;
+    ensure!(!conservative || (topology.is_triangles() && !wireframe), "only filled triangles are conservative");
+    ensure!(!state.primitive_shading_rate || !state.viewport_array, "it has a viewport array and primitives' rates");
+    state.required_features().iter().try_for_each(|feature| has(info, feature))?;
+    layers(info, state.view_mask, state.layers)
 }
 
-pub(super) fn view_mask(info: &AdapterInfo, mask: u32) -> Check {
-    ensure!(mask < 1 << MAX_VIEWS, "the view mask, {mask:#b}, has over {MAX_VIEWS} bits");
-    has_if(info, mask != 0, Features::MULTIVIEW)
+/// Checks the view mask and the layers of a pass or a pipeline.
+pub(super) fn layers(info: &AdapterInfo, mask: u32, layers: u32) -> Check {
+    let Limits { max_views, max_render_layers, selective_views, .. } = info.limits;
+    has_if(info, mask != 0, Features::MULTIVIEW)?;
+    has_if(info, layers > 1, Features::LAYERED_RENDERING)?;
+    ensure!(u64::from(mask) < 1 << max_views, "the view mask, {mask:#b}, has over {max_views} bits");
+    ensure!(selective_views || mask & mask.wrapping_add(1) == 0, "the view mask, {mask:#b}, has a gap");
+    let most = if mask == 0 { max_render_layers } else { 1 };
+    ensure!((1..=most).contains(&layers), "it has {layers} layers, and may have from 1 to {most}");
+    Ok(())
 }
 
 pub(super) fn query_set(info: &AdapterInfo, kind: QueryKind, count: u32) -> Check {

@@ -145,7 +145,7 @@ impl<'a> Checker<'a> {
         let parts =
             view.range.layers().flat_map(|layer| view.range.mips().map(move |mip| descs::subresource(mip, layer)));
         parts
-            .filter(|part| *part != attached.range)
+            .filter(|part| !attached.range.contains(part))
             .try_for_each(|part| self.step(Step::Use(texture, Part::Texels(part, None), how)))
     }
 

@@ -17,6 +17,9 @@ const DRAW_ACCESS: Access =
 pub(super) struct Attachments {
     size: [u32; 2],
     view_mask: u32,
+    layers: u32,
+    shading_rate_image: Option<ViewId>,
+    depth_resolve: Option<(ViewId, DepthResolve)>,
     colors: Vec<(ViewId, Option<ViewId>)>,
     /// With whether its depth and its stencil are read-only.
     depth: Option<(ViewId, [bool; 2])>,
@@ -38,6 +41,8 @@ pub(super) struct Pass {
     occlusion: Option<QuerySetId>,
     counting: Option<u32>,
     indices: Option<(IndexFormat, u64)>,
+    /// Whether all viewports are set, and all scissors.
+    arrays: [bool; 2],
     groups: u32,
 }
 
@@ -56,13 +61,65 @@ fn attachment(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, id: ViewId, 
     );
     let [width, height, _] = mip_size(texture.desc.size, view.range.base_mip);
     ensure!([width, height] == desc.size, "{name} is {width}×{height}, and the pass is {:?}", desc.size);
-    let (mask, layers) = (desc.view_mask, view.range.layer_count);
-    ensure!(u32::BITS - mask.leading_zeros() <= layers, "{name} has {layers} layers, and the view mask is {mask:#b}");
+    let (needed, layers) = (desc.layer_count(), view.attachment_layers());
+    ensure!(
+        needed == layers || (needed < layers && checker.info.limits.selective_views),
+        "{name} has {layers} layers, and the pass's layers or view mask reach {needed}"
+    );
     // The first part stands for the whole pass.
     if !desc.resumes {
         checker.step(Step::Use(serial, Part::Texels(view.range, None), how))?;
     }
     Ok((view.format, texture.desc.samples))
+}
+
+/// Checks the resolve of a depth attachment that has this format and sample count.
+fn depth_resolve(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, (format, samples): (Format, u32)) -> Check {
+    let Some(depth @ DepthAttachment { resolve: Some((view, mode)), .. }) = desc.depth else { return Ok(()) };
+    descs::has(checker.info, mode.required_features())?;
+    ensure!(format.has(Aspect::Depth), "{format:?} has no depth to resolve");
+    ensure!(!depth.read_only && depth.read_only_aspect.is_none(), "a read-only attachment is not resolved");
+    let target = attachment(checker, desc, view, Use::attachment(Access::DEPTH))?;
+    ensure!(samples > 1 && target == (format, 1), "a resolve is from several samples to one, in one format");
+    Ok(())
+}
+
+fn shading_rate_image(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, id: ViewId) -> Check {
+    let (_, Object { name, kind: Kind::View(view), .. }) = checker.object(Id::View(id))? else {
+        return Err(format!("{id:?} is no view"));
+    };
+    let (_, _, texture) = checker.registry.texture(view.texture)?;
+    let is_sampled = view.usage.contains(TextureUsage::SAMPLED) && view.format == Format::R8Uint;
+    ensure!(texture.desc.shading_rate && is_sampled, "{name} is no sampled R8Uint view of a shading rate image");
+    let tiles = desc.size.map(|side| side.div_ceil(checker.info.limits.shading_rate_tile));
+    ensure!((0..2).all(|axis| tiles[axis] <= texture.desc.size[axis]), "{name} has fewer texels than {tiles:?} tiles");
+    if desc.resumes { Ok(()) } else { checker.use_view(view, Use::read(Access::FRAGMENT_READ)) }
+}
+
+fn viewport(limits: &Limits, viewport: &Viewport) -> Check {
+    let Viewport { x, y, width, height, min_depth, max_depth } = *viewport;
+    let most = limits.max_texture_size as f32;
+    let fits = [width, height].iter().all(|side| (0.0..=most).contains(side));
+    ensure!(fits, "a side of {viewport:?} is not from 0 to {most}");
+    let edges = -2.0 * most..=2.0 * most - 1.0;
+    let near = [x, y, x + width, y + height].iter().all(|edge| edges.contains(edge));
+    ensure!(near, "an edge of {viewport:?} is not within {edges:?}");
+    let ordered = (0.0..=max_depth).contains(&min_depth) && max_depth <= 1.0;
+    ensure!(ordered, "its depths, {min_depth} and {max_depth}, are not in order from 0 to 1");
+    Ok(())
+}
+
+fn scissor([width, height]: [u32; 2], scissor: &Rect) -> Check {
+    ensure!(
+        scissor.x.saturating_add(scissor.width) <= width && scissor.y.saturating_add(scissor.height) <= height,
+        "{scissor:?} is not within {width}×{height}"
+    );
+    Ok(())
+}
+
+fn whole_array(info: &AdapterInfo, len: usize) -> Check {
+    ensure!(len == MAX_VIEWPORTS, "it sets {len}, and not all {MAX_VIEWPORTS}");
+    descs::has(info, Features::VIEWPORT_ARRAYS)
 }
 
 /// Whether it writes depth, and stencil.
@@ -91,7 +148,7 @@ fn records(
 impl Pass {
     pub(super) fn begin(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, is_first: bool) -> Check<Self> {
         ensure!(checker.recorded.queue == Queue::Main, "only the main queue has passes");
-        descs::view_mask(checker.info, desc.view_mask)?;
+        descs::layers(checker.info, desc.view_mask, desc.layers)?;
         let counts = desc.occlusion.is_some() || checker.recorded.statistics.is_some();
         ensure!(desc.view_mask == 0 || !counts, "a pass with a view mask has no queries");
         let most = checker.info.limits.max_color_attachments as usize;
@@ -129,10 +186,17 @@ impl Pass {
             if let Load::Clear(value) = target.depth {
                 ensure!((0.0..=1.0).contains(&value), "depth is cleared to {value}, which is not from 0 to 1");
             }
+            depth_resolve(checker, desc, (format, samples))?;
             depth = Some(format);
             counts.push(samples);
         }
-        let &samples = counts.first().ok_or("it has no attachment")?;
+        if counts.is_empty() {
+            let (size, most) = (desc.size, checker.info.limits.max_texture_size);
+            ensure!(size.iter().all(|side| (1..=most).contains(side)), "its size, {size:?}, is not from 1 to {most}");
+            ensure!((desc.view_mask, desc.layers) == (0, 1), "with no attachment it has one layer and no view mask");
+        }
+        desc.shading_rate_image.map_or(Ok(()), |view| shading_rate_image(checker, desc, view))?;
+        let samples = counts.first().copied().unwrap_or(1);
         ensure!(counts.iter().all(|&count| count == samples), "its attachments have {counts:?} samples");
         if let Some(set) = desc.occlusion {
             ensure!(!desc.resumes && !desc.suspends, "a pass in several parts has no occlusion queries");
@@ -142,6 +206,9 @@ impl Pass {
         let attachments = Attachments {
             size: desc.size,
             view_mask: desc.view_mask,
+            layers: desc.layers,
+            shading_rate_image: desc.shading_rate_image,
+            depth_resolve: desc.depth.and_then(|depth| depth.resolve),
             colors: desc.colors.iter().map(|color| (color.view, color.resolve)).collect(),
             depth: desc
                 .depth
@@ -155,7 +222,18 @@ impl Pass {
             checker.recorded.resumes = Some(attachments.clone());
         }
         let RenderPassDesc { suspends, occlusion, .. } = *desc;
-        Ok(Self { attachments, colors, depth, samples, suspends, occlusion, counting: None, indices: None, groups: 0 })
+        Ok(Self {
+            attachments,
+            colors,
+            depth,
+            samples,
+            suspends,
+            occlusion,
+            counting: None,
+            indices: None,
+            arrays: [false; 2],
+            groups: 0,
+        })
     }
 
     pub(super) fn end(&self, checker: &mut Checker<'_>) -> Check {
@@ -191,6 +269,10 @@ impl Pass {
             self.samples
         );
         ensure!(state.view_mask == self.attachments.view_mask, "{name} is for another view mask");
+        ensure!(state.layers == self.attachments.layers, "{name} is for another number of layers");
+        let obeys_image = state.shading_rate_image || self.attachments.shading_rate_image.is_none();
+        ensure!(obeys_image, "{name} is not for a pass with a shading rate image");
+        ensure!(!state.viewport_array || self.arrays == [true; 2], "{name} needs all viewports and scissors set");
         ensure!(input != Input::Meshes || checker.recorded.statistics.is_none(), "a statistics query is counting");
         let read_only = self.attachments.depth.map_or([false; 2], |(_, read_only)| read_only);
         let written = state.depth_stencil.as_ref().map_or([false; 2], writes);
@@ -211,24 +293,23 @@ impl Pass {
         let limits = &checker.info.limits;
         let end = |first, count| u64::from(first) + u64::from(count);
         match *command {
-            Command::SetViewport { viewport } => {
-                let Viewport { x, y, width, height, min_depth, max_depth } = viewport;
-                let most = limits.max_texture_size as f32;
-                let fits = [width, height].iter().all(|side| (0.0..=most).contains(side));
-                ensure!(fits, "a side of {viewport:?} is not from 0 to {most}");
-                let edges = -2.0 * most..=2.0 * most - 1.0;
-                let near = [x, y, x + width, y + height].iter().all(|edge| edges.contains(edge));
-                ensure!(near, "an edge of {viewport:?} is not within {edges:?}");
-                let ordered = (0.0..=max_depth).contains(&min_depth) && max_depth <= 1.0;
-                ensure!(ordered, "its depths, {min_depth} and {max_depth}, are not in order from 0 to 1");
+            Command::SetViewport { viewport: one } => {
+                viewport(limits, &one)?;
+                self.arrays[0] = false;
             }
-            Command::SetScissor { scissor } => {
-                let [width, height] = self.attachments.size;
-                ensure!(
-                    scissor.x.saturating_add(scissor.width) <= width
-                        && scissor.y.saturating_add(scissor.height) <= height,
-                    "{scissor:?} is not within {width}×{height}"
-                );
+            Command::SetScissor { scissor: one } => {
+                scissor(self.attachments.size, &one)?;
+                self.arrays[1] = false;
+            }
+            Command::SetViewports { viewports } => {
+                whole_array(checker.info, viewports.len())?;
+                viewports.iter().try_for_each(|each| viewport(limits, each))?;
+                self.arrays[0] = true;
+            }
+            Command::SetScissors { scissors } => {
+                whole_array(checker.info, scissors.len())?;
+                scissors.iter().try_for_each(|each| scissor(self.attachments.size, each))?;
+                self.arrays[1] = true;
             }
             Command::SetStencilReference { .. } | Command::SetBlendConstant { .. } => {}
             Command::SetIndexBuffer { range, format } => {

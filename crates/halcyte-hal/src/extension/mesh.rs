@@ -49,17 +49,19 @@ pub struct MeshLimits {
     pub max_primitives: u32,
     /// The most bytes that a task workgroup passes on.
     pub max_payload: u32,
+    /// The most [layers](crate::RenderState::layers) among which a mesh shader chooses.
+    pub max_layers: u32,
 }
 
 impl Default for MeshLimits {
     fn default() -> Self {
         let groups = GroupLimits::default();
-        Self { task: groups, mesh: groups, max_vertices: 256, max_primitives: 256, max_payload: 16_384 }
+        Self { task: groups, mesh: groups, max_vertices: 256, max_primitives: 256, max_payload: 16_384, max_layers: 8 }
     }
 }
 
 impl MeshLimits {
-    setters!(task: GroupLimits, mesh: GroupLimits, max_vertices: u32, max_primitives: u32, max_payload: u32);
+    setters!(task: GroupLimits, mesh: GroupLimits, max_vertices: u32, max_primitives: u32, max_payload: u32, max_layers: u32);
 }
 
 /// A mesh pipeline to create.

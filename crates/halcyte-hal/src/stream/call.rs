@@ -23,7 +23,7 @@ calls! {
     ShaderStatistics
     // CommandList
     Begin End Barrier CopyBuffer ZeroBuffers FillBuffer CopyBufferToTexture CopyTextureToBuffer CopyTexture Dispatch
-    DispatchIndirect BeginRenderPass EndRenderPass SetViewport SetScissor SetStencilReference SetBlendConstant
+    DispatchIndirect BeginRenderPass EndRenderPass SetViewport SetScissor SetViewports SetScissors SetStencilReference SetBlendConstant
     SetIndexBuffer Draw DrawIndexed MultiDraw DrawIndirect ResetQueries WriteTimestamp BeginOcclusionQuery EndOcclusionQuery
     ResolveQueries BeginStatisticsQuery EndStatisticsQuery ResolveStatistics PushDebugGroup PopDebugGroup
     // Aliasing

@@ -186,6 +186,8 @@ commands! {
         EndRenderPass end_render_pass();
         SetViewport set_viewport([*] viewport: Viewport);
         SetScissor set_scissor(scissor: Rect);
+        SetViewports set_viewports(viewports: &'a [Viewport]);
+        SetScissors set_scissors(scissors: &'a [Rect]);
         SetStencilReference set_stencil_reference(reference: u8);
         SetBlendConstant set_blend_constant(color: [f32; 4]);
         SetIndexBuffer set_index_buffer(range: BufferRange, format: IndexFormat);

@@ -144,7 +144,7 @@ plain_fields! {
     Call, u8, u32, u64, usize, [u32; 2], [u32; 3], [f32; 4], BufferId, PipelineId, QuerySetId, StructureId, BufferRange,
     BufferTextureCopy, TextureRegion, Viewport, Rect, IndexFormat, Draw, DrawIndexed, IndirectDraws, IndirectMeshDraws,
     GroupSlot, BindGroupId, ShaderTable, Statistics;
-    u8, u32, BufferRange, BufferTransition, TextureTransition, ColorAttachment, StructureId, DrawRange
+    u8, u32, BufferRange, BufferTransition, TextureTransition, ColorAttachment, Viewport, Rect, StructureId, DrawRange
 }
 
 /// Descriptions that are kept with their slices emptied, and then each slice.
