@@ -7,8 +7,7 @@ use halcyte_kernels::{Float, Gemm, Kernels, Matrix, Op, Sort};
 type Spans<'a> = [SpanMut<'a, u32>; 3];
 type Call = fn(&mut Kernels, &mut Encoder, Spans<'_>) -> Result<()>;
 
-pub const ALL: [(&str, Call); 11] = [
-    ("fill", |kernels, encoder, [a, ..]| kernels.fill(encoder, a, 7)),
+pub const ALL: [(&str, Call); 10] = [
     ("reduce", |kernels, encoder, [a, b, _]| kernels.reduce(encoder, a.into(), b.slice(..1)?, Op::Sum)),
     ("scan", |kernels, encoder, [a, b, _]| kernels.inclusive_scan(encoder, a.into(), b, Op::Sum)),
     ("select", |kernels, encoder, [a, b, c]| kernels.select(encoder, a.into(), (Compare::Less, 9), b, c.slice(..1)?)),

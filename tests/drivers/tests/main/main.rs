@@ -63,7 +63,7 @@ impl Saved {
 
 #[test]
 fn only_a_driver_that_executes_is_said_to_pass() {
-    let (saved, filters) = (Saved::new(), [".pipeline", "kernels fill", "second_of_two"]);
+    let (saved, filters) = (Saved::new(), [".pipeline", "kernels reduce", "second_of_two"]);
     let (succeeded, printed) = saved.check("--records", PLAIN, &filters);
     let lines =
         ["pipelines: 3 compiled, 0 failed", "kernels: 1 compiled and recorded", "cases: 1 compiled and recorded"];
@@ -114,6 +114,6 @@ fn a_driver_that_does_not_open_a_damaged_file_and_an_empty_folder_each_fail() {
 #[test]
 fn a_program_that_the_loader_starts_can_compile_shaders() {
     let launch = r#"HALCYTE_CACHE= exec /lib64/ld-linux-x86-64.so.2 "$@""#;
-    let (succeeded, printed) = Saved::new().check("--records", launch, &["kernels fill"]);
+    let (succeeded, printed) = Saved::new().check("--records", launch, &["kernels reduce"]);
     assert!(succeeded, "{printed}");
 }

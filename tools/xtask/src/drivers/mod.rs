@@ -2,7 +2,11 @@
 
 mod install;
 
-use std::{ffi::OsString, path::PathBuf, process::Command};
+use std::{
+    ffi::OsString,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
 
 use halcyte_setup::__xtask::run as output;
 use serde_json::Value;
@@ -44,22 +48,23 @@ pub fn run(args: &[OsString]) -> Result {
         }
         [word, ..] if word == "exec" => Err("`cargo xtask drivers exec` takes a driver and a program".into()),
         _ => {
-            let (launchers, mut check) = (Launchers::install()?, Command::new(build()?));
+            let (launchers, environment) = (Launchers::install()?, Environment::for_tests(Driver::Software)?);
+            let mut check = Command::new(build(&environment)?);
             for driver in CHECKED {
                 check.arg(if driver.executes() { "--executes" } else { "--records" }).arg(launchers.get(driver.name)?);
             }
             // The last such option counts.
             check.arg("--pipelines").arg(saved_pipelines()?).args(args);
-            execute(Environment::for_tests(Driver::Software)?.apply(&mut check))
+            execute(environment.apply(&mut check))
         }
     }
 }
 
 /// The program in `tests/drivers`. It is built as `cargo xtask test` builds it, so that nothing is compiled twice.
-fn build() -> Result<PathBuf> {
+fn build(environment: &Environment) -> Result<PathBuf> {
     let mut test = cargo("test", root());
     test.args(["--workspace", "--test", "main", "--no-run", "--message-format=json-render-diagnostics"]);
-    let messages = output(test.stderr(std::process::Stdio::inherit()))?;
+    let messages = output(environment.apply(&mut test).stderr(Stdio::inherit()))?;
     let mut artifacts = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let program = artifacts
         .find(|artifact| artifact["target"]["name"] == "drivers" && artifact["executable"].is_string())
