@@ -3,6 +3,7 @@
 use halcyte_hal::{Features, MatrixShape, ShaderCode, ShaderFormat};
 
 use crate::pack::Packer;
+use crate::rays::RayLink;
 use crate::target::MatrixUse;
 use crate::{EntryPoint, Value};
 
@@ -17,6 +18,7 @@ pub struct CodeRequest<'a> {
     pub(crate) pipeline_id: u32,
     pub(crate) packer: Option<&'a Packer>,
     pub(crate) producer: Option<&'a EntryPoint>,
+    pub(crate) ray_link: Option<&'a RayLink>,
 }
 
 impl<'a> CodeRequest<'a> {
@@ -31,6 +33,7 @@ impl<'a> CodeRequest<'a> {
             pipeline_id: 0,
             packer: None,
             producer: None,
+            ray_link: None,
         }
     }
 
@@ -62,6 +65,13 @@ impl<'a> CodeRequest<'a> {
     #[must_use]
     pub fn fed_by(self, producer: &'a EntryPoint) -> Self {
         Self { producer: Some(producer), ..self }
+    }
+
+    /// Fits a ray-tracing entry point to the pipeline that it was [linked](crate::rays::link) into. Without this, its rays
+    /// go to whatever records of the shader binding table they name.
+    #[must_use]
+    pub fn linked(self, link: &'a RayLink) -> Self {
+        Self { ray_link: Some(link), ..self }
     }
 
     /// The number by which debug checks [report](crate::report) this code. Without them it has no effect.

@@ -3,6 +3,7 @@
 use halcyte_hal::{Features, Stage};
 
 use crate::pack::Piece;
+use crate::rays::RayInterface;
 use crate::reflect::{Scalar, Type};
 use crate::{Error, Overwrite, Result};
 
@@ -34,6 +35,8 @@ pub struct EntryPoint {
     pub color_outputs: Vec<ColorOutput>,
     /// The outputs of a vertex or mesh entry point, or the inputs of a fragment entry point. System values are left out.
     pub varyings: Vec<Varying>,
+    /// The payloads, hit attributes and traces of a ray-tracing entry point.
+    pub rays: RayInterface,
     /// The arguments that a compute entry point is proved to write in full.
     pub overwrites: Vec<Overwrite>,
     /// For each axis of the workgroup, the id of the constant that sets it.
@@ -108,6 +111,7 @@ impl EntryPoint {
             features: Features::empty(),
             color_outputs: Vec::new(),
             varyings: Vec::new(),
+            rays: RayInterface::default(),
             overwrites: Vec::new(),
             workgroup_constants: [None; 3],
             by_name: false,

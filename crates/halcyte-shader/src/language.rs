@@ -24,8 +24,8 @@ const STAGES: [(&str, Stage); 5] = [
 const OTHER_STAGES: [&str; 9] = ["geom", "tesc", "tese", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"];
 
 /// What is said of an entry point in any other stage.
-pub(crate) const NO_SUCH_STAGE: &str = "is in a geometry, tessellation or ray-tracing stage, which Halcyte lacks. Its stages \
-    are compute, vertex, fragment, task and mesh";
+pub(crate) const NO_SUCH_STAGE: &str = "is in a stage that Halcyte lacks: geometry, tessellation, callable, or a \
+    ray-tracing stage of a shader that has globals or is not in Slang or HLSL";
 
 /// Whether the bytes start as SPIR-V does, in either byte order.
 pub(crate) fn is_spirv(bytes: &[u8]) -> bool {

@@ -40,6 +40,7 @@ mod module;
 mod options;
 mod overwrite;
 pub mod pack;
+pub mod rays;
 pub mod reflect;
 pub mod report;
 mod rewrite;

@@ -247,7 +247,10 @@ impl Library {
         let set = set.chain((FORMAT_CONSTANTS..).zip(formats.unwrap_or_default().iter().copied()));
         let mut moves = request.producer.map_or(Ok(Vec::new()), |producer| link::moves(producer, entry))?;
         let link = link::needed(variant.format, entry, request.producer, formats, &moves, self.source().is_some());
-        let bytes = self.compiled(variant, &values, pipeline_id, link)?.to_vec();
+        let mut bytes = self.compiled(variant, &values, pipeline_id, link)?.to_vec();
+        if let Some(link) = request.ray_link {
+            bytes = target::rays::link(&bytes, entry, link).map_err(|reason| self.unavailable(variant, reason))?;
+        }
         // In a batch, the number of the draw comes first.
         moves.iter_mut().filter(|_| request.batched).for_each(link::make_room);
         let mut code = Code {

@@ -25,9 +25,13 @@ pub struct Options {
 
 fn entry(text: &str) -> Result<(String, Stage), String> {
     let (name, stage) = text.rsplit_once(':').filter(|(name, _)| !name.ends_with(':')).unwrap_or((text, "compute"));
-    let mut stages = [Stage::Compute, Stage::Vertex, Stage::Fragment, Stage::Task, Stage::Mesh].into_iter();
+    use Stage::*;
+    let mut stages =
+        [Compute, Vertex, Fragment, Task, Mesh, RayGeneration, Miss, ClosestHit, AnyHit, Intersection].into_iter();
     let stage = stages.find(|known| format!("{known:?}").eq_ignore_ascii_case(stage));
-    Ok((name.into(), stage.ok_or("a stage is compute, vertex, fragment, task or mesh")?))
+    let known =
+        "a stage is compute, vertex, fragment, task, mesh, raygeneration, miss, closesthit, anyhit or intersection";
+    Ok((name.into(), stage.ok_or(known)?))
 }
 
 /// A shader, and what it is compiled with.

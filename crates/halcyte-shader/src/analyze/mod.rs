@@ -10,7 +10,7 @@ use self::stage_io::Interface;
 use self::types::Types;
 use crate::format::MAX_ARGS_SIZE;
 use crate::harden::Declarations;
-use crate::reflect::{Scalar, Type};
+use crate::reflect::Scalar;
 use crate::rewrite::{self, Signature};
 use crate::slang::reflection::{Entry, Program, VarLayout, Variable, category, kind};
 use crate::source::Sources;
@@ -62,11 +62,13 @@ pub(crate) struct Reflected {
     pub problems: Vec<Problem>,
 }
 
-/// Gives nothing for a stage that Halcyte lacks.
+/// Gives nothing for a stage that Halcyte lacks, as it does a ray-tracing one with globals.
 pub(crate) fn entry_point(program: Program<'_>, function: Entry<'_>, sources: &Sources) -> Option<Reflected> {
     let (name, stage) = (function.name(), function.stage()?);
-    let (uniforms, varyings): (Vec<_>, Vec<_>) =
-        function.parameters().partition(|&parameter| is_uniform(parameter, stage));
+    let (uniforms, varyings): (Vec<_>, Vec<_>) = function
+        .parameters()
+        .filter(|&parameter| !is_of_ray(parameter))
+        .partition(|&parameter| is_uniform(parameter, stage));
     let uniforms: Vec<_> = uniforms.into_iter().map(VarLayout::variable).collect();
     let signature = Signature {
         name: name.clone(),
@@ -91,12 +93,30 @@ pub(crate) fn entry_point(program: Program<'_>, function: Entry<'_>, sources: &S
     let takes_nothing = globals.is_empty() && uniforms.is_empty();
     entry.by_name = !entry.attributes.is_empty()
         || !(takes_nothing || only.is_some_and(|only| take_args(&mut entry, only, sources)));
+    if stage.is_ray_tracing() && std::mem::take(&mut entry.by_name) {
+        // A packed stage has a share of the inline bytes to itself, and there can be any number of these.
+        if !globals.is_empty() {
+            return None;
+        }
+        let cause = only.and_then(|only| Types::new(sources).args(only.ty()).err());
+        let cause = cause.map_or_else(String::new, |cause| format!(", and {cause}"));
+        problems.push(at(
+            sources,
+            &name,
+            format!("the ray-tracing shader `{name}` must take one plain `uniform` struct{cause}"),
+        ));
+    }
     let mut declarations = Declarations::default();
     if entry.by_name {
         declarations = declarations::gather(globals.into_iter().chain(uniforms), sources, &mut problems);
         declarations.only_parameter = only.map(Variable::name);
     }
     Some(Reflected { entry, signature, declarations, misplaced, problems })
+}
+
+/// Whether it is a payload or hit attributes, which are reflected from the code.
+fn is_of_ray(parameter: VarLayout<'_>) -> bool {
+    parameter.categories().iter().any(|found| [category::RAY_PAYLOAD, category::HIT_ATTRIBUTES].contains(found))
 }
 
 fn is_uniform(parameter: VarLayout<'_>, stage: Stage) -> bool {
@@ -116,9 +136,6 @@ fn take_args(entry: &mut EntryPoint, parameter: Variable<'_>, sources: &Sources)
     if types.found_pointer {
         entry.uses_raw_pointers = true;
         entry.features |= Features::RAW_POINTERS;
-    }
-    if args.contains(|ty| *ty == Type::AccelerationStructure) {
-        entry.features |= Features::RAY_QUERIES;
     }
     entry.args = Some(args);
     true

@@ -9,12 +9,16 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::types::{self, SCALARS};
 use super::{Reader, Writer};
 use crate::pack::Piece;
+use crate::rays::{RayInterface, Trace};
 use crate::source::Sources;
 use crate::{ColorOutput, Constant, EntryPoint, Overwrite, Result, ThreadBound, Value, Varying};
 
 // A stored value is a place in one of these tables, so they only grow at the end.
 pub(crate) const FORMATS: [ShaderFormat; 3] = [ShaderFormat::SpirV, ShaderFormat::Dxil, ShaderFormat::Msl];
-pub(crate) const STAGES: [Stage; 5] = [Stage::Compute, Stage::Vertex, Stage::Fragment, Stage::Task, Stage::Mesh];
+pub(crate) const STAGES: [Stage; 10] = {
+    use Stage::*;
+    [Compute, Vertex, Fragment, Task, Mesh, RayGeneration, Miss, ClosestHit, AnyHit, Intersection]
+};
 const VALUES: [Value; 4] = [Value::U32(0), Value::I32(0), Value::F32(0.0), Value::Bool(false)];
 
 /// One piece of code in a library.
@@ -115,6 +119,32 @@ fn write_entry(out: &mut Writer, entry: &EntryPoint) {
             [piece.source, piece.size, piece.target].into_iter().for_each(|word| out.u32(word))
         });
     });
+    if entry.stage.is_ray_tracing() {
+        write_rays(out, &entry.rays);
+    }
+}
+
+fn write_rays(out: &mut Writer, rays: &RayInterface) {
+    [&rays.payload, &rays.attributes].into_iter().for_each(|ty| out.option(ty.as_ref(), types::write));
+    out.list(&rays.traces, |out, trace| {
+        types::write(out, &trace.payload);
+        [trace.flags, trace.ray_type, trace.miss].into_iter().for_each(|known| out.option(known, Writer::u32));
+    });
+}
+
+fn read_rays(input: &mut Reader<'_>) -> Result<RayInterface> {
+    Ok(RayInterface {
+        payload: input.option(types::read)?,
+        attributes: input.option(types::read)?,
+        traces: input.list(|input| {
+            Ok(Trace {
+                payload: types::read(input)?,
+                flags: input.option(Reader::u32)?,
+                ray_type: input.option(Reader::u32)?,
+                miss: input.option(Reader::u32)?,
+            })
+        })?,
+    })
 }
 
 fn write_varying(out: &mut Writer, varying: &Varying) {
@@ -152,9 +182,10 @@ fn read_piece(input: &mut Reader<'_>) -> Result<Piece> {
 }
 
 fn read_entry(input: &mut Reader<'_>) -> Result<EntryPoint> {
+    let (name, stage) = (input.string()?, input.choice(&STAGES)?);
     Ok(EntryPoint {
-        name: input.string()?,
-        stage: input.choice(&STAGES)?,
+        name,
+        stage,
         args: input.option(types::read_args)?,
         workgroup_size: [input.u32()?, input.u32()?, input.u32()?],
         workgroup_constants: [input.option(Reader::u32)?, input.option(Reader::u32)?, input.option(Reader::u32)?],
@@ -171,6 +202,7 @@ fn read_entry(input: &mut Reader<'_>) -> Result<EntryPoint> {
         attributes: input.since(2, |input| input.list(read_varying))?.unwrap_or_default(),
         required_constants: input.since(2, |input| input.list(Reader::u32))?.unwrap_or_default(),
         pieces: input.since(2, |input| input.option(|input| input.list(read_piece)))?.flatten(),
+        rays: if stage.is_ray_tracing() { read_rays(input)? } else { RayInterface::default() },
     })
 }
 

@@ -113,7 +113,11 @@ impl<'a> Output<'a> {
         }
         match target::pieces::plan(&module, &entry) {
             Err(problem) if entry.by_name => return refuse(problem),
-            pieces => entry.pieces = pieces.ok().filter(|_| entry.by_name || entry.stage != Stage::Compute),
+            pieces => {
+                entry.pieces = pieces
+                    .ok()
+                    .filter(|_| entry.by_name || !(entry.stage == Stage::Compute || entry.stage.is_ray_tracing()))
+            }
         }
         let draws = matches!(entry.stage, Stage::Vertex | Stage::Fragment);
         for batched in [false, true].into_iter().filter(|&batched| draws || !batched) {

@@ -46,6 +46,7 @@ fn skip_locals(module: &mut Module) -> bool {
     // A span may overlap another, and other threads write too.
     let may_change_memory = |inst: &Inst| match inst.op {
         Op::Store => is_memory(module, inst.arg(0)),
+        Op::TraceRayKHR | Op::ReportIntersectionKHR => true,
         op => inst.is_atomic() || inst.stores_matrix() || matches!(op, Op::ControlBarrier | Op::MemoryBarrier),
     };
     let copied = |&variable: &Id| {

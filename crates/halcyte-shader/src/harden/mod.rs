@@ -21,6 +21,7 @@ mod packed;
 mod places;
 mod prepare;
 mod ranges;
+mod rays;
 mod resources;
 mod stages;
 mod varyings;
@@ -62,6 +63,7 @@ pub(crate) fn read_slang(bytes: &[u8]) -> Result<Module, String> {
     let mut module = Module::parse(&prepare::widen_zeros(bytes))?;
     fallthrough::mend(&mut module);
     prepare::keep_unsigned(&mut module);
+    rays::push_arguments(&mut module);
     Ok(module)
 }
 
@@ -82,6 +84,7 @@ pub(crate) fn harden(
     expand::run(&mut module);
     extremes::undeclare(&mut module);
     bfloat::lower(&mut module);
+    rays::mark_volatile(&mut module, entry.stage);
     let disabled = prepare::run(&mut module, options)?;
     let [indices, arithmetic, zeroing, textures, origins] = [1, 2, 4, 8, 16].map(|bit| disabled & bit == 0);
     let checks = Checks { indices, arithmetic, zeroing, textures, origins, debug: options.debug };
@@ -114,11 +117,13 @@ pub(crate) fn harden(
     resources::pass_as_handles(&mut module, checks);
     module.remove_dead_code();
     needs::read_features(&mut module, entry);
+    rays::reflect(&mut module, entry);
     module.check()?;
 
     origins::check(&mut module, checks, entry.args.as_ref());
     entry.overwrites = overwrites::prove(&module, entry);
     stages::guard(&mut module, checks);
+    rays::guard(&mut module, checks, entry.stage);
     let unchecked = indices::clamp(&mut module, checks) | places::guard(&mut module, checks, &mut entry.features);
     entry.uses_raw_pointers |= unchecked || disabled != 0;
     if checks.textures {

@@ -32,6 +32,8 @@ fn features(capability: Capability) -> Option<Features> {
         GroupNonUniformShuffle | GroupNonUniformShuffleRelative => Features::SUBGROUPS,
         GroupNonUniformClustered | GroupNonUniformBallot => Features::SUBGROUPS,
         RayQueryKHR => Features::RAY_QUERIES,
+        RayTracingKHR => Features::RAY_TRACING_PIPELINES,
+        RayTraversalPrimitiveCullingKHR => NONE,
         MeshShadingEXT => Features::MESH_SHADERS,
         CooperativeMatrixKHR => Features::COOPERATIVE_MATRIX,
         BFloat16TypeKHR | BFloat16CooperativeMatrixKHR => Features::COOPERATIVE_MATRIX_BF16,
@@ -79,7 +81,7 @@ pub(super) fn read_features(module: &mut Module, entry: &mut EntryPoint) {
         );
     }
     for &capability in &module.capabilities {
-        match features(capability) {
+        match features(capability).filter(|_| capability != Capability::RayTracingKHR || entry.stage.is_ray_tracing()) {
             Some(features) => entry.features |= features,
             None => problems.push(lacks(module, capability, &entry.name)),
         }

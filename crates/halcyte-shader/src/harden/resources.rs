@@ -54,7 +54,7 @@ pub(super) fn pass_as_handles(module: &mut Module, checks: Checks) {
             (Op::ImageTexelPointer, _) => {
                 module.report(inst.line, "this is an atomic on a texture. Use the atomics of a `SpanMut` instead");
             }
-            (op, _) if op != Op::RayQueryInitializeKHR && !inst.is_image() => {}
+            (op, _) if !matches!(op, Op::RayQueryInitializeKHR | Op::TraceRayKHR) && !inst.is_image() => {}
             _ if inst.is_image() && module.count(module.type_of(inst.arg(0))) == 2 => {
                 let pair = module.def(inst.arg(0)).clone();
                 let [texture, sampler] = [0, 1].map(|index| {

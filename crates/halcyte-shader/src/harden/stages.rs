@@ -1,4 +1,4 @@
-//! Checks the counts and indices of mesh and task shaders, and the rays of ray queries.
+//! Checks the counts and indices of mesh and task shaders.
 
 use rspirv::spirv::ExecutionMode;
 
@@ -15,10 +15,8 @@ pub(super) fn guard(module: &mut Module, checks: Checks) {
         guard_outputs(module, checks, [vertices[0], primitives[0]]);
     }
     module.rewrite(|module, mut inst| {
-        match inst.op {
-            Op::EmitMeshTasksEXT if checks.indices => limit_tasks(module, checks, &mut inst),
-            Op::RayQueryInitializeKHR if checks.arithmetic => mend_ray(module, &mut inst),
-            _ => {}
+        if inst.op == Op::EmitMeshTasksEXT && checks.indices {
+            limit_tasks(module, checks, &mut inst);
         }
         module.push(inst);
     });
@@ -83,22 +81,4 @@ fn limit_tasks(module: &mut Module, checks: Checks, inst: &mut Inst) {
     });
     let (fits, zero) = (module.all_of(&fits), module.uint(0));
     [x, y, z].into_iter().enumerate().for_each(|(index, count)| inst.set(index, module.select(fits, count, zero)));
-}
-
-/// A ray whose numbers are not finite, or whose range is negative or backwards, hits nothing.
-fn mend_ray(module: &mut Module, inst: &mut Inst) {
-    const MASK: usize = 3;
-    let [origin, near, direction, far] = [4, 5, 6, 7].map(|index| inst.arg(index));
-    let finite = [origin, direction].map(|vector| {
-        let size = module.extended(Glsl::FAbs, module.type_of(vector), &[vector]);
-        module.compare_to(Op::FOrdLessThan, size, f32::INFINITY.to_bits().into())
-    });
-    let ordered =
-        [module.compare_to(Op::FOrdGreaterThanEqual, near, 0), module.compare(Op::FOrdLessThanEqual, near, far)];
-    let valid = module.all_of([finite, ordered].as_flattened());
-    for index in MASK..8 {
-        let bits = if index == MASK { 0 } else { 1_f32.to_bits() };
-        let harmless = module.constant(module.type_of(inst.arg(index)), bits.into());
-        inst.set(index, module.select(valid, inst.arg(index), harmless));
-    }
 }

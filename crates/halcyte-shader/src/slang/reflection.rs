@@ -28,6 +28,8 @@ pub(crate) mod category {
     pub const OUTPUT: u32 = 6;
     pub const UNIFORM: u32 = 8;
     pub const CONSTANT: u32 = 10;
+    pub const RAY_PAYLOAD: u32 = 14;
+    pub const HIT_ATTRIBUTES: u32 = 15;
 }
 
 macro_rules! objects {

@@ -77,8 +77,12 @@ impl Module {
             let is_local = inst.op == Op::Store && self.class_of(inst.arg(0)) == Some(StorageClass::Function);
             is_local.then(|| self.root(inst.arg(0)).0).filter(|&root| self.def(root).op == Op::Variable)
         };
-        let has_effect =
-            |inst: &Inst| inst.id == 0 || inst.is_atomic() || inst.op == Op::RayQueryProceedKHR || self.is_print(inst);
+        let has_effect = |inst: &Inst| {
+            inst.id == 0
+                || inst.is_atomic()
+                || matches!(inst.op, Op::RayQueryProceedKHR | Op::ReportIntersectionKHR)
+                || self.is_print(inst)
+        };
         let (mut stores, mut open) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for inst in self.code() {
             match local_target(inst) {

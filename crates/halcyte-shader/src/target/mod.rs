@@ -9,6 +9,7 @@ mod matrices;
 mod msl;
 mod packed;
 pub(crate) mod pieces;
+pub(crate) mod rays;
 pub(crate) mod spirv;
 pub(crate) mod split;
 mod text;

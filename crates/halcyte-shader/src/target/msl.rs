@@ -19,6 +19,7 @@ const LACKING: Features = Features::SHADER_F64
     .union(Features::WORKGROUP_ATOMIC_F32)
     .union(Features::COOPERATIVE_MATRIX)
     .union(Features::MESH_SHADERS)
+    .union(Features::RAY_TRACING_PIPELINES)
     .union(Features::RAY_QUERIES);
 
 pub(super) struct Msl;

@@ -55,7 +55,10 @@ impl Target for SpirV {
                 ) if module.class_of(input) == Some(StorageClass::Input) => {
                     inst.args[2] = Operand::LiteralBit32(Move::apply(moves, location));
                 }
-                (Op::Extension, [Operand::LiteralString(name)]) => return name != "SPV_KHR_ray_tracing",
+                // Slang declares it for the handle of a ray query too, and a device may have only those.
+                (Op::Extension, [Operand::LiteralString(name)]) => {
+                    return name != "SPV_KHR_ray_tracing" || module.capabilities.contains(&Capability::RayTracingKHR);
+                }
                 (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, _) => {
                     *inst = module.def(inst.id).clone()
                 }

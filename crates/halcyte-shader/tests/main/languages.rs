@@ -63,7 +63,7 @@ fn a_stage_that_is_unknown_or_lacking_is_named() {
     let mixed = compiler()
         .compile(
             "a.slang",
-            "[shader(\"raygeneration\")] void rays() {} [shader(\"compute\"), numthreads(1, 1, 1)] void main() {}",
+            "uniform float x; [shader(\"raygeneration\")] void rays() {} [shader(\"compute\"), numthreads(1, 1, 1)] void main() {}",
         )
         .unwrap();
     assert_eq!(mixed.entries().len(), 1);

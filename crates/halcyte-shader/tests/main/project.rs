@@ -55,8 +55,10 @@ fn assert_all_pass(format: ShaderFormat, lacks: Features, check: impl Fn(ShaderC
     assert!(compiled > 0);
 }
 
-const ONLY_ON_VULKAN: Features =
-    Features::COOPERATIVE_MATRIX.union(Features::MESH_SHADERS).union(Features::RAY_QUERIES);
+const ONLY_ON_VULKAN: Features = Features::COOPERATIVE_MATRIX
+    .union(Features::MESH_SHADERS)
+    .union(Features::RAY_QUERIES)
+    .union(Features::RAY_TRACING_PIPELINES);
 const NOT_ON_METAL: Features = ONLY_ON_VULKAN.union(Features::SHADER_F64).union(Features::ATOMIC_I64);
 
 #[test]

@@ -59,7 +59,7 @@ fn what_differs_between_targets_is_refused() {
         "[shader(\"fragment\")] float4 main(float3 weights: SV_Barycentrics): SV_Target { return weights.xyzz; }",
         &["does not offer", "SV_BARYCENTRICS"],
     );
-    assert_refused("[shader(\"raygeneration\")] void main() {}", &["`main`", "stage"]);
+    assert_refused("[shader(\"callable\")] void main(inout float x) {}", &["`main`", "stage"]);
     assert_refused(
         "struct Args { RWTexture2D<uint>.Handle image; }
          @compute void main(uniform Args args) { InterlockedAdd(args.image[uint2(0)], 1); }",

@@ -23,6 +23,7 @@ const LACKING: Features = Features::SHADER_8BIT
     .union(Features::WORKGROUP_ATOMIC_I64)
     .union(Features::WORKGROUP_ATOMIC_F32)
     .union(Features::MESH_SHADERS)
+    .union(Features::RAY_TRACING_PIPELINES)
     .union(Features::RAY_QUERIES);
 
 impl Target for Dxil {
