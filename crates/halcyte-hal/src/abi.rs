@@ -49,8 +49,8 @@ pub mod split {
 /// The number of entries in the slot table.
 pub const SLOT_COUNT: u32 = 1 << 20;
 
-/// Slots below this one are never given to a resource. The slot whose number is a texture kind holds the blank
-/// texture that a stale reference of that kind gives.
+/// Slots below this one are never given to a resource. The slot whose number is the kind of a texture or of a sampler
+/// holds the blank one that a stale reference of that kind gives.
 pub const FIRST_FREE_SLOT: u32 = 256;
 
 /// The slot that holds the writable address of the buffer to which checked shaders report.
@@ -60,7 +60,7 @@ pub const REPORT_SLOT: u32 = 255;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Slot {
-    /// A buffer's address or a texture's sampled handle.
+    /// A buffer's address, a texture's sampled handle or a sampler's handle.
     pub location: u64,
     /// A buffer's size. Zero in a free slot.
     pub bytes: u32,
@@ -84,6 +84,11 @@ pub const BUFFER_KIND: u8 = 1;
 /// The kind of a texture.
 pub const fn texture_kind(dimension: ViewDimension, sample: SampleType) -> u8 {
     2 + 3 * dimension as u8 + sample as u8
+}
+
+/// The kind of a sampler, which may be one that compares.
+pub const fn sampler_kind(comparison: bool) -> u8 {
+    253 + comparison as u8
 }
 
 /// What a reference must hold to match its slot.

@@ -7,6 +7,7 @@ static const uint FAULT_SLICE = 4;
 static const uint FAULT_MISALIGNED = 5;
 static const uint FAULT_STALE_SPAN = 6;
 static const uint FAULT_STALE_TEXTURE = 7;
+static const uint FAULT_STALE_SAMPLER = 11;
 
 [ForceInline] bool check(bool holds, uint fault, uint index, uint length) {
 #ifdef HALCYTE_DEBUG

@@ -2,6 +2,8 @@
 
 static const uint SLOT_COUNT = 1 << 20;
 static const uint BUFFER_KIND = 1;
+static const uint SAMPLER_KIND = 253;
+static const uint COMPARISON_SAMPLER_KIND = 254;
 
 // An entry of the device's table: an address or a handle, a buffer's bytes, and a tag, which is `generation << 8 | kind`.
 [ForceInline] uint4 slotAt(uint slot) { return marker<uint4, uint, uint>(SLOT, slot % SLOT_COUNT, 0); }
@@ -12,6 +14,12 @@ static const uint BUFFER_KIND = 1;
     let live = entry.w == tag && (tag & 0xff) == kind;
     check(live || tag == 0, fault, slot, tag);
     return live;
+}
+
+// The texture or the sampler behind a reference. Entry number `kind` holds the blank one of that kind.
+[ForceInline] T resourceAt<T : IOpaqueDescriptor>(uint slot, uint tag, uint kind, uint fault) {
+    let entry = slotAt(select(isLive(slotAt(slot), slot, tag, kind, fault), slot, kind));
+    return marker<T, uint2, uint>(RESOURCE, marker<uint2, uint2, uint>(SEAL_HANDLE, entry.xy, kind), 0);
 }
 
 /// A stored reference to a buffer. A zero or stale one gives an empty span.
@@ -76,10 +84,19 @@ public struct TextureRef<T : ITextureRefTarget = float4> {
     /// Whether this is the zero reference.
     public property bool isNull { [ForceInline] get { return tag == 0; } }
 
-    [ForceInline] public T.Texture get() {
-        // Entry number `kind` holds the blank texture of that kind.
-        let kind = T.slotKind();
-        let entry = slotAt(select(isLive(slotAt(slot), slot, tag, kind, FAULT_STALE_TEXTURE), slot, kind));
-        return marker<T.Texture, uint2, uint>(RESOURCE, marker<uint2, uint2, uint>(SEAL_HANDLE, entry.xy, kind), 0);
-    }
+    [ForceInline] public T.Texture get() { return resourceAt<T.Texture>(slot, tag, T.slotKind(), FAULT_STALE_TEXTURE); }
 }
+
+#define HALCYTE_SAMPLER_REF(State, kind) { \
+    internal uint slot = 0; \
+    internal uint tag = 0; \
+    [ForceInline] public __init() {} \
+    public property bool isNull { [ForceInline] get { return tag == 0; } } \
+    [ForceInline] public State get() { return resourceAt<State>(slot, tag, kind, FAULT_STALE_SAMPLER); } \
+}
+
+/// A stored reference to a sampler. A zero or stale one gives a sampler that clamps and takes the nearest texel.
+public struct SamplerRef HALCYTE_SAMPLER_REF(SamplerState, SAMPLER_KIND)
+
+/// A stored reference to a comparison sampler. A zero or stale one gives a sampler whose comparison never holds.
+public struct ComparisonSamplerRef HALCYTE_SAMPLER_REF(SamplerComparisonState, COMPARISON_SAMPLER_KIND)

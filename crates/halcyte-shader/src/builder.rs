@@ -149,7 +149,7 @@ fn fill_gaps(ty: &mut Type, in_buffer: bool, depth: u32) -> Result<(), String> {
         return Err(format!("a type in it has more than {MAX_DEPTH} levels"));
     }
     if in_buffer && ty.is_resource() {
-        return Err(format!("a `{ty}` cannot be in a buffer. Use a `SpanRef` or a `TextureRef`"));
+        return Err(format!("a `{ty}` cannot be in a buffer. Use a `SpanRef`, a `TextureRef` or a `SamplerRef`"));
     }
     let size = ty.size();
     match ty {

@@ -4,7 +4,7 @@
 pub(crate) const FOLDER: &str = "<halcyte>";
 
 /// The files that can be imported. The first includes those that are not here.
-pub(crate) const MODULES: [&str; 2] = ["halcyte.slang", "halcyte_collectives.slang"];
+pub(crate) const MODULES: [&str; 3] = ["halcyte.slang", "halcyte_collectives.slang", "halcyte_formats.slang"];
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("../slang/", $name)))),*] };
@@ -16,6 +16,7 @@ pub(crate) const FILES: &[(&str, &str)] = &files![
     "halcyte_checks.slang",
     "halcyte_collectives.slang",
     "halcyte_cooperative.slang",
+    "halcyte_formats.slang",
     "halcyte_markers.slang",
     "halcyte_refs.slang",
     "halcyte_span.slang",

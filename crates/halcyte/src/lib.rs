@@ -87,9 +87,9 @@ pub use halcyte_shader::{ShaderOptions, Stage};
 
 pub use args::{
     ArgKey, Args, Bgra8, Channel, Data, DynArgs, Field, Half, Index, Instances, Norm, PlainTexture, RawArgs, RawLayout,
-    Resolver, ResourceKinds, RwTexture1D, RwTexture2D, RwTexture2DArray, RwTexture3D, Sampled, Shape, Span, SpanMut,
-    SpanRef, Storage, Texture1D, Texture2D, Texture2DArray, Texture2DMs, Texture3D, TextureCube, TextureCubeArray,
-    TextureRef, Unorm1010102, Vertices, shape,
+    Resolver, ResourceKinds, RwTexture1D, RwTexture2D, RwTexture2DArray, RwTexture3D, Sampled, SamplerRef, Shape, Span,
+    SpanMut, SpanRef, Storage, Texture1D, Texture2D, Texture2DArray, Texture2DMs, Texture3D, TextureCube,
+    TextureCubeArray, TextureRef, Unorm1010102, Vertices, shape,
 };
 pub use buffer::Buffer;
 pub use builtin::IndirectDraws;
@@ -107,8 +107,8 @@ pub use ray::{
     BottomLevel, BottomLevelDesc, InstanceFlags, RayInstance, RayLimits, TopLevel, TopLevelDesc, Triangles, Update,
 };
 pub use resource::{
-    AnySampler, BufferDesc, ComparisonSampler, Sampler, Texture, TextureDesc, TextureRegion, TextureView,
-    UntypedBuffer, UntypedSpan, ViewDesc,
+    AnySampler, BufferDesc, ComparisonSampler, Sampler, SamplerKind, StoredSampler, Texture, TextureDesc,
+    TextureRegion, TextureView, UntypedBuffer, UntypedSpan, ViewDesc,
 };
 pub use surface::{Frame, Surface, SurfaceDesc};
 use sync::lock;

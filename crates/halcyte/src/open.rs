@@ -17,7 +17,7 @@ impl Device {
     /// # Errors
     ///
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) or [`Error::Backend`](crate::Error::Backend) if the backend
-    /// cannot create the slot table, or the blank textures that stale references give.
+    /// cannot create the slot table, or the blank textures and samplers that stale references give.
     #[doc(alias = "create_device_from_hal")]
     pub fn from_hal(device: Box<dyn hal::Device>, desc: &DeviceDesc) -> Result<Self> {
         Self::open(device, desc, false)
@@ -40,7 +40,7 @@ impl Device {
         Ok(device)
     }
 
-    /// Creates the blank textures that stale references give.
+    /// Creates the blank textures and samplers that stale references give.
     fn fill_reserved_slots(&self) -> Result<()> {
         use ViewDimension::{Cube, CubeArray, D1, D2, D2Array, D3};
         let formats = [
@@ -66,6 +66,14 @@ impl Device {
                 }
                 texture.make_permanent();
             }
+        }
+        let sampled = self.format_support(Format::Rgba8Unorm).usage.contains(hal::TextureUsage::SAMPLED);
+        let nearest = hal::SamplerDesc::default().filter(hal::Filter::Nearest);
+        for desc in [nearest, nearest.compare(hal::Compare::Never)].into_iter().filter(|_| sampled) {
+            // SAFETY: the description keeps the rules. The sampler goes with the device.
+            let handle = unsafe { self.hal().sampler(&desc) }.map_err(|error| self.core.fail("a sampler", error))?;
+            let kind = abi::sampler_kind(desc.compare.is_some());
+            self.core.publish_slot([kind.into(), abi::tag(0, kind)], handle, 0);
         }
         Ok(())
     }

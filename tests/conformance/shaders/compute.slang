@@ -52,6 +52,16 @@ void references(uint3 id: SV_DispatchThreadID, uniform Items args) {
     args.target[2 * id.x + 1] = uint(item.picture.get().Load(int3(0)).r * 255 + 0.5);
 }
 
+struct Lookup { TextureRef<float> row; TextureRef<float> depth; SamplerRef plain; ComparisonSamplerRef comparing; }
+struct Lookups { Span<Lookup> items; SpanMut<uint> target; }
+
+[shader("compute"), numthreads(64, 1, 1)]
+void storedSamplers(uint3 id: SV_DispatchThreadID, uniform Lookups args) {
+    let item = args.items[id.x];
+    args.target[2 * id.x] = uint(item.row.get().SampleLevel(item.plain.get(), float2(1.25, 0.5), 0) * 255 + 0.5);
+    args.target[2 * id.x + 1] = uint(item.depth.get().SampleCmpLevelZero(item.comparing.get(), float2(0.5), 0.5));
+}
+
 // Each point is u, v, a value to compare with, and a level of detail.
 struct Samples { Span<float4> points; SpanMut<float4> target; Texture2D<float4>.Handle picture; SamplerState.Handle filter; }
 

@@ -45,6 +45,14 @@ float4 textured(Varyings input, uniform Args args): SV_Target {
     return args.picture.Load(int3(int2(input.position.xy), 0));
 }
 
+// `Args`, with a stored reference for its picture.
+struct Referring { Span<float4> positions; float4 color; float4 second; SpanMut<uint> counter; TextureRef<float4> picture; }
+
+[shader("fragment")]
+float4 doubled(Varyings input, uniform Referring args): SV_Target {
+    return 2 * args.picture.get().Load(int3(0));
+}
+
 // `Args`, with a picture of integers.
 struct Integers { Span<float4> positions; float4 color; float4 second; SpanMut<uint> counter; Texture2D<uint4>.Handle picture; }
 

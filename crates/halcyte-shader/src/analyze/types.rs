@@ -78,7 +78,7 @@ impl<'a> Types<'a> {
             }
             (_, "DescriptorHandle") if stored => {
                 return Err(format!(
-                    "{place} is a handle inside a buffer. Store a `TextureRef` instead, and pass samplers in `Args`"
+                    "{place} is a handle inside a buffer. Store a `TextureRef` or a `SamplerRef` instead"
                 ));
             }
             (_, "DescriptorHandle") => handle(ty.type_argument(), place)?,
@@ -96,6 +96,9 @@ impl<'a> Types<'a> {
                 })
             }
             (kind::STRUCT, "TextureRef") if is_opaque(ty) => texture_ref(ty.type_argument(), place)?,
+            (kind::STRUCT, name @ ("SamplerRef" | "ComparisonSamplerRef")) if is_opaque(ty) => {
+                Type::SamplerRef { comparison: name != "SamplerRef" }
+            }
             (kind::STRUCT, _) => self.structure(ty, stored)?,
             (kind::MATRIX, _) => match &self.row_major_alias {
                 Some(location) => {
@@ -184,7 +187,9 @@ fn filler(offset: u32, align: u32) -> Option<String> {
 pub(super) fn is_opaque(ty: Ty<'_>) -> bool {
     match (ty.kind(), ty.name().as_str()) {
         (kind::STRUCT, "Span" | "SpanMut") => has_fields(ty, &["range"]),
-        (kind::STRUCT, "SpanRef" | "TextureRef") => has_fields(ty, &["slot", "tag"]),
+        (kind::STRUCT, "SpanRef" | "TextureRef" | "SamplerRef" | "ComparisonSamplerRef") => {
+            has_fields(ty, &["slot", "tag"])
+        }
         (_, name) => name == "DescriptorHandle",
     }
 }

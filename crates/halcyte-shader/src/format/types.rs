@@ -70,6 +70,10 @@ pub(super) fn write(out: &mut Writer, ty: &Type) {
             write(out, inner);
             out.u32(*size);
         }
+        Type::SamplerRef { comparison } => {
+            out.u32(15);
+            out.bool(*comparison);
+        }
         // No reader takes this, since no shader has one.
         Type::VertexBuffer { .. } => out.u32(u32::MAX),
     }
@@ -148,6 +152,7 @@ fn read_nested(input: &mut Reader<'_>, depth: u32, count: &mut u32, in_ref: bool
             }
             _ => return Err(invalid("a matrix in it has columns that are empty or overlap")),
         },
+        15 => Type::SamplerRef { comparison: input.bool()? },
         12 if in_ref => return Ok((Type::Enclosing, 0)),
         _ => return Err(invalid("it holds a type that this version does not know")),
     };

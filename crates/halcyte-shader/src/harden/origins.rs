@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use halcyte_hal::abi;
 use rspirv::spirv::Dim;
 
 use super::Checks;
@@ -117,8 +118,10 @@ impl<'a> Tracer<'a> {
                 Origin::Field(ty, path) if self.fits(ty, inst.ty, used.flag) => {
                     substitute = Some(Substitute::Field(path))
                 }
-                Origin::Sealed(Marked { kind: Marker::SealHandle, b, .. }) => substitute = Some(Substitute::Slot(b)),
-                _ => return self.forged(inst, "handle", "A buffer can hold a `TextureRef`"),
+                Origin::Sealed(Marked { kind: Marker::SealHandle, b, .. }) if self.suits(b, inst.ty, used.flag) => {
+                    substitute = Some(Substitute::Slot(b))
+                }
+                _ => return self.forged(inst, "handle", "A buffer can hold a `TextureRef` or a `SamplerRef`"),
             }
         }
         match substitute {
@@ -136,6 +139,16 @@ impl<'a> Tracer<'a> {
                  `groupshared` memory or an interface whose type is chosen at run time. {advice}"
             ),
         )
+    }
+
+    /// Whether a slot of the kind `kind` holds a sampler just if `used` is one, and then one that compares as it must.
+    fn suits(&self, kind: Id, used: Id, compares: bool) -> bool {
+        let is_sampler = |comparison| self.module.value(kind) == Some(abi::sampler_kind(comparison).into());
+        if self.module.def(used).op == Op::TypeSampler {
+            is_sampler(compares)
+        } else {
+            !is_sampler(false) && !is_sampler(true)
+        }
     }
 
     /// Whether a field of type `field` holds handles of the SPIR-V type `used`.

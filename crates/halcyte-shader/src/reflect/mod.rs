@@ -113,6 +113,11 @@ pub enum Type {
         /// Whether it is a `SamplerComparisonState`.
         comparison: bool,
     },
+    /// `SamplerRef` or `ComparisonSamplerRef`.
+    SamplerRef {
+        /// Whether it is the second.
+        comparison: bool,
+    },
     /// The handle of a top-level acceleration structure.
     AccelerationStructure,
     /// A raw pointer. It matches a `u64` in Rust.

@@ -42,6 +42,8 @@ impl fmt::Display for Type {
             Self::TextureRef { dimension, sample } => write!(f, "TextureRef<{}>", texture(*dimension, *sample)),
             Self::Sampler { comparison: false } => f.write_str("SamplerState.Handle"),
             Self::Sampler { comparison: true } => f.write_str("SamplerComparisonState.Handle"),
+            Self::SamplerRef { comparison: false } => f.write_str("SamplerRef"),
+            Self::SamplerRef { comparison: true } => f.write_str("ComparisonSamplerRef"),
             Self::AccelerationStructure => f.write_str("RaytracingAccelerationStructure.Handle"),
             Self::Pointer => f.write_str("a pointer"),
             Self::Enclosing => f.write_str("Self"),
@@ -95,6 +97,8 @@ pub(crate) fn rust(ty: &Type) -> String {
         Type::TextureRef { dimension, sample } => format!("a TextureRef ({dimension:?}, {sample:?})"),
         Type::Sampler { comparison: false } => "a sampler".into(),
         Type::Sampler { comparison: true } => "a comparison sampler".into(),
+        Type::SamplerRef { comparison: false } => "SamplerRef".into(),
+        Type::SamplerRef { comparison: true } => "SamplerRef<ComparisonSampler>".into(),
         Type::AccelerationStructure => "an acceleration structure".into(),
         Type::Struct { .. } | Type::Pointer | Type::Enclosing => ty.to_string(),
     }

@@ -38,7 +38,7 @@ pub enum FaultKind {
     Misaligned,
     /// It followed a `SpanRef` that is stale or refers to something else.
     StaleSpanRef,
-    /// It followed a `TextureRef` that is stale or refers to something else.
+    /// It followed a `TextureRef` that is stale, refers to something else, or refers to what its own command writes.
     StaleTextureRef,
     /// It indexed past the end of a fixed array, a vector or a matrix.
     Index,
@@ -46,6 +46,8 @@ pub enum FaultKind {
     Level,
     /// It asked for more vertices, primitives or mesh workgroups than it may.
     MeshCount,
+    /// It followed a reference to a sampler that is stale or refers to something else.
+    StaleSamplerRef,
 }
 
 /// One bad access.
@@ -72,7 +74,10 @@ impl fmt::Display for Fault {
             FaultKind::Slice => write!(f, "slice up to index {index} of a span of {length} elements"),
             FaultKind::Misaligned => write!(f, "address {index} bytes past the multiple of {length} that it needs"),
             FaultKind::StaleSpanRef => write!(f, "stale SpanRef (slot {index}, tag {length:#x})"),
-            FaultKind::StaleTextureRef => write!(f, "stale TextureRef (slot {index}, tag {length:#x})"),
+            FaultKind::StaleTextureRef => {
+                write!(f, "stale TextureRef (slot {index}, tag {length:#x}), or one to what its command writes")
+            }
+            FaultKind::StaleSamplerRef => write!(f, "stale SamplerRef (slot {index}, tag {length:#x})"),
             FaultKind::Index => write!(f, "index {index} of an array of {length} elements"),
             FaultKind::Level => write!(f, "mip or sample {index} of a texture that has {length}"),
             FaultKind::MeshCount => write!(f, "{index} vertices, primitives or mesh workgroups, of at most {length}"),
@@ -108,8 +113,19 @@ impl Report {
     /// Decodes the bytes of a report buffer.
     pub fn decode(bytes: &[u8]) -> Self {
         use FaultKind::*;
-        const KINDS: [FaultKind; 10] =
-            [Read, Write, Atomic, Slice, Misaligned, StaleSpanRef, StaleTextureRef, Index, Level, MeshCount];
+        const KINDS: [FaultKind; 11] = [
+            Read,
+            Write,
+            Atomic,
+            Slice,
+            Misaligned,
+            StaleSpanRef,
+            StaleTextureRef,
+            Index,
+            Level,
+            MeshCount,
+            StaleSamplerRef,
+        ];
         let words =
             |record: &[u8; RECORD_SIZE]| [0, 1, 2, 3].map(|word| u32::from_le_bytes(record.as_chunks().0[word]));
 

@@ -6,6 +6,7 @@ mod cache;
 mod coherence;
 mod compile;
 mod dxil;
+mod formats;
 mod generated;
 mod languages;
 mod layout;

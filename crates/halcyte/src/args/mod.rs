@@ -20,7 +20,7 @@ pub use data::Data;
 pub(crate) use data::{as_bytes, as_uninit_bytes, element_size, fill_vec};
 pub use dynamic::{ArgKey, DynArgs};
 pub use raw::{PlainTexture, RawArgs, RawLayout, Resolver, ResourceKinds};
-pub use refs::{SpanRef, TextureRef};
+pub use refs::{SamplerRef, SpanRef, TextureRef};
 pub use span::{Index, Span, SpanMut};
 pub use texture::*;
 pub use vertex::{Bgra8, Half, Instances, Norm, Unorm1010102, Vertices};

@@ -8,7 +8,7 @@ use halcyte_shader::reflect::Type;
 
 use super::binding::Binder;
 use super::{Channel, Shape, as_bytes, check_view, shape};
-use crate::{Data, Field, Result, Texture};
+use crate::{Data, Field, Result, Sampler, SamplerKind, StoredSampler, Texture};
 
 /// A bindless reference to a whole buffer, which can be stored in GPU memory. From
 /// [`Buffer::to_ref`](crate::Buffer::to_ref).
@@ -30,6 +30,22 @@ pub struct SpanRef<T>(pub(crate) [u32; 2], pub(crate) PhantomData<fn() -> T>);
 #[doc(alias("DescriptorIndex", "binding_array"))]
 #[repr(transparent)]
 pub struct TextureRef<S = shape::D2, T = f32>(pub(crate) [u32; 2], pub(crate) PhantomData<(S, T)>);
+
+/// A bindless reference to a sampler, which can be stored in GPU memory. From [`StoredSampler::to_ref`].
+///
+/// Like a `Weak`, it keeps nothing alive. Once the [`StoredSampler`] is dropped and reclaimed it gives a sampler that
+/// clamps and takes the nearest texel, or whose comparison never holds, and so does the default. In Slang it is
+/// `SamplerRef`, and `SamplerRef<ComparisonSampler>` is `ComparisonSamplerRef`.
+#[doc(alias("SamplerDescriptorHeap", "binding_array", "ComparisonSamplerRef"))]
+#[repr(transparent)]
+pub struct SamplerRef<S = Sampler>([u32; 2], PhantomData<S>);
+
+impl<S: SamplerKind> StoredSampler<S> {
+    /// A bindless reference, which can be stored in GPU memory.
+    pub fn to_ref(&self) -> SamplerRef<S> {
+        SamplerRef(self.slot.reference, PhantomData)
+    }
+}
 
 impl Texture {
     /// A bindless reference, which can be stored in GPU memory.
@@ -115,3 +131,4 @@ fn element_layout<T: Data>() -> Type {
 
 reference!(SpanRef<T: Data>, Type::SpanRef(Box::new(element_layout::<T>())));
 reference!(TextureRef<S: Shape, T: Channel>, Type::TextureRef { dimension: S::DIMENSION, sample: T::SAMPLE_TYPE });
+reference!(SamplerRef<S: SamplerKind>, Type::SamplerRef { comparison: S::COMPARISON });

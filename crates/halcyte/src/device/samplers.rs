@@ -1,8 +1,8 @@
 //! Native samplers, of which a device has only a few thousand.
 //!
 //! A user's sampler is a plain value, so nothing says when it is dropped. The native ones are therefore a cache: a
-//! command list holds those that it uses, the others are released as new ones are made, and one that is used again is
-//! created again.
+//! command list holds those that it uses and a stored sampler its own, the others are released as new ones are made, and
+//! one that is used again is created again.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
@@ -73,7 +73,7 @@ impl Core {
             .lod_bias(desc.lod_bias.min(max_lod_bias).max(-max_lod_bias));
         let mut sampler = self.samplers.get(self.hal(), &desc, false);
         if sampler.as_ref().is_err_and(is_exhaustion) {
-            self.reclaim()?;
+            self.drain()?;
             sampler = self.samplers.get(self.hal(), &desc, true);
         }
         sampler.map_err(|error| self.fail("a sampler", error))

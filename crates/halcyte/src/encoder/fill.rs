@@ -58,7 +58,8 @@ impl Encoder {
         self.fill_natively(target, [0; 4])
     }
 
-    /// Repeats four bytes, which the device can fill with.
+    /// Repeats four bytes, which the device can fill with. A span that does not start on a word has elements of an odd
+    /// number of bytes or halves, so its pattern is the same from the next word on.
     #[inline]
     fn fill_natively(&mut self, target: UntypedSpan<'_>, pattern: [u8; 4]) -> Result<()> {
         let (core, recorder) = self.parts();
@@ -69,25 +70,23 @@ impl Encoder {
         // Whole words are filled natively, and the bytes on either side by copying.
         let head = (target.offset.next_multiple_of(4) - target.offset).min(target.size);
         let words = (target.size - head) & !3;
-        let ends = [(target.part(0, head), 0), (target.part(head + words, target.size - head - words), head)];
-        let staged = (words < target.size).then(|| recorder.cmd().upload.belt.stage(core, 8, 4)).transpose()?.map(
+        let ends = [target.part(0, head), target.part(head + words, target.size - head - words)];
+        let staged = (words < target.size).then(|| recorder.cmd().upload.belt.stage(core, 4, 4)).transpose()?.map(
             |(piece, bytes)| {
-                bytes.copy_from_slice([pattern; 2].as_flattened());
+                bytes.copy_from_slice(&pattern);
                 piece
             },
         );
         let list = recorder.synchronize(&[access], ImplicitReads::None);
         // SAFETY: the three ranges lie apart inside the target, which the barrier orders, and the words are aligned.
-        // Whether a device can fill with a word does not depend on the order of its bytes.
         unsafe {
-            match u32::from_le_bytes(pattern).rotate_right(8 * head as u32) {
+            match u32::from_le_bytes(pattern) {
                 _ if words == 0 => {}
                 0 => list.zero_buffers(&[target.part(head, words).hal()]),
                 word => list.fill_buffer(target.part(head, words).hal(), word),
             }
-            for (end, phase) in ends.iter().filter(|(end, _)| end.size > 0) {
-                let Some(staged) = staged else { break };
-                list.copy_buffer(staged.part(*phase, end.size), end.buffer.id(), end.offset);
+            for (end, staged) in ends.iter().filter(|end| end.size > 0).filter_map(|end| Some((end, staged?))) {
+                list.copy_buffer(staged.part(0, end.size), end.buffer.id(), end.offset);
             }
         }
         Ok(())

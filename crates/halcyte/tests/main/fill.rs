@@ -9,7 +9,7 @@ use crate::common::*;
 /// Fills spans of `value`'s type among bytes that must not change.
 fn check<T: Data + PartialEq + Debug>(device: &Device, queue: Queue, value: T, lengths: &[usize]) -> Outcome {
     let element: Vec<u8> = device.buffer_from(std::slice::from_ref(&value))?.untyped().clone().typed()?.read()?;
-    let starts = (0..4).map(|start| start * align_of::<T>());
+    let starts = (0..4).map(|start| start << size_of::<T>().trailing_zeros().min(4));
     for (start, len) in starts.flat_map(|start| lengths.iter().map(move |&len| (start, len))) {
         let expected = [vec![0xee; start], element.repeat(len), vec![0xee; 5]].concat();
         let buffer = device.create_buffer_from(&BufferDesc::default().queue(queue), &vec![0xee_u8; expected.len()])?;

@@ -251,9 +251,10 @@ fn thrift_gives_staging_memory_back() -> Outcome {
 fn ten_thousand_samplers_of_ten_kinds_are_ten() -> Outcome {
     let stats = Stats::new();
     let device = gpu_with(&DeviceDesc::default(), |device| stats.wrap(device));
+    let own = stats.counts().samplers.count;
     (0..10_000)
         .try_for_each(|index| device.create_sampler(&SamplerDesc::default().max_lod((index % 10) as f32)).map(drop))?;
-    assert_eq!(stats.counts().samplers.count, 10);
+    assert_eq!(stats.counts().samplers.count, own + 10);
     Ok(())
 }
 
@@ -295,7 +296,8 @@ fn a_new_sampler_each_frame_never_runs_out_and_old_ones_still_work() -> Outcome 
 #[test]
 fn only_the_samplers_of_unfinished_work_count_towards_the_limit() -> Outcome {
     let mut limits = Limits::default();
-    limits.max_samplers = 4;
+    // The device has two of its own, for stale references.
+    limits.max_samplers = 2 + 4;
     let (device, ..) = null(Null::new().limits(limits), &DeviceDesc::default());
     let (pipeline, target, image) = (textured_pipeline(&device)?, target(&device, 1, 1)?, target(&device, 1, 1)?);
     let samplers = (0..20u8).map(|lod| device.create_sampler(&SamplerDesc::default().min_lod(lod.into())));

@@ -1,5 +1,6 @@
 //! References that are stored in GPU memory.
 
+mod samplers;
 mod written;
 
 use crate::common::*;

@@ -1,6 +1,4 @@
-//! Dispatches, their arguments, and stored references.
-
-use halcyte_hal::abi::{self, Slot};
+//! Dispatches, and their arguments.
 
 use super::prelude::*;
 use crate::shaders;
@@ -114,54 +112,6 @@ unsafe fn the_compute_queue_dispatches(cx: &Context<'_>) -> Verdict {
     same("the result", &cx.read::<u32>(target, 1)?, &[42])
 }
 
-unsafe fn neighbouring_threads_resolve_different_references(cx: &Context<'_>) -> Verdict {
-    cx.needs(Features::COMPUTE)?;
-    // A device keeps its slot table for good.
-    cx.on_new_device(|cx| resolve_references(cx))
-}
-
-unsafe fn resolve_references(cx: &Context<'_>) -> Verdict {
-    let pipeline = cx.compute_pipeline("references")?;
-    let kind = abi::texture_kind(ViewDimension::D2, SampleType::Float);
-    let (buffer_tag, texture_tag) = (abi::tag(1, abi::BUFFER_KIND), abi::tag(1, kind));
-    let texture = |red: u8| -> Verdict<Slot> {
-        let texture = cx.texture_with(&TextureDesc::new(Format::Rgba8Unorm, 1, 1), &[red, 0, 0, 0])?;
-        Ok(Slot { location: cx.view(&texture.view())?.sampled, bytes: 0, tag: texture_tag })
-    };
-    // Buffers take the first free slots, and textures the last ones.
-    let slots_of = |n: u32| [abi::FIRST_FREE_SLOT + n, abi::SLOT_COUNT - 1 - n];
-    let mut slots = vec![(u32::from(kind), texture(99)?)];
-    for n in 0..4 {
-        let buffer = Slot { location: cx.buffer(&[1000 + n])?.read_address, bytes: 4, tag: buffer_tag };
-        slots.extend(slots_of(n).into_iter().zip([buffer, texture(10 + n as u8)?]));
-    }
-    let entries = cx.upload(&slots.iter().map(|(_, slot)| slot.to_bytes()).collect::<Vec<_>>())?;
-    let table = cx.buffer_in(Memory::Device, abi::SLOT_COUNT as usize * 16)?;
-    cx.idle()?;
-    cx.device.set_slot_table(table.id);
-
-    // Every fifth item is stale: it names the next generation.
-    let item = |i: u32| {
-        let ([buffer, texture], stale) = (slots_of(i % 4), if i % 5 == 4 { 1 << 8 } else { 0 });
-        [buffer, buffer_tag + stale, texture, texture_tag + stale]
-    };
-    let (items, target) = (cx.buffer(&(0..64).map(item).collect::<Vec<_>>())?, cx.buffer(&[7_u32; 128])?);
-    cx.run(|list| {
-        list.next(COPY, &[(table.into(), State::CopyTarget)]);
-        for (index, (slot, _)) in (0..).zip(&slots) {
-            list.copy_buffer(BufferRange::new(entries.id, 16 * index, 16), table.id, 16 * u64::from(*slot));
-        }
-        list.compute(
-            pipeline,
-            &Args::new().span(items.read_address, 64).span(target.write_address, 128),
-            [1; 3],
-            target,
-        );
-    })?;
-    let wanted = (0..64_u32).map(|i| if i % 5 == 4 { [0, 99] } else { [1000 + i % 4, 10 + i % 4] });
-    same("each thread's word and texel", &cx.read(target, 64)?, &wanted.collect::<Vec<_>>())
-}
-
 cases![
     a_dispatch_reads_device_and_upload_memory,
     a_span_starts_at_any_word_and_stops_at_its_end,
@@ -172,5 +122,4 @@ cases![
     a_batch_of_pipelines_comes_in_order_with_its_constants,
     stores_to_different_fields_of_one_element_are_both_kept,
     the_compute_queue_dispatches,
-    neighbouring_threads_resolve_different_references,
 ];

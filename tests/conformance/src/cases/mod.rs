@@ -31,6 +31,7 @@ mod present;
 mod queries;
 mod raster;
 mod rays;
+mod references;
 mod sampling;
 mod storage;
 mod textures;
@@ -38,8 +39,8 @@ mod threads;
 mod timeline;
 
 areas![
-    device, timeline, buffers, textures, compute, sampling, storage, passes, draws, raster, depth, hazards, queries,
-    threads, aliasing, present, frontend, bindings, mesh, rays,
+    device, timeline, buffers, textures, compute, sampling, references, storage, passes, draws, raster, depth, hazards,
+    queries, threads, aliasing, present, frontend, bindings, mesh, rays,
 ];
 
 /// What every file of cases uses.

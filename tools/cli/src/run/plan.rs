@@ -150,7 +150,11 @@ fn value<'a>(
             Type::Scalar(_) | Type::Vector(..) | Type::Array(..) if is_padding => {
                 Ok(Value::Plain(ty, vec![0; array::numbers_of(ty)?.iter().map(|number| number.size() as usize).sum()]))
             }
-            Type::Sampler { .. } | Type::AccelerationStructure | Type::SpanRef(_) | Type::TextureRef { .. } => {
+            Type::Sampler { .. }
+            | Type::AccelerationStructure
+            | Type::SpanRef(_)
+            | Type::TextureRef { .. }
+            | Type::SamplerRef { .. } => {
                 bail!("the command line cannot make one")
             }
             _ if writable => bail!("it has no value. Give `--out {path}=FILE` or `--in {path}=VALUE`"),
