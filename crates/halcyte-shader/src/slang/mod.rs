@@ -173,7 +173,10 @@ impl Compilation {
 fn with_advice(diagnostics: &str) -> String {
     const ADVICE: [(&str, &str); 5] = [
         ("'store' is not a member of 'SpanMut", "assign to the field, as in `items[i].a = v`"),
-        ("Coherent<", "`loadCoherent` and `storeCoherent` are not offered. Declare the memory `globallycoherent`"),
+        (
+            "coherent operations",
+            "`loadCoherent` and `storeCoherent` are not offered. Declare the memory `globallycoherent`",
+        ),
         ("derivative group", "only a fragment shader has `ddx` and `Sample`. Write `SampleLevel(sampler, uv, 0)`"),
         ("volatile", "`volatile` is not offered. Use atomics"),
         (
