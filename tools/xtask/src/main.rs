@@ -9,6 +9,7 @@ mod downloads;
 mod drivers;
 mod environment;
 mod lint;
+mod messages;
 mod package;
 mod probe;
 mod python;

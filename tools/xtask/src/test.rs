@@ -10,6 +10,7 @@ use crate::{
     Result, c,
     cargo::{cargo, execute, root, target_dir},
     environment::{Driver, Environment},
+    messages::Messages,
     probe, python,
 };
 
@@ -27,6 +28,9 @@ pub fn run(driver: Driver, args: &[OsString]) -> Result {
         fs::remove_dir_all(saved_pipelines()?)?;
     }
     environment.set("HALCYTE_VULKAN_SAVE_PIPELINES", saved_pipelines()?);
+    // Whoever has Windows at hand may have it for one run. Elsewhere the first message ends its test, where it arose.
+    let goes_on = cfg!(windows) || args.iter().any(|arg| arg == "--no-fail-fast");
+    let messages = goes_on.then(|| Messages::collect(&mut environment)).transpose()?;
     let test = |workspace: &str, args: &[OsString]| {
         let mut test = cargo("test", &root().join(workspace));
         test.args(args).args((!args.iter().any(|arg| arg == "--")).then_some("--"));
@@ -40,7 +44,7 @@ pub fn run(driver: Driver, args: &[OsString]) -> Result {
         test(".", args)
     };
     report(&lacking);
-    outcome
+    messages.map_or(Ok(()), Messages::check).and(outcome)
 }
 
 /// Where the tests save their pipelines, for `cargo xtask drivers`. A run of all the tests starts it afresh.

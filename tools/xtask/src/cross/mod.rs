@@ -136,6 +136,7 @@ fn test(rust: &Rust, runner: &Runner) -> Result {
     test.args(["--package", "halcyte-webgpu", "--package", "halcyte-kernels"]);
     test.args(["--test", "main", "--no-fail-fast", "--"]);
     let outcome = execute(leave_out(&mut test, LACKING).args(SKIPPED.iter().flat_map(|name| ["--skip", name])));
+    let outcome = outcome.and(execute(runner.cargo(rust, "test").args(["--package", "halcyte-dx12", "--lib"])));
     report(LACKING);
     eprintln!("Not run under Wine: any test whose name holds one of {SKIPPED:?}");
     outcome
