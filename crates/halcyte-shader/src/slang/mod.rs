@@ -29,8 +29,18 @@ use crate::{module, rewrite};
 const LANGUAGE_SLANG: i32 = 1;
 
 /// Each stage with its `SlangStage`.
-const STAGES: [(Stage, u32); 5] =
-    [(Stage::Vertex, 1), (Stage::Fragment, 5), (Stage::Compute, 6), (Stage::Mesh, 13), (Stage::Task, 14)];
+const STAGES: [(Stage, u32); 10] = [
+    (Stage::Vertex, 1),
+    (Stage::Fragment, 5),
+    (Stage::Compute, 6),
+    (Stage::RayGeneration, 7),
+    (Stage::Intersection, 8),
+    (Stage::AnyHit, 9),
+    (Stage::ClosestHit, 10),
+    (Stage::Miss, 11),
+    (Stage::Mesh, 13),
+    (Stage::Task, 14),
+];
 
 /// Slang's ids leave out the base vertex and instance unless they have these names. Semantics ignore case.
 const ID_SEMANTICS: [(&str, [&str; 4]); 2] = [
