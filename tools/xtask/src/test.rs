@@ -18,6 +18,13 @@ use crate::{
 pub fn run(driver: Driver, args: &[OsString]) -> Result {
     let mut environment = Environment::for_tests(driver)?;
     c::install_for_tests(args, &mut environment)?;
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    if driver == Driver::Software && installed("weston") {
+        match crate::drivers::Launchers::install() {
+            Ok(launchers) => environment.set("HALCYTE_WAYLAND_LAUNCHER", launchers.get("lavapipe")?),
+            Err(error) => eprintln!("note: Wayland cannot be tested without Debian's software driver: {error}"),
+        }
+    }
     let lacking = lacking(driver, &environment)?;
     if let Ok(allowed) = env::var("HALCYTE_MAY_LACK")
         && let Some(need) = lacking.iter().find(|need| !allowed.split(',').any(|allowed| allowed == *need))
@@ -64,12 +71,16 @@ pub fn report(needs: &[impl AsRef<str>]) {
     }
 }
 
+fn installed(program: &str) -> bool {
+    Command::new(program).arg("--help").output().is_ok()
+}
+
 /// What a test may need and this machine lacks, by the names that `halcyte_testing::given` takes.
 fn lacking(driver: Driver, environment: &Environment) -> Result<Vec<String>> {
-    let installed = |program| Command::new(program).arg("-help").output().is_ok();
     let needs = [
         ("shared_files", root().join("../shared").exists()),
         ("xvfb", installed("Xvfb") && installed("xdotool")),
+        ("weston", installed("weston") && (driver == Driver::Machine || environment.has("HALCYTE_WAYLAND_LAUNCHER"))),
         ("wgpu_py", environment.has("HALCYTE_WGPU_PY")),
         ("c_tools", c::has_tools()),
         ("c_install", environment.has("HALCYTE_C_PREFIX")),
