@@ -129,7 +129,8 @@ impl Shared {
                     BindingResource::Texture(view) => {
                         let (view, is_storage) = (ViewRecord::of(*view), entry.ty == BindingType::StorageTexture);
                         let layout = if is_storage { vk::ImageLayout::GENERAL } else { view.read_layout };
-                        images.push(image.image_view(view.shader).image_layout(layout));
+                        let native = if is_storage { view.written } else { view.shader };
+                        images.push(image.image_view(native).image_layout(layout));
                     }
                     BindingResource::Sampler(desc) => {
                         images.push(image.sampler(Handle::from_raw(self.sampler(desc)?.0)));

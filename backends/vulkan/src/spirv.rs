@@ -20,6 +20,7 @@ fn lacking(enabled: &FeatureSet, capability: u32) -> Option<&'static str> {
     let (v10, v11, v12, v13) = (&enabled.v10.features, &enabled.v11, &enabled.v12, &enabled.v13);
     let (bfloat16, matrix_2) = (&enabled.bfloat16, &enabled.matrix_2);
     let ray_pipeline = &enabled.ray_pipeline;
+    let image_int64 = &enabled.image_int64;
     macro_rules! needs {
         ($($capability:pat $(if $condition:expr)? => $part:ident.$field:ident,)*) => {
             match capability {
@@ -49,6 +50,7 @@ fn lacking(enabled: &FeatureSet, capability: u32) -> Option<&'static str> {
         4449 => v12.uniform_and_storage_buffer8_bit_access,
         4450 => v12.storage_push_constant8,
         4478 if enabled.ray_query.ray_query == vk::FALSE => ray_pipeline.ray_traversal_primitive_culling,
+        5016 => image_int64.shader_image_int64_atomics,
         5116 => bfloat16.shader_b_float16_type,
         5118 => bfloat16.shader_b_float16_cooperative_matrix,
         5345 => v12.vulkan_memory_model,

@@ -95,7 +95,7 @@ impl Capabilities {
 
     fn features_of_formats(&self) -> Features {
         use hal::{Format::*, TextureUsage as Usage};
-        let all = |formats: &[_], usage| formats.iter().all(|&format| self.support(format).usage.contains(usage));
+        let all = |formats: &[_], usage| formats.iter().all(|&format| self.support(format).all_usage().contains(usage));
         let normalized = [R16Unorm, R16Snorm, Rg16Unorm, Rg16Snorm, Rgba16Unorm, Rgba16Snorm];
         let packed = self.support(Rg11b10Ufloat);
         select(&[
@@ -136,16 +136,15 @@ impl Capabilities {
             return TextureFormatFeatures { allowed_usages: TextureUsages::empty(), flags: Flags::empty() };
         };
         let support = self.support(native);
-        let storage = support.usage.contains(hal::TextureUsage::STORAGE);
+        let reads = support.usage.contains(hal::TextureUsage::STORAGE);
         let attachment = support.usage.contains(hal::TextureUsage::ATTACHMENT)
             && (format.is_depth_stencil_format() || format.target_pixel_byte_cost().is_some());
-        let atomic = self.features.contains(Features::TEXTURE_ATOMIC)
-            && matches!(format, TextureFormat::R32Uint | TextureFormat::R32Sint);
+        let atomic = self.features.contains(Features::TEXTURE_ATOMIC) && support.atomics;
         let resolve = attachment && format.has_color_aspect() && support.filter && support.sample_counts > 1;
         TextureFormatFeatures {
             allowed_usages: select(&[
                 (TextureUsages::COPY_SRC | TextureUsages::COPY_DST | TextureUsages::TEXTURE_BINDING, true),
-                (TextureUsages::STORAGE_BINDING, storage),
+                (TextureUsages::STORAGE_BINDING, support.write_only),
                 (TextureUsages::STORAGE_ATOMIC, atomic),
                 (TextureUsages::RENDER_ATTACHMENT | TextureUsages::TRANSIENT_ATTACHMENT, attachment),
             ]),
@@ -157,7 +156,8 @@ impl Capabilities {
                 (Flags::MULTISAMPLE_X8, support.has_samples(8)),
                 (Flags::MULTISAMPLE_X16, support.has_samples(16)),
                 (Flags::MULTISAMPLE_RESOLVE, resolve),
-                (Flags::STORAGE_READ_ONLY | Flags::STORAGE_WRITE_ONLY | Flags::STORAGE_READ_WRITE, storage),
+                (Flags::STORAGE_WRITE_ONLY, support.write_only),
+                (Flags::STORAGE_READ_ONLY | Flags::STORAGE_READ_WRITE, reads),
                 (Flags::STORAGE_ATOMIC, atomic),
             ]),
         }
@@ -239,6 +239,7 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
         (Features::SHADER_INT64, has(Native::SHADER_I64)),
         (Features::SHADER_INT64_ATOMIC_MIN_MAX, has(Native::ATOMIC_I64)),
         (Features::SHADER_INT64_ATOMIC_ALL_OPS, has(Native::ATOMIC_I64 | Native::WORKGROUP_ATOMIC_I64)),
+        (Features::TEXTURE_INT64_ATOMIC, has(Native::TEXTURE_ATOMIC_I64) && spirv),
         (Features::SHADER_FLOAT32_ATOMIC, has(Native::ATOMIC_F32)),
         (Features::SUBGROUP, has(Native::SUBGROUPS)),
         (Features::SUBGROUP_BARRIER, has(Native::SUBGROUPS) && (spirv || msl)),

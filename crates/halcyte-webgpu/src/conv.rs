@@ -41,7 +41,7 @@ macro_rules! formats {
         }
 
         pub(crate) fn storage_format(format: naga::StorageFormat) -> TextureFormat {
-            same!(format, naga::StorageFormat => TextureFormat: R64Uint $($storage)*)
+            same!(format, naga::StorageFormat => TextureFormat: $($storage)*)
         }
     };
 }
@@ -50,7 +50,7 @@ formats! {
     storage: R8Unorm R8Snorm R8Uint R8Sint Rg8Unorm Rg8Snorm Rg8Uint Rg8Sint Rgba8Unorm Rgba8Snorm Rgba8Uint Rgba8Sint
         Bgra8Unorm R16Unorm R16Snorm R16Uint R16Sint R16Float Rg16Unorm Rg16Snorm Rg16Uint Rg16Sint Rg16Float
         Rgba16Unorm Rgba16Snorm Rgba16Uint Rgba16Sint Rgba16Float R32Uint R32Sint R32Float Rg32Uint Rg32Sint Rg32Float
-        Rgba32Uint Rgba32Sint Rgba32Float Rgb10a2Unorm Rgb10a2Uint Rg11b10Ufloat;
+        Rgba32Uint Rgba32Sint Rgba32Float Rgb10a2Unorm Rgb10a2Uint Rg11b10Ufloat R64Uint;
     plain: Rgba8UnormSrgb Bgra8UnormSrgb Rgb9e5Ufloat Depth16Unorm Depth32Float Depth32FloatStencil8 Stencil8
         Bc1RgbaUnorm Bc1RgbaUnormSrgb Bc2RgbaUnorm Bc2RgbaUnormSrgb Bc3RgbaUnorm Bc3RgbaUnormSrgb Bc4RUnorm Bc4RSnorm
         Bc5RgUnorm Bc5RgSnorm Bc6hRgbUfloat Bc6hRgbFloat Bc7RgbaUnorm Bc7RgbaUnormSrgb Etc2Rgb8Unorm Etc2Rgb8UnormSrgb

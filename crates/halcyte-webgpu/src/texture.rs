@@ -267,7 +267,7 @@ impl TextureInner {
         // Depth and stencil are zeroed by a pass.
         usage |= if desc.format.is_depth_stencil_format() { TextureUsage::ATTACHMENT } else { usage };
         let support = device.halcyte.format_support(format);
-        let offered = support.usage.contains(usage) && support.has_samples(desc.sample_count);
+        let offered = support.all_usage().contains(usage) && support.has_samples(desc.sample_count);
         ensure!(offered, Internal, "the adapter lacks {format:?} with {usage:?} and {} samples", desc.sample_count);
         let dimension = match desc.dimension {
             Dimension::D1 => hal::TextureDimension::D1,

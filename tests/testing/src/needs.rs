@@ -48,16 +48,22 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
         "timeline::the_compute_queue_waits_and_is_waited_for",
         "compute::the_compute_queue_dispatches",
     ];
+    const WIDE_TEXELS: &str = "storage::atomics_on_a_wide_texel";
+    const REDUCTION: &str = "sampling::a_reduction";
+    // Direct3D has the views only in recent versions, and never the copies.
+    const DX12_TEXTURES: &[&str] =
+        &[WIDE_TEXELS, REDUCTION, "reinterpreting::a_view", "reinterpreting::a_copy_between"];
+    const METAL_TEXTURES: &[&str] = &[WIDE_TEXELS, REDUCTION, "sampling::a_bias", "reinterpreting::a_view_of_blocks"];
     match &*adapter.backend {
         "vulkan" if adapter.kind == AdapterKind::Software => QUEUES.into(),
         // A GPU's driver may have one queue, neither extension, no multi-draws and no headless surfaces.
-        "vulkan" => [QUEUES, EXTENSIONS, &[MULTI_DRAW, "present::"]].concat(),
+        "vulkan" => [QUEUES, EXTENSIONS, &[WIDE_TEXELS, REDUCTION, MULTI_DRAW, "present::"]].concat(),
         "dx12" if adapter.workarounds.iter().any(|name| *name == "ids_in_buffer") => {
-            [EXTENSIONS, VULKAN_ONLY, INDIRECT_COUNT].concat()
+            [EXTENSIONS, VULKAN_ONLY, DX12_TEXTURES, INDIRECT_COUNT].concat()
         }
-        "dx12" => [EXTENSIONS, VULKAN_ONLY].concat(),
+        "dx12" => [EXTENSIONS, VULKAN_ONLY, DX12_TEXTURES].concat(),
         // A virtual machine's GPU has no timestamp counters.
-        "metal" => [EXTENSIONS, VULKAN_ONLY, INDIRECT_COUNT, &["queries::timestamps"]].concat(),
+        "metal" => [EXTENSIONS, VULKAN_ONLY, METAL_TEXTURES, INDIRECT_COUNT, &["queries::timestamps"]].concat(),
         other => panic!("no list of conformance cases is kept for the backend {other}"),
     }
 }

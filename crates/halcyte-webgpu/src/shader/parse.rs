@@ -101,6 +101,7 @@ fn capabilities(features: Features) -> Caps {
         ),
         (Caps::SHADER_FLOAT32_ATOMIC, has(Features::SHADER_FLOAT32_ATOMIC)),
         (Caps::TEXTURE_ATOMIC, has(Features::TEXTURE_ATOMIC)),
+        (Caps::TEXTURE_INT64_ATOMIC, has(Features::TEXTURE_INT64_ATOMIC)),
         (Caps::STORAGE_TEXTURE_16BIT_NORM_FORMATS, has(Features::TEXTURE_FORMAT_16BIT_NORM)),
         (Caps::PRIMITIVE_INDEX, has(Features::PRIMITIVE_INDEX)),
         (Caps::DRAW_INDEX, has(Features::SHADER_DRAW_INDEX)),

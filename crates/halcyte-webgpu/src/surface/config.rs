@@ -78,7 +78,7 @@ pub(super) fn resolve(
     let Some(&(mode, _)) = modes.find(|row| wanted == wgt::PresentMode::AutoNoVsync || row.1 == wanted) else {
         bail!(Invalid, "the surface lacks the present mode {wanted:?}, and has {:?}", offered.present_modes);
     };
-    let usable = offered.usage & device.halcyte.format_support(format).usage;
+    let usable = offered.usage & device.halcyte.format_support(format).all_usage();
     let usage = native_usage(config.usage) | TextureUsage::ATTACHMENT | usable & TextureUsage::SAMPLED;
     let images = config.desired_maximum_frame_latency.clamp(1, 8) + 1;
     Ok(SurfaceConfig::new([config.width, config.height], format)

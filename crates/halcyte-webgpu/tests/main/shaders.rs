@@ -255,3 +255,18 @@ fn atomics_add_to_a_texel() {
     results(&gpu, &pipeline, (&[3], &[BindingResource::TextureView(&view(&sums))]), once);
     assert_eq!(gpu.texels::<u32>(&sums), [0, 24]);
 }
+
+#[test]
+fn atomics_keep_the_greatest_wide_texel_given_vulkan_given_texture_atomic_i64() {
+    let features = Features::TEXTURE_ATOMIC | Features::TEXTURE_INT64_ATOMIC | Features::SHADER_INT64;
+    halcyte_testing::given("texture_atomic_i64", gpu().adapter.features().contains(features));
+    let gpu = gpu_with(features);
+    let source = "@group(0) @binding(1) var most: texture_storage_2d<r64uint, atomic>;
+        @compute @workgroup_size(8) fn main(@builtin(local_invocation_index) lane: u32) {
+            textureAtomicMax(most, vec2(1, 0), (u64(lane) << 32u) + u64(out[0] - lane));
+        }";
+    let most = gpu.texture(Format::R64Uint, [2, 1], T::STORAGE_BINDING | T::STORAGE_ATOMIC);
+    let pipeline = kernel(&gpu, &format!("{source} {OUT}"), None);
+    results(&gpu, &pipeline, (&[9], &[BindingResource::TextureView(&view(&most))]), once);
+    assert_eq!(gpu.texels::<u64>(&most), [0, 7 << 32 | 2]);
+}

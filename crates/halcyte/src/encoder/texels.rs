@@ -59,6 +59,26 @@ impl Recorder {
         }
     }
 
+    /// Copies blocks of one size through scratch memory, where the backend cannot copy between their formats.
+    fn copy_bounced(
+        &mut self,
+        core: &Core,
+        ends: [ResourceAccess; 2],
+        from: &Texels<'_>,
+        to: &Texels<'_>,
+    ) -> Result<()> {
+        let (limits, rows) = (&core.info.limits, from.native_rows(&core.info.limits));
+        let scratch = self.bounce(core, rows.size(), from.offset_alignment(limits))?;
+        let (filled, emptied) =
+            (scratch.access(Access::COPY_WRITE, State::CopyTarget), scratch.access(Access::COPY_READ, State::Read));
+        // SAFETY: both ends have the same native rows, which the scratch memory holds, and a barrier orders the steps.
+        unsafe {
+            self.copy_texels(&[ends[0], filled], from, scratch.range, &rows, Way::ToBuffer);
+            self.copy_texels(&[emptied, ends[1]], to, scratch.range, &rows, Way::ToTexture);
+        }
+        Ok(())
+    }
+
     /// Copies between texels and a user's buffer, through scratch memory if its rows do not suit the backend.
     fn copy_linear(&mut self, core: &Core, texels: &Texels<'_>, span: UntypedSpan<'_>, way: Way) -> Result<()> {
         let to_texture = way == Way::ToTexture;
@@ -168,12 +188,15 @@ impl Encoder {
         recorder.copy_linear(core, &texels, target.bytes, Way::ToBuffer)
     }
 
-    /// Copies texels, bit for bit, between regions of one size whose formats have the same channels.
+    /// Copies texels, bit for bit, between regions of one size.
+    ///
+    /// The formats may differ, if the target has colours and their texels have as many bytes. A compressed block then
+    /// stands for one texel of an uncompressed end. Where the device has no such copy, it goes through a buffer.
     ///
     /// # Errors
     ///
-    /// As for [`copy_from_texture`](Self::copy_from_texture) at each end. [`Error::Invalid`] if the formats or
-    /// dimensions differ, and [`Error::Conflict`] if the ends share a mip of a layer.
+    /// As for [`copy_from_texture`](Self::copy_from_texture) at each end. [`Error::Invalid`] if the sizes of the texels
+    /// or the dimensions differ, and [`Error::Conflict`] if the ends share a mip of a layer.
     #[doc(alias("copy_texture_to_texture", "vkCmdCopyImage"))]
     pub fn copy_texture<'a>(
         &mut self,
@@ -181,8 +204,12 @@ impl Encoder {
         target: impl Into<TextureRegion<'a>>,
     ) -> Result<()> {
         let (source, target) = (source.into(), target.into());
-        if !source.texture.format().can_view_as(target.texture.format()) {
-            return Err(self.cannot_convert(source.texture, target.texture));
+        let (from, to) = (source.texture.format(), target.texture.format());
+        if !from.can_view_as(to) {
+            if !from.is_size_compatible(source.aspect.unwrap_or(from.aspects()[0]), to) {
+                return Err(self.cannot_convert(source.texture, target.texture));
+            }
+            return self.copy_aspect(source.resolve(self.queue())?, target.resolve(self.queue())?);
         }
         // Not every API can copy one aspect of a texture that has two.
         let whole =
@@ -222,29 +249,36 @@ impl Encoder {
 
     fn copy_aspect(&mut self, source: Texels<'_>, target: Texels<'_>) -> Result<()> {
         let (from, to, name) = (&source.texture.texture.desc, &target.texture.texture.desc, target.texture.name());
-        let alike = from.dimension == to.dimension && source.region.aspect == target.region.aspect;
-        require(alike, name, "a copy joins textures of one dimension, and one aspect of each")?;
-        let extent = |texels: &Texels<'_>| (texels.region.size, texels.layers);
+        require(from.dimension == to.dimension, name, "a copy joins textures of one dimension")?;
+        let in_blocks = from.format.is_compressed() != to.format.is_compressed();
+        let extent = |texels: &Texels<'_>| {
+            let size = texels.region.size;
+            (if in_blocks { texels.texture.format().blocks(size) } else { size }, texels.layers)
+        };
         if extent(&source) != extent(&target) {
             let describe = |(size, layers)| format!("{size:?} in {layers} layers");
             return Err(Error::size(
                 name,
-                "the size of a copy's target",
+                if in_blocks { "the size in blocks of a copy's target" } else { "the size of a copy's target" },
                 describe(extent(&target)),
                 describe(extent(&source)),
             ));
         }
-        let (_, recorder) = self.parts();
+        let (core, recorder) = self.parts();
         let accesses = [recorder.texel_end(&source, false)?, recorder.texel_end(&target, true)?];
         if accesses[0].part.overlaps(&accesses[1].part) {
             let fix = "copy through another texture";
             return Err(Error::conflict(name, "the source of a copy", "its target, in the same mip and layer", fix));
         }
-        if !source.is_empty() {
-            let list = recorder.synchronize(&accesses, ImplicitReads::None);
-            // SAFETY: the rules were just checked, and the barrier readies both ends.
-            source.regions().zip(target.regions()).for_each(|(from, to)| unsafe { list.copy_texture(&from, &to) });
+        if source.is_empty() {
+            return Ok(());
         }
+        if from.format.features_to_copy_to(to.format).is_none_or(|features| !core.info.features.contains(features)) {
+            return recorder.copy_bounced(core, accesses, &source, &target);
+        }
+        let list = recorder.synchronize(&accesses, ImplicitReads::None);
+        // SAFETY: the rules were just checked, and the barrier readies both ends.
+        source.regions().zip(target.regions()).for_each(|(from, to)| unsafe { list.copy_texture(&from, &to) });
         Ok(())
     }
 

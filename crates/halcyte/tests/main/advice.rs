@@ -87,7 +87,9 @@ fn a_view_that_shaders_cannot_write_says_why() -> Outcome {
 #[test]
 fn a_copy_between_formats_advises_a_blit_just_where_one_works() -> Outcome {
     let device = device();
-    let formats = [RGBA, Format::Rgba16Float, Format::R32Uint, Format::Depth32Float, Format::Depth32FloatStencil8, BC];
+    // No two have texels of one size, but for the depths, which take no other format's bytes.
+    let formats =
+        [Format::R8Unorm, Format::Rgba32Float, Format::R16Uint, Format::Depth32Float, Format::Depth32FloatStencil8, BC];
     let textures = formats.map(|format| {
         device.create_texture(&flat_2d(format).attachment()).or_else(|_| device.create_texture(&flat_2d(format)))
     });

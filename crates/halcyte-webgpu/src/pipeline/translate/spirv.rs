@@ -35,6 +35,7 @@ const CAPABILITIES: &[Capability] = {
         Int16,
         Int64,
         Int64Atomics,
+        Int64ImageEXT,
         AtomicFloat32AddEXT,
         GroupNonUniform,
         GroupNonUniformVote,
