@@ -7,7 +7,7 @@ use halcyte::{Args, Encoder, Error, Result, Span, SpanMut};
 use self::sealed::Binning;
 use crate::number::{Type, split};
 use crate::pipelines::{Variant, Variants, slang};
-use crate::spans::{apart, is_aligned, length};
+use crate::spans::{apart, length, wide_tiles};
 use crate::{Kernels, Number};
 
 #[derive(Args)]
@@ -119,7 +119,7 @@ impl Kernels {
         })?;
         let size = tile.size() * T::TYPE.pack();
         let groups = len.div_ceil(size).min(self.tuning.counting_groups);
-        let wide_tiles = if is_aligned(input) { len / size } else { 0 };
+        let wide_tiles = wide_tiles(&[input.into()], len, size);
         let args = HistogramArgs { input: input.cast()?, bins, lowest, highest, scale, groups, wide_tiles };
         // This records nothing, and fails wherever the last step would. So a failure leaves the bins as they were.
         encoder.dispatch(pipeline, &args, [0; 3])?;

@@ -4,7 +4,7 @@ use halcyte::{Args, Encoder, Result, Span, SpanMut};
 
 use crate::number::Type;
 use crate::pipelines::{Variant, Variants, slang};
-use crate::spans::{expect_length, is_aligned, length};
+use crate::spans::{expect_length, length, wide_tiles};
 use crate::{Kernels, Number, Op};
 
 #[derive(Args)]
@@ -43,7 +43,7 @@ impl Kernels {
         let size = tile.size() * T::TYPE.pack();
         let step = |encoder: &mut Encoder, input: Span<'_, T>, output: SpanMut<'_, T>| {
             let len = input.len() as u32;
-            let (tiles, wide_tiles) = (len.div_ceil(size), if is_aligned(input) { len / size } else { 0 });
+            let (tiles, wide_tiles) = (len.div_ceil(size), wide_tiles(&[input.into()], len, size));
             let args = ReduceArgs { input: input.cast()?, output: output.cast()?, tiles, wide_tiles };
             encoder.dispatch(pipeline, &args, [output.len() as u32, 1, 1])
         };

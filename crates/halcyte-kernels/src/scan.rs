@@ -4,7 +4,7 @@ use halcyte::{Args, Encoder, Result, Span, SpanMut, UntypedSpan};
 
 use crate::number::{Kind, Type};
 use crate::pipelines::{Variant, Variants, slang};
-use crate::spans::{apart, expect_length, is_aligned, length};
+use crate::spans::{apart, expect_length, length, wide_tiles};
 use crate::{Kernels, Number, Op, lookback};
 
 #[derive(Args)]
@@ -77,8 +77,7 @@ impl Kernels {
             variant.flag("IN_PLACE", in_place).flag("ROUNDS", rounds).create::<ScanArgs>(&self.device)
         })?;
         let size = self.tuning.scan.size() * T::TYPE.pack();
-        let (tiles, wide_tiles) =
-            (len.div_ceil(size), if is_aligned(input) && is_aligned(output) { len / size } else { 0 });
+        let (tiles, wide_tiles) = (len.div_ceil(size), wide_tiles(&[input.into(), output.into()], len, size));
         let states = lookback::states((&self.device, &mut self.scratch, &mut self.fill), encoder, tiles)?;
         let args =
             ScanArgs { input: input.cast()?, output: output.cast()?, states, wide_tiles, inclusive: inclusive.into() };

@@ -4,7 +4,7 @@ use halcyte::{Args, Compare, Data, Encoder, Error, Result, Span, SpanMut};
 
 use crate::number::Type;
 use crate::pipelines::{Variant, Variants, slang};
-use crate::spans::{apart, expect_length, is_aligned, length, words_of};
+use crate::spans::{apart, expect_length, length, wide_tiles, words_of};
 use crate::{Kernels, Number, lookback};
 
 #[derive(Args)]
@@ -127,7 +127,7 @@ impl Kernels {
             operand: operand.words(),
             words,
             last_tile: tiles - 1,
-            wide_tiles: if is_aligned(numbers) { len / size } else { 0 },
+            wide_tiles: wide_tiles(&[numbers.into()], len, size),
         };
         encoder.dispatch(pipeline, &args, [tiles, 1, 1])
     }

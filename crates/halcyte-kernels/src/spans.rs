@@ -33,7 +33,7 @@ pub(crate) fn apart(call: &str, a: (&'static str, UntypedSpan<'_>), b: (&'static
     Ok(())
 }
 
-/// Whether a shader can move it 16 bytes at a time.
-pub(crate) fn is_aligned<'a>(span: impl Into<UntypedSpan<'a>>) -> bool {
-    span.into().offset().is_multiple_of(16)
+/// How many tiles of `size` elements a shader can move 16 bytes at a time, of the `len` that each span has.
+pub(crate) fn wide_tiles(spans: &[UntypedSpan<'_>], len: u32, size: u32) -> u32 {
+    if spans.iter().all(|span| span.offset().is_multiple_of(16)) { len / size } else { 0 }
 }
