@@ -228,8 +228,11 @@ impl Analysis {
             out.bytes(&fingerprint(text.as_deref()));
         });
         out.strings(&self.warnings);
+        // The last part of the contents is optional, so they need an end of their own.
+        let mut contents = Writer::default();
+        self.contents.write(&mut contents);
+        out.bytes(&contents.finish());
         out.list(&self.modules, |out, module| out.bytes(module));
-        self.contents.write(&mut out);
         out.finish()
     }
 
@@ -248,7 +251,9 @@ impl Analysis {
             sources.imports.insert(path, text.map(Arc::from));
         }
         let warnings = input.list(Reader::string)?;
-        let (modules, contents) = (input.list(|input| Ok(input.bytes()?.into()))?, Contents::read(&mut input)?);
+        let mut inner = Reader::new(input.bytes()?);
+        let (contents, modules) = (Contents::read(&mut inner)?, input.list(|input| Ok(input.bytes()?.into()))?);
+        inner.finish()?;
         input.finish()?;
         Ok(Some(Self { contents, sources, warnings, modules }))
     }
