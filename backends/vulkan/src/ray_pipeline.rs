@@ -10,6 +10,7 @@ use crate::command::RAYS;
 use crate::device::Shared;
 use crate::pipeline::Module;
 use crate::resource::BufferRecord;
+use crate::saved::{self, SavedCode, SavedPipeline};
 use crate::{CommandList, Device};
 
 /// The stages that see the inline arguments.
@@ -59,10 +60,18 @@ impl Shared {
             .max_pipeline_ray_recursion_depth(desc.max_depth)
             .layout(self.ray_layout.raw);
         // SAFETY: the caller vouches for the groups and the depth, and all that `info` points at outlives the call.
-        unsafe {
+        let pipeline = unsafe {
             let created = functions.create_ray_tracing_pipelines(Default::default(), *self.cache(), &[info], None);
-            self.finish(created, desc.label)
-        }
+            self.finish(created, desc.label)?
+        };
+        saved::save(|| SavedPipeline {
+            label: desc.label.into(),
+            stages: desc.stages.iter().map(|(stage, code)| SavedCode::new(*stage, code)).collect(),
+            shader_groups: desc.groups.into(),
+            max_depth: desc.max_depth,
+            ..Default::default()
+        });
+        Ok(pipeline)
     }
 }
 

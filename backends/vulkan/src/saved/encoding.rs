@@ -1,6 +1,6 @@
 //! The bytes of a saved pipeline. Only the build that wrote them need read them.
 
-use halcyte_hal::extension::{BindGroupLayoutEntry, BindingType, Visibility};
+use halcyte_hal::extension::{BindGroupLayoutEntry, BindingType, ShaderGroup, Visibility};
 use halcyte_hal::*;
 
 use super::{SavedCode, SavedPipeline, SavedVertices};
@@ -62,7 +62,8 @@ macro_rules! enums {
 }
 
 enums! {
-    Stage: Compute Vertex Fragment Task Mesh;
+    Stage: Compute Vertex Fragment Task Mesh RayGeneration Miss ClosestHit AnyHit Intersection;
+    ShadingRate: Full Coarse1x2 Coarse2x1 Coarse2x2 Coarse2x4 Coarse4x2 Coarse4x4;
     Topology: PointList LineList LineStrip TriangleList TriangleStrip;
     Face: Front Back;
     FrontFace: Ccw Cw;
@@ -100,12 +101,14 @@ const FACE: StencilFace =
     StencilFace { compare: Compare::Never, fail: StencilOp::Keep, depth_fail: StencilOp::Keep, pass: StencilOp::Keep };
 
 structs! {
-    SavedPipeline = Default::default() => stages state groups vertex_buffers subgroup_size robust;
+    SavedPipeline = Default::default() => stages state groups vertex_buffers subgroup_size robust
+        shader_groups max_depth;
     SavedCode = SavedCode::new(Stage::Compute, &ShaderCode::new(&[], "")) => stage bytes entry constants workgroup_size
         features;
     SavedVertices = Default::default() => stride per_instance attributes;
-    RenderState = Default::default() => colors depth_stencil primitive samples alpha_to_coverage view_mask sample_mask;
-    Primitive = Default::default() => topology cull front_face wireframe depth_clamp strip_index_format;
+    RenderState = Default::default() => colors depth_stencil primitive samples alpha_to_coverage view_mask sample_mask
+        layers viewport_array shading_rate primitive_shading_rate shading_rate_image;
+    Primitive = Default::default() => topology cull front_face wireframe depth_clamp conservative strip_index_format;
     ColorTarget = Format::R8Unorm.into() => format blend write_mask;
     Blend = Blend::ADD => color alpha;
     BlendEquation = Blend::ADD.color => src dst op;
@@ -115,6 +118,25 @@ structs! {
     StencilFace = FACE => compare fail depth_fail pass;
     BindGroupLayoutEntry = BindGroupLayoutEntry::new(0, BindingType::Sampler) => binding ty count dynamic visibility;
     VertexAttribute = VertexAttribute::new(0, 0, VertexComponent::Uint8, 1) => location offset component count;
+}
+
+impl Encoded for ShaderGroup {
+    fn put(&self, out: &mut Vec<u8>) {
+        match *self {
+            Self::General(shader) => vec![Some(shader)],
+            Self::Hit { intersection, any_hit, closest_hit } => vec![intersection, any_hit, closest_hit],
+            _ => Vec::new(),
+        }
+        .put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        match Vec::take(input)?[..] {
+            [Some(shader)] => Some(Self::General(shader)),
+            [intersection, any_hit, closest_hit] => Some(Self::Hit { intersection, any_hit, closest_hit }),
+            _ => None,
+        }
+    }
 }
 
 impl<T: Encoded> Encoded for Vec<T> {

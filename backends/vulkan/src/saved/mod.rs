@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
-use halcyte_hal::extension::{BindGroupLayoutEntry, BindGroups, MeshPipelineDesc, MeshShading};
+use halcyte_hal::extension::*;
 use halcyte_hal::{self as hal, *};
 
 use self::encoding::Encoded;
@@ -36,6 +36,9 @@ pub struct SavedPipeline {
     pub(crate) vertex_buffers: Vec<SavedVertices>,
     pub(crate) subgroup_size: Option<u32>,
     pub(crate) robust: bool,
+    /// Only a ray-tracing pipeline has these.
+    pub(crate) shader_groups: Vec<ShaderGroup>,
+    pub(crate) max_depth: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -202,6 +205,13 @@ impl SavedPipeline {
                         .ok_or(Error::MissingFeatures(Features::MESH_SHADERS))?
                         .create_mesh_pipelines(&[desc.layout(layout)])
                 }
+                _ if !self.shader_groups.is_empty() => {
+                    let stages: Vec<_> = self.stages.iter().map(|code| (code.stage, code.as_hal())).collect();
+                    let desc =
+                        RayPipelineDesc::new(&stages, &self.shader_groups).label(label).max_depth(self.max_depth);
+                    let rays = device.extension::<dyn RayPipelines>();
+                    rays.ok_or(Error::MissingFeatures(Features::RAY_TRACING_PIPELINES))?.create_ray_pipelines(&[desc])
+                }
                 _ => return Err(Error::Native("its stages make no pipeline".into())),
             };
             created.into_iter().try_for_each(|pipeline| pipeline.map(|pipeline| device.destroy_pipeline(pipeline)))
@@ -226,9 +236,13 @@ mod tests {
         let mut saved = SavedPipeline {
             stages: vec![SavedCode::new(Stage::Vertex, &code)],
             state: Some(state),
-            groups: Some(vec![vec![BindGroupLayoutEntry::new(2, extension::BindingType::StorageBuffer).dynamic(true)]]),
+            groups: Some(vec![vec![BindGroupLayoutEntry::new(2, BindingType::StorageBuffer).dynamic(true)]]),
             vertex_buffers: vec![(&VertexBufferLayout::new(8, &attributes).per_instance(true)).into()],
             robust: true,
+            shader_groups: vec![
+                ShaderGroup::General(4),
+                ShaderGroup::Hit { intersection: None, any_hit: Some(1), closest_hit: Some(2) },
+            ],
             ..Default::default()
         };
         for label in ["first", "second"] {
