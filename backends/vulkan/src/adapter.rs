@@ -24,6 +24,7 @@ pub struct Adapter {
     pub(crate) queues: [Option<(u32, u32)>; 3],
     pub(crate) limits: vk::PhysicalDeviceLimits,
     pub(crate) max_workgroup_subgroups: u32,
+    pub(crate) stencil_resolves: vk::ResolveModeFlags,
     pub(crate) subgroups: Subgroups,
     pub(crate) bindings: extension::BindingLimits,
     families: Vec<vk::QueueFamilyProperties>,
@@ -80,6 +81,7 @@ impl Adapter {
             queues: choose_queues(&families),
             limits: properties.limits,
             max_workgroup_subgroups: 0,
+            stencil_resolves: vk::ResolveModeFlags::NONE,
             subgroups: Subgroups::default(),
             bindings: Default::default(),
             families,
@@ -213,6 +215,7 @@ impl Adapter {
             features.remove(Features::MULTI_DRAW);
         }
         self.describe_matrices(&mut features, &mut limits);
+        self.describe_passes(&mut features, &mut limits);
 
         let missing = self.enabled.missing();
         self.info.lacks = missing.iter().map(|name| format!("lacks the Vulkan feature {name}")).collect();

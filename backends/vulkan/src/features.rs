@@ -65,6 +65,10 @@ feature_set! {
         up to ray_tracing_position_fetch;
     robustness: vk::PhysicalDevicePipelineRobustnessFeaturesEXT, Some(ext::pipeline_robustness::NAME),
         up to pipeline_robustness;
+    barycentrics: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR, Some(khr::fragment_shader_barycentric::NAME),
+        up to fragment_shader_barycentric;
+    shading_rate: vk::PhysicalDeviceFragmentShadingRateFeaturesKHR, Some(khr::fragment_shading_rate::NAME),
+        up to attachment_fragment_shading_rate;
     multi_draw: vk::PhysicalDeviceMultiDrawFeaturesEXT, Some(ext::multi_draw::NAME), up to multi_draw;
     executables: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
         Some(khr::pipeline_executable_properties::NAME), up to pipeline_executable_info;
@@ -80,6 +84,9 @@ const OPTIONAL: &[&CStr] = &[
     khr::portability_subset::NAME,
     ext::memory_budget::NAME,
     ext::multi_draw::NAME,
+    ext::conservative_rasterization::NAME,
+    khr::fragment_shader_barycentric::NAME,
+    khr::fragment_shading_rate::NAME,
     khr::pipeline_executable_properties::NAME,
     ext::pipeline_robustness::NAME,
     ext::shader_atomic_float::NAME,
@@ -221,6 +228,14 @@ impl FeatureSet {
         take!(bfloat16: shader_b_float16_type shader_b_float16_cooperative_matrix);
         take!(mesh: task_shader mesh_shader);
         take!(multi_draw: multi_draw);
+        take!(v10.features: multi_viewport);
+        take!(v12: shader_output_viewport_index);
+        take!(barycentrics: fragment_shader_barycentric);
+        take!(shading_rate: pipeline_fragment_shading_rate primitive_fragment_shading_rate
+            attachment_fragment_shading_rate);
+        if self.shading_rate.primitive_fragment_shading_rate == vk::TRUE {
+            take!(mesh: primitive_fragment_shading_rate_mesh_shader);
+        }
         take!(executables: pipeline_executable_info);
         take!(robustness: pipeline_robustness);
         if self.robustness.pipeline_robustness == vk::FALSE {
@@ -279,6 +294,20 @@ impl FeatureSet {
             (Features::OCCLUSION_QUERIES, &[v10.occlusion_query_precise]),
             (Features::PIPELINE_STATISTICS, &[v10.pipeline_statistics_query]),
             (Features::MULTIVIEW, &[v11.multiview]),
+            (Features::LAYERED_RENDERING, &[v12.shader_output_layer]),
+            (Features::VIEWPORT_ARRAYS, &[v10.multi_viewport, v12.shader_output_viewport_index]),
+            (Features::CONSERVATIVE_RASTERIZATION, &[self.has(ext::conservative_rasterization::NAME).into()]),
+            (Features::BARYCENTRICS, &[self.barycentrics.fragment_shader_barycentric]),
+            (Features::SHADING_RATE, &[self.shading_rate.pipeline_fragment_shading_rate]),
+            (
+                Features::PRIMITIVE_SHADING_RATE,
+                &[
+                    self.shading_rate.primitive_fragment_shading_rate,
+                    (self.mesh.mesh_shader <= self.mesh.primitive_fragment_shading_rate_mesh_shader).into(),
+                ],
+            ),
+            (Features::SHADING_RATE_IMAGE, &[self.shading_rate.attachment_fragment_shading_rate]),
+            (Features::DEPTH_RESOLVE_SAMPLE_ZERO, &[]),
             (Features::MULTISAMPLED_LAYERS, &[multisampled_layers.into()]),
             (Features::REINTERPRETING_COPIES | Features::BLOCK_COPIES, &[]),
             (Features::REINTERPRETING_VIEWS, &[reinterprets.into()]),

@@ -63,6 +63,7 @@ mod open;
 mod os;
 mod pipeline;
 mod queue;
+mod raster;
 mod ray;
 mod ray_pipeline;
 mod resource;

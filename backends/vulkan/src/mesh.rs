@@ -5,7 +5,7 @@ use halcyte_hal::extension::*;
 use halcyte_hal::{Error, PipelineId, Result, Stage};
 
 use crate::command::{GRAPHICS, locate};
-use crate::spirv::mesh_outputs;
+use crate::spirv::{makes_triangles, mesh_outputs};
 use crate::{CommandList, Device};
 
 // SAFETY: the limits are the driver's, and pipelines are made as render pipelines are.
@@ -35,6 +35,7 @@ unsafe impl MeshShading for Device {
             .max_vertices(native.max_mesh_output_vertices)
             .max_primitives(native.max_mesh_output_primitives)
             .max_payload(native.max_task_payload_size)
+            .max_layers(native.max_mesh_output_layers)
     }
 
     unsafe fn create_mesh_pipelines(&self, descs: &[MeshPipelineDesc<'_>]) -> Vec<Result<PipelineId>> {
@@ -46,6 +47,9 @@ unsafe impl MeshShading for Device {
                     "with limits of {max_vertices} and {max_primitives}, a mesh shader that makes {vertices} vertices \
                      and {primitives} primitives"
                 )));
+            }
+            if desc.state.primitive.conservative && !makes_triangles(&desc.mesh) {
+                return Err(Error::Unsupported("conservative rasterisation of a mesh of lines or points".into()));
             }
             let stages = [(Stage::Task, desc.task), (Stage::Mesh, Some(desc.mesh)), (Stage::Fragment, desc.fragment)];
             // SAFETY: the caller vouches for the shaders and the state.

@@ -329,7 +329,9 @@ impl Shared {
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(conv::topology(primitive.topology))
             .primitive_restart_enable(primitive.topology.is_strip() && primitive.strip_index_format.is_some());
-        let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+        let viewports = if state.viewport_array { MAX_VIEWPORTS as u32 } else { 1 };
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewport_count(viewports).scissor_count(viewports);
         let bias = state.depth_stencil.map(|target| target.bias).unwrap_or_default();
         let raster = vk::PipelineRasterizationStateCreateInfo::default()
             .depth_clamp_enable(primitive.depth_clamp)
@@ -348,6 +350,9 @@ impl Shared {
             .depth_bias_slope_factor(bias.slope)
             .depth_bias_clamp(bias.clamp)
             .line_width(1.0);
+        let mut conservative = vk::PipelineRasterizationConservativeStateCreateInfoEXT::default()
+            .conservative_rasterization_mode(vk::ConservativeRasterizationModeEXT::OVERESTIMATE);
+        let raster = if primitive.conservative { raster.push_next(&mut conservative) } else { raster };
         let sample_mask = [state.sample_mask, u32::MAX];
         let multisample = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(vk::SampleCountFlags::from_raw(state.samples))
@@ -400,6 +405,13 @@ impl Shared {
             .push_next(&mut rendering);
         if let Some(robustness) = &mut robustness {
             info = info.push_next(robustness);
+        }
+        let mut shading_rate = crate::raster::shading_rate(state);
+        if let Some(shading_rate) = &mut shading_rate {
+            info = info.push_next(shading_rate);
+        }
+        if state.shading_rate_image {
+            info.flags |= vk::PipelineCreateFlags::RENDERING_FRAGMENT_SHADING_RATE_ATTACHMENT_KHR;
         }
         if stages[0].stage == vk::ShaderStageFlags::VERTEX {
             info = info.vertex_input_state(&vertex_input).input_assembly_state(&assembly);

@@ -40,6 +40,7 @@ fn lacking(enabled: &FeatureSet, capability: u32) -> Option<&'static str> {
         39 => v12.shader_int8,
         42 => v10.shader_resource_min_lod,
         69 => v12.shader_output_layer,
+        70 => v12.shader_output_viewport_index,
         4433 => v11.storage_buffer16_bit_access,
         4434 => v11.uniform_and_storage_buffer16_bit_access,
         4435 => v11.storage_push_constant16,
@@ -110,6 +111,11 @@ pub fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
         rest = after;
         Some((instruction[0] & 0xffff, &instruction[1..]))
     })
+}
+
+/// Whether a mesh shader has the `OpExecutionMode` of `OutputTrianglesEXT`.
+pub fn makes_triangles(code: &ShaderCode<'_>) -> bool {
+    instructions(&words(code.bytes)).any(|instruction| matches!(instruction, (16, [_, 5298])))
 }
 
 /// The most vertices and primitives that a mesh shader declares in its `OpExecutionMode`s.

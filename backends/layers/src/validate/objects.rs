@@ -42,8 +42,9 @@ pub(super) struct Texture {
 impl Texture {
     pub(super) fn new(desc: &TextureDesc<'_>) -> Self {
         let plain = TextureDesc::new(desc.format, 1, 1).dimension(desc.dimension).size(desc.size).usage(desc.usage);
+        let plain = plain.layers(desc.layers).mips(desc.mips).samples(desc.samples);
         Self {
-            desc: plain.layers(desc.layers).mips(desc.mips).samples(desc.samples).cube(desc.cube).shared(desc.shared),
+            desc: plain.shading_rate(desc.shading_rate).cube(desc.cube).shared(desc.shared),
             view_formats: desc.view_formats.to_vec(),
             of_surface: false,
             can_copy: true,

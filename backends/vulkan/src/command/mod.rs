@@ -339,6 +339,18 @@ unsafe impl hal::CommandList for CommandList {
         unsafe { self.shared.raw.cmd_set_scissor(self.raw, 0, &[conv::rect(scissor)]) };
     }
 
+    unsafe fn set_viewports(&mut self, viewports: &[Viewport]) {
+        self.bound.whole_area = None;
+        let native: [_; MAX_VIEWPORTS] = std::array::from_fn(|index| conv::viewport(&viewports[index]));
+        unsafe { self.shared.raw.cmd_set_viewport(self.raw, 0, &native) };
+    }
+
+    unsafe fn set_scissors(&mut self, scissors: &[Rect]) {
+        self.bound.whole_area = None;
+        let native: [_; MAX_VIEWPORTS] = std::array::from_fn(|index| conv::rect(scissors[index]));
+        unsafe { self.shared.raw.cmd_set_scissor(self.raw, 0, &native) };
+    }
+
     #[inline]
     unsafe fn set_stencil_reference(&mut self, reference: u8) {
         self.bound.zero_constants = false;

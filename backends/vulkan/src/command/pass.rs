@@ -116,13 +116,23 @@ impl CommandList {
         }
         let [width, height] = desc.size;
         let area = Rect::new(0, 0, width, height);
-        let mut info =
-            vk::RenderingInfo::default().render_area(conv::rect(area)).layer_count(1).view_mask(desc.view_mask);
+        let mut info = vk::RenderingInfo::default()
+            .render_area(conv::rect(area))
+            .layer_count(desc.layers)
+            .view_mask(desc.view_mask);
         (info.color_attachment_count, info.p_color_attachments) = (count as u32, colors.as_ptr().cast());
-        let tests = desc.depth.as_ref().map(|target| unsafe { depth_attachments(target) });
-        if let Some(tests) = &tests {
+        let mut tests = desc.depth.as_ref().map(|target| unsafe { depth_attachments(target) });
+        if let Some(tests) = &mut tests {
+            if let Some((view, mode)) = desc.depth.as_ref().and_then(|target| target.resolve) {
+                unsafe { self.resolve_depth(tests, view, mode) };
+            }
             [info.p_depth_attachment, info.p_stencil_attachment] =
                 tests.each_ref().map(|test| test.as_ref().map_or(std::ptr::null(), std::ptr::from_ref));
+        }
+        let mut rates;
+        if let Some(view) = desc.shading_rate_image {
+            rates = unsafe { self.attach_shading_rates(view, desc.resumes) };
+            info = info.push_next(&mut rates);
         }
         if desc.resumes {
             info.flags |= vk::RenderingFlags::RESUMING;
@@ -156,6 +166,43 @@ impl CommandList {
         if let Some((view, aspect)) = self.mixed_depth {
             unsafe { self.change_depth_layout(view, aspect, true) };
         }
+    }
+
+    #[cold]
+    unsafe fn resolve_depth(
+        &self,
+        tests: &mut [Option<vk::RenderingAttachmentInfo<'static>>; 2],
+        target: ViewId,
+        mode: DepthResolve,
+    ) {
+        let target = unsafe { ViewRecord::of(target) };
+        for (info, mode) in tests.iter_mut().zip(self.shared.adapter.resolve_modes(mode)) {
+            let Some(info) = info else { continue };
+            (info.resolve_mode, info.resolve_image_view) = (mode, target.attachment);
+            info.resolve_image_layout = target.attachment_layout;
+        }
+    }
+
+    /// The caller's barrier made the fragment shader wait. The image is read at an earlier stage, which this chains to it.
+    #[cold]
+    unsafe fn attach_shading_rates(
+        &mut self,
+        view: ViewId,
+        resumes: bool,
+    ) -> vk::RenderingFragmentShadingRateAttachmentInfoKHR<'static> {
+        let barriers = [vk::MemoryBarrier2::default()
+            .src_stage_mask(vk::PipelineStageFlags2::FRAGMENT_SHADER)
+            .dst_stage_mask(vk::PipelineStageFlags2::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
+            .dst_access_mask(vk::AccessFlags2::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR)];
+        if !resumes {
+            let info = vk::DependencyInfo::default().memory_barriers(&barriers);
+            unsafe { self.shared.raw.cmd_pipeline_barrier2(self.raw, &info) };
+        }
+        let (view, tile) = (unsafe { ViewRecord::of(view) }, self.shared.adapter.info.limits.shading_rate_tile);
+        vk::RenderingFragmentShadingRateAttachmentInfoKHR::default()
+            .image_view(view.shader)
+            .image_layout(view.read_layout)
+            .shading_rate_attachment_texel_size(vk::Extent2D { width: tile, height: tile })
     }
 
     /// Takes an attachment with one read-only aspect into its layout, or at the `end` of the pass out of it.

@@ -71,6 +71,9 @@ impl Shared {
             .array_layers(desc.layers)
             .samples(vk::SampleCountFlags::from_raw(desc.samples))
             .usage(image_usage(desc));
+        if desc.shading_rate {
+            info.usage |= vk::ImageUsageFlags::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR;
+        }
         if desc.cube {
             info.flags |= vk::ImageCreateFlags::CUBE_COMPATIBLE;
         }
@@ -153,7 +156,8 @@ impl Shared {
                 format: desc.format,
                 aspects: conv::aspects(desc.format),
                 usage: info.usage,
-                general,
+                // No other layout serves both shaders and the rasteriser.
+                general: general || desc.shading_rate,
                 volume: desc.dimension == TextureDimension::D3,
                 multisampled: desc.samples > 1,
                 backing,

@@ -30,9 +30,18 @@ impl Shared {
         // SAFETY: the caller vouches for the description. `release_view` undoes whatever part was done.
         unsafe {
             let texture = TextureRecord::of(desc.texture);
-            let range = Subresources { base_layer: desc.range.base_layer + desc.slice, ..desc.range };
+            let range = Subresources {
+                base_layer: desc.range.base_layer + desc.slice,
+                layer_count: desc.attachment_layers(),
+                ..desc.range
+            };
+            let mut rates = texture.usage & vk::ImageUsageFlags::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR;
+            if desc.format != Format::R8Uint {
+                rates = vk::ImageUsageFlags::empty();
+            }
             let create = |format, usage, aspects| {
-                let mut usage = vk::ImageViewUsageCreateInfo::default().usage(conv::image_usage(usage, desc.format));
+                let mut usage =
+                    vk::ImageViewUsageCreateInfo::default().usage(conv::image_usage(usage, desc.format) | rates);
                 let info = vk::ImageViewCreateInfo::default()
                     .image(texture.raw)
                     .view_type(conv::view_type(desc.dimension))
