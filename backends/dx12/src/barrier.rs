@@ -4,7 +4,7 @@
 //! every read state that the queue allows, and a transition out of it names them all. That is also right for a resource
 //! that has decayed to `COMMON`, or was promoted from there, since all of them can be reached by promotion.
 
-use halcyte_hal::{Access, Barrier, BufferId, Queue, State, Subresources, TextureId};
+use halcyte_hal::{Access, Barrier, BufferId, Queue, State, Subresources, TextureDimension, TextureId, TextureUsage};
 
 bitflags::bitflags! {
     /// `D3D12_RESOURCE_STATES`. The empty set is `COMMON`, which is also `PRESENT`.
@@ -36,6 +36,8 @@ bitflags::bitflags! {
         const RESOLVE_DEST = 0x1000;
         /// `D3D12_RESOURCE_STATE_RESOLVE_SOURCE`.
         const RESOLVE_SOURCE = 0x2000;
+        /// `D3D12_RESOURCE_STATE_SHADING_RATE_SOURCE`.
+        const SHADING_RATE_SOURCE = 0x100_0000;
     }
 }
 
@@ -70,7 +72,7 @@ pub enum Step {
     Aliasing(Resource),
     /// A UAV barrier, between all earlier and all later unordered accesses.
     Uav,
-    /// No barrier but `DiscardResource`, which sets up a placed attachment's compression data. These come last.
+    /// No barrier but `DiscardResource`, which sets up a placed attachment's compression data.
     Discard {
         /// The attachment.
         texture: TextureId,
@@ -88,6 +90,8 @@ pub struct TextureTraits {
     depth: bool,
     shared: bool,
     placed: bool,
+    /// Whether it is a 3D attachment, which frontends zero by a copy.
+    drawn_volume: bool,
 }
 
 impl TextureTraits {
@@ -95,7 +99,8 @@ impl TextureTraits {
     pub fn new(desc: &halcyte_hal::TextureDesc<'_>, placed: bool) -> Self {
         let depth = !desc.format.has(halcyte_hal::Aspect::Color);
         let planes = if desc.format.has(halcyte_hal::Aspect::Stencil) { 2 } else { 1 };
-        Self { mips: desc.mips, layers: desc.layers, planes, depth, shared: desc.shared, placed }
+        let drawn_volume = desc.dimension == TextureDimension::D3 && desc.usage.contains(TextureUsage::ATTACHMENT);
+        Self { mips: desc.mips, layers: desc.layers, planes, depth, shared: desc.shared, placed, drawn_volume }
     }
 
     /// The state in which the texture is created.
@@ -204,12 +209,24 @@ pub fn translate(
             if takes_over && traits.placed {
                 emit(Step::Aliasing(resource));
             }
-            let before = match change.before {
+            let mut before = match change.before {
                 State::Undefined if !traits.placed => COMMON,
                 State::Undefined | State::Read => traits.reading(queue),
                 state => traits.working(state),
             };
             let after = if change.after == State::Read { traits.resting(queue) } else { traits.working(change.after) };
+            if takes_over
+                && traits.placed
+                && traits.drawn_volume
+                && queue == Queue::Main
+                && after != States::RENDER_TARGET
+            {
+                traits.each_subresource(change.range, |subresource| {
+                    emit(Step::Transition { resource, subresource, before, after: States::RENDER_TARGET });
+                    emit(Step::Discard { texture: change.texture, subresource });
+                });
+                before = States::RENDER_TARGET;
+            }
             if before != after {
                 let step = |subresource| emit(Step::Transition { resource, subresource, before, after });
                 traits.each_subresource(change.range, step);
@@ -231,9 +248,20 @@ pub fn attachment_detour(texture: TextureId, subresource: u32, states: States) -
     detour(texture, subresource, States::RENDER_TARGET, states)
 }
 
+/// The same, for one plane of a depth and stencil attachment.
+pub fn depth_detour(texture: TextureId, subresource: u32, states: States) -> [Step; 2] {
+    detour(texture, subresource, States::DEPTH_WRITE, states)
+}
+
+/// The steps that let a pass read a shading rate image, which shaders may still sample, and that bring it back.
+pub fn shading_rate_source(texture: TextureId) -> [Step; 2] {
+    let resting = shader_reads(Queue::Main);
+    detour(texture, 0, resting, resting | States::SHADING_RATE_SOURCE)
+}
+
 /// The steps that make one plane of a depth and stencil attachment read-only for a pass, and that bring it back.
 pub fn read_only_plane(texture: TextureId, subresource: u32) -> [Step; 2] {
-    detour(texture, subresource, States::DEPTH_WRITE, shader_reads(Queue::Main) | States::DEPTH_READ)
+    depth_detour(texture, subresource, shader_reads(Queue::Main) | States::DEPTH_READ)
 }
 
 fn detour(texture: TextureId, subresource: u32, usual: States, states: States) -> [Step; 2] {

@@ -141,7 +141,8 @@ impl Shared {
                         if entry.ty == BindingType::StorageTexture {
                             device.CreateUnorderedAccessView(raw, None, Some(&conv::uav(desc)), next());
                         } else {
-                            device.CreateShaderResourceView(raw, Some(&conv::srv(desc)), next());
+                            let native = conv::srv(desc, Texture::get(desc.texture).multisampled);
+                            device.CreateShaderResourceView(raw, Some(&native), next());
                         }
                     }
                     BindingResource::Sampler(desc) => {

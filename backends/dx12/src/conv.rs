@@ -1,6 +1,7 @@
 //! The interface's enums and descriptions, as Direct3D spells them.
 
 use halcyte_hal::{extension::ColorSpace, *};
+use windows::Win32::Foundation::RECT;
 use windows::Win32::Graphics::{Direct3D::*, Direct3D12::*, Dxgi::Common::*};
 use windows::core::HSTRING;
 
@@ -102,7 +103,7 @@ pub fn raw_uav(size: u64) -> D3D12_UNORDERED_ACCESS_VIEW_DESC {
     }
 }
 
-pub fn srv(desc: &ViewDesc) -> D3D12_SHADER_RESOURCE_VIEW_DESC {
+pub fn srv(desc: &ViewDesc, multisampled: bool) -> D3D12_SHADER_RESOURCE_VIEW_DESC {
     let Subresources { base_mip, mip_count, base_layer, layer_count } = desc.range;
     let stencil = desc.aspect == Aspect::Stencil;
     // Every member starts with the first mip and the number of mips, so the longest one fills in those of the short.
@@ -112,6 +113,10 @@ pub fn srv(desc: &ViewDesc) -> D3D12_SHADER_RESOURCE_VIEW_DESC {
     let dimension = match desc.dimension {
         ViewDimension::D1 => D3D12_SRV_DIMENSION_TEXTURE1D,
         ViewDimension::D3 => D3D12_SRV_DIMENSION_TEXTURE3D,
+        _ if multisampled && (base_layer > 0 || desc.dimension == ViewDimension::D2Array) => {
+            shape.Texture2DMSArray = D3D12_TEX2DMS_ARRAY_SRV { FirstArraySlice: base_layer, ArraySize: layer_count };
+            D3D12_SRV_DIMENSION_TEXTURE2DMSARRAY
+        }
         ViewDimension::D2Multisampled => D3D12_SRV_DIMENSION_TEXTURE2DMS,
         ViewDimension::Cube if base_layer == 0 => D3D12_SRV_DIMENSION_TEXTURECUBE,
         ViewDimension::D2 if base_layer == 0 => {
@@ -168,35 +173,55 @@ pub fn uav(desc: &ViewDesc) -> D3D12_UNORDERED_ACCESS_VIEW_DESC {
 }
 
 pub fn rtv(desc: &ViewDesc, multisampled: bool, volume: bool) -> D3D12_RENDER_TARGET_VIEW_DESC {
-    let Subresources { base_mip, base_layer, .. } = desc.range;
-    if volume {
-        let slice = D3D12_TEX3D_RTV { MipSlice: base_mip, FirstWSlice: desc.slice, WSize: 1 };
-        return D3D12_RENDER_TARGET_VIEW_DESC {
-            Format: typed(desc.format),
-            ViewDimension: D3D12_RTV_DIMENSION_TEXTURE3D,
-            Anonymous: D3D12_RENDER_TARGET_VIEW_DESC_0 { Texture3D: slice },
+    let Subresources { base_mip, base_layer, layer_count, .. } = desc.range;
+    let mut shape = D3D12_RENDER_TARGET_VIEW_DESC_0::default();
+    let dimension = if volume {
+        shape.Texture3D = D3D12_TEX3D_RTV { MipSlice: base_mip, FirstWSlice: desc.slice, WSize: desc.slices };
+        D3D12_RTV_DIMENSION_TEXTURE3D
+    } else if multisampled {
+        shape.Texture2DMSArray = D3D12_TEX2DMS_ARRAY_RTV { FirstArraySlice: base_layer, ArraySize: layer_count };
+        D3D12_RTV_DIMENSION_TEXTURE2DMSARRAY
+    } else {
+        shape.Texture2DArray = D3D12_TEX2D_ARRAY_RTV {
+            MipSlice: base_mip,
+            FirstArraySlice: base_layer,
+            ArraySize: layer_count,
+            PlaneSlice: 0,
         };
-    }
-    let layer = D3D12_TEX2D_ARRAY_RTV { MipSlice: base_mip, FirstArraySlice: base_layer, ArraySize: 1, PlaneSlice: 0 };
-    D3D12_RENDER_TARGET_VIEW_DESC {
-        Format: typed(desc.format),
-        ViewDimension: if multisampled { D3D12_RTV_DIMENSION_TEXTURE2DMS } else { D3D12_RTV_DIMENSION_TEXTURE2DARRAY },
-        Anonymous: D3D12_RENDER_TARGET_VIEW_DESC_0 { Texture2DArray: layer },
-    }
+        D3D12_RTV_DIMENSION_TEXTURE2DARRAY
+    };
+    D3D12_RENDER_TARGET_VIEW_DESC { Format: typed(desc.format), ViewDimension: dimension, Anonymous: shape }
 }
 
 pub fn dsv(desc: &ViewDesc, multisampled: bool, read_only: &[Aspect]) -> D3D12_DEPTH_STENCIL_VIEW_DESC {
-    let layer =
-        D3D12_TEX2D_ARRAY_DSV { MipSlice: desc.range.base_mip, FirstArraySlice: desc.range.base_layer, ArraySize: 1 };
+    let Subresources { base_mip, base_layer, layer_count, .. } = desc.range;
+    let mut shape = D3D12_DEPTH_STENCIL_VIEW_DESC_0::default();
+    let dimension = if multisampled {
+        shape.Texture2DMSArray = D3D12_TEX2DMS_ARRAY_DSV { FirstArraySlice: base_layer, ArraySize: layer_count };
+        D3D12_DSV_DIMENSION_TEXTURE2DMSARRAY
+    } else {
+        shape.Texture2DArray =
+            D3D12_TEX2D_ARRAY_DSV { MipSlice: base_mip, FirstArraySlice: base_layer, ArraySize: layer_count };
+        D3D12_DSV_DIMENSION_TEXTURE2DARRAY
+    };
     D3D12_DEPTH_STENCIL_VIEW_DESC {
         Format: typed(desc.format),
-        ViewDimension: if multisampled { D3D12_DSV_DIMENSION_TEXTURE2DMS } else { D3D12_DSV_DIMENSION_TEXTURE2DARRAY },
+        ViewDimension: dimension,
         Flags: read_only.iter().fold(D3D12_DSV_FLAG_NONE, |flags, &aspect| match aspect {
             Aspect::Stencil => flags | D3D12_DSV_FLAG_READ_ONLY_STENCIL,
             _ => flags | D3D12_DSV_FLAG_READ_ONLY_DEPTH,
         }),
-        Anonymous: D3D12_DEPTH_STENCIL_VIEW_DESC_0 { Texture2DArray: layer },
+        Anonymous: shape,
     }
+}
+
+pub fn viewport(viewport: &Viewport) -> D3D12_VIEWPORT {
+    let Viewport { x, y, width, height, min_depth, max_depth } = *viewport;
+    D3D12_VIEWPORT { TopLeftX: x, TopLeftY: y, Width: width, Height: height, MinDepth: min_depth, MaxDepth: max_depth }
+}
+
+pub fn rect(Rect { x, y, width, height }: Rect) -> RECT {
+    RECT { left: x as i32, top: y as i32, right: (x + width) as i32, bottom: (y + height) as i32 }
 }
 
 pub fn sampler(desc: &SamplerDesc) -> D3D12_SAMPLER_DESC {
@@ -286,6 +311,7 @@ pub fn rasterizer(state: &RenderState) -> D3D12_RASTERIZER_DESC {
         SlopeScaledDepthBias: bias.slope,
         DepthClipEnable: (!primitive.depth_clamp).into(),
         MultisampleEnable: (state.samples > 1).into(),
+        ConservativeRaster: D3D12_CONSERVATIVE_RASTERIZATION_MODE(primitive.conservative.into()),
         ..Default::default()
     }
 }

@@ -183,7 +183,7 @@ unsafe impl hal::Device for Device {
     }
 
     unsafe fn destroy_query_set(&self, set: QuerySetId) {
-        drop(unsafe { QuerySet::take(set) });
+        unsafe { QuerySet::take(set).statistics.into_iter().for_each(|buffer| self.destroy_buffer(buffer)) }
     }
 
     unsafe fn create_command_list(&self, queue: Queue) -> Result<Box<dyn hal::CommandList>> {

@@ -209,7 +209,7 @@ pub fn feature<T>(device: &ID3D12Device, feature: D3D12_FEATURE, mut data: T) ->
     unsafe { device.CheckFeatureSupport(feature, (&raw mut data).cast(), size_of::<T>() as u32) }.ok().map(|()| data)
 }
 
-fn options<T: Default>(device: &ID3D12Device, options: D3D12_FEATURE) -> T {
+pub fn options<T: Default>(device: &ID3D12Device, options: D3D12_FEATURE) -> T {
     feature(device, options, T::default()).unwrap_or_default()
 }
 
@@ -229,6 +229,9 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
     let small: D3D12_FEATURE_DATA_D3D12_OPTIONS4 = options(device, D3D12_FEATURE_D3D12_OPTIONS4);
     let atomics: D3D12_FEATURE_DATA_D3D12_OPTIONS9 = options(device, D3D12_FEATURE_D3D12_OPTIONS9);
     let heap_atomics: D3D12_FEATURE_DATA_D3D12_OPTIONS11 = options(device, D3D12_FEATURE_D3D12_OPTIONS11);
+    let positions: D3D12_FEATURE_DATA_D3D12_OPTIONS2 = options(device, D3D12_FEATURE_D3D12_OPTIONS2);
+    let views: D3D12_FEATURE_DATA_D3D12_OPTIONS3 = options(device, D3D12_FEATURE_D3D12_OPTIONS3);
+    let rates: D3D12_FEATURE_DATA_D3D12_OPTIONS6 = options(device, D3D12_FEATURE_D3D12_OPTIONS6);
     let model = shader_model(device);
     let has_model = |wanted: D3D_SHADER_MODEL| i32::from(model) >= wanted.0;
     // Shader Model 6.6 promises them only through root descriptors, and spans go through the heap.
@@ -248,6 +251,11 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
         | Features::COMPUTE_QUEUE
         | Features::TRANSFER_QUEUE
         | Features::OCCLUSION_QUERIES
+        | Features::PIPELINE_STATISTICS
+        | Features::MULTISAMPLED_LAYERS
+        // Where the hardware needs a geometry shader for these two, the driver adds one.
+        | Features::LAYERED_RENDERING
+        | Features::VIEWPORT_ARRAYS
         | Features::INDIRECT_COUNT
         | Features::SHADER_DRAW_INDEX
         | Features::SHADER_BASE_IDS
@@ -263,6 +271,16 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
     let frequency = timestamp_frequency(device);
     for (features, offered) in [
         (Features::TIMESTAMPS, frequency.is_some()),
+        (Features::MULTIVIEW, views.ViewInstancingTier.0 > 0 && has_model(D3D_SHADER_MODEL_6_1)),
+        (Features::BARYCENTRICS, views.BarycentricsSupported.as_bool() && has_model(D3D_SHADER_MODEL_6_1)),
+        (Features::CONSERVATIVE_RASTERIZATION, base.ConservativeRasterizationTier.0 > 0),
+        // That tier brings `ResolveSubresourceRegion`.
+        (Features::DEPTH_RESOLVE_MIN_MAX, positions.ProgrammableSamplePositionsTier.0 > 0),
+        (Features::SHADING_RATE, rates.VariableShadingRateTier.0 > 0),
+        (
+            Features::PRIMITIVE_SHADING_RATE | Features::SHADING_RATE_IMAGE,
+            rates.VariableShadingRateTier.0 > 1 && has_model(D3D_SHADER_MODEL_6_4),
+        ),
         (Features::SHADER_F64, base.DoublePrecisionFloatShaderOps.as_bool()),
         (Features::SHADER_I64, waves.Int64ShaderOps.as_bool()),
         (Features::ATOMIC_I64, waves.Int64ShaderOps.as_bool() && wide_atomics),
@@ -285,6 +303,9 @@ fn describe(device: &ID3D12Device, info: &mut AdapterInfo) {
     limits.max_texture_size_3d = D3D12_REQ_TEXTURE3D_U_V_OR_W_DIMENSION;
     limits.max_texture_layers = D3D12_REQ_TEXTURE2D_ARRAY_AXIS_DIMENSION;
     limits.max_color_attachments = D3D12_SIMULTANEOUS_RENDER_TARGET_COUNT;
+    limits.max_render_layers = D3D12_REQ_TEXTURE2D_ARRAY_AXIS_DIMENSION;
+    limits.max_views = D3D12_MAX_VIEW_INSTANCE_COUNT;
+    limits.shading_rate_tile = rates.ShadingRateImageTileSize.max(1);
     // Four are kept for the position, clip distances and a batch's draw number.
     limits.max_varyings = D3D12_PS_INPUT_REGISTER_COUNT - 4;
     limits.max_sampled_views = descriptor::SAMPLED_VIEWS;

@@ -33,6 +33,8 @@ mod pipeline;
 #[cfg(windows)]
 mod queue;
 #[cfg(windows)]
+mod raster;
+#[cfg(windows)]
 mod resource;
 #[cfg(windows)]
 mod surface;

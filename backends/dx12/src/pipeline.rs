@@ -9,6 +9,7 @@ use windows::core::{HSTRING, Interface};
 
 use crate::bindings::{GroupLayout, input_elements};
 use crate::device::{Check, borrowed, created, lock};
+use crate::raster::{Rates, ViewInstancing};
 use crate::resource::Record;
 use crate::{container, conv, init};
 
@@ -30,6 +31,7 @@ pub struct Pipeline {
     pub topology: D3D_PRIMITIVE_TOPOLOGY,
     pub layout: Option<PipelineLayoutId>,
     pub counts_workgroups: bool,
+    pub rates: Rates,
 }
 
 /// A root signature, and the signatures of indirect draws that set its constants.
@@ -91,6 +93,7 @@ pub struct Pipelines {
     /// See [`IDS_IN_BUFFER`](init::IDS_IN_BUFFER).
     pub ids_in_buffer: bool,
     shader_model: u8,
+    has_large_rates: bool,
     cache: Option<Cache>,
 }
 
@@ -126,6 +129,9 @@ impl Pipelines {
             dispatch: command_signature(device, D3D12_INDIRECT_ARGUMENT_TYPE_DISPATCH, 12, None)?,
             ids_in_buffer,
             shader_model: init::shader_model(device),
+            has_large_rates: init::options::<D3D12_FEATURE_DATA_D3D12_OPTIONS6>(device, D3D12_FEATURE_D3D12_OPTIONS6)
+                .AdditionalShadingRatesSupported
+                .as_bool(),
             cache: Cache::new(device, cache),
         })
     }
@@ -157,8 +163,14 @@ impl Pipelines {
             })
         }?;
         let counts_workgroups = desc.code.counts_workgroups && desc.layout.is_some();
-        Ok(Pipeline { raw, topology: D3D_PRIMITIVE_TOPOLOGY_UNDEFINED, layout: desc.layout, counts_workgroups }
-            .into_id())
+        Ok(Pipeline {
+            raw,
+            topology: D3D_PRIMITIVE_TOPOLOGY_UNDEFINED,
+            layout: desc.layout,
+            counts_workgroups,
+            rates: Rates::default(),
+        }
+        .into_id())
     }
 
     /// # Safety
@@ -203,10 +215,21 @@ impl Pipelines {
         );
         // SAFETY: the code and the state are valid, and outlive the calls.
         let raw = unsafe {
-            let load = |library: &ID3D12PipelineLibrary, name: &HSTRING| library.LoadGraphicsPipeline(name, &native);
-            self.cached(desc.label, key, load, || self.device.CreateGraphicsPipelineState(&native))
+            if state.view_mask == 0 {
+                let load =
+                    |library: &ID3D12PipelineLibrary, name: &HSTRING| library.LoadGraphicsPipeline(name, &native);
+                self.cached(desc.label, key, load, || self.device.CreateGraphicsPipelineState(&native))
+            } else {
+                let parts = ViewInstancing::new(&native, state.view_mask.count_ones());
+                let stream = parts.stream();
+                let load = |library: &ID3D12PipelineLibrary, name: &HSTRING| {
+                    library.cast::<ID3D12PipelineLibrary1>()?.LoadPipeline(name, &stream)
+                };
+                self.cached(desc.label, key, load, || self.device.cast::<ID3D12Device2>()?.CreatePipelineState(&stream))
+            }
         }?;
-        Ok(Pipeline { raw, topology, layout: desc.layout, counts_workgroups: false }.into_id())
+        let rates = Rates::new(state, self.has_large_rates);
+        Ok(Pipeline { raw, topology, layout: desc.layout, counts_workgroups: false, rates }.into_id())
     }
 
     fn bytecode(&self, code: &ShaderCode<'_>) -> Result<D3D12_SHADER_BYTECODE> {

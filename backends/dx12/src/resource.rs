@@ -167,6 +167,8 @@ pub struct View {
 pub struct QuerySet {
     pub raw: ID3D12QueryHeap,
     pub kind: D3D12_QUERY_TYPE,
+    /// For statistics: room for Direct3D's results, which have every counter.
+    pub statistics: Option<BufferId>,
 }
 
 impl Shared {
@@ -320,7 +322,11 @@ impl Shared {
             let Texture { backed: Backed { raw, .. }, multisampled, volume, .. } = Texture::get(desc.texture);
             if desc.usage.contains(TextureUsage::SAMPLED) {
                 let index = *view.sampled.insert(descriptors.sampled.take()?);
-                device.CreateShaderResourceView(raw, Some(&conv::srv(desc)), descriptors.resources.at(index));
+                device.CreateShaderResourceView(
+                    raw,
+                    Some(&conv::srv(desc, *multisampled)),
+                    descriptors.resources.at(index),
+                );
             }
             if desc.usage.contains(TextureUsage::STORAGE) {
                 let index = *view.storage.insert(descriptors.storage.take()?);
@@ -361,14 +367,21 @@ impl Shared {
     }
 
     pub fn create_query_set(&self, kind: QueryKind, count: u32) -> Result<QuerySetId> {
-        let (heap, kind) = match kind {
+        let (heap, native) = match kind {
             QueryKind::Timestamp => (D3D12_QUERY_HEAP_TYPE_TIMESTAMP, D3D12_QUERY_TYPE_TIMESTAMP),
             QueryKind::Occlusion => (D3D12_QUERY_HEAP_TYPE_OCCLUSION, D3D12_QUERY_TYPE_OCCLUSION),
+            QueryKind::Statistics(_) => {
+                (D3D12_QUERY_HEAP_TYPE_PIPELINE_STATISTICS, D3D12_QUERY_TYPE_PIPELINE_STATISTICS)
+            }
             other => return Err(Error::Unsupported(format!("a query of the kind {other:?}"))),
         };
         let desc = D3D12_QUERY_HEAP_DESC { Type: heap, Count: count, NodeMask: 0 };
         // SAFETY: the description is valid.
         let raw = created(|raw| unsafe { self.raw.CreateQueryHeap(&desc, raw) }).check(&self.raw, "CreateQueryHeap")?;
-        Ok(QuerySet { raw, kind }.into_id())
+        let size = (u64::from(count) * size_of::<D3D12_QUERY_DATA_PIPELINE_STATISTICS>() as u64).next_multiple_of(16);
+        // SAFETY: the size is a small multiple of 16.
+        let results = || unsafe { self.create_buffer(&BufferDesc::new(size), Place::Anywhere(Memory::Device)) };
+        let statistics = matches!(kind, QueryKind::Statistics(_)).then(results).transpose()?.map(|buffer| buffer.id);
+        Ok(QuerySet { raw, kind: native, statistics }.into_id())
     }
 }

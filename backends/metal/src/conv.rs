@@ -30,6 +30,7 @@ pub fn texture_type(desc: &TextureDesc<'_>) -> MTLTextureType {
     match desc.dimension {
         TextureDimension::D1 => MTLTextureType::Type1D,
         TextureDimension::D3 => MTLTextureType::Type3D,
+        _ if desc.samples > 1 && desc.layers > 1 => MTLTextureType::Type2DMultisampleArray,
         _ if desc.samples > 1 => MTLTextureType::Type2DMultisample,
         _ if desc.layers > 1 => MTLTextureType::Type2DArray,
         _ => MTLTextureType::Type2D,
@@ -209,6 +210,32 @@ pub fn store(store: Store, resolves: bool) -> MTLStoreAction {
         (_, false) => MTLStoreAction::Store,
         (_, true) => MTLStoreAction::StoreAndMultisampleResolve,
     }
+}
+
+pub fn depth_resolve(mode: DepthResolve) -> MTLMultisampleDepthResolveFilter {
+    match mode {
+        DepthResolve::Min => MTLMultisampleDepthResolveFilter::Min,
+        DepthResolve::Max => MTLMultisampleDepthResolveFilter::Max,
+        _ => MTLMultisampleDepthResolveFilter::Sample0,
+    }
+}
+
+pub fn topology_class(topology: Topology) -> MTLPrimitiveTopologyClass {
+    match topology {
+        Topology::PointList => MTLPrimitiveTopologyClass::Point,
+        _ if topology.is_triangles() => MTLPrimitiveTopologyClass::Triangle,
+        _ => MTLPrimitiveTopologyClass::Line,
+    }
+}
+
+/// The most that any Apple GPU amplifies a vertex.
+pub const MAX_VIEWS: usize = 8;
+
+/// View `n` goes to layer `n`.
+pub fn view_mappings() -> [MTLVertexAmplificationViewMapping; MAX_VIEWS] {
+    let at =
+        |view| MTLVertexAmplificationViewMapping { viewportArrayIndexOffset: 0, renderTargetArrayIndexOffset: view };
+    std::array::from_fn(|view| at(view as u32))
 }
 
 pub fn viewport(viewport: Viewport) -> MTLViewport {

@@ -173,31 +173,49 @@ impl<'a> Encoding<'a> {
             native.setLoadAction(load);
             native.setStoreAction(store);
         };
+        let resolve_to = |native: &MTLRenderPassAttachmentDescriptor, target: Option<ViewId>| -> Result<()> {
+            if let Some(target) = target.map(attachment).transpose()? {
+                native.setResolveTexture(Some(&target.raw));
+                native.setResolveLevel(target.level);
+                native.setResolveSlice(target.slice);
+            }
+            Ok(())
+        };
         let descriptor = MTLRenderPassDescriptor::new();
+        if pass.layer_count() > 1 {
+            descriptor.setRenderTargetArrayLength(pass.layer_count() as usize);
+        }
+        if pass.colors.is_empty() && pass.depth.is_none() {
+            descriptor.setRenderTargetWidth(pass.size[0] as usize);
+            descriptor.setRenderTargetHeight(pass.size[1] as usize);
+            descriptor.setDefaultRasterSampleCount(1);
+        }
         for (index, color) in pass.colors.iter().enumerate() {
             // SAFETY: Metal has 8 colour attachments, which is the limit that the caller keeps.
             let native = unsafe { descriptor.colorAttachments().objectAtIndexedSubscript(index) };
             let (load, [red, green, blue, alpha]) = conv::load(color.load);
             attach(&native, &attachment(color.view)?, load, conv::store(color.store, color.resolve.is_some()));
             native.setClearColor(MTLClearColor { red, green, blue, alpha });
-            if let Some(resolve) = color.resolve.map(attachment).transpose()? {
-                native.setResolveTexture(Some(&resolve.raw));
-                native.setResolveLevel(resolve.level);
-                native.setResolveSlice(resolve.slice);
-            }
+            resolve_to(&native, color.resolve)?;
         }
         if let Some(depth) = pass.depth {
             let view = attachment(depth.view)?;
-            let store = |aspect| conv::store(if depth.is_read_only(aspect) { Store::Keep } else { depth.store }, false);
+            let (target, mode) = depth.resolve.unzip();
+            let store = |aspect| {
+                conv::store(if depth.is_read_only(aspect) { Store::Keep } else { depth.store }, target.is_some())
+            };
             if view.format.has(Aspect::Depth) {
                 let (native, (load, value)) = (descriptor.depthAttachment(), conv::load(depth.depth));
                 attach(&native, &view, load, store(Aspect::Depth));
                 native.setClearDepth(value.into());
+                resolve_to(&native, target)?;
+                mode.into_iter().for_each(|mode| native.setDepthResolveFilter(conv::depth_resolve(mode)));
             }
             if view.format.has(Aspect::Stencil) {
                 let (native, (load, value)) = (descriptor.stencilAttachment(), conv::load(depth.stencil));
                 attach(&native, &view, load, store(Aspect::Stencil));
                 native.setClearStencil(value.into());
+                resolve_to(&native, target)?;
             }
         }
         if let Some(QuerySet::Occlusion(results)) = pass.occlusion.map(|set| self.queries(set)) {
@@ -253,7 +271,13 @@ impl Target for Encoding<'_> {
                 commands.computeCommandEncoderWithDispatchType(MTLDispatchType::Concurrent).map(Open::Compute)
             }
             Encoder::Render(pass) => {
-                commands.renderCommandEncoderWithDescriptor(&*self.pass_descriptor(pass)?).map(Open::Render)
+                let (views, mappings) = (pass.view_mask.count_ones() as usize, conv::view_mappings());
+                let opened = commands.renderCommandEncoderWithDescriptor(&*self.pass_descriptor(pass)?);
+                if let Some(opened) = opened.as_ref().filter(|_| views > 1) {
+                    // SAFETY: the limit on views is within the mappings, which Metal copies.
+                    unsafe { opened.setVertexAmplificationCount_viewMappings(views, mappings.as_ptr()) };
+                }
+                opened.map(Open::Render)
             }
         };
         self.open = open.ok_or_else(|| Error::Native("Metal refused to open an encoder".into()))?;
@@ -468,6 +492,20 @@ impl Target for Encoding<'_> {
             }
             PassState::Occlusion(None) => encoder.setVisibilityResultMode_offset(MTLVisibilityResultMode::Disabled, 0),
         }
+    }
+
+    fn set_viewports(&mut self, viewports: &[Viewport]) {
+        let Open::Render(encoder) = &self.open else { return };
+        let native: [_; MAX_VIEWPORTS] = std::array::from_fn(|index| conv::viewport(viewports[index]));
+        // SAFETY: there are that many, and Metal copies them.
+        unsafe { encoder.setViewports_count(NonNull::from(&native).cast(), native.len()) };
+    }
+
+    fn set_scissors(&mut self, scissors: &[Rect]) {
+        let Open::Render(encoder) = &self.open else { return };
+        let native: [_; MAX_VIEWPORTS] = std::array::from_fn(|index| conv::scissor(scissors[index]));
+        // SAFETY: there are that many, and Metal copies them.
+        unsafe { encoder.setScissorRects_count(NonNull::from(&native).cast(), native.len()) };
     }
 
     fn dispatch(&mut self, groups: Groups) {

@@ -7,7 +7,7 @@ use objc2_metal::*;
 
 use crate::device::{Device, Id};
 use crate::format::{self, FormatCaps};
-use crate::query;
+use crate::{conv, query};
 
 /// Metal, which every Apple system has.
 #[derive(Debug)]
@@ -101,6 +101,11 @@ fn features(raw: &Id<dyn MTLDevice>) -> Features {
         | Features::COMPUTE_QUEUE
         | Features::TRANSFER_QUEUE
         | Features::OCCLUSION_QUERIES
+        | Features::LAYERED_RENDERING
+        | Features::VIEWPORT_ARRAYS
+        | Features::MULTISAMPLED_LAYERS
+        | Features::DEPTH_RESOLVE_SAMPLE_ZERO
+        | Features::DEPTH_RESOLVE_MIN_MAX
         | Features::BYTE_FILL
         | Features::SHADER_DRAW_INDEX
         | Features::SHADER_BASE_IDS
@@ -125,6 +130,8 @@ fn features(raw: &Id<dyn MTLDevice>) -> Features {
     let has_calls = objc2::available!(macos = 26.0, ios = 26.0, tvos = 26.0, visionos = 26.0);
     let recent_samplers = Features::SAMPLER_LOD_BIAS | Features::SAMPLER_MIN_MAX;
     features.set(recent_samplers, has_calls && raw.supportsFamily(MTLGPUFamily::Apple10));
+    features.set(Features::MULTIVIEW, raw.supportsVertexAmplificationCount(2));
+    features.set(Features::BARYCENTRICS, raw.supportsShaderBarycentricCoordinates());
     features.set(Features::TIMESTAMPS, query::timestamp_counters(raw).is_some());
     features
 }
@@ -138,6 +145,9 @@ fn limits(raw: &Id<dyn MTLDevice>) -> Limits {
     limits.max_texture_size_3d = format::MAX_SIZE_3D;
     limits.max_texture_layers = 2048;
     limits.max_color_attachments = 8;
+    limits.max_render_layers = limits.max_texture_layers;
+    limits.max_views =
+        (2..=conv::MAX_VIEWS).rev().find(|&views| raw.supportsVertexAmplificationCount(views)).map_or(2, narrow);
     limits.max_samplers = narrow(raw.maxArgumentBufferSamplerCount());
     limits.max_anisotropy = 16;
     limits.max_lod_bias = 15.99;

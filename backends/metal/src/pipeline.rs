@@ -90,16 +90,15 @@ impl<'a> Compiler<'a> {
         Ok(library)
     }
 
+    /// `edit` replaces an attribute that depends on the pipeline's state.
     fn function(
         &mut self,
         code: &ShaderCode<'a>,
         kind: MTLFunctionType,
-        dual_source: bool,
+        edit: Option<[&str; 2]>,
     ) -> Result<Id<dyn MTLFunction>> {
         let source = str::from_utf8(code.bytes).map_err(|_| Error::Native("the code is not UTF-8 text".into()))?;
-        // As on Direct3D 12, the second target of a shader is its second source. Metal wants that said in the code.
-        let second_source = || source.replace("[[color(1)]]", "[[color(0), index(1)]]").into();
-        let library = self.library(if dual_source { second_source() } else { source.into() })?;
+        let library = self.library(edit.map_or(source.into(), |[old, new]| source.replace(old, new).into()))?;
         let name = NSString::from_str(code.entry);
         let plain = library.newFunctionWithName(&name).filter(|function| function.functionType() == kind);
         let plain = plain.ok_or_else(|| Error::Native(format!("the code has no `{}` for this stage", code.entry)))?;
@@ -129,7 +128,7 @@ impl<'a> Compiler<'a> {
         let threads = desc.code.workgroup_size.iter().map(|&side| side as usize).product();
         let descriptor = MTLComputePipelineDescriptor::new();
         descriptor.setLabel(Some(&NSString::from_str(desc.label)));
-        descriptor.setComputeFunction(Some(&*self.function(&desc.code, MTLFunctionType::Kernel, false)?));
+        descriptor.setComputeFunction(Some(&*self.function(&desc.code, MTLFunctionType::Kernel, None)?));
         // Otherwise the compiler may spend so many registers that a workgroup of this size cannot run.
         descriptor.setMaxTotalThreadsPerThreadgroup(threads);
         let raw = self
@@ -156,18 +155,31 @@ impl<'a> Compiler<'a> {
         }
         let descriptor = MTLRenderPipelineDescriptor::new();
         descriptor.setLabel(Some(&NSString::from_str(desc.label)));
-        descriptor.setVertexFunction(Some(&*self.function(&desc.vertex, MTLFunctionType::Vertex, false)?));
+        // Layers need the class of the topology. Only while that is unspecified may anything but points have a size.
+        let writes_layer =
+            str::from_utf8(desc.vertex.bytes).is_ok_and(|text| text.contains("render_target_array_index"));
+        let is_layered = writes_layer || state.layers > 1 || state.view_mask != 0;
+        let no_size = (is_layered && state.primitive.topology != Topology::PointList).then_some(["[[point_size]]", ""]);
+        descriptor.setVertexFunction(Some(&*self.function(&desc.vertex, MTLFunctionType::Vertex, no_size)?));
+        if is_layered {
+            // SAFETY: the class is that of the pipeline's draws, and the views are within the device's limit.
+            unsafe {
+                descriptor.setInputPrimitiveTopology(conv::topology_class(state.primitive.topology));
+                descriptor.setMaxVertexAmplificationCount(state.view_mask.count_ones().max(1) as usize);
+            }
+        }
         if let Some(fragment) = &desc.fragment {
+            // As on Direct3D 12, the second target of a shader is its second source. Metal wants that said in the code.
+            let second_source = state.is_dual_source().then_some(["[[color(1)]]", "[[color(0), index(1)]]"]);
             descriptor.setFragmentFunction(Some(&*self.function(
                 fragment,
                 MTLFunctionType::Fragment,
-                is_dual_source(state),
+                second_source,
             )?));
         }
         if !desc.vertex_buffers.is_empty() {
             descriptor.setVertexDescriptor(Some(&crate::bindings::vertex_descriptor(desc.vertex_buffers)));
         }
-        // The topology class stays unspecified: Metal then lets any vertex function write a point size.
         descriptor.setRasterSampleCount(state.samples as usize);
         descriptor.setAlphaToCoverageEnabled(state.alpha_to_coverage);
         for (index, target) in state.colors.iter().enumerate() {
@@ -197,13 +209,6 @@ impl<'a> Compiler<'a> {
                 .map(Vec::from),
         })
     }
-}
-
-fn is_dual_source(state: &RenderState) -> bool {
-    use BlendFactor::*;
-    let blends = state.colors.iter().filter_map(|target| target.blend);
-    let mut factors = blends.flat_map(|Blend { color, alpha }| [color.src, color.dst, alpha.src, alpha.dst]);
-    factors.any(|factor| matches!(factor, Src1 | OneMinusSrc1 | Src1Alpha | OneMinusSrc1Alpha))
 }
 
 fn describe_target(native: &MTLRenderPipelineColorAttachmentDescriptor, target: &ColorTarget) -> Result<()> {

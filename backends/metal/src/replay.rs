@@ -137,6 +137,8 @@ impl<'a, T: Target> Replay<'a, '_, T> {
             Command::EndRenderPass {} => self.close(),
             Command::SetViewport { viewport } => self.target.set(PassState::Viewport(viewport)),
             Command::SetScissor { scissor } => self.target.set(PassState::Scissor(scissor)),
+            Command::SetViewports { viewports } => self.target.set_viewports(viewports),
+            Command::SetScissors { scissors } => self.target.set_scissors(scissors),
             Command::SetStencilReference { reference } => self.target.set(PassState::StencilReference(reference)),
             Command::SetBlendConstant { color } => self.target.set(PassState::BlendConstant(color)),
             Command::SetIndexBuffer { range, format } => {

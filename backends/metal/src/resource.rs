@@ -173,6 +173,8 @@ unsafe fn native_view(texture: Id<dyn MTLTexture>, desc: &ViewDesc) -> Result<Id
     // The interface's default shape is 2D, which an attachment may have kept though its texture has only one shape.
     let shape = match texture.textureType() {
         only @ (MTLTextureType::Type2DMultisample | MTLTextureType::Type3D) => only,
+        array @ MTLTextureType::Type2DMultisampleArray if desc.dimension == ViewDimension::D2Array => array,
+        MTLTextureType::Type2DMultisampleArray => MTLTextureType::Type2DMultisample,
         _ => conv::view_type(desc.dimension),
     };
     let whole = Subresources::new(0..texture.mipmapLevelCount() as u32, 0..texture.arrayLength() as u32);

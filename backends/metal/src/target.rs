@@ -43,6 +43,8 @@ pub trait Target {
     fn bind_group(&mut self, slot: GroupSlot, group: BindGroupId, offsets: &[u32]);
     fn bind_vertices(&mut self, slot: u32, range: BufferRange);
     fn set(&mut self, state: PassState);
+    fn set_viewports(&mut self, viewports: &[Viewport]);
+    fn set_scissors(&mut self, scissors: &[Rect]);
 
     fn dispatch(&mut self, groups: Groups);
     fn draw(&mut self, draw: Draw);

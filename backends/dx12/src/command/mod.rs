@@ -8,6 +8,7 @@ mod bindings;
 mod copy;
 mod pass;
 mod scratch;
+mod statistics;
 
 use std::fmt;
 use std::ops::Range;
@@ -16,7 +17,6 @@ use std::sync::atomic::AtomicU64;
 
 use halcyte_hal::extension::{BindingCommands, RequestMut};
 use halcyte_hal::{self as hal, *};
-use windows::Win32::Foundation::RECT;
 use windows::Win32::Graphics::{Direct3D::*, Direct3D12::*, Dxgi::Common::*};
 
 use self::{pass::PassEnd, scratch::Scratch};
@@ -25,6 +25,7 @@ use crate::conv;
 use crate::device::{Check, Shared, borrowed};
 use crate::pipeline::{Pipeline, root};
 use crate::queue::Commands;
+use crate::raster::Rates;
 use crate::resource::{Buffer, QuerySet, Record, Texture};
 
 /// A Direct3D 12 command list with its allocator. It offers itself as an extension, for [native access](crate::native).
@@ -38,6 +39,7 @@ pub struct CommandList {
     failure: Option<Error>,
     bound: Bindings,
     pass_end: PassEnd,
+    rates: Rates,
     scratch: Scratch,
     barriers: Vec<D3D12_RESOURCE_BARRIER>,
     label: Vec<u16>,
@@ -71,6 +73,7 @@ impl CommandList {
             failure: None,
             bound: Bindings::default(),
             pass_end: PassEnd::default(),
+            rates: Rates::default(),
             scratch: Scratch::default(),
             barriers: Vec::new(),
             label: Vec::new(),
@@ -175,12 +178,15 @@ impl CommandList {
     unsafe fn prepare_draw(&mut self, pipeline: PipelineId, args: &[u8]) {
         unsafe {
             if self.bound.pipeline != Some(pipeline) {
-                let Pipeline { raw, topology, layout, .. } = Pipeline::get(pipeline);
+                let Pipeline { raw, topology, layout, rates, .. } = Pipeline::get(pipeline);
                 self.use_layout(true, *layout);
                 self.bound.pipeline = Some(pipeline);
                 self.raw.SetPipelineState(raw);
                 if std::mem::replace(&mut self.bound.topology, *topology) != *topology {
                     self.raw.IASetPrimitiveTopology(*topology);
+                }
+                if std::mem::replace(&mut self.rates, *rates) != *rates {
+                    rates.set(&self.raw);
                 }
             }
             if !args.is_empty() {
@@ -241,6 +247,7 @@ unsafe impl hal::CommandList for CommandList {
         }
         (*commands.done_at.get_mut(), self.failure, self.bound) = (0, None, Bindings::default());
         self.scratch.rewind();
+        self.rates = Rates::default();
         Ok(())
     }
 
@@ -333,21 +340,21 @@ unsafe impl hal::CommandList for CommandList {
     }
 
     unsafe fn set_viewport(&mut self, viewport: &Viewport) {
-        let Viewport { x, y, width, height, min_depth, max_depth } = *viewport;
-        let native = D3D12_VIEWPORT {
-            TopLeftX: x,
-            TopLeftY: y,
-            Width: width,
-            Height: height,
-            MinDepth: min_depth,
-            MaxDepth: max_depth,
-        };
-        unsafe { self.raw.RSSetViewports(&[native]) }
+        unsafe { self.raw.RSSetViewports(&[conv::viewport(viewport)]) }
     }
 
-    unsafe fn set_scissor(&mut self, Rect { x, y, width, height }: Rect) {
-        let native = RECT { left: x as i32, top: y as i32, right: (x + width) as i32, bottom: (y + height) as i32 };
-        unsafe { self.raw.RSSetScissorRects(&[native]) }
+    unsafe fn set_scissor(&mut self, scissor: Rect) {
+        unsafe { self.raw.RSSetScissorRects(&[conv::rect(scissor)]) }
+    }
+
+    unsafe fn set_viewports(&mut self, viewports: &[Viewport]) {
+        let native: [_; MAX_VIEWPORTS] = std::array::from_fn(|index| conv::viewport(&viewports[index]));
+        unsafe { self.raw.RSSetViewports(&native) }
+    }
+
+    unsafe fn set_scissors(&mut self, scissors: &[Rect]) {
+        let native: [_; MAX_VIEWPORTS] = std::array::from_fn(|index| conv::rect(scissors[index]));
+        unsafe { self.raw.RSSetScissorRects(&native) }
     }
 
     unsafe fn set_stencil_reference(&mut self, reference: u8) {
@@ -447,6 +454,25 @@ unsafe impl hal::CommandList for CommandList {
                 buffer.offset + offset,
             );
         }
+    }
+
+    unsafe fn begin_statistics_query(&mut self, set: QuerySetId, query: u32) {
+        unsafe { self.raw.BeginQuery(&QuerySet::get(set).raw, D3D12_QUERY_TYPE_PIPELINE_STATISTICS, query) }
+    }
+
+    unsafe fn end_statistics_query(&mut self, set: QuerySetId, query: u32) {
+        unsafe { self.raw.EndQuery(&QuerySet::get(set).raw, D3D12_QUERY_TYPE_PIPELINE_STATISTICS, query) }
+    }
+
+    unsafe fn resolve_statistics(
+        &mut self,
+        set: QuerySetId,
+        counters: Statistics,
+        queries: Range<u32>,
+        buffer: BufferId,
+        offset: u64,
+    ) {
+        unsafe { self.pick_statistics(set, counters, queries, (buffer, offset)) }
     }
 
     unsafe fn push_debug_group(&mut self, label: &str) {

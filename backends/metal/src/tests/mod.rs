@@ -97,6 +97,14 @@ impl Target for Vec<Call> {
         self.push(Call::Vertices(slot));
     }
 
+    fn set_viewports(&mut self, viewports: &[Viewport]) {
+        viewports.iter().for_each(|&viewport| self.set(PassState::Viewport(viewport)));
+    }
+
+    fn set_scissors(&mut self, scissors: &[Rect]) {
+        scissors.iter().for_each(|&scissor| self.set(PassState::Scissor(scissor)));
+    }
+
     fn set(&mut self, state: PassState) {
         self.push(Call::Set(state));
     }
