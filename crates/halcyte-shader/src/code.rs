@@ -16,6 +16,8 @@ pub struct CodeRequest<'a> {
     pub(crate) batched: bool,
     pub(crate) split: bool,
     pub(crate) pipeline_id: u32,
+    pub(crate) sample_mask: Option<u32>,
+    pub(crate) layers: u32,
     pub(crate) packer: Option<&'a Packer>,
     pub(crate) producer: Option<&'a EntryPoint>,
     pub(crate) ray_link: Option<&'a RayLink>,
@@ -31,6 +33,8 @@ impl<'a> CodeRequest<'a> {
             batched: false,
             split: false,
             pipeline_id: 0,
+            sample_mask: None,
+            layers: 1,
             packer: None,
             producer: None,
             ray_link: None,
@@ -72,6 +76,19 @@ impl<'a> CodeRequest<'a> {
     #[must_use]
     pub fn linked(self, link: &'a RayLink) -> Self {
         Self { ray_link: Some(link), ..self }
+    }
+
+    /// The number of layers among which `SV_RenderTargetArrayIndex` chooses. Any other index means the first.
+    #[must_use]
+    pub fn layers(self, layers: u32) -> Self {
+        Self { layers, ..self }
+    }
+
+    /// Makes a fragment entry point in MSL cover only these samples, since Metal's pipelines have no such state. It needs
+    /// the source. Other formats ignore it.
+    #[must_use]
+    pub fn sample_mask(self, mask: u32) -> Self {
+        Self { sample_mask: Some(mask), ..self }
     }
 
     /// The number by which debug checks [report](crate::report) this code. Without them it has no effect.

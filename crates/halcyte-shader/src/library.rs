@@ -5,11 +5,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use halcyte_hal::{ShaderFormat, Stage};
+use halcyte_hal::{Features, ShaderFormat, Stage};
 
 use crate::format::{self, Analysis, Contents, Kind, Variant, Writer};
 use crate::source::{self, Sources};
-use crate::target::{self, FORMAT_CONSTANTS, Job, Link, PIPELINE_CONSTANT, link};
+use crate::target::{self, FORMAT_CONSTANTS, Job, LAYERS_CONSTANT, Link, PIPELINE_CONSTANT, link};
 use crate::{Code, CodeRequest, Compiler, Constant, EntryPoint, Error, Result, ShaderOptions, Value, Watch};
 
 /// A shader module: entry points, their reflection, and their code for each backend. Clones share everything.
@@ -245,8 +245,20 @@ impl Library {
             values.iter().filter(|(constant, _)| is_set(constant)).map(|(constant, value)| (constant.id, value.bits()));
         let formats = request.packer.filter(|_| !entry.attributes.is_empty()).map(|packer| &*packer.vertex_formats);
         let set = set.chain((FORMAT_CONSTANTS..).zip(formats.unwrap_or_default().iter().copied()));
+        let is_layered = entry.features.contains(Features::LAYERED_RENDERING);
+        let set = set.chain(is_layered.then_some((LAYERS_CONSTANT, request.layers)));
         let mut moves = request.producer.map_or(Ok(Vec::new()), |producer| link::moves(producer, entry))?;
-        let link = link::needed(variant.format, entry, request.producer, formats, &moves, self.source().is_some());
+        let sample_mask =
+            request.sample_mask.filter(|_| entry.stage == Stage::Fragment && variant.format == ShaderFormat::Msl);
+        let link = link::needed(
+            variant.format,
+            entry,
+            request.producer,
+            formats,
+            &moves,
+            sample_mask,
+            self.source().is_some(),
+        );
         let mut bytes = self.compiled(variant, &values, pipeline_id, link)?.to_vec();
         if let Some(link) = request.ray_link {
             bytes = target::rays::link(&bytes, entry, link).map_err(|reason| self.unavailable(variant, reason))?;
@@ -329,6 +341,10 @@ impl Library {
                 }
                 Ok(bytes)
             }
+            (Some(_), None, _) if link.is_some_and(|link| link.sample_mask.is_some()) => Err(self.unavailable(
+                variant,
+                "this format takes a sample mask when it is compiled. Load the source, or write `SV_Coverage`",
+            )),
             (Some(_), None, _) if link.is_some() => Err(self.unavailable(
                 variant,
                 "this format fixes where its inputs are. Load the source, or give both stages the same varyings",

@@ -12,7 +12,7 @@ use crate::{ColorOutput, EntryPoint, Varying, rewrite};
 const SYSTEM_VALUES: &str = "DispatchThreadID GroupID GroupIndex GroupThreadID VulkanVertexID VulkanInstanceID \
     StartVertexLocation StartInstanceLocation DrawIndex Position PointSize PointCoord ClipDistance CullDistance \
     CullPrimitive PrimitiveID IsFrontFace SampleIndex VulkanSamplePosition Coverage Target Depth DepthGreaterEqual \
-    DepthLessEqual";
+    DepthLessEqual RenderTargetArrayIndex ViewportArrayIndex ViewID Barycentrics ShadingRate";
 
 pub(super) struct Interface<'a> {
     pub entry: EntryPoint,

@@ -11,9 +11,12 @@ use crate::spirv::{Binary, BuiltIn, Decoration, Glsl, Id, Inst, Module, Op, Oper
 use crate::{Constant, EntryPoint, Value};
 
 /// The extensions that are kept. Any other that matters declares a capability too, which is refused.
-const EXTENSIONS: [&str; 8] = [
+const EXTENSIONS: &[&str] = &[
     "SPV_KHR_non_semantic_info",
     "SPV_EXT_mesh_shader",
+    "SPV_EXT_shader_viewport_index_layer",
+    "SPV_KHR_fragment_shader_barycentric",
+    "SPV_KHR_fragment_shading_rate",
     "SPV_KHR_ray_query",
     "SPV_KHR_cooperative_matrix",
     "SPV_NV_cooperative_matrix2",

@@ -23,6 +23,7 @@ mod prepare;
 mod ranges;
 mod rays;
 mod resources;
+mod routing;
 mod stages;
 mod varyings;
 mod zeroing;
@@ -116,6 +117,7 @@ pub(crate) fn harden(
     places::resolve_fields(&mut module);
     resources::pass_as_handles(&mut module, checks);
     module.remove_dead_code();
+    routing::declare(&mut module);
     needs::read_features(&mut module, entry);
     rays::reflect(&mut module, entry);
     module.check()?;
@@ -123,6 +125,7 @@ pub(crate) fn harden(
     origins::check(&mut module, checks, entry.args.as_ref());
     entry.overwrites = overwrites::prove(&module, entry);
     stages::guard(&mut module, checks);
+    routing::guard(&mut module, checks);
     rays::guard(&mut module, checks, entry.stage);
     let unchecked = indices::clamp(&mut module, checks) | places::guard(&mut module, checks, &mut entry.features);
     entry.uses_raw_pointers |= unchecked || disabled != 0;

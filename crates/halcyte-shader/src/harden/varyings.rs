@@ -20,7 +20,7 @@ fn plain(module: &Module, ty: Id) -> Option<Type> {
     })
 }
 
-/// A variable that has a location. `is_arrayed` says that it has an element for each vertex or primitive of a mesh.
+/// A variable that has a location. `is_arrayed` says that it has an element for each vertex or primitive.
 pub(super) fn reflect(module: &mut Module, variable: Id, is_arrayed: bool) -> Option<Varying> {
     let (location, ty) = (module.decoration(variable, Decoration::Location)?, module.pointee(variable));
     // DXC names each after its semantic.
@@ -55,7 +55,7 @@ pub(super) fn reflect_all(module: &mut Module, entry: &mut EntryPoint) {
     entry.varyings = module
         .used_variables(StorageClass::Input)
         .into_iter()
-        .filter_map(|input| reflect(module, input, false))
+        .filter_map(|input| reflect(module, input, module.decoration(input, Decoration::PerVertexKHR).is_some()))
         .collect();
     for output in outputs {
         // The second source of dual-source blending shares the first's attachment.

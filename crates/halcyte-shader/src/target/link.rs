@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use halcyte_hal::ShaderFormat;
+use halcyte_hal::{Features, ShaderFormat};
 
 use crate::reflect::{SampleType, Type};
 use crate::{EntryPoint, Result, Varying};
@@ -61,7 +61,10 @@ pub(crate) struct Link<'a> {
     pub formats: Option<&'a [u32]>,
     /// The outputs of the stage before.
     pub producer: Option<&'a [Varying]>,
+    pub producer_features: Features,
     pub moves: &'a [Move],
+    /// The samples that a fragment may cover, where the pipeline has no state for that.
+    pub sample_mask: Option<u32>,
 }
 
 /// The link, if the code cannot do without it, or gains by it and `can_compile`.
@@ -71,6 +74,7 @@ pub(crate) fn needed<'a>(
     producer: Option<&'a EntryPoint>,
     formats: Option<&'a [u32]>,
     moves: &'a [Move],
+    sample_mask: Option<u32>,
     can_compile: bool,
 ) -> Option<Link<'a>> {
     let is_moved = moves.iter().any(|each| each.from.start != each.to);
@@ -80,10 +84,18 @@ pub(crate) fn needed<'a>(
             && register_type(&output.ty) != "float"
             && entry.varyings.iter().all(|input| input.location != output.location)
     });
+    // These come after the last varying that is written, in DXIL.
+    let routing = Features::LAYERED_RENDERING | Features::VIEWPORT_ARRAYS | Features::PRIMITIVE_SHADING_RATE;
+    let misses_routing = producer.is_some_and(|producer| {
+        entry.features.intersects(routing)
+            && (!entry.features.contains(producer.features & routing)
+                || producer.varying_locations() != entry.varying_locations())
+    });
     let is_needed = match format {
-        ShaderFormat::Dxil => is_moved || skips_integers || (can_compile && formats.is_some()),
-        ShaderFormat::Msl => is_moved || moves.iter().any(|each| each.narrows),
+        ShaderFormat::Dxil => is_moved || misses_routing || skips_integers || (can_compile && formats.is_some()),
+        ShaderFormat::Msl => is_moved || sample_mask.is_some() || moves.iter().any(|each| each.narrows),
         _ => false,
     };
-    is_needed.then(|| Link { formats, producer: producer.map(|producer| &*producer.varyings), moves })
+    let (producer, features) = producer.map(|producer| (&*producer.varyings, producer.features)).unzip();
+    is_needed.then(|| Link { formats, producer, producer_features: features.unwrap_or_default(), moves, sample_mask })
 }

@@ -10,6 +10,7 @@ mod msl;
 mod packed;
 pub(crate) mod pieces;
 pub(crate) mod rays;
+mod sample_mask;
 pub(crate) mod spirv;
 pub(crate) mod split;
 mod text;
@@ -26,6 +27,9 @@ use crate::{Code, Compiler, Constant, EntryPoint, Error, Result, Value};
 
 /// The id of the constant that tells debug checks which pipeline they are in.
 pub(crate) const PIPELINE_CONSTANT: u32 = 65535;
+
+/// The id of the constant that holds the number of layers among which a shader chooses.
+pub(crate) const LAYERS_CONSTANT: u32 = 65534;
 
 /// The id of the constant that holds the format of the first attribute. The others follow.
 pub(crate) const FORMAT_CONSTANTS: u32 = 65400;
@@ -109,6 +113,7 @@ impl Job<'_> {
             entry: self.entry,
             varyings: self.link.producer.unwrap_or(&self.entry.varyings),
             name,
+            producer_features: self.link.producer_features,
             passes_draw_number,
             is_open,
         };

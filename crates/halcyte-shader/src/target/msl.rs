@@ -5,7 +5,7 @@ use halcyte_hal::Features;
 use super::arguments::{self, Batch};
 use super::packed::Formats;
 use super::text::Language;
-use super::{FORMAT_CONSTANTS, Job, Move, PIPELINE_CONSTANT, Target};
+use super::{FORMAT_CONSTANTS, Job, LAYERS_CONSTANT, Move, PIPELINE_CONSTANT, Target};
 use crate::spirv::Op;
 use crate::{Code, Result, harden};
 
@@ -14,6 +14,7 @@ const BAKED: &str = "// Constants are fixed.\n";
 
 /// What the backend never offers.
 const LACKING: Features = Features::SHADER_F64
+    .union(Features::PRIMITIVE_SHADING_RATE)
     .union(Features::ATOMIC_I64)
     .union(Features::WORKGROUP_ATOMIC_I64)
     .union(Features::WORKGROUP_ATOMIC_F32)
@@ -46,10 +47,16 @@ impl Target for Msl {
         if job.split {
             super::split::lower(&mut module);
         }
+        if let Some(mask) = job.link.sample_mask {
+            super::sample_mask::apply(&mut module, mask).map_err(|reason| job.unavailable(reason))?;
+        }
         harden::guard_texels(&mut module);
         super::demotion::track(&mut module);
-        let is_open =
-            |constant| !bakes || constant == PIPELINE_CONSTANT || (job.packed && constant >= FORMAT_CONSTANTS);
+        let is_open = |constant| {
+            !bakes
+                || matches!(constant, PIPELINE_CONSTANT | LAYERS_CONSTANT)
+                || (job.packed && constant >= FORMAT_CONSTANTS)
+        };
         let text = job.write(&module, Language::Msl, &function_name(&job.entry.name), &is_open)?;
         Ok([if bakes { BAKED } else { "" }, &text].concat().into_bytes())
     }

@@ -16,13 +16,13 @@ fn one_compile_reports_every_problem_with_its_line() {
             result[0] = texels[0];
             InterlockedAdd(counts[uint2(0, 0)], 1);
         }
-        float4 second(float3 weights : SV_Barycentrics,
-            uint view : SV_ViewID) : SV_Target { return weights.x + view; }";
+        float4 second(uint inner : SV_InnerCoverage,
+            uint device : SV_DeviceIndex) : SV_Target { return inner + device; }";
     let lines = [
         "a.hlsl:5: `texels` is a texel buffer",
         "a.hlsl:6: this is an atomic",
-        "a.hlsl:8: `weights`",
-        "a.hlsl:9: `view`",
+        "a.hlsl:8: `inner`",
+        "a.hlsl:9: `device`",
     ];
     assert_mentions(compiler().compile("a.hlsl", hlsl).unwrap_err(), &lines);
 

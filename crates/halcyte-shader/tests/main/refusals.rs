@@ -56,8 +56,8 @@ fn a_buffer_holds_references_and_no_spans_or_handles() {
 #[test]
 fn what_differs_between_targets_is_refused() {
     assert_refused(
-        "[shader(\"fragment\")] float4 main(float3 weights: SV_Barycentrics): SV_Target { return weights.xyzz; }",
-        &["does not offer", "SV_BARYCENTRICS"],
+        "[shader(\"fragment\")] float4 main(uint inner: SV_InnerCoverage): SV_Target { return inner; }",
+        &["does not offer", "SV_INNERCOVERAGE"],
     );
     assert_refused("[shader(\"callable\")] void main(inout float x) {}", &["`main`", "stage"]);
     assert_refused(

@@ -56,8 +56,12 @@ impl Target for Dxil {
         let small = features.intersects(Features::SHADER_F16 | Features::SHADER_16BIT);
         let model = if features.contains(Features::ATOMIC_I64) {
             6
+        } else if features.contains(Features::PRIMITIVE_SHADING_RATE) {
+            4
         } else if small {
             2
+        } else if features.intersects(Features::MULTIVIEW | Features::BARYCENTRICS) {
+            1
         } else {
             0
         };

@@ -30,6 +30,13 @@ pub(super) struct Interface {
     passed: BTreeMap<String, String>,
 }
 
+/// What a primitive carries to the fragment stage in HLSL, in the order of its registers.
+const ROUTING: [(Features, &str); 3] = [
+    (Features::LAYERED_RENDERING, "SV_RenderTargetArrayIndex"),
+    (Features::VIEWPORT_ARRAYS, "SV_ViewportArrayIndex"),
+    (Features::PRIMITIVE_SHADING_RATE, "SV_ShadingRate"),
+];
+
 /// A system value's type, and its semantic in HLSL and its attribute in MSL. What starts with `=` is an expression.
 fn system_value(built_in: BuiltIn) -> Option<(&'static str, Forms)> {
     use BuiltIn::*;
@@ -65,6 +72,12 @@ fn system_value(built_in: BuiltIn) -> Option<(&'static str, Forms)> {
         FragDepth => ("float", ["SV_Depth", "depth(any)"]),
         ClipDistance => ("float", ["SV_ClipDistance", "clip_distance"]),
         CullDistance => ("float", ["SV_CullDistance", ""]),
+        Layer => ("uint", ["SV_RenderTargetArrayIndex", "render_target_array_index"]),
+        ViewportIndex => ("uint", ["SV_ViewportArrayIndex", "viewport_array_index"]),
+        ViewIndex => ("uint", ["SV_ViewID", "amplification_id"]),
+        PrimitiveShadingRateKHR | ShadingRateKHR => ("uint", ["SV_ShadingRate", ""]),
+        BaryCoordKHR => ("float3", ["SV_Barycentrics", "barycentric_coord, center_perspective"]),
+        BaryCoordNoPerspKHR => ("float3", ["SV_Barycentrics1", "barycentric_coord, center_no_perspective"]),
         _ => return None,
     })
 }
@@ -226,6 +239,10 @@ impl Writer<'_> {
                 let at = if is_centroid { "floor(position.xy) + 0.5" } else { "position.xy" };
                 format!("float4({at}, position.z, 1 / position.w)")
             }
+            (_, true) if ROUTING.iter().any(|(_, semantic)| *semantic == attribute) => format!("own_{attribute}"),
+            _ if matches!(built_in, BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR) => {
+                self.barycentrics(interface, variable, attribute)?
+            }
             (_, true) if built_in == BuiltIn::Position => "position".into(),
             (_, true) if built_in == BuiltIn::VertexIndex => {
                 self.parameter(interface, ty, attribute) + " + halcyte_base_vertex"
@@ -271,6 +288,48 @@ impl Writer<'_> {
         }
     }
 
+    /// Declares an input of barycentric coordinates, and gives its name.
+    fn barycentrics(&self, interface: &mut Interface, variable: Id, attribute: &str) -> Result<String, Refusal> {
+        let modes = [(Decoration::Centroid, "centroid "), (Decoration::Sample, "sample ")];
+        let at =
+            modes.into_iter().find(|mode| self.module.decoration(variable, mode.0).is_some()).map_or("", |mode| mode.1);
+        if self.is_hlsl() {
+            let is_linear = self.module.built_in(variable) == Some(BuiltIn::BaryCoordNoPerspKHR);
+            let linear = if is_linear { "noperspective " } else { "" };
+            interface.parameters.insert(format!("{linear}{at}float3 weights{variable} : {attribute}"));
+            Ok(format!("weights{variable}"))
+        } else if at.is_empty() {
+            let _ = writeln!(interface.inputs, "    float3 weights{variable} [[{attribute}]];");
+            Ok(format!("inputs.weights{variable}"))
+        } else {
+            self.lacks(self.first_use(variable), format!("`{at}SV_Barycentrics`"))
+        }
+    }
+
+    /// An input that has its value at each of a triangle's vertices.
+    fn per_vertex(&mut self, interface: &mut Interface, variable: Id, first: u32) -> Result<(), Refusal> {
+        let (module, all) = (self.module, self.module.pointee(variable));
+        if !self.is_hlsl() {
+            return self.lacks(self.first_use(variable), "`GetAttributeAtVertex`");
+        }
+        for vertex in 0..module.count(all) {
+            let parts = self.leaves(format!("v{variable}{}", self.access(all, vertex)), module.part(all, vertex));
+            for (location, (place, ty)) in (first..).zip(parts) {
+                if module.bits(ty) == 64 {
+                    return self.lacks(self.first_use(variable), "64-bit varyings");
+                }
+                interface.varyings.insert(location, "nointerpolation ".into());
+                let value = format!(
+                    "GetAttributeAtVertex(varying{location}, {vertex}).{}",
+                    &"xyzw"[..module.lanes(ty) as usize]
+                );
+                let own = self.ty(ty);
+                self.line(format!("{place} = {};", self.cast(&own, &value)));
+            }
+        }
+        Ok(())
+    }
+
     fn runs_per_sample(&self) -> bool {
         let asks = |input| {
             self.module.built_in(input) == Some(BuiltIn::SampleId)
@@ -301,6 +360,9 @@ impl Writer<'_> {
         let has = |decoration| module.decoration(variable, decoration).is_some();
         let [first, second_source] =
             [Decoration::Location, Decoration::Index].map(|name| module.decoration(variable, name).unwrap_or(0));
+        if has(Decoration::PerVertexKHR) {
+            return self.per_vertex(interface, variable, first);
+        }
         let is_color = !is_input && self.request.entry.stage == Stage::Fragment;
         let place_of_sample =
             [(Decoration::Centroid, "centroid"), (Decoration::Sample, "sample")].into_iter().find(|kind| has(kind.0));
@@ -441,8 +503,11 @@ impl Writer<'_> {
             vec![format!("{precise}{direction}{}float4 position : SV_Position", self.position_sampling())];
         let mut zeros = vec!["position".to_owned()];
         let mut count = interface.varyings.keys().last().map_or(0, |last| last + 1);
+        let routing =
+            ROUTING.iter().filter(|(feature, _)| (entry.features | self.request.producer_features).contains(*feature));
+        let routing: Vec<_> = routing.map(|(_, semantic)| semantic).collect();
         // The next stage may read a varying that this one never writes, and what is passed comes after the very last.
-        if entry.stage == Stage::Vertex || !interface.passed.is_empty() {
+        if entry.stage == Stage::Vertex || !interface.passed.is_empty() || !routing.is_empty() {
             let ends = self.request.varyings.iter().map(|varying| varying.location.saturating_add(varying.locations()));
             count = count.max(ends.max().unwrap_or(0).min(REGISTERS) + first);
         }
@@ -465,6 +530,10 @@ impl Writer<'_> {
             // A trailing digit would be read as an index.
             registers.push(format!("{direction}{modes}{ty}4 varying{location} : VARYING{location}_"));
             zeros.push(format!("varying{location}"));
+        }
+        for semantic in routing {
+            registers.push(format!("{direction}nointerpolation uint own_{semantic} : {semantic}"));
+            zeros.push(format!("own_{semantic}"));
         }
         if entry.stage == Stage::Vertex {
             self.locals.extend(zeros.iter().map(|name| format!("    {name} = 0;\n")));

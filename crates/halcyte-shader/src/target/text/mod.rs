@@ -30,6 +30,8 @@ pub(super) struct Request<'a> {
     pub entry: &'a EntryPoint,
     /// What passes between the stages.
     pub varyings: &'a [Varying],
+    /// What the stage before needs, if that is known. It tells which system values that stage writes.
+    pub producer_features: halcyte_hal::Features,
     /// The name of the function.
     pub name: &'a str,
     /// Whether location 0 holds the number of the draw, and the entry point's varyings come one later.
