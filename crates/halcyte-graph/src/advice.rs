@@ -25,7 +25,7 @@ pub(crate) fn check_usage(
         "is multisampled: draw to it, or write a texture with one sample"
     } else if import.is_some() && !texture.usage.contains(TextureUsage::SAMPLED) {
         "is only an attachment: create it without `.transient()`"
-    } else if !storage && texture.dimension != TextureDimension::D2 {
+    } else if !storage && texture.dimension == TextureDimension::D1 {
         "is not 2D: `write` it from a shader, or copy to it"
     } else if texture.format.is_compressed() {
         "its format is compressed: make the blocks on the host or in a buffer, and name it with `copy_to`"

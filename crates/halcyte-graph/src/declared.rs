@@ -108,8 +108,18 @@ impl Physical {
                     _ => TextureDimension::D2,
                 };
                 // A plan does not look at whether an import is a cube.
-                let cube = false;
-                let form = Form::Texture(TextureShape { format, dimension, size, mips, layers, samples, cube, usage });
+                let (cube, shading_rate) = (false, texture.is_shading_rate_image());
+                let form = Form::Texture(TextureShape {
+                    format,
+                    dimension,
+                    size,
+                    mips,
+                    layers,
+                    samples,
+                    cube,
+                    usage,
+                    shading_rate,
+                });
                 Shape { form, shared: texture.is_shared(), gives_refs: texture.gives_refs() }
             }
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use halcyte::{Buffer, Data, Device, Features, Point, QueryResults, Queue, Texture, TopLevel};
+use halcyte::{Buffer, Data, Device, Features, PipelineStatistics, Point, QueryResults, Queue, Texture, TopLevel};
 
 use crate::compiled::{Bindings, Compiled};
 use crate::declared::{Declared, Physical, Resource, Source};
@@ -42,7 +42,13 @@ pub struct Graph<T = ()> {
     pub(crate) timing: Timing,
     /// The occlusion queries of the latest run that have not been taken, by pass.
     pub(crate) occlusion: Vec<(u32, QueryResults<u64>)>,
+    pub(crate) statistics: Vec<(u32, QueryResults<PipelineStatistics>)>,
     pub(crate) debug_groups: bool,
+}
+
+fn take_results<R>(by_pass: &mut Vec<(u32, R)>, pass: usize) -> Option<R> {
+    let at = by_pass.iter().position(|(index, _)| *index as usize == pass)?;
+    Some(by_pass.swap_remove(at).1)
 }
 
 impl<T> Graph<T> {
@@ -70,6 +76,7 @@ impl<T> Graph<T> {
             last_point: None,
             timing: Timing::default(),
             occlusion: Vec::new(),
+            statistics: Vec::new(),
             debug_groups: cfg!(debug_assertions) || device.is_profiling(),
         }
     }
@@ -261,9 +268,16 @@ impl<T> Graph<T> {
     ///
     /// [`Error::WrongGraph`](crate::Error::WrongGraph) for another graph's pass.
     pub fn take_occlusion(&mut self, pass: PassId) -> Result<Option<QueryResults<u64>>> {
-        let index = self.declared.pass_index(pass.0)? as u32;
-        let at = self.occlusion.iter().position(|(pass, _)| *pass == index);
-        Ok(at.map(|at| self.occlusion.swap_remove(at).1))
+        Ok(take_results(&mut self.occlusion, self.declared.pass_index(pass.0)?))
+    }
+
+    /// The same, for the one result of a pass that counts its [statistics](RenderBuilder::statistics).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongGraph`](crate::Error::WrongGraph) for another graph's pass.
+    pub fn take_statistics(&mut self, pass: PassId) -> Result<Option<QueryResults<PipelineStatistics>>> {
+        Ok(take_results(&mut self.statistics, self.declared.pass_index(pass.0)?))
     }
 
     /// Checks and schedules the graph as it is now, and creates nothing.

@@ -43,7 +43,7 @@ impl Interval {
         Self { start, end }
     }
 
-    fn among(self, count: u32) -> Range<u32> {
+    pub(crate) fn among(self, count: u32) -> Range<u32> {
         self.start..if self.end == u32::MAX { count } else { self.end }
     }
 }
@@ -75,6 +75,18 @@ impl GraphTexture {
     #[must_use]
     pub fn layers(self, layers: impl RangeBounds<u32>) -> Self {
         Self(Target { layers: Interval::new(layers), ..self.0 })
+    }
+
+    /// One depth slice of a 3D texture, as a colour attachment. For ordering, the pass uses all slices of the mip.
+    #[must_use]
+    pub fn slice(self, slice: u32) -> Self {
+        self.slices(slice..=slice)
+    }
+
+    /// Some depth slices, as the layers of a colour attachment.
+    #[must_use]
+    pub fn slices(self, slices: impl RangeBounds<u32>) -> Self {
+        Self(Target { slices: Some(Interval::new(slices)), ..self.0 })
     }
 }
 
@@ -120,11 +132,12 @@ pub struct Target {
     pub(crate) id: Id,
     mips: Interval,
     layers: Interval,
+    pub(crate) slices: Option<Interval>,
 }
 
 impl Target {
     pub(crate) fn whole(id: Id) -> Self {
-        Self { id, mips: Interval::ALL, layers: Interval::ALL }
+        Self { id, mips: Interval::ALL, layers: Interval::ALL, slices: None }
     }
 
     /// The part that is meant, in a resource with this many mips and layers. It may be empty, or pass the end.

@@ -1,7 +1,7 @@
 //! Turns a declared graph into the plain data that the phases take, and checks each use on the way.
 
 use halcyte::hal::{Access, State, Subresources};
-use halcyte::{Aspect, TextureUsage};
+use halcyte::{Aspect, TextureDimension, TextureUsage};
 
 use crate::declared::Declared;
 use crate::explain::{Label, Part};
@@ -18,6 +18,7 @@ pub(crate) struct Lowered {
 }
 
 const RENDER_READ: Access = Access::VERTEX_READ.union(Access::FRAGMENT_READ);
+const RESOLVE_DEPTH: Access = Access::DEPTH.union(Access::COLOR);
 
 struct Lowering<'a> {
     declared: &'a Declared,
@@ -54,7 +55,9 @@ fn referenced(declared: &Declared, shapes: &[Shape]) -> Vec<bool> {
         return Vec::new();
     }
     let named = declared.passes.iter().flat_map(|pass| &pass.named);
-    let rests = |how| matches!(how, UseKind::Read | UseKind::Indices | UseKind::Indirect | UseKind::TestDepth);
+    let rests = |how| {
+        matches!(how, UseKind::Read | UseKind::Indices | UseKind::Indirect | UseKind::TestDepth | UseKind::ShadingRates)
+    };
     let changed = named.filter(|named| !rests(named.how));
     let ids = changed.map(|named| named.target.id).filter(|id| id.graph == declared.id);
     let mut referenced = vec![false; shapes.len()];
@@ -81,7 +84,11 @@ impl Lowering<'_> {
         let work = match pass.kind {
             Kind::Render => Work::Render,
             Kind::Compute
-                if !pass.reads_static && !pass.builds && ref_reads.is_empty() && !uses.iter().any(copies_depth) =>
+                if !pass.reads_static
+                    && !pass.builds
+                    && !pass.statistics
+                    && ref_reads.is_empty()
+                    && !uses.iter().any(copies_depth) =>
             {
                 Work::Compute
             }
@@ -134,6 +141,13 @@ impl Lowering<'_> {
                 part.layers()
             ));
         }
+        check_slices(named, shape, part)?;
+        // That attachment's use holds the reading of its depth.
+        let writes_stencil =
+            |other: &DeclaredUse| matches!(other.how, UseKind::WriteStencil(_)) && other.target == named.target;
+        if named.how == UseKind::Read && pass.named.iter().any(writes_stencil) {
+            return Ok(());
+        }
         let (mut state, access, effect) = self.meaning(pass, named)?;
         if let Kind::Node(node) = pass.kind {
             match (node.kind, named.how) {
@@ -150,8 +164,8 @@ impl Lowering<'_> {
         } else if access.intersects(Access::COLOR | Access::DEPTH) {
             check_attachment(named.how, part, earlier)?;
         }
-        let input = !effect.writes() || named.how == UseKind::Source;
-        if origin == Origin::Previous && effect.writes() && !input {
+        let input = !effect.writes() || matches!(named.how, UseKind::Source | UseKind::WriteStencil(_));
+        if origin == Origin::Previous && effect.writes() && named.how != UseKind::Source {
             return Err("is the previous half of a history, and can only be read: write the current half".into());
         }
         match &mut self.shapes[resource as usize].form {
@@ -168,6 +182,20 @@ impl Lowering<'_> {
                     _ if texture.samples > 1 => return Err(advice::multisampled_copy(texture).into()),
                     _ => TextureUsage::empty(),
                 };
+                let is_volume = texture.dimension == TextureDimension::D3;
+                if usage == TextureUsage::ATTACHMENT && is_volume && named.target.slices.is_none() {
+                    return Err(
+                        "is drawn to, but is not 2D: draw to a `slice`, `write` it from a shader, or copy to it".into(),
+                    );
+                }
+                if named.how == UseKind::ShadingRates && !texture.shading_rate {
+                    if origin == Origin::Imported {
+                        return Err(
+                            "is a shading rate image, but lacks that usage: create it with `.shading_rate()`".into()
+                        );
+                    }
+                    texture.shading_rate = true;
+                }
                 if !texture.usage.contains(usage) {
                     advice::check_usage(
                         &self.declared.overrides.device,
@@ -188,6 +216,7 @@ impl Lowering<'_> {
             _ => (Access::COMPUTE_READ, Access::COMPUTE_WRITE),
         };
         let load = |cleared: bool| if cleared { Effect::Clear } else { Effect::Modify };
+        let resolves = || pass.named.iter().any(|named| matches!(named.how, UseKind::ResolveDepthTo(_)));
         Ok(match named.how {
             // The triangles of an update may go straight to the build.
             UseKind::Read if pass.builds => (State::Read, read | Access::BUILD_READ, Effect::Read),
@@ -200,8 +229,14 @@ impl Lowering<'_> {
             UseKind::Indirect => (State::Read, Access::INDIRECT | Access::COMPUTE_READ, Effect::Read),
             UseKind::CopyFrom => (State::CopySource, Access::COPY_READ, Effect::Read),
             UseKind::CopyTo => (State::CopyTarget, Access::COPY_WRITE, Effect::Modify),
-            UseKind::Color(clear) => (State::Attachment, Access::COLOR, load(clear.is_some())),
+            UseKind::Color(clear) => {
+                (State::Attachment, Access::COLOR, load(clear.is_some() && named.target.slices.is_none()))
+            }
             UseKind::ResolveTo => (State::Attachment, Access::COLOR, Effect::Overwrite),
+            UseKind::Depth(clear) if resolves() => (State::Attachment, RESOLVE_DEPTH, load(clear.is_some())),
+            UseKind::ResolveDepthTo(_) => (State::Attachment, RESOLVE_DEPTH, Effect::Overwrite),
+            UseKind::WriteStencil(_) => (State::Attachment, Access::DEPTH | read, Effect::Modify),
+            UseKind::ShadingRates => (State::Read, Access::FRAGMENT_READ, Effect::Read),
             UseKind::Depth(clear) => (State::Attachment, Access::DEPTH, load(clear.is_some())),
             UseKind::TestDepth => (State::Read, Access::DEPTH, Effect::Read),
             UseKind::Source | UseKind::Target => {
@@ -306,13 +341,14 @@ impl Lowering<'_> {
                 shape.shared |= other.shared;
                 if let (Form::Texture(texture), Some(other)) = (&mut shape.form, other.texture()) {
                     texture.usage |= other.usage;
+                    texture.shading_rate |= other.shading_rate;
                 }
                 self.shapes[previous as usize] = self.shapes[index];
             }
         }
         self.model.resources.extend(self.declared.resources.iter().zip(&self.shapes).enumerate().map(
             |(index, (resource, shape))| {
-                let drawn = shape.texture().filter(|texture| texture.usage.contains(TextureUsage::ATTACHMENT));
+                let drawn = shape.texture().filter(|texture| texture.is_cleared_by_drawing());
                 plan::Resource {
                     origin: resource.origin,
                     mips: shape.whole().mip_count,
@@ -328,11 +364,30 @@ impl Lowering<'_> {
     }
 }
 
+fn check_slices(named: &DeclaredUse, shape: &Shape, part: Subresources) -> Result<(), String> {
+    let Some(slices) = named.target.slices else { return Ok(()) };
+    let volume = shape.texture().filter(|texture| texture.dimension == TextureDimension::D3);
+    let (Some(volume), UseKind::Color(_)) = (volume, named.how) else {
+        return Err("is named by slices, which only a 3D texture that is a colour attachment can be".into());
+    };
+    let depth = halcyte::hal::mip_size(volume.size, part.base_mip)[2];
+    match slices.among(depth) {
+        slices if slices.is_empty() || slices.end > depth => {
+            Err(format!("has {depth} slices, and the pass names {slices:?}"))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn check_attachment(how: UseKind, part: Subresources, earlier: &[DeclaredUse]) -> Result<(), &'static str> {
-    let is_depth = |how: UseKind| matches!(how, UseKind::Depth(_) | UseKind::TestDepth);
+    let is_depth = |how: UseKind| matches!(how, UseKind::Depth(_) | UseKind::TestDepth | UseKind::WriteStencil(_));
     let last_color = earlier.iter().rev().find(|named| matches!(named.how, UseKind::Color(_) | UseKind::ResolveTo));
-    if (part.mip_count, part.layer_count) != (1, 1) {
-        Err("is an attachment, so the pass must name one `mip` and one `layer` of it")
+    let last_depth =
+        earlier.iter().rev().find(|named| matches!(named.how, UseKind::Depth(_) | UseKind::ResolveDepthTo(_)));
+    if part.mip_count != 1 {
+        Err("is an attachment, so the pass must name one `mip` of it")
+    } else if matches!(how, UseKind::ResolveDepthTo(_)) && !last_depth.is_some_and(|named| is_depth(named.how)) {
+        Err("is the target of a resolve, and must follow the writable depth attachment that it resolves")
     } else if is_depth(how) && earlier.iter().any(|named| is_depth(named.how)) {
         Err("is a second depth attachment")
     } else if how == UseKind::ResolveTo && last_color.is_none_or(|named| named.how == UseKind::ResolveTo) {

@@ -27,6 +27,7 @@ fn texture_desc<'a>(label: &'a str, texture: &TextureShape, shared: bool) -> Tex
     desc = if texture.samples != 1 { desc.samples(texture.samples) } else { desc };
     desc = if texture.usage.contains(TextureUsage::ATTACHMENT) { desc.attachment() } else { desc };
     desc = if texture.usage.contains(TextureUsage::STORAGE) { desc.storage() } else { desc };
+    desc = if texture.shading_rate { desc.shading_rate() } else { desc };
     if shared { desc.shared() } else { desc }
 }
 

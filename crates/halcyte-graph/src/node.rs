@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use halcyte::hal::{Access, State};
 use halcyte::{
-    Aspect, ColorAttachment, DepthAttachment, Device, Encoder, Filter, RenderPassDesc, TextureDimension, TextureUsage,
-    TextureView, UntypedSpan, ViewDesc,
+    Aspect, ColorAttachment, DepthAttachment, Device, Encoder, Filter, RenderPassDesc, TextureDimension, TextureView,
+    UntypedSpan, ViewDesc,
 };
 
 use crate::handle::sealed::Sealed;
@@ -137,7 +137,7 @@ impl Node {
     pub fn needs(&self, replaced: Option<Technique>, target: Option<&TextureShape>, imported: bool) -> Needs {
         let drawn = |texture: &TextureShape| {
             let can_be_made_so = !imported && texture.dimension == TextureDimension::D2;
-            can_be_made_so || texture.usage.contains(TextureUsage::ATTACHMENT) || !texture.format.has(Aspect::Color)
+            can_be_made_so || texture.is_cleared_by_drawing() || !texture.format.has(Aspect::Color)
         };
         let (own, effect) = match self.kind {
             NodeKind::ClearTexture if self.color != [0.0; 4] || target.is_some_and(drawn) => {

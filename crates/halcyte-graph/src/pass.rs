@@ -1,6 +1,6 @@
 //! Adding a pass: naming what it uses, and giving the closure that records it.
 
-use halcyte::{Draw, DrawIndexed, Encoder, Index, IndirectDraws, MeshDraws, RenderPass, Span};
+use halcyte::{DepthResolve, Draw, DrawIndexed, Encoder, Index, IndirectDraws, MeshDraws, RenderPass, Span};
 
 use crate::handle::Target;
 use crate::node::Node;
@@ -23,6 +23,10 @@ pub(crate) enum UseKind {
     ResolveTo,
     Depth(Option<(f32, u8)>),
     TestDepth,
+    /// The depth is only tested, and the stencil is written after any clear.
+    WriteStencil(Option<u8>),
+    ResolveDepthTo(DepthResolve),
+    ShadingRates,
     /// The two ends of a built-in node.
     Source,
     Target,
@@ -64,8 +68,12 @@ pub(crate) struct Pass {
     pub reads_static: bool,
     /// Whether it updates an acceleration structure.
     pub builds: bool,
+    pub multiview: bool,
+    /// The size of a render pass with no attachment.
+    pub size: Option<[u32; 2]>,
     /// How many occlusion queries it has.
     pub queries: u32,
+    pub statistics: bool,
 }
 
 impl Pass {
@@ -81,7 +89,10 @@ impl Pass {
             wants_async: false,
             reads_static: false,
             builds: false,
+            multiview: false,
+            size: None,
             queries: 0,
+            statistics: false,
         }
     }
 
@@ -152,6 +163,13 @@ macro_rules! common {
                 self
             }
 
+            /// Counts the pass's work with a [statistics query](Encoder::begin_statistics_query), for
+            /// [`Graph::take_statistics`]. Such a pass stays on the main queue, and each run allocates for it.
+            pub fn statistics(mut self) -> Self {
+                self.pass.statistics = true;
+                self
+            }
+
             /// Runs the pass even if nothing reads what it writes, as one that reads back to the host must.
             #[doc(alias("side_effect", "never_cull"))]
             pub fn keep(mut self) -> Self {
@@ -210,7 +228,10 @@ impl<T> ComputeBuilder<'_, T> {
 }
 
 impl<T> RenderBuilder<'_, T> {
-    /// Adds a colour attachment, of one mip and layer, that keeps its contents. A new transient starts as zeros.
+    /// Adds a colour attachment, of one mip, that keeps its contents. A new transient starts as zeros.
+    ///
+    /// If the attachments have several layers, the pass is [layered](halcyte::RenderPassDesc), or
+    /// [`multiview`](Self::multiview).
     pub fn color(self, texture: GraphTexture) -> Self {
         self.name(texture, UseKind::Color(None))
     }
@@ -244,6 +265,34 @@ impl<T> RenderBuilder<'_, T> {
     #[doc(alias = "read_only_depth")]
     pub fn test_depth(self, texture: GraphTexture) -> Self {
         self.name(texture, UseKind::TestDepth)
+    }
+
+    /// Sets a depth and stencil attachment whose depth is read-only, and may be sampled, while its stencil is written.
+    /// The stencil is first cleared to any value that is given.
+    pub fn test_depth_write_stencil(self, texture: GraphTexture, clear: Option<u8>) -> Self {
+        self.name(texture, UseKind::WriteStencil(clear))
+    }
+
+    /// [Resolves](halcyte::DepthAttachment::resolve) the depth attachment, which was set before, into this texture.
+    pub fn resolve_depth_to(self, texture: GraphTexture, mode: DepthResolve) -> Self {
+        self.name(texture, UseKind::ResolveDepthTo(mode))
+    }
+
+    /// Makes it a [multiview](halcyte::RenderPassDesc::multiview) pass, with a view for each layer of its attachments.
+    pub fn multiview(mut self) -> Self {
+        self.pass.multiview = true;
+        self
+    }
+
+    /// Sets the size of a pass with no attachment. By default that is the [graph's](Graph::resize).
+    pub fn size(mut self, width: u32, height: u32) -> Self {
+        self.pass.size = Some([width, height]);
+        self
+    }
+
+    /// Sets the [shading rate image](halcyte::RenderPassDesc::shading_rate_image).
+    pub fn shading_rate_image(self, texture: GraphTexture) -> Self {
+        self.name(texture, UseKind::ShadingRates)
     }
 
     /// Declares it as an index buffer.

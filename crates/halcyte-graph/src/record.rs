@@ -6,7 +6,8 @@ use std::time::Duration;
 use halcyte::hal::{Barrier, State};
 use halcyte::planned::{PlannedEncoder, RecordingContext, ScopeDesc};
 use halcyte::{
-    ColorAttachment, DepthAttachment, Encoder, QueryResults, RenderPass, RenderPassDesc, Usage, Use, ViewDesc,
+    Aspect, ColorAttachment, DepthAttachment, Encoder, PipelineStatistics, QueryResults, RenderPass, RenderPassDesc,
+    Usage, Use, ViewDesc,
 };
 
 use crate::compiled::Bindings;
@@ -33,6 +34,7 @@ pub(crate) struct Recorded {
     pub times: Option<QueryResults<Duration>>,
     /// By pass.
     pub occlusion: Vec<(u32, QueryResults<u64>)>,
+    pub statistics: Vec<(u32, QueryResults<PipelineStatistics>)>,
 }
 
 /// What all the parts of one run share.
@@ -72,7 +74,7 @@ impl<T> Part<'_, T> {
         }
         bindings.guarded.iter().for_each(|&resource| encoder.guard(bindings.physical(resource).borrow()));
 
-        let (mut barriers, mut occlusion) = (segment.barriers.clone(), Vec::new());
+        let (mut barriers, mut occlusion, mut statistics) = (segment.barriers.clone(), Vec::new(), Vec::new());
         let mut query = FIRST_QUERY;
         let mut timestamp = |encoder: &mut PlannedEncoder<'_>| {
             query += 1;
@@ -87,6 +89,10 @@ impl<T> Part<'_, T> {
             let context = Context { data: *data, declared, bindings, job };
             let label = if *debug_groups { context.label() } else { "" };
             let scope = ScopeDesc::new(&bindings.uses[span(&job.uses)]).reads_others(job.reads_static).label(label);
+            if job.statistics {
+                let begun = encoder.empty_scope(|encoder| encoder.begin_statistics_query(0));
+                begun.map_err(|error| context.blame(error.into()))?;
+            }
             // An error is large, so it is not passed back through the scope.
             let mut failure = None;
             // SAFETY: the plan's barriers put each use in its state and order it. Its contents come from an earlier
@@ -102,6 +108,13 @@ impl<T> Part<'_, T> {
                 return Err(context.blame(error));
             }
             closed.map_err(|error| context.blame(error.into()))?;
+            if job.statistics {
+                let results = encoder.empty_scope(|encoder| {
+                    encoder.end_statistics_query();
+                    encoder.read_statistics(0..1)
+                });
+                statistics.push((job.pass, results.map_err(|error| context.blame(error.into()))?));
+            }
             if job.queries > 0 {
                 // The next pass has the same numbers.
                 let results = encoder.empty_scope(|encoder| encoder.read_occlusion(0..job.queries));
@@ -115,7 +128,7 @@ impl<T> Part<'_, T> {
         let times =
             timed.then(|| encoder.empty_scope(|encoder| encoder.read_timestamps(FIRST_QUERY..query))).transpose()?;
         // SAFETY: the segments of a batch are submitted together and in order, and its last barrier puts all to rest.
-        Ok(Recorded { encoder: unsafe { encoder.finish() }?, times, occlusion })
+        Ok(Recorded { encoder: unsafe { encoder.finish() }?, times, occlusion, statistics })
     }
 }
 
@@ -176,8 +189,15 @@ impl<T> Context<'_, T> {
     pub(crate) fn begin_render_pass<'e>(&self, encoder: &'e mut Encoder) -> Result<RenderPass<'e>> {
         let (bindings, job) = (self.bindings, self.job);
         let view = |at: u32| bindings.views[at as usize].as_ref().expect("an attachment is a texture");
-        let colors = bindings.attachments[span(&job.colors)].iter().map(|planned| {
-            let mut attachment = ColorAttachment::new(view(planned.at));
+        let planned_colors = &bindings.attachments[span(&job.colors)];
+        let mut slices = [const { None }; 8];
+        for (own, planned) in slices.iter_mut().zip(planned_colors) {
+            let (Some(slices), mip) = (planned.slices, view(planned.at)) else { continue };
+            *own = Some(mip.texture().view(&ViewDesc::default().mips(mip.mips()).slices(slices.among(mip.size()[2])))?);
+        }
+        let colors = planned_colors.iter().enumerate().map(|(index, planned)| {
+            let slices = slices.get(index).and_then(Option::as_ref);
+            let mut attachment = ColorAttachment::new(slices.unwrap_or_else(|| view(planned.at)));
             attachment = planned.clear.map_or(attachment, |color| attachment.clear(color));
             attachment = planned.resolve.map_or(attachment, |target| attachment.resolve(view(target)));
             // SAFETY: the plan discards only what no later pass reads.
@@ -186,9 +206,12 @@ impl<T> Context<'_, T> {
         let depth = job.has_depth.then(|| {
             let planned = &bindings.attachments[job.colors.end as usize];
             let mut attachment = DepthAttachment::new(view(planned.at));
-            attachment = planned
-                .clear
-                .map_or(attachment, |[depth, stencil, ..]| attachment.clear(depth as f32).clear_stencil(stencil as u8));
+            if let Some([depth, stencil, ..]) = planned.clear {
+                attachment = attachment.clear_stencil(stencil as u8);
+                attachment = if planned.writes_stencil { attachment } else { attachment.clear(depth as f32) };
+            }
+            attachment = if planned.writes_stencil { attachment.read_only_aspect(Aspect::Depth) } else { attachment };
+            attachment = planned.depth_resolve.map_or(attachment, |(at, mode)| attachment.resolve(view(at), mode));
             attachment = if planned.read_only { attachment.read_only() } else { attachment };
             // SAFETY: as above.
             if planned.discard { unsafe { attachment.discard() } } else { attachment }
@@ -201,7 +224,10 @@ impl<T> Context<'_, T> {
         });
         Ok(gathered(colors, |colors| {
             gathered(writes, |writes| {
-                let desc = RenderPassDesc::new(colors).writes(writes).occlusion_queries(0..job.queries);
+                let mut desc = RenderPassDesc::new(colors).writes(writes).occlusion_queries(0..job.queries);
+                desc = if job.multiview { desc.multiview() } else { desc };
+                desc = job.size.map_or(desc, |[width, height]| desc.size(width, height));
+                desc = job.shading_rate_image.map_or(desc, |at| desc.shading_rate_image(view(at)));
                 encoder.render_pass(&depth.map_or(desc, |depth| desc.depth(depth)))
             })
         })?)

@@ -14,7 +14,7 @@ impl<T> Graph<T> {
     /// Records every pass on this thread, submits them, and gives the point at which all are done. It does not wait
     /// for the GPU.
     ///
-    /// Unless the graph has changed, is timed or has occlusion queries, this allocates nothing.
+    /// Unless the graph has changed, is timed or has queries, this allocates nothing.
     ///
     /// If a pass fails, nothing is submitted.
     ///
@@ -53,11 +53,13 @@ impl<T> Graph<T> {
         spawn: impl for<'a> FnOnce(&mut (dyn Iterator<Item = Part<'a, T>> + 'a)),
     ) -> Result<Point> {
         self.occlusion.clear();
+        self.statistics.clear();
         let result = self.record(data, parts, spawn).and_then(|()| self.submit());
         if result.is_ok() {
             self.swap_histories();
         } else {
             self.occlusion.clear();
+            self.statistics.clear();
         }
         self.release_frames();
         result
@@ -92,7 +94,7 @@ impl<T> Graph<T> {
     }
 
     fn submit(&mut self) -> Result<Point> {
-        let Self { declared, compiled: Some(compiled), timing, last_point, occlusion, .. } = self else {
+        let Self { declared, compiled: Some(compiled), timing, last_point, occlusion, statistics, .. } = self else {
             unreachable!("just compiled")
         };
         let Compiled { bindings, segments, points, .. } = compiled;
@@ -112,6 +114,7 @@ impl<T> Graph<T> {
             let submitted = device.submit(recorded.map(|recorded| {
                 times.extend(recorded.times);
                 occlusion.extend(recorded.occlusion);
+                statistics.extend(recorded.statistics);
                 recorded.encoder
             }));
             if submitted.is_err() && bindings.plan.batches.iter().any(|batch| batch.queue != Queue::Main) {

@@ -147,7 +147,7 @@ impl TextureSpec {
         let Self { format, dimension, layers, samples, cube, .. } = *self;
         let (mips, usage) = (self.mips.unwrap_or(most_mips), TextureUsage::SAMPLED);
         let usage = if samples > 1 || !format.has(Aspect::Color) { usage | TextureUsage::ATTACHMENT } else { usage };
-        Ok(TextureShape { format, dimension, size, mips, layers, samples, cube, usage })
+        Ok(TextureShape { format, dimension, size, mips, layers, samples, cube, usage, shading_rate: false })
     }
 }
 
@@ -177,9 +177,15 @@ pub(crate) struct TextureShape {
     pub samples: u32,
     pub cube: bool,
     pub usage: TextureUsage,
+    pub shading_rate: bool,
 }
 
 impl TextureShape {
+    /// Whether a render pass zeroes it, and not a copy. A pass draws to only some slices of a 3D texture.
+    pub fn is_cleared_by_drawing(&self) -> bool {
+        self.usage.contains(TextureUsage::ATTACHMENT) && self.dimension == TextureDimension::D2
+    }
+
     /// The access of a pass that draws to it.
     pub fn attachment_access(&self) -> Access {
         if self.format.has(Aspect::Color) { Access::COLOR } else { Access::DEPTH }

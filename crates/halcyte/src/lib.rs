@@ -75,10 +75,10 @@ pub use halcyte_hal as hal;
 pub use halcyte_hal::extension::{ColorSpace, PresentMode, SurfaceCapabilities};
 pub use halcyte_hal::{
     AdapterInfo, AdapterKind, AddressMode, Aspect, Blend, BlendEquation, BlendFactor, BlendOp, Border, ColorMask,
-    ColorTarget, Compare, DepthBias, DepthStencil, Draw, DrawIndexed, Face, Features, Filter, Format, FormatSupport,
-    FrontFace, IndexFormat, InstanceDesc, Limits, MemoryHeap, MemoryHint, Primitive, Queue, Rect, Reduction,
-    RenderState, SampleType, SamplerDesc, ShaderStatistic, Stencil, StencilFace, StencilOp, TextureDimension,
-    TextureUsage, Topology, Validation, ViewDimension, Viewport,
+    ColorTarget, Compare, DepthBias, DepthResolve, DepthStencil, Draw, DrawIndexed, Face, Features, Filter, Format,
+    FormatSupport, FrontFace, IndexFormat, InstanceDesc, Limits, MemoryHeap, MemoryHint, Primitive, Queue, Rect,
+    Reduction, RenderState, SampleType, SamplerDesc, ShaderStatistic, ShadingRate, Stencil, StencilFace, StencilOp,
+    TextureDimension, TextureUsage, Topology, Validation, ViewDimension, Viewport,
 };
 pub use halcyte_layers::{Profile, ProfileEvent, ProfileKind, ProfileRow};
 pub use halcyte_shader as shader;
@@ -94,7 +94,9 @@ pub use args::{
 pub use buffer::Buffer;
 pub use builtin::IndirectDraws;
 pub use device::{Device, DeviceDesc, FaultKind, FaultReport, LabelUsage, MemoryReport, Point, Reached, ShaderFault};
-pub use encoder::{ColorAttachment, DepthAttachment, Encoder, QueryResults, Readback, RenderPassDesc, Usage, Use};
+pub use encoder::{
+    ColorAttachment, DepthAttachment, Encoder, PipelineStatistics, QueryResults, Readback, RenderPassDesc, Usage, Use,
+};
 pub use error::{Error, Result};
 pub use instance::{Adapter, Instance};
 pub use mesh::{GroupLimits, MeshDraws, MeshLimits, MeshPipeline};

@@ -202,6 +202,22 @@ impl Context<'_> {
         self.pipelines(self.device.create_render_pipelines(&descs), descs.len())
     }
 
+    /// A pipeline of a vertex and a fragment entry point of any library.
+    pub(crate) unsafe fn pipeline_of(
+        &self,
+        library: &'static shaders::Compiled,
+        [vertex, fragment]: [&str; 2],
+        state: &RenderState,
+    ) -> Verdict<PipelineId> {
+        self.needs(Features::RENDER)?;
+        self.needs(state.required_features())?;
+        let producer = shaders::library(library)?.entry(vertex)?;
+        let vertex = shaders::code(library, &self.request(vertex).layers(state.layers))?;
+        let fragment = shaders::code(library, &self.request(fragment).fed_by(producer))?;
+        let desc = RenderPipelineDesc::new(vertex.as_hal(), Some(fragment.as_hal()), state);
+        Ok(self.pipelines(self.device.create_render_pipelines(&[desc]), 1)?[0])
+    }
+
     pub(crate) unsafe fn render_pipeline(&self, fragment: &str, state: RenderState) -> Verdict<PipelineId> {
         Ok(self.render_pipelines(fragment, &[state], false)?[0])
     }

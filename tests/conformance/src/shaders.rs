@@ -6,7 +6,7 @@ use halcyte_shader::{Code, CodeRequest, Compiler, Library, ShaderFormat, Stage};
 
 use crate::context::{Stop, Verdict};
 
-type Compiled = LazyLock<Result<Library, String>>;
+pub(crate) type Compiled = LazyLock<Result<Library, String>>;
 
 fn compile(name: &str, source: &str) -> Result<Library, String> {
     static COMPILER: LazyLock<Compiler> = LazyLock::new(Compiler::default);
@@ -16,6 +16,10 @@ fn compile(name: &str, source: &str) -> Result<Library, String> {
 pub(crate) static COMPUTE: Compiled =
     LazyLock::new(|| compile("compute.slang", include_str!("../shaders/compute.slang")));
 pub(crate) static DRAW: Compiled = LazyLock::new(|| compile("draw.slang", include_str!("../shaders/draw.slang")));
+pub(crate) static FRAGMENTS: Compiled =
+    LazyLock::new(|| compile("fragments.slang", include_str!("../shaders/fragments.slang")));
+pub(crate) static LAYERED: Compiled =
+    LazyLock::new(|| compile("layered.slang", include_str!("../shaders/layered.slang")));
 pub(crate) static MESH: Compiled = LazyLock::new(|| compile("mesh.slang", include_str!("../shaders/mesh.slang")));
 pub(crate) static RAYS: Compiled = LazyLock::new(|| compile("rays.slang", include_str!("../shaders/rays.slang")));
 

@@ -18,6 +18,7 @@ pages! {
     Kernels = "docs/using/kernels.md";
     Profiling = "docs/using/profiling.md";
     Graph = "docs/using/graph.md";
+    Passes = "docs/using/passes.md";
     Layers = "docs/extending/layers.md";
     MeshAndRays = "docs/using/mesh-and-rays.md";
     // Its example has only SPIR-V.

@@ -38,10 +38,13 @@ pub fn shared(file: &str) -> PathBuf {
 
 /// The conformance cases that a built-in backend is excused from on `adapter`. It must pass every other.
 pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
-    const EXTENSIONS: &[&str] = &["mesh::", "rays::"];
+    const EXTENSIONS: &[&str] = &["layered::a_mesh", "mesh::", "rays::"];
     const MULTI_DRAW: &str = "draws::each_draw_of_a_multi_draw";
-    const VULKAN_ONLY: &[&str] =
-        &["passes::a_view_mask", "queries::statistics", "queries::timestamps_inside_a_pass", MULTI_DRAW];
+    const VULKAN_ONLY: &[&str] = &["passes::a_view_mask", "queries::timestamps_inside_a_pass", MULTI_DRAW];
+    // Software drivers have none of these, and a GPU may lack any.
+    const RASTERISER: &[&str] = &["fragments::conservative", "fragments::barycentrics", "fragments::a_shading_rate"];
+    const EXTREMES: &str = "fragments::depth_resolves_to_its_least";
+    const DX12_PASSES: &[&str] = &[EXTREMES, "fragments::depth_resolves_to_its_first", "layered::each_view"];
     const INDIRECT_COUNT: &[&str] = &["draws::a_count_in_a_buffer_limits_the_draws"];
     const QUEUES: &[&str] = &[
         "timeline::the_transfer_queue_waits_and_is_waited_for",
@@ -55,15 +58,25 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
         &[WIDE_TEXELS, REDUCTION, "reinterpreting::a_view", "reinterpreting::a_copy_between"];
     const METAL_TEXTURES: &[&str] = &[WIDE_TEXELS, REDUCTION, "sampling::a_bias", "reinterpreting::a_view_of_blocks"];
     match &*adapter.backend {
-        "vulkan" if adapter.kind == AdapterKind::Software => QUEUES.into(),
+        "vulkan" if adapter.kind == AdapterKind::Software => [QUEUES, RASTERISER].concat(),
         // A GPU's driver may have one queue, neither extension, no multi-draws and no headless surfaces.
-        "vulkan" => [QUEUES, EXTENSIONS, &[WIDE_TEXELS, REDUCTION, MULTI_DRAW, "present::"]].concat(),
-        "dx12" if adapter.workarounds.iter().any(|name| *name == "ids_in_buffer") => {
-            [EXTENSIONS, VULKAN_ONLY, DX12_TEXTURES, INDIRECT_COUNT].concat()
+        "vulkan" => {
+            [QUEUES, EXTENSIONS, RASTERISER, &[EXTREMES, WIDE_TEXELS, REDUCTION, MULTI_DRAW, "present::"]].concat()
         }
-        "dx12" => [EXTENSIONS, VULKAN_ONLY, DX12_TEXTURES].concat(),
+        "dx12" if adapter.workarounds.iter().any(|name| *name == "ids_in_buffer") => {
+            [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES, INDIRECT_COUNT].concat()
+        }
+        "dx12" => [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES].concat(),
         // A virtual machine's GPU has no timestamp counters.
-        "metal" => [EXTENSIONS, VULKAN_ONLY, METAL_TEXTURES, INDIRECT_COUNT, &["queries::timestamps"]].concat(),
+        "metal" => [
+            EXTENSIONS,
+            VULKAN_ONLY,
+            METAL_TEXTURES,
+            RASTERISER,
+            INDIRECT_COUNT,
+            &["queries::timestamps", "queries::statistics"],
+        ]
+        .concat(),
         other => panic!("no list of conformance cases is kept for the backend {other}"),
     }
 }

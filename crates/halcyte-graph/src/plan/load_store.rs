@@ -104,7 +104,9 @@ pub(super) fn infer(model: &Model, cells: &Cells, culled: &Culled) -> Nodes {
             let attached = named.state == State::Attachment && pass.work == Work::Render;
             if cells.any(&named, |cell| blank[cell]) {
                 let all_blank = !cells.any(&named, |cell| !blank[cell]);
-                if attached && named.effect == Effect::Modify && all_blank {
+                // A load operation reaches neither the other slices of a 3D texture, nor an aspect that is only read.
+                let can_clear = attached && resource.attachment.is_some() && !named.input;
+                if can_clear && named.effect == Effect::Modify && all_blank {
                     named.effect = Effect::Clear;
                 } else if named.effect.needs_contents() || needs_clearing(resource, &named) {
                     work.zero(model, cells, index, &named, |cell| blank[cell]);

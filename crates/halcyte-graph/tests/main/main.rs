@@ -1,6 +1,7 @@
 //! The graph through its public API, on the default adapter and on the null backend.
 
 mod advice;
+mod attachments;
 mod errors;
 mod explain;
 mod extensions;

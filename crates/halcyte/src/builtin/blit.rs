@@ -82,6 +82,13 @@ impl Encoder {
         if !target.usage.contains(TextureUsage::ATTACHMENT) {
             return Err(target.lacks(TextureUsage::ATTACHMENT, TARGET));
         }
+        if target.attachment_layers() > 1 {
+            return Err(Error::usage(
+                target.name(),
+                TARGET,
+                "the view has several layers: choose one with `.layer(n)`",
+            ));
+        }
         self.draw_texture(source, target, filter)
     }
 

@@ -18,9 +18,13 @@ impl Recorder {
         let next = self.current + 2;
         match self.reserve_cmds(core, next + 1).and_then(|()| self.begin_cmd(core, next, true)) {
             Ok(()) => {
+                let counting = self.stop_statistics();
                 self.end_at_rest();
                 self.gaps.push(next - 1);
                 self.current = next;
+                if let Some(Err(error)) = counting.map(|query| self.count_statistics(core, query)) {
+                    self.failure = Some(error);
+                }
             }
             Err(error) => self.failure = Some(error),
         }

@@ -19,6 +19,7 @@ mod recorder;
 mod references;
 pub(crate) mod rules;
 mod samplers;
+mod statistics;
 mod texels;
 mod usage;
 
@@ -35,6 +36,7 @@ pub use query::QueryResults;
 pub use readback::Readback;
 pub(crate) use recorder::Recorder;
 pub(crate) use rules::Mode;
+pub use statistics::PipelineStatistics;
 pub(crate) use usage::describe;
 pub use usage::{Usage, Use};
 

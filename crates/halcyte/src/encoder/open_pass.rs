@@ -13,13 +13,17 @@ use crate::track::AccessList;
 pub(crate) struct PassInfo {
     pub size: [u32; 2],
     pub targets: Targets,
-    pub read_only_depth: bool,
+    /// The depth attachment's texture and its read-only aspect, if the other aspect is written.
+    pub sampled_aspect: Option<(hal::TextureId, hal::Aspect)>,
+    pub shading_rate_image: Option<hal::ViewId>,
+    /// Whether a statistics query is counting.
+    pub counts_statistics: bool,
     /// Its attachments, and what its shaders write.
     pub accesses: AccessList,
     pub writes_buffers: bool,
     pub occlusion: Option<(hal::QuerySetId, Range<u32>)>,
     pub(super) colors: Vec<hal::ColorAttachment>,
-    pub(super) depth: Option<hal::DepthAttachment>,
+    pub depth: Option<hal::DepthAttachment>,
     /// The command buffers that it is recorded in.
     pub(super) cmds: Range<usize>,
     pub split: bool,
@@ -38,6 +42,9 @@ impl PassInfo {
         }
         let desc = hal::RenderPassDesc::new(self.size, &self.colors)
             .depth(self.depth)
+            .layers(self.targets.layers)
+            .view_mask(self.targets.view_mask)
+            .shading_rate_image(self.shading_rate_image)
             .occlusion(self.occlusion.as_ref().map(|(set, _)| *set))
             .resumes(position > self.cmds.start)
             .suspends(position + 1 < self.cmds.end);

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::statistics::StatisticsQueries;
 use crate::device::core::{Backend, Core};
 use crate::error::within;
 use crate::hal::{self, MAX_QUERIES, QueryKind};
@@ -40,17 +41,20 @@ impl Drop for QuerySet {
 pub(crate) struct Queries {
     timestamps: Option<QuerySet>,
     pub occlusion: Option<QuerySet>,
+    pub statistics: StatisticsQueries,
 }
 
 impl Queries {
     pub fn clear(&mut self) {
         self.timestamps.iter_mut().chain(&mut self.occlusion).for_each(|set| set.written.clear());
+        self.statistics.clear();
     }
 
     /// The set of one kind, which must have `count` queries.
     pub fn set(&mut self, core: &Core, kind: QueryKind, count: u32) -> Result<&mut QuerySet> {
         let (set, name, feature) = match kind {
             QueryKind::Timestamp => (&mut self.timestamps, "a timestamp", Features::TIMESTAMPS),
+            QueryKind::Statistics(_) => (&mut self.statistics.set, "a statistics query", Features::PIPELINE_STATISTICS),
             _ => (&mut self.occlusion, "an occlusion query", Features::OCCLUSION_QUERIES),
         };
         within(name, "the number of queries in one encoder", count, MAX_QUERIES)?;
@@ -75,16 +79,22 @@ impl Queries {
 #[must_use = "the results are only reached through this"]
 pub struct QueryResults<T> {
     readback: Readback<u64>,
-    /// Where each query's result lies in the readback.
-    positions: Vec<Option<u32>>,
+    /// The words of the readback that make each query's result. One that was not written has none.
+    positions: Vec<Range<u32>>,
     recorded: Instant,
     convert: Convert<T>,
     /// Converting timestamps moves the queue's clock on, so it is done once.
     results: OnceLock<Vec<Option<T>>>,
 }
 
-/// Makes results of the values of written queries, which were recorded at about some time.
-type Convert<T> = fn(&Readback<u64>, Instant, Vec<u64>) -> Vec<T>;
+/// Makes results of the words of written queries, which were recorded at about some time.
+type Convert<T> = fn(&Readback<u64>, Instant, Vec<&[u64]>) -> Vec<T>;
+
+impl<T> QueryResults<T> {
+    pub(super) fn new(readback: Readback<u64>, positions: Vec<Range<u32>>, convert: Convert<T>) -> Self {
+        Self { readback, positions, recorded: Instant::now(), convert, results: OnceLock::new() }
+    }
+}
 
 impl<T: Clone> QueryResults<T> {
     /// The results if they have arrived, and `None` if not. It does not block.
@@ -107,9 +117,10 @@ impl<T: Clone> QueryResults<T> {
 
     fn pick(&self, values: &[u64]) -> Vec<Option<T>> {
         let convert = || {
-            let written = self.positions.iter().flatten().map(|&at| values[at as usize]).collect();
+            let written = self.positions.iter().filter(|words| !words.is_empty());
+            let written = written.map(|words| &values[words.start as usize..words.end as usize]).collect();
             let mut results = (self.convert)(&self.readback, self.recorded, written).into_iter();
-            self.positions.iter().map(|position| position.and_then(|_| results.next())).collect()
+            self.positions.iter().map(|words| if words.is_empty() { None } else { results.next() }).collect()
         };
         self.results.get_or_init(convert).clone()
     }
@@ -179,7 +190,7 @@ impl Encoder {
     #[doc(alias = "resolve_query_set")]
     pub fn read_timestamps(&mut self, queries: Range<u32>) -> Result<QueryResults<Duration>> {
         self.read_queries(QueryKind::Timestamp, queries, |Readback { device, queue, .. }, recorded, timestamps| {
-            lock(&device.core.clock).times(device.limits(), *queue, recorded, timestamps.into_iter())
+            lock(&device.core.clock).times(device.limits(), *queue, recorded, timestamps.concat().into_iter())
         })
     }
 
@@ -190,7 +201,7 @@ impl Encoder {
     ///
     /// As for [`read_timestamps`](Self::read_timestamps).
     pub fn read_occlusion(&mut self, queries: Range<u32>) -> Result<QueryResults<u64>> {
-        self.read_queries(QueryKind::Occlusion, queries, |_, _, samples| samples)
+        self.read_queries(QueryKind::Occlusion, queries, |_, _, samples| samples.concat())
     }
 
     fn read_queries<T>(
@@ -223,6 +234,7 @@ impl Encoder {
                 unsafe { self.recorder.list().resolve_queries(set, run_queries, piece.range.buffer, offset) };
             }
         }
-        Ok(QueryResults { readback, positions, recorded: Instant::now(), convert, results: OnceLock::new() })
+        let words = positions.into_iter().map(|position| position.map_or(0..0, |at| at..at + 1));
+        Ok(QueryResults::new(readback, words.collect(), convert))
     }
 }

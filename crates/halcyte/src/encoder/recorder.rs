@@ -268,6 +268,7 @@ impl Commands for Recorder {
         )?;
         self.end_command();
         self.restore_references();
+        self.stop_statistics();
         self.seal(core);
         self.failure.take().map_or(Ok(()), Err)?;
         // A gap comes before the commands that zeroed these.

@@ -282,7 +282,7 @@ impl Encoder {
         Ok(())
     }
 
-    /// Sets every texel of a view's mips and layers to zero. To clear to a colour, begin a pass.
+    /// Sets every texel of a view's mips and layers, or slices, to zero. To clear to a colour, begin a pass.
     ///
     /// # Errors
     ///
@@ -290,7 +290,7 @@ impl Encoder {
     /// multisampled textures need the main queue.
     #[doc(alias = "vkCmdClearColorImage")]
     pub fn clear_texture(&mut self, view: &TextureView) -> Result<()> {
-        self.zero_texture(view, view.mips())
+        if view.slices().is_some() { self.clear_by_drawing(view) } else { self.zero_texture(view, view.mips()) }
     }
 
     /// Takes in a texture whose contents are undefined, and zeroes some mips. The caller fills the others.

@@ -13,7 +13,7 @@ use crate::{Encoder, RenderPassDesc, Result, TextureUsage, TextureView};
 fn check_usage(desc: &RenderPassDesc<'_>) -> Result<()> {
     let colors = desc.colors.iter().flat_map(|color| [Some(color.view), color.resolve]);
     match colors
-        .chain([desc.depth.map(|depth| depth.view)])
+        .chain([desc.depth.map(|depth| depth.view), desc.depth.and_then(|depth| Some(depth.resolve?.0))])
         .flatten()
         .find(|view| !view.usage.contains(TextureUsage::ATTACHMENT))
     {
@@ -31,7 +31,8 @@ impl Encoder {
     ///
     /// [`Error::WrongQueue`](crate::Error::WrongQueue) off the main queue.
     /// [`Error::WrongUsage`](crate::Error::WrongUsage) for a view that cannot be an attachment,
-    /// [`Error::SizeMismatch`](crate::Error::SizeMismatch) if attachments differ in size or samples,
+    /// [`Error::SizeMismatch`](crate::Error::SizeMismatch) if attachments differ in size, samples or layers,
+    /// [`Error::MissingFeatures`](crate::Error::MissingFeatures) for an option that the device lacks,
     /// [`Error::Conflict`](crate::Error::Conflict) if one comes twice, and [`Error::Invalid`](crate::Error::Invalid) or
     /// [`Error::Limit`](crate::Error::Limit) for a description that breaks another rule.
     #[doc(alias = "vkCmdBeginRendering")]
@@ -93,7 +94,7 @@ impl Encoder {
     /// # Errors
     ///
     /// As for [`render_pass`](Self::render_pass). [`Error::Invalid`](crate::Error::Invalid) for no parts or for
-    /// occlusion queries, and [`Error::Limit`](crate::Error::Limit) for more than 1,024 parts.
+    /// queries, and [`Error::Limit`](crate::Error::Limit) for more than 1,024 parts.
     #[doc(alias("secondary_command_buffer", "parallel_render_command_encoder"))]
     pub fn split_render_pass<'a>(
         &'a mut self,
@@ -107,6 +108,7 @@ impl Encoder {
             name,
             "a split pass has at least one part, and no occlusion queries",
         )?;
+        require(!recorder.queries.statistics.is_counting(), name, "no statistics query counts during a split pass")?;
         within(name, "the number of parts", parts as u64, MOST_PARTS)?;
         check_usage(desc)?;
         recorder.check_pass(core, desc)?;

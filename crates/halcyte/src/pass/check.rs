@@ -54,6 +54,9 @@ impl Check<'_> {
 
     #[inline(never)]
     fn check_texture(self, view: &TextureView, storage: bool) -> Result<u64> {
+        if !storage && self.pass.sampled_aspect == Some((view.texture.id, view.aspect())) {
+            return self.check_read_only_aspect(view);
+        }
         let access =
             if storage { view.access(RENDER_WRITE, State::Storage) } else { view.access(RENDER_READ, State::Read) };
         self.rules.check_texture(self.used, view, &access)?;
@@ -65,6 +68,20 @@ impl Check<'_> {
             Some(state) => Err(sampled_and_written(view, state)),
             None => Ok(view.raw.sampled),
         }
+    }
+
+    /// Sampling the part that is attached belongs to the pass's use of it. Any other part is at rest.
+    fn check_read_only_aspect(self, view: &TextureView) -> Result<u64> {
+        for part in view.access(RENDER_READ, State::Read).part.subresources() {
+            if self.pass.accesses.overlap(&part, is_write).is_none() {
+                self.rules.check_texture(
+                    self.used,
+                    view,
+                    &ResourceAccess { part, ..view.access(RENDER_READ, State::Read) },
+                )?;
+            }
+        }
+        Ok(view.raw.sampled)
     }
 
     /// Checks a span that the fixed stages read: indices, or the records of indirect draws.

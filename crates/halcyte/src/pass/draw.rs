@@ -10,7 +10,9 @@ use crate::encoder::draw_run::DrawKind;
 use crate::hal::extension::BindPoint;
 use crate::hal::{self, Access, DrawRange};
 use crate::pipeline::{Pipeline, Typed};
-use crate::{Args, Draw, DrawIndexed, Error, Index, IndexFormat, RenderPipeline, Result, Span, UntypedSpan, error};
+use crate::{
+    Args, Aspect, Draw, DrawIndexed, Error, Index, IndexFormat, RenderPipeline, Result, Span, UntypedSpan, error,
+};
 
 impl RenderPass<'_> {
     /// The checker of fields, and the place for arguments that do not travel inline.
@@ -33,9 +35,24 @@ impl RenderPass<'_> {
             let (subject, pass) = (pipeline.name().to_string(), self.info.targets.to_string());
             return Err(error::IncompatiblePass { subject, pipeline: pipeline.targets.to_string(), pass }.into());
         }
-        if pipeline.writes_depth && self.info.read_only_depth {
-            let (subject, pass) = (pipeline.name().to_string(), "a read-only attachment".into());
-            return Err(error::IncompatiblePass { subject, pipeline: "writing depth or stencil".into(), pass }.into());
+        let mismatch = |made_for: &str, pass: &str| {
+            let subject = pipeline.name().to_string();
+            Err(error::IncompatiblePass { subject, pipeline: made_for.into(), pass: pass.into() }.into())
+        };
+        let is_read_only = |aspect| self.info.depth.is_some_and(|depth| depth.is_read_only(aspect));
+        if pipeline.writes_depth && is_read_only(Aspect::Depth)
+            || pipeline.writes_stencil && is_read_only(Aspect::Stencil)
+        {
+            return mismatch("writing depth or stencil", "a read-only attachment");
+        }
+        if self.info.shading_rate_image.is_some() && !pipeline.shading_rate_image {
+            return mismatch("passes with no `shading_rate_image`", "one");
+        }
+        if self.info.counts_statistics && pipeline.mesh_groups.is_some() {
+            return Err(Error::invalid(pipeline.name(), "no mesh is drawn while a statistics query counts"));
+        }
+        if pipeline.viewport_array {
+            self.use_viewport_array()?;
         }
         self.end_run();
         self.enter()?;

@@ -5,6 +5,7 @@ mod begin;
 mod check;
 mod draw;
 mod raw;
+mod viewports;
 
 use std::fmt;
 
@@ -14,7 +15,6 @@ use crate::device::core::Core;
 use crate::encoder::command_buffer::{CommandBuffer, Phase};
 use crate::encoder::rules::{NO_KEY, Rules};
 use crate::encoder::{PassInfo, Queries};
-use crate::error::require;
 use crate::hal::{self, CommandList};
 use crate::{Error, IndexFormat, Rect, Result, Viewport};
 
@@ -47,6 +47,8 @@ pub struct RenderPass<'a> {
     indices: Option<(hal::BufferRange, IndexFormat)>,
     viewport: Viewport,
     scissor: Rect,
+    /// Whether the list has an array of viewports and of scissors. The two fields above are then stale.
+    has_viewport_array: bool,
     stencil_reference: u8,
     blend_constant: [f32; 4],
 }
@@ -78,6 +80,7 @@ impl<'a> RenderPass<'a> {
             indices: None,
             viewport: Viewport::new(0.0, 0.0, width as f32, height as f32),
             scissor: Rect::new(0, 0, width, height),
+            has_viewport_array: false,
             stencil_reference: 0,
             blend_constant: [0.0; 4],
         }
@@ -112,53 +115,6 @@ impl<'a> RenderPass<'a> {
     /// The width and height of the attachments.
     pub fn size(&self) -> [u32; 2] {
         self.info.size
-    }
-
-    /// Sets the viewport: the rectangle and depth range that clip space maps to. It may reach past the attachments.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Invalid`] for a viewport with no area, one further from the origin than the largest texture's size, or
-    /// depths that do not rise within 0 to 1. Otherwise as for [`set_scissor`](Self::set_scissor).
-    pub fn set_viewport(&mut self, viewport: Viewport) -> Result<()> {
-        if viewport != self.viewport {
-            let Viewport { x, y, width, height, min_depth, max_depth } = viewport;
-            let most = self.core.info.limits.max_texture_size as f32;
-            let fits = |start: f32, size: f32| size > 0.0 && size <= most && start >= -most && start + size <= most;
-            require(
-                fits(x, width) && fits(y, height),
-                NAME,
-                "the viewport must have a size above 0, and lie within the largest texture's size of the origin",
-            )?;
-            require(
-                0.0 <= min_depth && min_depth <= max_depth && max_depth <= 1.0,
-                NAME,
-                "the viewport's depths must rise, from 0 to 1",
-            )?;
-            // SAFETY: the list is in the pass, and the viewport was just checked.
-            unsafe { self.enter()?.set_viewport(&viewport) };
-            self.viewport = viewport;
-        }
-        Ok(())
-    }
-
-    /// Sets the scissor rectangle, outside which nothing is drawn. It is clamped to the attachments.
-    ///
-    /// # Errors
-    ///
-    /// Only in a part of a split pass, whose first call begins a command buffer: [`Error::OutOfMemory`] or
-    /// [`Error::DeviceLost`].
-    #[doc(alias = "set_scissor_rect")]
-    pub fn set_scissor(&mut self, scissor: Rect) -> Result<()> {
-        let [width, height] = self.info.size;
-        let (x, y) = (scissor.x.min(width), scissor.y.min(height));
-        let scissor = Rect::new(x, y, scissor.width.min(width - x), scissor.height.min(height - y));
-        if scissor != self.scissor {
-            // SAFETY: the list is in the pass, and the rectangle in the attachments.
-            unsafe { self.enter()?.set_scissor(scissor) };
-            self.scissor = scissor;
-        }
-        Ok(())
     }
 
     /// Sets the stencil reference: the value that the stencil test compares and writes. It starts as 0.

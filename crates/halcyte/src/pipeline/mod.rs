@@ -43,6 +43,9 @@ pub(crate) struct Pipeline {
     pub workgroup_size: [u32; 3],
     pub targets: Targets,
     pub writes_depth: bool,
+    pub writes_stencil: bool,
+    pub viewport_array: bool,
+    pub shading_rate_image: bool,
     /// For a strip, the format that its indices must have.
     pub strip_indices: Option<Option<IndexFormat>>,
     /// For a mesh pipeline, the limits of its first stage.
@@ -68,6 +71,9 @@ impl Pipeline {
             workgroup_size: [1; 3],
             targets: Targets::default(),
             writes_depth: false,
+            writes_stencil: false,
+            viewport_array: false,
+            shading_rate_image: false,
             strip_indices: None,
             mesh_groups: None,
             source: None,

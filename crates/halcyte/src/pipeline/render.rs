@@ -162,14 +162,17 @@ impl Device {
         fragment.iter().try_for_each(|fragment| vertex.check_feeds(fragment))?;
         let arguments = Arguments::new(&self.core, name, &stages, host, &desc.vertex_buffers)?;
         let uses_refs = stages.iter().any(|stage| stage.uses_refs);
-        self.check_state(name, &desc.state, fragment)?;
+        let state = self.complete_state(name, &desc.state, (vertex, fragment))?;
+        let in_shader = self.info().shader_format == hal::ShaderFormat::Msl && fragment.is_some();
+        let sample_mask = (in_shader && state.sample_mask.trailing_ones() < state.samples).then_some(state.sample_mask);
         let source = Source {
             stages: shaders,
             packing: arguments.packing().cloned(),
             constants: desc.constants.iter().map(|(name, value)| ((*name).into(), *value)).collect(),
             debug_id: self.core.pipeline_id(desc.label),
             features: self.features(),
-            state: desc.state.clone(),
+            state: if sample_mask.is_some() { state.sample_mask(u32::MAX) } else { state },
+            sample_mask,
             batched: OnceLock::new(),
         };
         let mut code = source.code(self.info().shader_format, false)?;

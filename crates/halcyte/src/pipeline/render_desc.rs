@@ -4,7 +4,7 @@ use halcyte_shader::Value;
 use halcyte_shader::reflect::{Field, Type};
 
 use crate::error::Name;
-use crate::{ColorTarget, DepthStencil, Face, Primitive, RenderState, Shader, Topology};
+use crate::{ColorTarget, DepthStencil, Face, Primitive, RenderState, Shader, ShadingRate, Topology};
 
 /// How to create a [`RenderPipeline`](crate::RenderPipeline). Its vertex layout follows from the
 /// [`Vertices`](crate::Vertices) in its arguments.
@@ -134,6 +134,54 @@ impl<'a> RenderPipelineDesc<'a> {
     #[must_use]
     pub fn alpha_to_coverage(self, alpha_to_coverage: bool) -> Self {
         Self { state: self.state.alpha_to_coverage(alpha_to_coverage), ..self }
+    }
+
+    /// Sets the sample mask: only samples whose bits are set can be covered.
+    #[must_use]
+    pub fn sample_mask(self, mask: u32) -> Self {
+        Self { state: self.state.sample_mask(mask), ..self }
+    }
+
+    /// Sets the number of layers, which must be that of the attachments. The vertex or mesh shader sends each primitive
+    /// to one by `SV_RenderTargetArrayIndex`, and any index that is not below this means the first.
+    ///
+    /// It needs [`Features::LAYERED_RENDERING`](crate::Features::LAYERED_RENDERING).
+    #[doc(alias("layered_rendering", "gl_Layer"))]
+    #[must_use]
+    pub fn layers(self, layers: u32) -> Self {
+        Self { state: self.state.layers(layers), ..self }
+    }
+
+    /// Makes it a pipeline for [multiview](crate::RenderPassDesc::multiview) passes whose attachments have this many
+    /// layers. With 0 it is for other passes.
+    #[doc(alias("multiview", "view_mask"))]
+    #[must_use]
+    pub fn views(self, views: u32) -> Self {
+        Self { state: self.state.view_mask(!u32::MAX.unbounded_shl(views)), ..self }
+    }
+
+    /// Turns on conservative rasterisation: a triangle covers every pixel that it touches. It needs
+    /// [`Features::CONSERVATIVE_RASTERIZATION`](crate::Features::CONSERVATIVE_RASTERIZATION).
+    #[must_use]
+    pub fn conservative(self, conservative: bool) -> Self {
+        let primitive = self.state.primitive.conservative(conservative);
+        self.primitive(primitive)
+    }
+
+    /// Sets the shading rate of its draws. It needs [`Features::SHADING_RATE`](crate::Features::SHADING_RATE).
+    ///
+    /// Along each axis, the coarsest of this, of any `SV_ShadingRate` and of any shading rate image holds.
+    #[doc(alias("variable_rate_shading", "VRS"))]
+    #[must_use]
+    pub fn shading_rate(self, rate: ShadingRate) -> Self {
+        Self { state: self.state.shading_rate(rate), ..self }
+    }
+
+    /// Makes it obey the [shading rate image](crate::RenderPassDesc::shading_rate_image) of any pass that has one. It
+    /// needs [`Features::SHADING_RATE_IMAGE`](crate::Features::SHADING_RATE_IMAGE).
+    #[must_use]
+    pub fn shading_rate_image(self, obeys: bool) -> Self {
+        Self { state: self.state.shading_rate_image(obeys), ..self }
     }
 
     /// Sets a specialization constant, or WGSL's `override`.

@@ -16,6 +16,8 @@ pub(super) struct Source {
     pub features: Features,
     pub packing: Option<Arc<Packing>>,
     pub state: RenderState,
+    /// A sample mask that the fragment shader applies, and the state then lacks.
+    pub sample_mask: Option<u32>,
     /// The form for batches, once one has needed it.
     pub batched: OnceLock<hal::PipelineId>,
 }
@@ -33,8 +35,10 @@ impl Source {
                 .map(|(name, value)| (name.as_str(), *value))
                 .filter(|(name, _)| wanted(name))
                 .collect();
-            let request = CodeRequest::new(format, entry).constants(&constants).batched(batched);
+            let request =
+                CodeRequest::new(format, entry).constants(&constants).batched(batched).layers(self.state.layers);
             let request = self.packing.as_ref().map_or(request, |packing| request.packed(&packing.packer));
+            let request = self.sample_mask.map_or(request, |mask| request.sample_mask(mask));
             let (first, is_fed) = (&self.stages[0], shader.entry(entry)?.stage == Stage::Fragment);
             let request = if is_fed { request.fed_by(first.0.entry(&first.1)?) } else { request };
             let code = shader.code(&request.pipeline_id(self.debug_id))?;

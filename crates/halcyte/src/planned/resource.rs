@@ -189,6 +189,11 @@ impl Texture {
         self.texture.reference.is_some()
     }
 
+    /// Whether it was created as a [shading rate image](TextureDesc::shading_rate).
+    pub fn is_shading_rate_image(&self) -> bool {
+        self.texture.desc.shading_rate
+    }
+
     /// Whether it is a frame of a surface, which must not be held once it has been presented.
     pub fn is_frame(&self) -> bool {
         matches!(self.texture.resource.ownership, Ownership::Swapchain(_))

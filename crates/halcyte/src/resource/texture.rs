@@ -136,6 +136,16 @@ impl Texture {
         self.view(&ViewDesc::default().layers(layer..layer.saturating_add(1)))
     }
 
+    /// A view of one depth slice of a 3D texture's first mip, for a pass to draw to.
+    ///
+    /// # Errors
+    ///
+    /// As for [`view`](Self::view).
+    #[doc(alias = "depth_slice")]
+    pub fn slice(&self, slice: u32) -> Result<TextureView> {
+        self.view(&ViewDesc::default().slices(slice..slice.saturating_add(1)))
+    }
+
     /// The first mip of every layer, for a copy. Its methods choose other texels.
     pub fn region(&self) -> TextureRegion<'_> {
         self.into()

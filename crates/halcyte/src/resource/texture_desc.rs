@@ -3,7 +3,7 @@
 use super::REFS_NEED_MAIN;
 use crate::device::lifetimes::Class;
 use crate::error::{Name, list, require, within};
-use crate::{Aspect, Device, Error, Format, Queue, Result, TextureDimension, TextureUsage, hal};
+use crate::{Aspect, Device, Error, Features, Format, Queue, Result, TextureDimension, TextureUsage, hal};
 
 /// How to create a texture. Unless it is transient it can be sampled, and unless it is multisampled, copied.
 ///
@@ -30,6 +30,7 @@ pub struct TextureDesc<'a> {
     pub(crate) shared: bool,
     pub(crate) refs: bool,
     pub(crate) transient: bool,
+    pub(crate) shading_rate: bool,
 }
 
 impl<'a> TextureDesc<'a> {
@@ -50,6 +51,7 @@ impl<'a> TextureDesc<'a> {
             shared: false,
             refs: false,
             transient: false,
+            shading_rate: false,
         }
     }
 
@@ -112,6 +114,14 @@ impl<'a> TextureDesc<'a> {
         Self { usage: self.usage | TextureUsage::STORAGE, ..self }
     }
 
+    /// Lets it be a pass's [shading rate image](crate::RenderPassDesc::shading_rate_image), whose texels are
+    /// [rates](crate::ShadingRate). It is a 2D `R8Uint` texture of the main queue, with one mip and one layer, and is no
+    /// attachment. It needs [`Features::SHADING_RATE_IMAGE`].
+    #[must_use]
+    pub fn shading_rate(self) -> Self {
+        Self { shading_rate: true, ..self }
+    }
+
     /// Lets any queue use it. Submits that name it then run in the order in which they are made, unless all only sample.
     #[must_use]
     pub fn shared(self) -> Self {
@@ -156,7 +166,10 @@ impl<'a> TextureDesc<'a> {
 
     /// Equal for textures that are interchangeable, if they have no other formats to be viewed as.
     pub(crate) fn class(&self) -> Class {
-        let flags = u32::from(self.cube) | u32::from(self.transient) << 1 | (self.dimension as u32) << 2;
+        let flags = u32::from(self.cube)
+            | u32::from(self.transient) << 1
+            | (self.dimension as u32) << 2
+            | u32::from(self.shading_rate) << 7;
         let [width, height, depth] = self.size;
         [self.format as u32, width, height, depth, self.layers, self.mips, self.samples, self.usage.bits(), flags]
     }
@@ -165,12 +178,8 @@ impl<'a> TextureDesc<'a> {
     pub(crate) fn check(&self, device: &Device) -> Result<hal::TextureDesc<'a>> {
         self.check_shape(device)?;
         let (name, format) = (self.name(), self.format);
-        let plain = self.usage == TextureUsage::ATTACHMENT && self.mips == 1 && self.layers == 1;
-        require(
-            !self.transient || plain,
-            name,
-            "a transient texture is only an attachment, with one mip and one layer",
-        )?;
+        let plain = self.usage == TextureUsage::ATTACHMENT && self.mips == 1 && self.dimension == TextureDimension::D2;
+        require(!self.transient || plain, name, "a transient texture is only an attachment, and is 2D with one mip")?;
         let color = format.has(Aspect::Color);
         let attachment = self.usage.contains(TextureUsage::ATTACHMENT);
         let drawn_to = "an attachment or a depth texture belongs to the main queue, or is shared";
@@ -179,6 +188,14 @@ impl<'a> TextureDesc<'a> {
             require(self.queue == Queue::Main && !self.shared, name, REFS_NEED_MAIN)?;
             let problem = "a transient or a multisampled texture gives no references: resolve it to one that does";
             require(self.can_give_refs(), name, problem)?;
+        }
+        if self.shading_rate {
+            device.core.require(name, Features::SHADING_RATE_IMAGE)?;
+            let holds_rates =
+                (self.dimension, format, self.mips, self.layers) == (TextureDimension::D2, Format::R8Uint, 1, 1);
+            let rule = "a shading rate image is 2D and R8Uint, with one mip and one layer, and is no attachment";
+            require(holds_rates && !attachment, name, rule)?;
+            require(self.queue == Queue::Main && !self.shared, name, "a shading rate image belongs to the main queue")?;
         }
         let offered = self.check_support(device)?;
 
@@ -197,6 +214,7 @@ impl<'a> TextureDesc<'a> {
             .mips(self.mips)
             .samples(self.samples)
             .cube(self.cube)
+            .shading_rate(self.shading_rate)
             .usage(usage)
             .view_formats(self.view_formats)
             .shared(self.shared)
@@ -215,12 +233,13 @@ impl<'a> TextureDesc<'a> {
         within(name, "the number of layers", self.layers, limits.max_texture_layers)?;
         within(name, "the number of mips", self.mips, self.most_mips())?;
         if self.dimension != TextureDimension::D2 {
-            let plain =
-                format.has(Aspect::Color) && !format.is_compressed() && !self.usage.contains(TextureUsage::ATTACHMENT);
+            let plain = format.has(Aspect::Color) && !format.is_compressed() && self.layers == 1 && self.samples == 1;
+            require(plain, name, "only a 2D texture can be layered, multisampled, compressed or depth")?;
+            let is_drawn_to = self.usage.contains(TextureUsage::ATTACHMENT);
             require(
-                plain && self.layers == 1,
+                self.dimension == TextureDimension::D3 || !is_drawn_to,
                 name,
-                "only a 2D texture can be layered, compressed, depth or an attachment",
+                "a 1D texture cannot be an attachment",
             )?;
         }
         require(!self.cube || self.layers.is_multiple_of(6), name, "a cube's layers come in sixes")?;
@@ -231,8 +250,14 @@ impl<'a> TextureDesc<'a> {
             );
             return Err(Error::invalid(name, problem));
         }
-        let single = self.mips == 1 && self.layers == 1 && !self.usage.contains(TextureUsage::STORAGE);
-        require(self.samples == 1 || single, name, "a multisampled texture has one mip and one layer, and no storage")
+        let single = self.mips == 1 && !self.cube && !self.usage.contains(TextureUsage::STORAGE);
+        require(
+            self.samples == 1 || single,
+            name,
+            "a multisampled texture has one mip and no storage, and is no cube",
+        )?;
+        let is_array = self.samples > 1 && self.layers > 1;
+        device.core.require(name, if is_array { Features::MULTISAMPLED_LAYERS } else { Features::empty() })
     }
 
     /// Gives the usages that the format offers.

@@ -10,7 +10,8 @@ use crate::error::{Name, list, require};
 use crate::hal::{self, Access, State, Subresources, abi};
 use crate::track::{Part, ResourceAccess};
 use crate::{
-    Aspect, Error, Format, Queue, Result, SampleType, TextureDesc, TextureDimension, TextureUsage, ViewDimension, lock,
+    Aspect, Error, Features, Format, Queue, Result, SampleType, TextureDesc, TextureDimension, TextureUsage,
+    ViewDimension, lock,
 };
 
 /// Which part of a texture to view, and how. The default is all of it, in its own shape and format.
@@ -22,6 +23,7 @@ pub struct ViewDesc {
     format: Option<Format>,
     dimension: Option<ViewDimension>,
     aspect: Option<Aspect>,
+    slices: Option<Range<u32>>,
 }
 
 impl ViewDesc {
@@ -37,13 +39,16 @@ impl ViewDesc {
         dimension: ViewDimension,
         /// The aspect that shaders see. By default it is depth, where there is both depth and stencil.
         aspect: Aspect,
+        /// Depth slices of one mip of a 3D texture, by default its first. The view is then only an attachment, whose
+        /// layers are those slices.
+        slices: Range<u32>,
     }
 
     pub(super) fn natural_dimension(texture: &TextureDesc<'_>, layers: u32) -> ViewDimension {
         match texture.dimension {
             TextureDimension::D1 => ViewDimension::D1,
             TextureDimension::D3 => ViewDimension::D3,
-            _ if texture.samples > 1 => ViewDimension::D2Multisampled,
+            _ if texture.samples > 1 && layers == 1 => ViewDimension::D2Multisampled,
             _ if layers == 1 => ViewDimension::D2,
             _ if !texture.cube || layers != texture.layers => ViewDimension::D2Array,
             _ if layers == 6 => ViewDimension::Cube,
@@ -60,7 +65,8 @@ impl ViewDesc {
             range if range.is_empty() => Err(Error::invalid(name, format!("a view of {what} {range:?} is empty"))),
             range => Ok(range),
         };
-        let range = Subresources::new(part("mips", &self.mips, desc.mips)?, part("layers", &self.layers, desc.layers)?);
+        let mips = self.mips.clone().or(self.slices.as_ref().map(|_| 0..1));
+        let range = Subresources::new(part("mips", &mips, desc.mips)?, part("layers", &self.layers, desc.layers)?);
         let format = self.format.unwrap_or(desc.format);
         if format != desc.format && !texture.view_formats.contains(&format) {
             return Err(Error::invalid(
@@ -76,10 +82,28 @@ impl ViewDesc {
                 list(format.aspects()),
             ));
         }
+        if self.slices.is_some() {
+            let is_drawn_to = desc.dimension == TextureDimension::D3 && desc.usage.contains(TextureUsage::ATTACHMENT);
+            require(is_drawn_to, name, "only a 3D texture that was created with `.attachment()` has views of slices")?;
+            require(
+                range.mip_count == 1 && self.dimension.is_none(),
+                name,
+                "a view of slices has one mip, and no dimension",
+            )?;
+            let slices = part("slices", &self.slices, hal::mip_size(desc.size, range.base_mip)[2])?;
+            if slices.len() > 1 && !texture.draws_to_layers() {
+                texture.resource.core.require(name, Features::LAYERED_RENDERING)?;
+            }
+            let dimension = if slices.len() > 1 { ViewDimension::D2Array } else { ViewDimension::D2 };
+            return Ok(ViewKey { range, format, dimension, aspect, slices: Some((slices.start, slices.end)) });
+        }
         let natural = Self::natural_dimension(desc, range.layer_count);
         let flat = desc.dimension == TextureDimension::D2 && desc.samples == 1;
         let (fits, rule) = match self.dimension.unwrap_or(natural) {
-            ViewDimension::D2Array => (flat, "only a 2D texture with one sample can be viewed as an array"),
+            ViewDimension::D2Array => (
+                flat || natural == ViewDimension::D2Array,
+                "only a 2D texture with one sample can be viewed as an array",
+            ),
             ViewDimension::Cube => (desc.cube && range.layer_count == 6, "a cube view is six layers of a cube texture"),
             ViewDimension::CubeArray => (
                 desc.cube && range.layer_count.is_multiple_of(6),
@@ -88,11 +112,17 @@ impl ViewDesc {
             dimension => (dimension == natural, "the view's dimension does not suit the texture and its layers"),
         };
         require(fits, name, rule)?;
-        Ok(ViewKey { range, format, dimension: self.dimension.unwrap_or(natural), aspect })
+        Ok(ViewKey { range, format, dimension: self.dimension.unwrap_or(natural), aspect, slices: None })
     }
 }
 
 impl TextureInner {
+    /// Whether a view of several of its layers or slices can be an attachment.
+    fn draws_to_layers(&self) -> bool {
+        self.desc.usage.contains(TextureUsage::ATTACHMENT)
+            && self.resource.core.info.features.intersects(Features::LAYERED_RENDERING | Features::MULTIVIEW)
+    }
+
     fn whole_view(&self) -> (ViewKey, NativeView) {
         *self.native.whole.get().expect("a texture is shared only once it has its first view")
     }
@@ -123,14 +153,23 @@ impl TextureInner {
         Ok(kept)
     }
 
-    fn create_view(&self, ViewKey { range, format, dimension, aspect }: ViewKey) -> Result<NativeView> {
+    fn create_view(&self, ViewKey { range, format, dimension, aspect, slices }: ViewKey) -> Result<NativeView> {
         let core = &self.resource.core;
         let mut usage = self.native_usage & core.hal().format_support(format).usage;
         if range.mip_count > 1 || matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray) {
             usage -= TextureUsage::STORAGE;
         }
-        if range.mip_count > 1 || !matches!(dimension, ViewDimension::D2 | ViewDimension::D2Multisampled) {
+        let is_drawn_to = match dimension {
+            ViewDimension::D2 | ViewDimension::D2Multisampled => true,
+            ViewDimension::D1 | ViewDimension::D3 => false,
+            _ => self.draws_to_layers(),
+        };
+        if range.mip_count > 1 || !is_drawn_to {
             usage -= TextureUsage::ATTACHMENT;
+        }
+        // No field of `Args` takes slices, or an array with several samples.
+        if slices.is_some() || (self.desc.samples > 1 && range.layer_count > 1) {
+            usage &= TextureUsage::ATTACHMENT;
         }
         if usage.is_empty() {
             return Err(Error::invalid(
@@ -139,6 +178,7 @@ impl TextureInner {
             ));
         }
         let desc = hal::ViewDesc::new(self.id, format).dimension(dimension).aspect(aspect).range(range).usage(usage);
+        let desc = slices.map_or(desc, |(start, end)| desc.slice(start).slices(end - start));
         // SAFETY: `resolve` and the lines above have upheld the rules.
         Ok((core.allocate(self.resource.name(), 0, || unsafe { core.hal().create_view(&desc) })?, usage))
     }
@@ -239,6 +279,23 @@ impl TextureView {
         self.what.range.layers()
     }
 
+    /// Which of a 3D texture's depth slices it has, if it is a view of [slices](ViewDesc::slices).
+    #[inline]
+    pub fn slices(&self) -> Option<Range<u32>> {
+        self.what.slices.map(|(start, end)| start..end)
+    }
+
+    /// The aspect that shaders see.
+    pub fn aspect(&self) -> Aspect {
+        self.what.aspect
+    }
+
+    /// How many layers a pass that draws to it has.
+    #[inline]
+    pub(crate) fn attachment_layers(&self) -> u32 {
+        self.what.slices.map_or(self.what.range.layer_count, |(start, end)| end - start)
+    }
+
     /// The number of samples in a texel.
     #[inline]
     pub fn samples(&self) -> u32 {
@@ -285,6 +342,10 @@ impl TextureView {
             "it is multisampled: draw to it, or write a texture with one sample"
         } else if desc.transient {
             "it is transient, and so only an attachment: create it without `.transient()`"
+        } else if self.slices().is_some() && usage != TextureUsage::ATTACHMENT {
+            "the view is of slices, and so only an attachment: use a view of the whole mip"
+        } else if !storage && desc.dimension == TextureDimension::D3 {
+            "it is not 2D: create it with `.attachment()`, and draw to a `.slice(z)` of it"
         } else if !storage && desc.dimension != TextureDimension::D2 {
             "it is not 2D: write it from a shader, or copy to it"
         } else if format.is_compressed() {
@@ -342,7 +403,7 @@ impl TextureView {
     pub(crate) fn is_cleared_by_drawing(&self, queue: Queue) -> bool {
         let TextureInner { desc, copyable, .. } = &*self.texture;
         let drawn = desc.usage.contains(TextureUsage::ATTACHMENT) || !desc.format.has(Aspect::Color);
-        drawn && (queue == Queue::Main || !copyable)
+        drawn && desc.dimension == TextureDimension::D2 && (queue == Queue::Main || !copyable)
     }
 
     /// Creates the views that a clear on a queue needs, which cannot be done while its pending writes are locked.

@@ -21,6 +21,7 @@ mod mesh;
 mod misuse;
 mod modules;
 mod order;
+mod passes;
 mod present;
 mod profile;
 mod queries;

@@ -229,7 +229,7 @@ fn outputs_must_suit_alpha_to_coverage_and_a_second_source() {
     let covered = desc("red").color(Format::R8Unorm).samples(4).alpha_to_coverage(true);
     refused!(device.create_render_pipeline::<()>(&covered), Invalid, "four channels");
     let layered = desc("red").state(halcyte::RenderState::default().color(Format::R8Unorm).view_mask(3));
-    refused!(device.create_render_pipeline::<()>(&layered), Invalid, "view_mask");
+    refused!(self::device().create_render_pipeline::<()>(&layered), MissingFeatures, "MULTIVIEW");
     let dual = ColorTarget::new(RGBA).blend(Blend::both(BlendEquation::add(BlendFactor::One, BlendFactor::Src1)));
     refused!(device.create_render_pipeline::<()>(&desc("two").color(dual)), Invalid, "vk::index(1)");
 }

@@ -23,8 +23,10 @@ mod compute;
 mod depth;
 mod device;
 mod draws;
+mod fragments;
 mod frontend;
 mod hazards;
+mod layered;
 mod mesh;
 mod passes;
 mod present;
@@ -39,8 +41,8 @@ mod threads;
 mod timeline;
 
 areas![
-    device, timeline, buffers, textures, compute, sampling, references, storage, passes, draws, raster, depth, hazards,
-    queries, threads, aliasing, present, frontend, bindings, mesh, rays,
+    device, timeline, buffers, textures, compute, sampling, references, storage, passes, draws, raster, depth, layered,
+    fragments, hazards, queries, threads, aliasing, present, frontend, bindings, mesh, rays,
 ];
 
 /// What every file of cases uses.

@@ -262,8 +262,14 @@ unsafe fn a_copy_keeps_each_sample_of_colour_depth_and_stencil(cx: &Context<'_>)
     target.expect_within(cx, 1, |x, _| if x == 0 { [128, 128, 0, 128] } else { CLEAR })
 }
 
+fn needs_selective_views(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::MULTIVIEW)?;
+    if cx.limits().selective_views { Ok(()) } else { Err(Stop::Lacks("view masks that leave out layers".into())) }
+}
+
 unsafe fn a_view_mask_draws_and_resolves_its_layers_alone(cx: &Context<'_>) -> Verdict {
-    cx.needs(Features::MULTIVIEW | Features::MULTISAMPLED_LAYERS)?;
+    needs_selective_views(cx)?;
+    cx.needs(Features::MULTISAMPLED_LAYERS)?;
     let desc = Target::desc(Format::Rgba8Unorm).layers(4);
     let (plain, multisampled) = (cx.texture(&desc)?, cx.texture(&desc.samples(4))?);
     let view = |texture: Texture| {
@@ -296,7 +302,7 @@ unsafe fn a_view_mask_draws_and_resolves_its_layers_alone(cx: &Context<'_>) -> V
 }
 
 unsafe fn a_view_mask_clears_and_discards_its_layers_alone(cx: &Context<'_>) -> Verdict {
-    cx.needs(Features::MULTIVIEW)?;
+    needs_selective_views(cx)?;
     let texture = cx.texture(&Target::desc(Format::Rgba8Unorm).layers(3))?;
     let view = texture.view().dimension(ViewDimension::D2Array).usage(TextureUsage::ATTACHMENT);
     let view = cx.view(&view.range(Subresources::new(0..1, 0..3)))?.id;

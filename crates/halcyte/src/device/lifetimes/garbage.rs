@@ -61,6 +61,8 @@ pub struct ViewKey {
     pub format: Format,
     pub dimension: ViewDimension,
     pub aspect: Aspect,
+    /// The first of a 3D texture's slices that it draws to, and the one after the last.
+    pub slices: Option<(u32, u32)>,
 }
 
 /// A native view, and what it was created for.
