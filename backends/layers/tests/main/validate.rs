@@ -36,7 +36,7 @@ impl Scene {
         let (messages, below) = (Validation::new(), Stats::new());
         let features =
             Features::TIMESTAMPS | Features::PIPELINE_STATISTICS | Features::RAY_QUERIES | Features::MESH_SHADERS;
-        let features = features | Features::MULTI_DRAW;
+        let features = features | Features::RAY_TRACING_PIPELINES | Features::MULTI_DRAW;
         let null = Null::new().queues().aliasing().presentation().features(features);
         let device = Validate::new(messages.clone()).wrap(below.wrap(Box::new(null)));
         let (code, state) = (ShaderCode::new(&[], "main"), RenderState::default().color(RGBA));
@@ -92,6 +92,20 @@ impl Scene {
         self.run(|list| {
             self.begin_pass(list, |pass| pass);
             commands(list);
+        })
+    }
+
+    /// A pipeline of a generation shader and these groups.
+    fn ray_pipeline(&self, groups: &[ShaderGroup], depth: u32) -> Result<PipelineId> {
+        let stages = [(Stage::RayGeneration, ShaderCode::new(&[], "main"))];
+        let desc = RayPipelineDesc::new(&stages, groups).max_depth(depth);
+        unsafe { self.device.extension::<dyn RayPipelines>().unwrap().create_ray_pipelines(&[desc]) }.remove(0)
+    }
+
+    fn trace(&self, table: ShaderTable, size: [u32; 3]) -> Result<u64> {
+        let pipeline = self.ray_pipeline(&[ShaderGroup::General(0)], 1)?;
+        self.run(|list| unsafe {
+            list.extension::<dyn TraceCommands>().unwrap().trace_rays(pipeline, &[], &table, size)
         })
     }
 
@@ -354,6 +368,16 @@ refused! {
         list.write_timestamp(s.times, 0);
         list.resolve_queries(s.times, 0..2, s.readback.id, 0);
     });
+    a_group_of_the_wrong_stage_is_refused, "group 0 names no shader of [AnyHit]",
+        |s| s.ray_pipeline(&[ShaderGroup::Hit { intersection: None, any_hit: Some(0), closest_hit: None }], 1);
+    too_deep_a_pipeline_is_refused, "its depth, 2,", |s| s.ray_pipeline(&[ShaderGroup::General(0)], 2);
+    handles_past_the_groups_are_refused, "2 handles", |s| {
+        let pipeline = s.ray_pipeline(&[ShaderGroup::General(0)], 1).unwrap();
+        s.device.extension::<dyn RayPipelines>().unwrap().shader_group_handles(pipeline, 2)
+    };
+    a_misaligned_table_is_refused, "an offset in the table", |s| s.trace(ShaderTable::new(s.upload.id, 32), [1; 3]);
+    a_table_past_its_buffer_is_refused, "pass the end", |s| s.trace(ShaderTable::new(s.a.id, 0).hits((64, 7)), [1; 3]);
+    too_many_rays_are_refused, "invocations are more than", |s| s.trace(ShaderTable::new(s.a.id, 0), [1 << 11; 3]);
     reading_an_unbuilt_structure_is_refused, "has not been built", |s| s.run(|list| {
         list.extension::<dyn RayCommands>().unwrap().write_compacted_sizes(&[s.structure(s.b)], s.readback.id, 0);
     });

@@ -13,6 +13,7 @@ mod layout;
 mod module;
 mod msl;
 mod project;
+mod rays;
 mod refusals;
 mod safety;
 mod split;

@@ -17,6 +17,25 @@ fn the_bare_backend_passes_with_no_validation_message() {
     assert_conforms(&native, &native.suite(|device| device).run_with(|case| println!("{case}")));
 }
 
+/// Vulkan's rules on barriers and capabilities differ where a device has only one of the two.
+#[test]
+fn acceleration_structures_pass_with_either_way_to_trace_alone_given_ray_queries_and_given_ray_tracing_pipelines() {
+    let native = Native::new(true);
+    for (name, feature) in extension::STRUCTURE_FEATURES.iter_names() {
+        halcyte_testing::given(&name.to_lowercase(), native.adapter.info().features.contains(feature));
+    }
+    let needs_queries = ["rays::a_bound_top_level", "rays::a_hit_gives_the_vertices"];
+    for (without, lacking) in
+        [(Features::RAY_QUERIES, &needs_queries[..]), (Features::RAY_TRACING_PIPELINES, &["traced_rays::"])]
+    {
+        // SAFETY: there is no pipeline cache.
+        let open = || unsafe { native.adapter.hal().open(&DeviceDesc::default().without(without)) };
+        let report = halcyte_conformance::Suite::new(open).validation(native.validation.clone()).filter("rays::").run();
+        report.assert_passed_except(lacking);
+        assert!(report.lacking().count() >= lacking.len());
+    }
+}
+
 #[test]
 fn under_validate_the_suite_breaks_no_contract() {
     let native = Native::new(false);
@@ -78,6 +97,7 @@ fn under_stats_the_suite_calls_every_method_and_leaks_nothing() {
             Call::CreateSurface | Call::Capabilities | Call::Configure | Call::Acquire | Call::Present => "present::",
             _ if (Call::MeshLimits..=Call::DrawMeshIndirect).contains(&call) => "mesh::",
             _ if (Call::RayLimits..=Call::CompactStructure).contains(&call) => "rays::",
+            _ if (Call::RayPipelineLimits..=Call::TraceRaysIndirect).contains(&call) => "traced_rays::",
             _ => return false,
         };
         report.lacking().any(|case| case.name.starts_with(area))

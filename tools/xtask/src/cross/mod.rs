@@ -46,6 +46,7 @@ const LACKING: &[&str] = &[
     "pipeline_statistics",
     "raw_pointers",
     "ray_queries",
+    "ray_tracing_pipelines",
     "shader_8bit",
     "subgroup_size_control",
     "timestamps_in_passes",
