@@ -41,7 +41,7 @@ impl Item {
     /// Its name for people, which has a pipeline's label.
     pub fn described(&self) -> String {
         let saved = if let Self::Pipeline(file) = self { SavedPipeline::read(file).ok() } else { None };
-        saved.map_or_else(|| self.to_string(), |saved| format!("{self} ({})", saved.label()))
+        saved.map_or_else(|| self.to_string(), |saved| format!("{self} ({})", saved.label().escape_debug()))
     }
 
     /// What several of its kind are called.

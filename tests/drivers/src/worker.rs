@@ -95,8 +95,8 @@ pub fn build(device: &(dyn hal::Device + 'static), contract: &Validation, file: 
     let built = unsafe { pipeline.build(device) };
     match (built, contract.take().pop()) {
         (Ok(()), None) => Outcome::Done,
-        // The rule follows the call and the label.
-        (Err(_), Some(rule)) => Outcome::Lacks(rule.rsplit("\": ").next().unwrap_or_default().into()),
+        // The rule follows the names of the call and of the pipeline.
+        (Err(_), Some(rule)) => Outcome::Lacks(rule.rsplit(": ").next().unwrap_or_default().into()),
         (Err(hal::Error::MissingFeatures(features)), None) => lacks(features),
         (Err(hal::Error::Unsupported(what)), None) => Outcome::Lacks(what),
         (Err(error), None) => Outcome::Failed(format!("{:?} was refused: {error}", pipeline.label())),

@@ -27,7 +27,7 @@ pub(super) struct Bound {
     vertex_buffers: HashMap<u32, (BufferRange, u32)>,
 }
 
-pub(super) fn group_layout(entries: &[BindGroupLayoutEntry]) -> Check {
+pub(super) fn group_layout(info: &AdapterInfo, entries: &[BindGroupLayoutEntry]) -> Check {
     ensure!(
         !entries.is_empty() && entries.is_sorted_by(|a, b| a.binding < b.binding),
         "it needs entries, in rising order"
@@ -35,6 +35,9 @@ pub(super) fn group_layout(entries: &[BindGroupLayoutEntry]) -> Check {
     for &BindGroupLayoutEntry { binding, ty, count, dynamic, .. } in entries {
         ensure!(count > 0, "binding {binding} is an empty array");
         ensure!(!dynamic || (ty.is_buffer() && count == 1), "binding {binding} is dynamic, and is not one buffer");
+        if ty == BindingType::AccelerationStructure {
+            super::descs::has(info, Features::RAY_QUERIES)?;
+        }
     }
     Ok(())
 }

@@ -332,7 +332,7 @@ unsafe impl Layer for ValidateLayer {
     }
 
     unsafe fn create_bind_group_layout(&self, entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId> {
-        self.0.report(Call::CreateBindGroupLayout, bindings::group_layout(entries))?;
+        self.0.report(Call::CreateBindGroupLayout, bindings::group_layout(self.info(), entries))?;
         let layout = self.0.watch(self.groups().create_bind_group_layout(entries))?;
         let kind = Kind::BindGroupLayout(entries.into());
         self.0.registry().insert(Id::BindGroupLayout(layout), "a bind group layout".into(), kind, None);

@@ -7,6 +7,7 @@ use halcyte_hal::Features;
 
 use super::{CAPABILITY, has_one_entry, instructions};
 
+const TYPE_INT: u32 = 21;
 const TYPE_IMAGE: u32 = 25;
 const TYPE_ARRAY: u32 = 28;
 const TYPE_RUNTIME_ARRAY: u32 = 29;
@@ -19,8 +20,10 @@ const COPY_MEMORY: u32 = 63;
 const DECORATE: u32 = 71;
 const MEMBER_DECORATE: u32 = 72;
 const ATOMIC_STORE: u32 = 228;
+const ATOMIC_F_ADD: u32 = 6035;
 
 const UNIFORM_CONSTANT: u32 = 0;
+const WORKGROUP: u32 = 4;
 const STORAGE_BUFFER: u32 = 12;
 const PHYSICAL_STORAGE_BUFFER: u32 = 5349;
 const BUILT_IN: u32 = 11;
@@ -52,9 +55,11 @@ pub fn stage_features(words: &[u32], stage: vk::ShaderStageFlags) -> Features {
         vk::ShaderStageFlags::FRAGMENT => Some(Features::FRAGMENT_STORES),
         _ => None,
     };
+    let writes = writes(words);
+    let by_address = writes.iter().any(|write| write.class == PHYSICAL_STORAGE_BUFFER);
     // With several entry points, a store may be another stage's.
-    let writes = || has_one_entry(words) && (has_writable_binding(words) || writes_by_address(words));
-    needed.chain(stores.filter(|_| writes())).collect()
+    let stores = stores.filter(|_| has_one_entry(words) && (by_address || has_writable_binding(words)));
+    needed.chain(stores).chain(writes.iter().map(Write::features)).collect()
 }
 
 /// Whether a storage buffer or image lacks `NonWritable`, which Vulkan takes for a write.
@@ -84,19 +89,69 @@ fn has_writable_binding(words: &[u32]) -> bool {
     })
 }
 
-/// Whether it stores through a buffer device address, or has an atomic there.
-fn writes_by_address(words: &[u32]) -> bool {
-    let (mut types, mut addresses, mut in_code) = (HashSet::new(), HashSet::new(), false);
-    instructions(words).any(|instruction| {
-        match instruction {
-            (TYPE_POINTER, &[id, PHYSICAL_STORAGE_BUFFER, _]) => drop(types.insert(id)),
+/// A store or an atomic.
+struct Write {
+    op: u32,
+    /// The storage class of what it writes.
+    class: u32,
+    /// Whether that is a 64-bit integer.
+    is_wide: bool,
+}
+
+impl Write {
+    fn features(&self) -> Features {
+        let [in_buffer, in_workgroup] = match self.op {
+            ATOMIC_F_ADD => [Features::ATOMIC_F32, Features::WORKGROUP_ATOMIC_F32],
+            op if self.is_wide && op != STORE && op != COPY_MEMORY => {
+                [Features::ATOMIC_I64, Features::WORKGROUP_ATOMIC_I64]
+            }
+            _ => return Features::empty(),
+        };
+        match self.class {
+            STORAGE_BUFFER | PHYSICAL_STORAGE_BUFFER => in_buffer,
+            WORKGROUP => in_workgroup,
+            _ => Features::empty(),
+        }
+    }
+}
+
+fn writes(words: &[u32]) -> Vec<Write> {
+    // Each type of pointer, and then each pointer, has its class and whether it points at a 64-bit integer.
+    let (mut wide, mut types, mut pointers) = (HashSet::new(), HashMap::new(), HashMap::new());
+    let (mut writes, mut in_code) = (Vec::new(), false);
+    for (op, operands) in instructions(words) {
+        match (op, operands) {
+            (TYPE_INT, &[id, 64, _]) => drop(wide.insert(id)),
+            (TYPE_POINTER, &[id, class, pointee]) => drop(types.insert(id, (class, wide.contains(&pointee)))),
             (FUNCTION, _) => in_code = true,
-            (STORE | COPY_MEMORY | ATOMIC_STORE, [pointer, ..]) => return addresses.contains(pointer),
-            // The atomics that have a result, those of floats last.
-            (227..=242 | 5614 | 5615 | 6035, [_, _, pointer, ..]) => return addresses.contains(pointer),
-            (_, [ty, id, ..]) if in_code && types.contains(ty) => drop(addresses.insert(id)),
+            // The second are the atomics that have a result, those of floats last.
+            (STORE | COPY_MEMORY | ATOMIC_STORE, [pointer, ..])
+            | (227..=242 | 5614 | 5615 | ATOMIC_F_ADD, [_, _, pointer, ..]) => {
+                writes.extend(pointers.get(pointer).map(|&(class, is_wide)| Write { op, class, is_wide }));
+            }
+            (_, &[ty, id, ..]) if in_code || op == VARIABLE => pointers.extend(types.get(&ty).map(|&to| (id, to))),
             _ => {}
         }
-        false
-    })
+    }
+    writes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_atomic_needs_the_feature_of_its_type_and_its_memory() {
+        let needs = |op: u32, bits, class| {
+            let [number, pointer, variable] = [1, 2, 3];
+            let declared = [4 << 16 | TYPE_INT, number, bits, 0, 4 << 16 | TYPE_POINTER, pointer, class, number];
+            let code = [4 << 16 | VARIABLE, pointer, variable, class, 7 << 16 | op, number, 4, variable, 5, 5, 5];
+            stage_features(&[&[0; 5], &declared[..], &code].concat(), vk::ShaderStageFlags::COMPUTE)
+        };
+        const ATOMIC_I_ADD: u32 = 234;
+        assert_eq!(needs(ATOMIC_I_ADD, 32, WORKGROUP), Features::empty());
+        assert_eq!(needs(ATOMIC_I_ADD, 64, WORKGROUP), Features::WORKGROUP_ATOMIC_I64);
+        assert_eq!(needs(ATOMIC_I_ADD, 64, STORAGE_BUFFER), Features::ATOMIC_I64);
+        assert_eq!(needs(ATOMIC_F_ADD, 32, WORKGROUP), Features::WORKGROUP_ATOMIC_F32);
+    }
 }
