@@ -146,7 +146,7 @@ macro_rules! common {
                 self.name(resource, UseKind::Overwrite)
             }
 
-            /// Declares that shaders trace ray queries against a top-level acceleration structure.
+            /// Declares that shaders trace rays against a top-level acceleration structure, by queries or in a pipeline.
             pub fn trace(self, top: GraphTopLevel) -> Self {
                 self.name(top.0, UseKind::Read)
             }
@@ -204,7 +204,7 @@ impl<T> ComputeBuilder<'_, T> {
         self.name(resource, UseKind::CopyTo)
     }
 
-    /// The pass updates it, or a bottom level that it holds. The triangles of that update are named as
+    /// The pass updates it, or a bottom level that it holds. The lists of that update are named as
     /// [read](Self::read). Such a pass stays on the main queue.
     pub fn update(self, top: GraphTopLevel) -> Self {
         self.name(top.0, UseKind::Build)

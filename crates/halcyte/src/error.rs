@@ -216,6 +216,19 @@ pub(crate) fn require(holds: bool, subject: impl Display, rule: &'static str) ->
     if holds { Ok(()) } else { Err(Error::invalid(subject, rule)) }
 }
 
+/// Checks a size along each axis and then in all, which `what` describes in that order.
+#[inline]
+pub(crate) fn check_box(
+    name: Name<'_>,
+    what: [&'static str; 2],
+    size: [u32; 3],
+    most: [u32; 3],
+    in_all: u32,
+) -> Result<()> {
+    size.into_iter().zip(most).try_for_each(|(side, most)| within(name, what[0], side, most))?;
+    within(name, what[1], size.into_iter().map(u64::from).fold(1, u64::saturating_mul), in_all)
+}
+
 /// An object as messages name it: `buffer "vertices"`, or `an unnamed buffer`.
 #[derive(Clone, Copy)]
 pub(crate) struct Name<'a>(pub &'static str, pub &'a str);

@@ -6,7 +6,7 @@ use crate::args::as_bytes;
 use crate::builtin::{COUNT, MAX_DRAWS, single, source_words, span_words};
 use crate::device::core::Core;
 use crate::encoder::arguments::Inline;
-use crate::error::{Name, require, within};
+use crate::error::{Name, check_box, require, within};
 pub use crate::hal::extension::{GroupLimits, MeshLimits};
 use crate::hal::extension::{IndirectMeshDraws, MeshCommands, MeshPipelineDesc, MeshShading};
 use crate::hal::{self, Access};
@@ -99,12 +99,6 @@ fn check_workgroup(name: Name<'_>, code: &Code, limits: &GroupLimits, max_payloa
     require(!size.contains(&0), name, "a workgroup's size cannot be 0")?;
     let what = ["the size of a workgroup along one axis", "the number of threads in a workgroup"];
     check_box(name, what, size, limits.max_workgroup_size, limits.max_workgroup_threads)
-}
-
-#[inline]
-fn check_box(name: Name<'_>, what: [&'static str; 2], size: [u32; 3], most: [u32; 3], in_all: u32) -> Result<()> {
-    size.into_iter().zip(most).try_for_each(|(side, most)| within(name, what[0], side, most))?;
-    within(name, what[1], size.into_iter().map(u64::from).fold(1, u64::saturating_mul), in_all)
 }
 
 /// Mesh draws that the GPU has described, ready for [`RenderPass::draw_mesh_indirect`]. From

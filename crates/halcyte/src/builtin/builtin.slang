@@ -2,8 +2,8 @@
 //     cargo xtask cross exec cargo run -p halcyte-cli -- compile builtin.slang -o builtin.hcb --target spirv,dxil,msl
 import halcyte;
 
-// What was clamped, in the order of `KINDS` in device/clamps.rs. A dispatch and a mesh draw have x, y, z and all.
-enum Clamp : uint { Dispatch = 0, MeshDraw = 4, DrawCount = 8, Indices, Ids, Vertices, VertexIndex, Kinds }
+// What was clamped, in the order of `KINDS` in device/clamps.rs. A dispatch, a mesh draw and a trace have x, y, z and all.
+enum Clamp : uint { Dispatch = 0, MeshDraw = 4, DrawCount = 8, Indices, Ids, Vertices, VertexIndex, Trace, Kinds = 17 }
 
 // Where clamps are counted for the host. `words` is empty if the program allows them.
 struct Report {
@@ -53,12 +53,12 @@ uint clampCount(Report report, Span<uint> count, uint draws, SpanMut<uint> targe
     return min(wanted, draws);
 }
 
-struct ClampGroups { Report report; Span<uint> source; SpanMut<uint> target; GroupLimits limits; }
+struct ClampGroups { Report report; Span<uint> source; SpanMut<uint> target; GroupLimits limits; uint command; }
 
 [shader("compute"), numthreads(1, 1, 1)]
 void clampGroups(uniform ClampGroups args) {
     let wanted = uint3(args.source[0], args.source[1], args.source[2]);
-    clampCounts(args.report, Clamp.Dispatch, wanted, args.target, args.limits);
+    clampCounts(args.report, Clamp(args.command), wanted, args.target, args.limits);
 }
 
 // `count` and `target` are as in `ClampDraws`.
@@ -165,6 +165,24 @@ void gatherTriangles(uint3 id: SV_DispatchThreadID, uniform GatherTriangles args
             }
         }
         for (uint i = 0; i < 9; i++) args.corners[9 * number + i] = sound ? words[i] : 0;
+    }
+}
+
+// `stride` and `position` count words.
+struct GatherBoxes { Span<float> elements; SpanMut<float> corners; uint stride; uint position; }
+
+// Writes each box's two corners, or zeros if it is missing, not finite or inside out. At most 16,384 groups run.
+[shader("compute"), numthreads(64, 1, 1)]
+void gatherBoxes(uint3 id: SV_DispatchThreadID, uniform GatherBoxes args) {
+    for (uint number = id.x; number < args.corners.len / 6; number += 16384 * 64) {
+        float corners[6];
+        bool sound = true;
+        for (uint i = 0; i < 6; i++) {
+            corners[i] = args.elements[number * args.stride + args.position + i];
+            sound = sound && (asuint(corners[i]) & 0x7f800000) != 0x7f800000;
+        }
+        for (uint axis = 0; axis < 3; axis++) sound = sound && corners[axis] <= corners[axis + 3];
+        for (uint i = 0; i < 6; i++) args.corners[6 * number + i] = sound ? corners[i] : 0;
     }
 }
 

@@ -21,6 +21,13 @@ use crate::{
 /// Keeps a clamped copy under 4 GiB.
 pub(crate) const MAX_DRAWS: u32 = 1 << 26;
 
+/// The commands whose three counts `clampGroups` copies, by their `Clamp` in `builtin.slang`.
+#[derive(Clone, Copy)]
+pub(crate) enum ClampedCommand {
+    Dispatch = 0,
+    Trace = 13,
+}
+
 /// Sixteen bytes of a kernel's arguments.
 type Words = [u32; 4];
 
@@ -72,15 +79,20 @@ impl Recorder {
         Ok(([span_words(address, size), [stamp, 0, 0, 0]], [write, access]))
     }
 
-    /// Copies three counts of workgroups to scratch memory, clamped along each axis and in all.
-    fn clamp_groups(&mut self, core: &Core, groups: Span<'_, [u32; 3]>) -> Result<StagingSlice> {
-        let source = single(groups, "the length of the span of workgroup counts")?;
-        let read = self.read_by(&source, Access::COMPUTE_READ)?;
+    /// Copies three counts to scratch memory, clamped along each axis and in all.
+    pub(crate) fn clamp_counts(
+        &mut self,
+        core: &Core,
+        command: ClampedCommand,
+        source: &UntypedSpan<'_>,
+        [x, y, z]: [u32; 3],
+        in_all: u32,
+    ) -> Result<StagingSlice> {
+        let read = self.read_by(source, Access::COMPUTE_READ)?;
         let pipeline = core.builtin_compute(&core.builtins.clamp_groups, "clampGroups")?;
         let target = self.scratch.take(core, 12, 16)?;
-        let ((report, writes), [x, y, z]) = (self.clamp_into(core, &target)?, core.info.limits.max_workgroups);
-        let limits = [x, y, z, core.builtins.max_workgroups];
-        let args = [report[0], report[1], source_words(&source), span_words(target.write_address, 12), limits];
+        let ((report, writes), counts) = (self.clamp_into(core, &target)?, span_words(target.write_address, 12));
+        let args = [report[0], report[1], source_words(source), counts, [x, y, z, in_all], [command as u32, 0, 0, 0]];
         let list = self.synchronize(&[read, writes[0], writes[1]], ImplicitReads::None);
         // SAFETY: these are the kernel's arguments, and the barrier readies its spans.
         unsafe { list.dispatch(pipeline, as_bytes(&args), [1; 3]) };
@@ -203,7 +215,9 @@ impl Encoder {
     ) -> Result<()> {
         let ((core, recorder), mut inline) = (self.parts(), Inline::uninit());
         let (args, implicit) = recorder.bind_compute(core, &pipeline.inner, args, &mut inline)?;
-        let clamped = recorder.clamp_groups(core, groups)?;
+        let groups = single(groups, "the length of the span of workgroup counts")?;
+        let (most, in_all) = (core.info.limits.max_workgroups, core.builtins.max_workgroups);
+        let clamped = recorder.clamp_counts(core, ClampedCommand::Dispatch, &groups, most, in_all)?;
         recorder.accesses.push(clamped.access(give_counts(&pipeline.inner, args, clamped.read_address), State::Read));
         let list = recorder.before_dispatch(&pipeline.inner, implicit);
         // SAFETY: as in `dispatch`, and the counts are within the limits.

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use halcyte_shader::{Code, CodeRequest};
 pub use indirect::IndirectDraws;
-pub(crate) use indirect::{COUNT, MAX_DRAWS, single, source_words, span_words};
+pub(crate) use indirect::{COUNT, ClampedCommand, MAX_DRAWS, single, source_words, span_words};
 
 use crate::device::core::Core;
 use crate::device::lifetimes::Native;

@@ -15,6 +15,7 @@ pub(crate) struct Builtins {
     pub clamp_draws: OnceLock<hal::PipelineId>,
     pub clamp_mesh_draws: OnceLock<hal::PipelineId>,
     pub gather_triangles: OnceLock<hal::PipelineId>,
+    pub gather_boxes: OnceLock<hal::PipelineId>,
     /// One for each format of target.
     pub blits: Box<[OnceLock<hal::PipelineId>]>,
     /// Nearest, then linear.
@@ -31,6 +32,7 @@ impl Builtins {
             clamp_draws: OnceLock::new(),
             clamp_mesh_draws: OnceLock::new(),
             gather_triangles: OnceLock::new(),
+            gather_boxes: OnceLock::new(),
             blits: Format::ALL.iter().map(|_| OnceLock::new()).collect(),
             samplers: Default::default(),
         }

@@ -17,9 +17,10 @@ use crate::{Queue, Result, error, lock};
 const DISPATCH: &str = "an indirect dispatch";
 const MESH_DRAW: &str = "an indirect mesh draw";
 const DRAW: &str = "an indirect draw";
+const TRACE: &str = "an indirect trace of rays";
 
 /// The command and the number of each kind of clamp, in the order of `Clamp` in `builtin.slang`.
-const KINDS: [(&str, &str); 13] = [
+const KINDS: [(&str, &str); 17] = [
     (DISPATCH, "the number of workgroups along x"),
     (DISPATCH, "the number of workgroups along y"),
     (DISPATCH, "the number of workgroups along z"),
@@ -33,6 +34,10 @@ const KINDS: [(&str, &str); 13] = [
     (DRAW, "the number of vertices or of instances, whose ids must fit in 32 bits,"),
     (DRAW, "the number of vertices times instances (see `DeviceDesc::max_indirect_vertices`)"),
     ("a build of a bottom level", "the number of vertices that an index needs"),
+    (TRACE, "the number of invocations along x"),
+    (TRACE, "the number of invocations along y"),
+    (TRACE, "the number of invocations along z"),
+    (TRACE, "the number of invocations (see `Encoder::trace_rays_indirect`)"),
 ];
 
 /// The words of a report: for each kind its count, then for each the last value, then the last limit, then the stamp.

@@ -71,7 +71,7 @@ impl DeviceDesc {
         /// the end of each encoder that has them.
         allow_clamping: bool,
         /// Features to do without, as if the adapter lacked them. Some drivers take tens of milliseconds to open the
-        /// compute or the transfer queue, and hundreds for ray queries.
+        /// compute or the transfer queue, and hundreds for ray queries or ray-tracing pipelines.
         without: Features,
         /// How shaders are compiled.
         compiler: CompilerOptions,

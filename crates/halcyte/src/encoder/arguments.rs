@@ -73,6 +73,11 @@ impl Uploads {
         Ok(bytes)
     }
 
+    /// Shows `binder` the resources of the arguments, and gives the command nothing.
+    pub fn visit<A: Args>(&mut self, pipeline: &Typed, args: &A, binder: &mut impl Binder) -> Result<()> {
+        args.encode(self.host(args.size(pipeline.layout.as_ref())?), binder)
+    }
+
     #[inline(always)]
     fn host(&mut self, size: usize) -> &mut [u8] {
         if self.host.len() < size {

@@ -4,6 +4,7 @@ mod arguments;
 pub(crate) mod cache;
 mod compute;
 mod merged;
+mod ray_groups;
 mod reload;
 mod render;
 mod render_desc;
@@ -19,6 +20,7 @@ pub(crate) use arguments::{Arguments, HostLayout, Packing};
 pub use compute::{ComputePipeline, ComputePipelineDesc};
 use halcyte_shader::reflect::ArgsLayout;
 pub(crate) use merged::Merged;
+pub(crate) use ray_groups::{HitHandles, RayGroups};
 pub use reload::Reloading;
 pub use render::RenderPipeline;
 pub use render_desc::RenderPipelineDesc;
@@ -50,6 +52,8 @@ pub(crate) struct Pipeline {
     pub strip_indices: Option<Option<IndexFormat>>,
     /// For a mesh pipeline, the limits of its first stage.
     pub mesh_groups: Option<hal::extension::GroupLimits>,
+    /// For a ray-tracing pipeline, the handles of its shader groups.
+    pub ray_groups: Option<Box<RayGroups>>,
     source: Option<Arc<render_source::Source>>,
     merged: Option<Arc<merged::MergedForm>>,
     /// What a compute pipeline was made from, unless that is foreign code.
@@ -76,6 +80,7 @@ impl Pipeline {
             shading_rate_image: false,
             strip_indices: None,
             mesh_groups: None,
+            ray_groups: None,
             source: None,
             merged: None,
             kernel: None,

@@ -1,16 +1,18 @@
-//! Bottom levels: acceleration structures of triangles.
+//! Bottom levels: acceleration structures of triangles or of boxes.
 
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::lists::{Lists, Shapes};
+use super::table::Row;
 use super::top::{TopLevel, WeakTop};
 use super::triangles::CORNERS;
-use super::{Held, Stored, Triangles, Update, read, written};
+use super::{Boxes, Held, Stored, Triangles, Update, read, written};
 use crate::device::queue::merge;
 use crate::encoder::rules::Effect;
 use crate::error::{Name, require, within};
-use crate::hal::extension::{self, Build, BuildFlags, Geometry, Level, STRUCTURE_ALIGNMENT};
+use crate::hal::extension::{self, Build, BuildFlags, Level, STRUCTURE_ALIGNMENT};
 use crate::resource::{Resource, Rows, Tracked};
 use crate::sync::{Mutex, MutexGuard};
 use crate::{Device, Encoder, Error, Result, UntypedBuffer, error, lock};
@@ -24,14 +26,19 @@ const BATCH_BYTES: u64 = 256 << 20;
 #[derive(Clone, Copy, Debug)]
 pub struct BottomLevelDesc<'a> {
     label: &'a str,
-    lists: &'a [Triangles<'a>],
+    lists: Lists<'a>,
     deforming: bool,
 }
 
 impl<'a> BottomLevelDesc<'a> {
     /// One or more lists of triangles that never change. A shader sees the position of a list as its geometry index.
     pub fn new(lists: &'a [Triangles<'a>]) -> Self {
-        Self { label: "", lists, deforming: false }
+        Self { label: "", lists: Lists::triangles(lists), deforming: false }
+    }
+
+    /// The same, of boxes.
+    pub fn boxes(lists: &'a [Boxes<'a>]) -> Self {
+        Self { label: "", lists: Lists::boxes(lists), deforming: false }
     }
 
     setters! {
@@ -46,8 +53,8 @@ impl<'a> BottomLevelDesc<'a> {
     }
 }
 
-/// A bottom-level acceleration structure (BLAS): triangles that rays can hit, once a [`TopLevel`] holds an instance of
-/// them. It is built and updated on the main queue.
+/// A bottom-level acceleration structure (BLAS): triangles or boxes that rays can hit, once a [`TopLevel`] holds an
+/// instance of them. It is built and updated on the main queue.
 ///
 /// Clones are the same structure, and it is safe to drop while the GPU or a top level uses it.
 #[derive(Clone)]
@@ -56,11 +63,13 @@ pub struct BottomLevel(Stored<Bottom>);
 
 struct Bottom {
     held: Held,
+    /// One for each list.
+    rows: Vec<Row>,
     deforming: Option<Deforming>,
 }
 
 pub(super) struct Deforming {
-    shapes: Vec<extension::Triangles>,
+    shapes: Shapes,
     scratch: UntypedBuffer,
     /// The top levels that an update must refit.
     tops: Mutex<Vec<WeakTop>>,
@@ -113,6 +122,10 @@ impl BottomLevel {
         if is_ours { Ok(()) } else { Err(error::WrongDevice { subject: self.name().to_string() }.into()) }
     }
 
+    pub(super) fn rows(&self) -> &[Row] {
+        &self.0.state.rows
+    }
+
     pub(super) fn is_deforming(&self) -> bool {
         self.0.state.deforming.is_some()
     }
@@ -143,17 +156,18 @@ fn flags(deforming: bool) -> BuildFlags {
 /// The building of one bottom level, from lists that have the shapes that it was made for.
 struct Job<'a> {
     bottom: &'a BottomLevel,
-    lists: &'a [Triangles<'a>],
+    lists: Lists<'a>,
     scratch: UntypedBuffer,
 }
 
 impl Device {
     /// Builds a bottom level, after what has been submitted to the main queue. It needs
-    /// [`Features::RAY_QUERIES`](crate::Features::RAY_QUERIES).
+    /// [`Features::RAY_QUERIES`](crate::Features::RAY_QUERIES) or
+    /// [`Features::RAY_TRACING_PIPELINES`](crate::Features::RAY_TRACING_PIPELINES).
     ///
     /// # Errors
     ///
-    /// [`Error::MissingFeatures`] without it. [`Error::Invalid`] for no lists or a malformed one, [`Error::Limit`] past
+    /// [`Error::MissingFeatures`] with neither. [`Error::Invalid`] for no lists or a malformed one, [`Error::Limit`] past
     /// the [limits](Device::ray_limits), and [`Error::OutOfMemory`].
     pub fn create_bottom_level(&self, desc: &BottomLevelDesc<'_>) -> Result<BottomLevel> {
         Ok(self.create_bottom_levels(std::slice::from_ref(desc))?.remove(0))
@@ -169,8 +183,8 @@ impl Device {
         while bottoms.len() < descs.len() {
             let (first, mut scratches, mut bytes) = (bottoms.len(), Vec::new(), 0);
             while let Some(desc) = descs.get(bottoms.len()).filter(|_| bytes < BATCH_BYTES) {
-                let (bottom, scratch, triangles) = self.unbuilt_bottom(desc)?;
-                bytes += scratch.size() + triangles * CORNERS;
+                let (bottom, scratch, primitives) = self.unbuilt_bottom(desc)?;
+                bytes += scratch.size() + primitives * CORNERS;
                 bottoms.push(bottom);
                 scratches.push(scratch);
             }
@@ -183,24 +197,25 @@ impl Device {
         Ok(bottoms)
     }
 
-    /// The structure, its scratch memory, and the number of its triangles.
+    /// The structure, its scratch memory, and the number of its triangles or boxes.
     fn unbuilt_bottom(&self, desc: &BottomLevelDesc<'_>) -> Result<(BottomLevel, UntypedBuffer, u64)> {
         let name = Name(NOUN, desc.label);
         let rays = self.core.rays(name)?;
-        require(!desc.lists.is_empty(), name, "it needs at least one list of triangles")?;
-        let shapes = desc.lists.iter().map(|list| list.shape(name)).collect::<Result<Vec<_>>>()?;
-        let (limits, triangles) = (rays.ray_limits(), shapes.iter().map(|shape| u64::from(shape.count)).sum::<u64>());
-        within(name, "the number of its lists", shapes.len() as u64, limits.max_geometries)?;
-        within(name, "the number of its triangles", triangles, limits.max_triangles)?;
+        let (shapes, rows) = (desc.lists.shapes(name)?, Vec::from_iter(desc.lists.rows()));
+        require(!rows.is_empty(), name, "it needs at least one list of triangles or boxes")?;
+        let (limits, primitives) = (rays.ray_limits(), shapes.counts().map(u64::from).sum::<u64>());
+        within(name, "the number of its lists", rows.len() as u64, limits.max_geometries)?;
+        within(name, "the number of its triangles or boxes", primitives, limits.max_triangles)?;
         // SAFETY: the counts are within the limits.
-        let sizes = unsafe { rays.structure_sizes(&Geometry::Triangles(&shapes), flags(desc.deforming)) };
+        let sizes = unsafe { rays.structure_sizes(&shapes.geometry(), flags(desc.deforming)) };
         let scratch = self.build_memory(name, sizes.build_scratch.max(sizes.refit_scratch))?;
         let deforming = desc.deforming.then(|| {
             let (tops, pending) = Default::default();
             Deforming { shapes, scratch: scratch.clone(), tops, pending }
         });
-        let stored = self.store(name, Level::Bottom, sizes.structure, false, |held| Bottom { held, deforming })?;
-        Ok((BottomLevel(stored), scratch, triangles))
+        let stored =
+            self.store(name, Level::Bottom, sizes.structure, false, |held| Bottom { held, rows, deforming })?;
+        Ok((BottomLevel(stored), scratch, primitives))
     }
 
     /// Gives a compacted copy of each bottom level, often about half as large. It blocks until the GPU says how much.
@@ -233,8 +248,11 @@ impl Device {
         for (bottom, size) in chosen.iter_mut().zip(sizes) {
             let size = size.max(1).next_multiple_of(STRUCTURE_ALIGNMENT);
             if size < bottom.size() {
-                let stored =
-                    self.store(bottom.name(), Level::Bottom, size, false, |held| Bottom { held, deforming: None })?;
+                let stored = self.store(bottom.name(), Level::Bottom, size, false, |held| Bottom {
+                    held,
+                    rows: bottom.rows().into(),
+                    deforming: None,
+                })?;
                 let (compact, recorder) = (BottomLevel(stored), encoder.parts().1);
                 recorder.accesses.clear();
                 recorder.accesses.extend([read(&bottom.0.buffer), written(&compact.0.buffer)]);
@@ -259,22 +277,34 @@ impl Encoder {
     /// [`Error::WrongUsage`] for one that is not deforming, [`Error::SizeMismatch`] or [`Error::Invalid`] if its lists
     /// differ from the first ones or it comes twice, and [`Error::WrongQueue`] off the main queue.
     pub fn update_bottom_levels(&mut self, updates: &[(&BottomLevel, &[Triangles<'_>])], how: Update) -> Result<()> {
+        self.update_bottoms(updates.iter().map(|&(bottom, lists)| (bottom, Lists::triangles(lists))).collect(), how)
+    }
+
+    /// As [`update_bottom_levels`](Self::update_bottom_levels), for bottom levels of boxes.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn update_boxes(&mut self, updates: &[(&BottomLevel, &[Boxes<'_>])], how: Update) -> Result<()> {
+        self.update_bottoms(updates.iter().map(|&(bottom, lists)| (bottom, Lists::boxes(lists))).collect(), how)
+    }
+
+    fn update_bottoms(&mut self, updates: Vec<(&BottomLevel, Lists<'_>)>, how: Update) -> Result<()> {
         let (mut jobs, mut tokens, mut tops) = (Vec::new(), Vec::new(), Vec::new());
         let mut waits = self.recorder.waits;
-        for &(bottom, lists) in updates {
+        for (bottom, lists) in updates {
             let name = bottom.name();
             let fixed = || Error::usage(name, "updated", "create it with `.deforming()`");
             let state = bottom.0.state.deforming.as_ref().ok_or_else(fixed)?;
-            if lists.len() != state.shapes.len() {
-                return Err(Error::size(name, "the number of its lists", lists.len(), state.shapes.len()));
+            let (count, shapes) = (lists.rows().count(), lists.shapes(name)?);
+            if count != bottom.rows().len() {
+                return Err(Error::size(name, "the number of its lists", count, bottom.rows().len()));
             }
-            for (list, old) in lists.iter().zip(&state.shapes) {
-                let new = list.shape(name)?;
-                if new.count != old.count {
-                    return Err(Error::size(name, "the number of triangles in a list", new.count, old.count));
-                }
-                require(new == *old, name, "a list keeps its options, and if unchecked the layout of its spans")?;
+            if let Some((new, old)) = shapes.counts().zip(state.shapes.counts()).find(|(new, old)| new != old) {
+                return Err(Error::size(name, "the number of triangles or boxes in a list", new, old));
             }
+            let is_same = shapes == state.shapes && lists.rows().eq(bottom.rows().iter().copied());
+            require(is_same, name, "a list keeps its options and its kind, and if unchecked the layout of its spans")?;
             let holders = lock(&state.tops);
             state.pending.fetch_add(1, Ordering::Relaxed);
             tokens.push(Arc::new(Pending(bottom.clone())));
@@ -300,15 +330,10 @@ impl Encoder {
 
     fn build_bottoms(&mut self, jobs: &[Job<'_>], how: Update, tops: &[TopLevel]) -> Result<()> {
         let (core, recorder) = self.parts();
-        let (mut lists, mut gathers, mut accesses) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut shapes, mut gathers, mut accesses) = (Vec::new(), Vec::new(), Vec::new());
         for job in jobs {
             recorder.check_build(job.bottom.name(), &job.bottom.0.buffer)?;
-            for list in job.lists {
-                let (list, gather) =
-                    recorder.prepare_triangles(core, list, list.shape(job.bottom.name())?, &mut accesses)?;
-                lists.push(list);
-                gathers.extend(gather);
-            }
+            shapes.push(recorder.prepare_lists(core, job.bottom.name(), job.lists, &mut accesses, &mut gathers)?);
             accesses.extend([written(&job.bottom.0.buffer), written(&job.scratch)]);
         }
         for top in tops {
@@ -319,18 +344,16 @@ impl Encoder {
             return Ok(());
         }
 
-        let mut rest = &lists[..];
-        let build = |job: &Job<'_>| {
-            let geometry = Geometry::Triangles(rest.split_off(..job.lists.len()).unwrap_or_default());
+        let builds = jobs.iter().zip(&shapes).map(|(job, shapes)| {
             let flags = flags(job.bottom.is_deforming());
-            Build::new(job.bottom.hal().id, geometry, flags, (job.scratch.id(), 0)).refit(how == Update::Refit)
-        };
-        let builds: Vec<_> = jobs.iter().map(build).collect();
+            Build::new(job.bottom.hal().id, shapes.geometry(), flags, (job.scratch.id(), 0)).refit(how == Update::Refit)
+        });
+        let builds: Vec<_> = builds.collect();
         gathers.iter().for_each(|gather| recorder.gather(gather));
         recorder.accesses.clear();
         recorder.accesses.extend(accesses.iter().copied());
         // SAFETY: each structure and scratch buffer was sized for these shapes and appears once. The kernel has made
-        // the triangles sound, or their maker has vouched for them.
+        // the lists sound, or their maker has vouched for them.
         recorder.build(|list| unsafe { list.build_structures(&builds) });
         for top in tops {
             recorder.build_top(top, Update::Refit, jobs.iter().map(|job| read(&job.bottom.0.buffer)));

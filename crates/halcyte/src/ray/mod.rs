@@ -1,16 +1,23 @@
-//! Acceleration structures, which shaders search with ray queries.
+//! Acceleration structures, which shaders search with ray queries, and the pipelines that trace rays through them.
 //!
 //! Encoders are submitted in any order or not at all, and a structure must be sound whichever it is. So creating one
-//! builds it, and nothing that an update depends on ever changes: its counts, and which bottom levels a top level may
-//! hold.
+//! builds it, and nothing that an update depends on ever changes: its counts, and which bottom levels and hit groups
+//! a top level may hold.
 
 mod bottom;
+mod boxes;
+mod lists;
+mod pipeline;
+mod table;
 mod top;
+mod trace;
 mod triangles;
 
 use std::sync::Arc;
 
 pub use bottom::{BottomLevel, BottomLevelDesc};
+pub use boxes::Boxes;
+pub use pipeline::{HitGroup, RayPipeline, RayPipelineDesc, RayShader};
 pub use top::{RayInstance, TopLevel, TopLevelDesc};
 pub use triangles::Triangles;
 
@@ -18,8 +25,8 @@ use crate::device::core::Core;
 use crate::device::lifetimes::{Garbage, Native, TrackerIndex};
 use crate::encoder::Recorder;
 use crate::error::Name;
-pub use crate::hal::extension::{InstanceFlags, RayLimits};
-use crate::hal::extension::{Level, RayCommands, RayQueries, Structure};
+pub use crate::hal::extension::{InstanceFlags, RayLimits, RayPipelineLimits};
+use crate::hal::extension::{Level, RayCommands, RayQueries, STRUCTURE_FEATURES, Structure};
 use crate::hal::{self, Access, State};
 use crate::resource::Origin;
 use crate::track::{ImplicitReads, ResourceAccess};
@@ -81,10 +88,18 @@ fn written(buffer: &UntypedBuffer) -> ResourceAccess {
     private(buffer, WRITE, State::Storage)
 }
 
+fn missing(subject: impl std::fmt::Display) -> crate::Error {
+    let subject = format!("{subject}, without RAY_TRACING_PIPELINES,");
+    error::MissingFeatures { subject, features: Features::RAY_QUERIES }.into()
+}
+
 impl Core {
     fn rays(&self, subject: impl std::fmt::Display) -> Result<&(dyn RayQueries + 'static)> {
         self.alive()?;
-        self.extension(subject, Features::RAY_QUERIES)
+        match self.info.features & STRUCTURE_FEATURES {
+            offered if offered.is_empty() => Err(missing(subject)),
+            offered => self.extension(subject, offered),
+        }
     }
 }
 
@@ -96,8 +111,7 @@ impl Recorder {
         }
         self.rules.require_queue(name, Queue::Main)?;
         self.rules.usage.mark(TrackerIndex::RAYS);
-        let missing = || error::MissingFeatures { subject: name.to_string(), features: Features::RAY_QUERIES }.into();
-        self.list().extension::<dyn RayCommands>().map(drop).ok_or_else(missing)
+        self.list().extension::<dyn RayCommands>().map(drop).ok_or_else(|| missing(name))
     }
 
     /// Records the barrier for the uses in `accesses`, and then `record`. `check_build` has found the extension.
@@ -109,11 +123,12 @@ impl Recorder {
 }
 
 impl Device {
-    /// The limits of acceleration structures. It needs [`Features::RAY_QUERIES`].
+    /// The limits of acceleration structures. They need [`Features::RAY_QUERIES`] or
+    /// [`Features::RAY_TRACING_PIPELINES`].
     ///
     /// # Errors
     ///
-    /// [`Error::MissingFeatures`](crate::Error::MissingFeatures) without it.
+    /// [`Error::MissingFeatures`](crate::Error::MissingFeatures) with neither.
     pub fn ray_limits(&self) -> Result<RayLimits> {
         Ok(self.core.rays("an acceleration structure")?.ray_limits())
     }

@@ -1,11 +1,14 @@
 //! Top levels: acceleration structures of instances, which shaders are given.
 
 use std::fmt;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use halcyte_shader::reflect::Type;
 
-use super::{BottomLevel, Held, InstanceFlags, Stored, Update, WRITE, private, read, written};
+use super::table::Layout;
+use super::{
+    BottomLevel, BottomLevelDesc, Held, InstanceFlags, Stored, Triangles, Update, WRITE, private, read, written,
+};
 use crate::args::binding::Binder;
 use crate::device::queue::FenceValues;
 use crate::encoder::Recorder;
@@ -24,12 +27,13 @@ const NOUN: &str = "top level";
 pub struct RayInstance<'a> {
     bottom: &'a BottomLevel,
     record: InstanceRecord,
+    hit_group: u32,
 }
 
 impl<'a> RayInstance<'a> {
     /// An instance that is not moved, whose id is 0, and that every ray can hit.
     pub fn new(bottom: &'a BottomLevel) -> Self {
-        Self { bottom, record: InstanceRecord::new(bottom.hal().handle) }
+        Self { bottom, record: InstanceRecord::new(bottom.hal().handle), hit_group: 0 }
     }
 
     /// Places it, by the columns of a matrix that has an inverse, as from `glam`'s `to_cols_array_2d`. The last row is
@@ -39,7 +43,7 @@ impl<'a> RayInstance<'a> {
         Self { record: self.record.transform([0, 1, 2].map(|row| columns.map(|column| column[row]))), ..self }
     }
 
-    /// Sets the number, below 2²⁴, that a shader reads as `CommittedInstanceID()`.
+    /// Sets the number, below 2²⁴, that a shader reads as `InstanceID()` or `CommittedInstanceID()`.
     #[must_use]
     pub fn id(self, id: u32) -> Self {
         Self { record: self.record.id(id), ..self }
@@ -57,14 +61,33 @@ impl<'a> RayInstance<'a> {
         Self { record: self.record.flags(flags), ..self }
     }
 
-    fn check(&self, top: &TopLevel, index: usize) -> Result<()> {
+    /// Sets its [hit group](crate::RayPipelineDesc::hit_group), to which each of its lists adds
+    /// [its own](Triangles::hit_group). It is 0 by default, and ray queries ignore it.
+    #[must_use]
+    pub fn hit_group(self, hit_group: u32) -> Self {
+        Self { hit_group, ..self }
+    }
+
+    /// Checks it as an instance of `top`, and gives its record there.
+    fn record(&self, top: &TopLevel, index: usize) -> Result<InstanceRecord> {
         let InstanceRecord { transform, id, flags, .. } = self.record;
         let [a, b, c] = transform.map(|row| row.map(f64::from));
         let minor = |i: usize, j: usize| b[i] * c[j] - b[j] * c[i];
         let determinant = (a[0] * minor(1, 2) - a[1] * minor(0, 2) + a[2] * minor(0, 1)) as f32;
-        let problem = if top.0.state.bottoms.binary_search_by_key(&self.bottom.key(), BottomLevel::key).is_err() {
-            format!("is of {}, which it was not created with: add that to its `bottoms`", self.bottom.name())
-        } else if !determinant.is_normal() || !transform.as_flattened().iter().all(|number| number.is_finite()) {
+        let Some(offset) = top.layout().offset(self.bottom, self.hit_group) else {
+            let problem = match top.0.state.bottoms.binary_search_by_key(&self.bottom.key(), BottomLevel::key) {
+                Err(_) if self.hit_group == 0 => "which it was not created with: add that to its `bottoms`".into(),
+                _ => format!(
+                    "in hit group {}, which it was not created for: add such a one to its `spares`",
+                    self.hit_group
+                ),
+            };
+            return Err(Error::invalid(
+                top.name(),
+                format!("instance {index} is of {}, {problem}", self.bottom.name()),
+            ));
+        };
+        let problem = if !determinant.is_normal() || !transform.as_flattened().iter().all(|number| number.is_finite()) {
             "has a transform that is not finite or has no inverse. To hide an instance, give it a mask of 0".into()
         } else if id >= 1 << 24 {
             format!("has the id {id}, and ids have 24 bits")
@@ -73,7 +96,7 @@ impl<'a> RayInstance<'a> {
         {
             format!("has flags that do not go together: {flags:?}")
         } else {
-            return Ok(());
+            return Ok(self.record.table_offset(offset));
         };
         Err(Error::invalid(top.name(), format!("instance {index} {problem}")))
     }
@@ -86,13 +109,14 @@ pub struct TopLevelDesc<'a> {
     instances: &'a [RayInstance<'a>],
     capacity: usize,
     bottoms: &'a [BottomLevel],
+    spares: &'a [RayInstance<'a>],
     shared: bool,
 }
 
 impl<'a> TopLevelDesc<'a> {
     /// These instances, of which there may be none. A shader sees the position of each as its instance index.
     pub fn new(instances: &'a [RayInstance<'a>]) -> Self {
-        Self { label: "", instances, capacity: 0, bottoms: &[], shared: false }
+        Self { label: "", instances, capacity: 0, bottoms: &[], spares: &[], shared: false }
     }
 
     setters! {
@@ -100,8 +124,11 @@ impl<'a> TopLevelDesc<'a> {
         label: &'a str,
         /// Room for updates with more instances than it starts with. Each update takes time for all of the room.
         capacity: usize,
-        /// Bottom levels that updates may use, besides those that it starts with.
+        /// Bottom levels that updates may use, besides those that it starts with, in instances whose hit group is 0.
         bottoms: &'a [BottomLevel],
+        /// Instances that it does not start with, and whose bottom level and [hit group](RayInstance::hit_group)
+        /// updates may use together. Nothing else of them counts.
+        spares: &'a [RayInstance<'a>],
     }
 
     /// Lets shaders on the compute queue use it too, as a [shared buffer](crate::BufferDesc::shared) does. One that has
@@ -112,7 +139,7 @@ impl<'a> TopLevelDesc<'a> {
     }
 }
 
-/// A top-level acceleration structure (TLAS): a scene for ray queries. It is built and updated on the main queue, and
+/// A top-level acceleration structure (TLAS): a scene for rays. It is built and updated on the main queue, and
 /// keeps its bottom levels alive.
 ///
 /// `&TopLevel` is a field of [`Args`](crate::Args), for a `RaytracingAccelerationStructure.Handle` in a shader of any
@@ -140,6 +167,9 @@ struct Top {
     /// The instances of the latest update to have run, from which the update of a bottom level refits it.
     records: UntypedBuffer,
     scratch: UntypedBuffer,
+    layout: Layout,
+    /// A bottom level that no ray can hit, once a driver's fault has called for one.
+    nothing: OnceLock<BottomLevel>,
 }
 
 impl Top {
@@ -204,8 +234,30 @@ impl TopLevel {
         self.0.buffer.span().access(WRITE, State::Storage)
     }
 
-    fn name(&self) -> Name<'_> {
+    pub(super) fn name(&self) -> Name<'_> {
         Name(NOUN, self.label())
+    }
+
+    pub(super) fn layout(&self) -> &Layout {
+        &self.0.state.layout
+    }
+
+    /// The top level that a buffer stands for, if there is one.
+    pub(super) fn stored_in(buffer: &UntypedBuffer) -> Option<Self> {
+        let state = buffer.inner.structure.clone()?.downcast().ok()?;
+        Some(Self(Stored { state, buffer: buffer.clone() }))
+    }
+
+    /// The handle of a bottom level of one point, which is built before this returns.
+    fn nothing(&self) -> Result<u64> {
+        let Top { held, nothing, .. } = &*self.0.state;
+        if let Some(bottom) = nothing.get() {
+            return Ok(bottom.hal().handle);
+        }
+        let device = Device { core: held.core.clone() };
+        let point = device.buffer::<[f32; 3]>(3)?;
+        let bottom = device.create_bottom_level(&BottomLevelDesc::new(&[Triangles::new(point.span())]))?;
+        Ok(nothing.get_or_init(|| bottom).hal().handle)
     }
 }
 
@@ -241,19 +293,23 @@ impl DynArgs {
 
 impl Device {
     /// Builds a top level, after what has been submitted to the main queue. It needs
-    /// [`Features::RAY_QUERIES`](crate::Features::RAY_QUERIES).
+    /// [`Features::RAY_QUERIES`](crate::Features::RAY_QUERIES) or
+    /// [`Features::RAY_TRACING_PIPELINES`](crate::Features::RAY_TRACING_PIPELINES).
     ///
     /// # Errors
     ///
-    /// [`Error::MissingFeatures`] without it. [`Error::Invalid`] for an instance that breaks a rule of [`RayInstance`],
+    /// [`Error::MissingFeatures`] with neither. [`Error::Invalid`] for an instance that breaks a rule of [`RayInstance`],
     /// or while an open encoder updates one of its bottom levels. [`Error::Limit`] past the
     /// [limits](Device::ray_limits), and [`Error::OutOfMemory`].
     pub fn create_top_level(&self, desc: &TopLevelDesc<'_>) -> Result<TopLevel> {
         let name = Name(NOUN, desc.label);
         let (rays, capacity) = (self.core.rays(name)?, desc.capacity.max(desc.instances.len()).max(1));
         within(name, "the number of its instances", capacity as u64, rays.ray_limits().max_instances)?;
-        let mut bottoms: Vec<_> = desc.instances.iter().map(|instance| instance.bottom).chain(desc.bottoms).collect();
-        bottoms.sort_unstable_by_key(|bottom| bottom.key());
+        let uses = desc.instances.iter().chain(desc.spares).map(|instance| (instance.bottom, instance.hit_group));
+        let mut uses: Vec<_> = uses.chain(desc.bottoms.iter().map(|bottom| (bottom, 0))).collect();
+        uses.sort_unstable_by_key(|(bottom, hit_group)| (bottom.key(), *hit_group));
+        uses.dedup_by_key(|(bottom, hit_group)| (bottom.key(), *hit_group));
+        let (layout, mut bottoms) = (Layout::new(name, &uses)?, Vec::from_iter(uses.iter().map(|used| used.0)));
         bottoms.dedup_by_key(|bottom| bottom.key());
         bottoms.iter().try_for_each(|bottom| bottom.check_device(self))?;
 
@@ -262,7 +318,14 @@ impl Device {
         let sizes =
             unsafe { rays.structure_sizes(&Geometry::Instances(records.id(), 0, capacity as u32), BuildFlags::REFIT) };
         let scratch = self.build_memory(name, sizes.build_scratch.max(sizes.refit_scratch))?;
-        let state = |held| Top { held, bottoms: bottoms.iter().copied().cloned().collect(), records, scratch };
+        let state = |held| Top {
+            held,
+            bottoms: bottoms.iter().copied().cloned().collect(),
+            records,
+            scratch,
+            layout,
+            nothing: OnceLock::new(),
+        };
         // An encoder holds the shared resources that it names. So until its rays are submitted, the update of a bottom
         // level still finds this one to refit and to wait for, even if its user has dropped it.
         let shared = desc.shared || bottoms.iter().any(|bottom| bottom.is_deforming());
@@ -284,19 +347,28 @@ impl Encoder {
     /// # Errors
     ///
     /// [`Error::Limit`] for more, [`Error::Invalid`] for an instance that breaks a rule of [`RayInstance`] or is of a
-    /// bottom level that it was not created with, and [`Error::WrongQueue`] off the main queue.
+    /// bottom level and a hit group that it was not created for, and [`Error::WrongQueue`] off the main queue.
     pub fn update_top_level(&mut self, top: &TopLevel, instances: &[RayInstance<'_>], how: Update) -> Result<()> {
-        let ((core, recorder), Top { bottoms, records, .. }) = (self.parts(), &*top.0.state);
         within(top.name(), "the number of its instances", instances.len() as u64, top.capacity() as u64)?;
-        instances.iter().enumerate().try_for_each(|(index, instance)| instance.check(top, index))?;
-        recorder.check_top(top)?;
+        self.parts().1.check_top(top)?;
+        // Where the driver needs it, an instance of nothing stands in for a hidden one that comes before a visible one.
+        let shown = instances.iter().rposition(|instance| instance.record.mask != 0).unwrap_or(0);
+        let has_gaps = instances[..shown].iter().any(|instance| instance.record.mask == 0);
+        let nothing =
+            (has_gaps && self.core.rays(top.name())?.ray_limits().hidden_last).then(|| top.nothing()).transpose()?;
 
+        let ((core, recorder), Top { bottoms, records, .. }) = (self.parts(), &*top.0.state);
+        let (piece, bytes) = recorder.cmd().upload.belt.stage(core, records.size(), 16)?;
+        let (given, rest) = bytes.as_chunks_mut().0.split_at_mut(instances.len());
+        for (index, (out, instance)) in given.iter_mut().zip(instances).enumerate() {
+            let record = instance.record(top, index)?;
+            let stand_in = nothing.filter(|_| record.mask == 0 && index < shown);
+            *out =
+                stand_in.map_or(record, |nothing| InstanceRecord::new(nothing).transform(record.transform)).to_bytes();
+        }
         // A refit cannot change the count, or make an instance of nothing into one of something. So the rest of the
         // room holds real instances that no ray can hit.
-        let hidden = InstanceRecord::new(bottoms.first().map_or(0, |bottom| bottom.hal().handle)).mask(0);
-        let (piece, bytes) = recorder.cmd().upload.belt.stage(core, records.size(), 16)?;
-        let all = instances.iter().map(|instance| &instance.record).chain(std::iter::repeat(&hidden));
-        bytes.as_chunks_mut().0.iter_mut().zip(all).for_each(|(out, record)| *out = record.to_bytes());
+        rest.fill(InstanceRecord::new(bottoms.first().map_or(0, |bottom| bottom.hal().handle)).mask(0).to_bytes());
         let list =
             recorder.synchronize(&[private(records, Access::COPY_WRITE, State::CopyTarget)], ImplicitReads::None);
         // SAFETY: the ranges are equally long, and the target is ordered by the barrier.

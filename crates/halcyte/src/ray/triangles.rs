@@ -3,14 +3,15 @@
 //! A build must never see an index past the vertices or a position that is not a number, and a refit must see the
 //! indices of its build. A copy of each triangle's corners, with no indices, meets all three.
 
-use crate::args::{as_bytes, element_size};
+use super::lists::Gather;
+use crate::args::element_size;
 use crate::builtin::{source_words, span_words};
 use crate::device::core::Core;
 use crate::device::staging::StagingSlice;
 use crate::encoder::Recorder;
 use crate::error::{Name, require, within};
-use crate::hal::{self, Access, BufferId, State, extension};
-use crate::track::{ImplicitReads, ResourceAccess};
+use crate::hal::{Access, BufferId, State, extension};
+use crate::track::ResourceAccess;
 use crate::{Data, Index, IndexFormat, Result, Span, UntypedSpan};
 
 /// The bytes of a triangle's three corners.
@@ -27,13 +28,24 @@ pub struct Triangles<'a> {
     indices: Option<(UntypedSpan<'a>, IndexFormat)>,
     opaque: bool,
     unchecked: bool,
+    no_duplicates: bool,
+    pub(super) hit_group: u32,
 }
 
 impl<'a> Triangles<'a> {
     /// Opaque triangles, each of three vertices in turn. A vertex starts with its position, as three `f32`s.
     pub fn new<V: Data>(vertices: Span<'a, V>) -> Self {
         let (vertices, stride) = (vertices.bytes, element_size::<V>());
-        Self { vertices, stride, position: 0, indices: None, opaque: true, unchecked: false }
+        Self {
+            vertices,
+            stride,
+            position: 0,
+            indices: None,
+            opaque: true,
+            unchecked: false,
+            no_duplicates: false,
+            hit_group: 0,
+        }
     }
 
     /// Makes a triangle of each three indices.
@@ -47,6 +59,11 @@ impl<'a> Triangles<'a> {
         position: u32,
         /// Whether a hit needs no confirmation by the shader, as it does for cut-outs.
         opaque: bool,
+        /// Whether a ray meets each one that is not opaque at most once, as a shader that adds up their effect needs.
+        no_duplicates: bool,
+        /// The [hit group](crate::RayPipelineDesc::hit_group) of this list, to which each instance adds
+        /// [its own](crate::RayInstance::hit_group). It is 0 by default, and ray queries ignore it.
+        hit_group: u32,
     }
 
     /// Builds straight from the spans, which saves a dispatch and a copy of 36 bytes for each triangle.
@@ -81,7 +98,8 @@ impl<'a> Triangles<'a> {
         let spans = self.vertices.size.max(self.indices.map_or(0, |(span, _)| span.size));
         within(name, "the size in bytes of a list's vertices or indices", spans, u32::MAX - 4)?;
         within(name, "the number of triangles in a list", self.count(), u64::from(u32::MAX) / CORNERS)?;
-        let shape = extension::Triangles::new((BufferId(0), 0), self.count().max(1) as u32).opaque(self.opaque);
+        let shape = extension::Triangles::new((BufferId(0), 0), self.count().max(1) as u32);
+        let shape = shape.opaque(self.opaque).no_duplicates(self.no_duplicates);
         if !self.is_direct() {
             return Ok(shape);
         }
@@ -90,29 +108,21 @@ impl<'a> Triangles<'a> {
     }
 }
 
-/// A run of the kernel, with nothing left that can fail.
-pub(super) struct Gather {
-    pipeline: hal::PipelineId,
-    args: [[u32; 4]; 7],
-    accesses: [ResourceAccess; 4],
-    groups: u32,
-}
-
 impl Recorder {
-    /// Gives a list of this shape its buffers, and adds what a build of it reads to `reads`.
+    /// Gives the shape of a list its buffers, and adds what a build of it reads to `reads`.
     pub(super) fn prepare_triangles(
         &mut self,
         core: &Core,
         list: &Triangles<'_>,
-        shape: extension::Triangles,
+        shape: &mut extension::Triangles,
         reads: &mut Vec<ResourceAccess>,
-    ) -> Result<(extension::Triangles, Option<Gather>)> {
+    ) -> Result<Option<Gather>> {
         let (vertices, indices) = (list.vertices, list.indices.map_or(list.vertices.part(0, 0), |(span, _)| span));
         if list.is_direct() {
             reads.extend([self.read_by(&vertices, Access::BUILD_READ)?, self.read_by(&indices, Access::BUILD_READ)?]);
-            let mut direct = shape.indices(list.indices.map(|(span, format)| (span.buffer.id(), span.offset, format)));
-            direct.vertices = (vertices.buffer.id(), vertices.offset + u64::from(list.position));
-            return Ok((direct, None));
+            shape.indices = list.indices.map(|(span, format)| (span.buffer.id(), span.offset, format));
+            shape.vertices = (vertices.buffer.id(), vertices.offset + u64::from(list.position));
+            return Ok(None);
         }
         // The kernel reads whole words. A buffer's memory is padded to them.
         let skew = indices.offset % 4;
@@ -123,7 +133,7 @@ impl Recorder {
         let corners: StagingSlice = self.scratch.take(core, u64::from(shape.count) * CORNERS, 16)?;
         let width = list.indices.map_or(0, |(_, format)| format.size());
         let (report, writes) = self.clamp_into(core, &corners)?;
-        let args = [
+        let args = vec![
             report[0],
             report[1],
             source_words(&vertices),
@@ -132,16 +142,9 @@ impl Recorder {
             [list.count() as u32, list.vertex_count() as u32, list.stride as u32 / 4, list.position / 4],
             [width as u32, skew as u32, 0, 0],
         ];
-        let accesses = [sources[0], sources[1], writes[0], writes[1]];
+        let accesses = vec![sources[0], sources[1], writes[0], writes[1]];
         reads.push(corners.access(Access::BUILD_READ, State::Read));
-        let mut gathered = shape;
-        gathered.vertices = (corners.range.buffer, corners.range.offset);
-        Ok((gathered, Some(Gather { pipeline, args, accesses, groups: shape.count.div_ceil(64).min(16_384) })))
-    }
-
-    pub(super) fn gather(&mut self, gather: &Gather) {
-        let list = self.synchronize(&gather.accesses, ImplicitReads::None);
-        // SAFETY: these are the kernel's arguments, and the barrier readies its spans.
-        unsafe { list.dispatch(gather.pipeline, as_bytes(&gather.args), [gather.groups, 1, 1]) };
+        shape.vertices = (corners.range.buffer, corners.range.offset);
+        Ok(Some(Gather { pipeline, args, accesses, count: shape.count }))
     }
 }

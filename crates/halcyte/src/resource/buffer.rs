@@ -79,7 +79,7 @@ pub(crate) struct BufferInner {
     size: u64,
     pub reference: Option<[u32; 2]>,
     /// The acceleration structure that lives in it, which goes before it does.
-    pub structure: Option<Arc<dyn Send + Sync>>,
+    pub structure: Option<Arc<dyn std::any::Any + Send + Sync>>,
 }
 
 impl Tracked for BufferInner {
