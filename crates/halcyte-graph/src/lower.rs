@@ -188,6 +188,9 @@ impl Lowering<'_> {
                         "is drawn to, but is not 2D: draw to a `slice`, `write` it from a shader, or copy to it".into(),
                     );
                 }
+                if matches!(named.how, UseKind::WriteStencil(_)) && texture.format.aspects().len() < 2 {
+                    return Err("has its stencil written, but its format lacks depth or stencil".into());
+                }
                 if named.how == UseKind::ShadingRates && !texture.shading_rate {
                     if origin == Origin::Imported {
                         return Err(

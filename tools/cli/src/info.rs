@@ -64,7 +64,8 @@ fn limits(limits: &Limits) -> Value {
         max_buffer_size max_texture_size max_texture_size_3d max_texture_layers max_color_attachments max_sampled_views
         max_storage_views max_samplers max_anisotropy max_workgroups max_workgroup_size max_workgroup_threads
         max_workgroup_memory min_subgroup_size max_subgroup_size max_indirect_draws copy_offset_alignment
-        copy_row_alignment timestamp_period max_varyings matrix_workgroup_memory
+        copy_row_alignment timestamp_period max_varyings matrix_workgroup_memory max_render_layers max_views
+        shading_rate_tile
     };
     fields["cooperative_matrices"] = limits.matrix_shapes().map(ToString::to_string).collect();
     fields

@@ -221,19 +221,17 @@ impl Run<'_> {
     fn end_pass(&mut self) {
         let Some((colors, depth)) = self.ending.take() else { return };
         for (source, target) in colors.iter().filter_map(|color| Some((color.view, color.resolve?))) {
-            let [from, to] =
-                [(source, States::RESOLVE_SOURCE), (target, States::RESOLVE_DEST)].map(|(view, states)| {
-                    let ViewDesc { texture, range, .. } = self.world.views[&view];
-                    barrier::attachment_detour(
-                        texture,
-                        self.world.textures[&texture].traits.subresource(range.base_mip, range.base_layer, 0),
-                        states,
-                    )
-                });
-            self.steps([from[0], to[0]]);
+            let mut detours = Vec::new();
+            for (view, states) in [(source, States::RESOLVE_SOURCE), (target, States::RESOLVE_DEST)] {
+                let ViewDesc { texture, range, .. } = self.world.views[&view];
+                let traits = self.world.textures[&texture].traits;
+                let layers = range.layers().map(|layer| traits.subresource(range.base_mip, layer, 0));
+                detours.extend(layers.map(|subresource| barrier::attachment_detour(texture, subresource, states)));
+            }
+            self.steps(detours.iter().map(|[there, _]| *there));
             self.view(source, RESOLVE_SOURCE, false);
             self.view(target, RESOLVE_DEST, false);
-            self.steps([from[1], to[1]]);
+            self.steps(detours.iter().map(|[_, back]| *back));
         }
         self.read_only_depth(depth, true);
     }

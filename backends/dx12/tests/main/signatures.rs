@@ -87,6 +87,27 @@ fn stages_agree_whatever_they_read_and_however_they_interpolate() -> Result<()> 
 
 #[test]
 #[cfg_attr(not(windows), ignore = "needs Microsoft's compiler, which `cargo xtask cross` sets up")]
+fn stages_agree_on_the_layer_the_viewport_and_the_rate_whichever_are_read() -> Result<()> {
+    let source = r#"
+        struct Args { float4 x; }
+        struct Routed {
+            float4 at: SV_Position; float2 uv: UV; float fog: FOG; float clip[1]: SV_ClipDistance;
+            uint layer: SV_RenderTargetArrayIndex; uint viewport: SV_ViewportArrayIndex; uint rate: SV_ShadingRate;
+        }
+        [shader("vertex")] Routed routed(uniform Args a) { return { a.x, a.x.xy, a.x.z, { a.x.w }, 1, 2, 5 }; }
+        [shader("fragment")] float all_three(Routed r): SV_Target { return r.uv.x + r.layer + r.viewport + r.rate; }
+        [shader("fragment")] float viewport(uint index: SV_ViewportArrayIndex): SV_Target { return index; }
+        [shader("fragment")] float rate(float2 uv: UV, uint rate: SV_ShadingRate): SV_Target { return uv.y + rate; }
+        [shader("fragment")] float none(float2 uv: UV, float3 weights: SV_Barycentrics): SV_Target { return uv.y + weights.z; }"#;
+    let library = Compiler::default().compile("routed.slang", source)?;
+    for (pixel, batched) in [("all_three", false), ("viewport", false), ("rate", true), ("none", false)] {
+        assert_eq!(link([(&library, "routed"), (&library, pixel)], batched)?, Ok(()), "{pixel}");
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(not(windows), ignore = "needs Microsoft's compiler, which `cargo xtask cross` sets up")]
 fn stages_that_cannot_agree_are_told_why() -> Result<()> {
     let compiler = Compiler::default();
     let (slang, wgsl) = (compiler.compile("stages.slang", SLANG)?, compiler.compile("stages.wgsl", WGSL)?);

@@ -289,6 +289,13 @@ refused! {
         |s| s.in_pass(|list| list.write_timestamp(s.times, 0));
     a_view_mask_needs_its_feature, "MULTIVIEW",
         |s| s.run(|list| list.begin_render_pass(&RenderPassDesc::new([4; 2], &[]).view_mask(3)));
+    layers_need_their_feature, "LAYERED_RENDERING",
+        |s| s.run(|list| list.begin_render_pass(&RenderPassDesc::new([4; 2], &[]).layers(2)));
+    a_pass_with_no_attachment_and_no_area_is_refused, "its size, [4, 0]",
+        |s| s.run(|list| list.begin_render_pass(&RenderPassDesc::new([4, 0], &[])));
+    part_of_a_viewport_array_is_refused, "not all 16", |s| s.in_pass(|list| list.set_scissors(&[Rect::new(0, 0, 1, 1)]));
+    a_plain_texture_is_no_shading_rate_image, "shading rate image",
+        |s| s.run(|list| list.begin_render_pass(&RenderPassDesc::new([4; 2], &[]).shading_rate_image(Some(s.view))));
     statistics_left_counting_are_refused, "still counting", |s| {
         let set = s.device.create_query_set(QueryKind::Statistics(Statistics::all()), 1).unwrap();
         s.run(|list| list.begin_statistics_query(set, 0))

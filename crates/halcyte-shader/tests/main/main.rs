@@ -15,6 +15,7 @@ mod msl;
 mod project;
 mod rays;
 mod refusals;
+mod routing;
 mod safety;
 mod split;
 mod sweep;

@@ -59,7 +59,12 @@ const ONLY_ON_VULKAN: Features = Features::COOPERATIVE_MATRIX
     .union(Features::MESH_SHADERS)
     .union(Features::RAY_QUERIES)
     .union(Features::RAY_TRACING_PIPELINES);
-const NOT_ON_METAL: Features = ONLY_ON_VULKAN.union(Features::SHADER_F64).union(Features::ATOMIC_I64);
+/// Metal has barycentrics but not the values at the corners, so the sweep checks those for it.
+const NOT_ON_METAL: Features = ONLY_ON_VULKAN
+    .union(Features::SHADER_F64)
+    .union(Features::ATOMIC_I64)
+    .union(Features::BARYCENTRICS)
+    .union(Features::PRIMITIVE_SHADING_RATE);
 
 #[test]
 fn every_shader_compiles_to_spirv() {
@@ -89,7 +94,8 @@ fn every_shader_compiles_to_dxil() {
 #[test]
 fn the_examples_in_the_manual_compile() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/using");
-    let page = ["slang.md", "kernels.md"].map(|name| fs::read_to_string(folder.join(name)).unwrap()).concat();
+    let page =
+        ["slang.md", "kernels.md", "passes.md"].map(|name| fs::read_to_string(folder.join(name)).unwrap()).concat();
     let examples: Vec<_> = page.split("```slang").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!examples.is_empty());
     for example in examples {

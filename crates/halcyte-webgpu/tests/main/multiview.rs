@@ -39,7 +39,7 @@ fn draw(gpu: &Gpu, target: RenderPassColorAttachment<'_>, mask: u32, pipeline: &
 }
 
 #[test]
-fn a_mask_draws_to_its_layers_and_discards_no_other_given_multiview() {
+fn a_mask_draws_to_its_layers_and_discards_no_other_given_vulkan_given_multiview() {
     let gpu = gpu_needing(Native::MULTIVIEW, SELECTIVE);
     let (texture, pipeline) = (layers(&gpu), pipeline(&gpu, 0b101, 1));
     let view = view(&texture);
@@ -53,7 +53,7 @@ fn a_mask_draws_to_its_layers_and_discards_no_other_given_multiview() {
 }
 
 #[test]
-fn each_multisampled_layer_is_resolved_given_multiview_given_multisampled_layers() {
+fn each_multisampled_layer_is_resolved_given_vulkan_given_multiview_given_multisampled_layers() {
     let gpu = gpu_needing(Native::MULTIVIEW | Native::MULTISAMPLED_LAYERS, SELECTIVE | Features::MULTISAMPLE_ARRAY);
     let desc = TextureDescriptor { sample_count: 4, ..texture_desc(Format::R8Unorm, LAYERS, T::RENDER_ATTACHMENT) };
     let (samples, resolved) = (view(&gpu.create_texture(&desc)), layers(&gpu));
@@ -64,7 +64,7 @@ fn each_multisampled_layer_is_resolved_given_multiview_given_multisampled_layers
 }
 
 #[test]
-fn a_mask_suits_the_features_the_layers_and_the_pipeline_given_multiview() {
+fn a_mask_suits_the_features_the_layers_and_the_pipeline_given_vulkan_given_multiview() {
     let gpu = gpu_needing(Native::MULTIVIEW, Features::MULTIVIEW);
     let (view, two) = (view(&layers(&gpu)), pipeline(&gpu, 0b11, 1));
     for (mask, cause) in [

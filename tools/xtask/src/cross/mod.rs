@@ -37,13 +37,12 @@ usage: cargo xtask cross [--check | cargo SUBCOMMAND ARGS... | exec PROGRAM ARGS
 /// The features that some test needs and Direct3D 12 lacks under Wine. A test that finds any other missing fails.
 const LACKING: &[&str] = &[
     "cooperative_matrix",
+    "depth_resolve_sample_zero",
     "indirect_count",
     "merged_dispatches",
     "mesh_shaders",
     "multi_draw",
-    "multisampled_layers",
     "multiview",
-    "pipeline_statistics",
     "raw_pointers",
     "ray_queries",
     "ray_tracing_pipelines",

@@ -36,6 +36,23 @@ fn each_way_of_drawing_keeps_the_layer_and_the_instance_given_layered_rendering(
 }
 
 #[test]
+fn the_debug_mode_reports_a_layer_that_does_not_exist_given_layered_rendering_given_vulkan() -> Outcome {
+    let device = gpu_with(&DeviceDesc::default().debug(true), |device| device);
+    require(&device, Features::LAYERED_RENDERING);
+    let shader = device.compile_shader("passes.slang", include_str!("passes.slang"))?;
+    let desc =
+        RenderPipelineDesc::new(&shader, "toLayer", "value").color(Format::R32Uint).topology(Topology::PointList);
+    let (pipeline, texture) =
+        (device.create_render_pipeline::<Mark>(&desc.layers(2))?, device.create_texture(&rows(2))?);
+    run(&device, |encoder| {
+        pass_on(encoder, &texture)?.draw(&pipeline, &Mark { x: 0, target: 1 }, Draw::new(0..1, 0..2))
+    })?;
+    let faults: Vec<_> = device.take_faults()?.faults.iter().map(ToString::to_string).collect();
+    assert!(matches!(&faults[..], [only] if only.contains("index 2 of an array of 2")), "{faults:?}");
+    Ok(())
+}
+
+#[test]
 fn a_cube_is_cleared_and_drawn_in_one_pass_given_layered_rendering() -> Outcome {
     let device = gpu();
     require(&device, Features::LAYERED_RENDERING);
