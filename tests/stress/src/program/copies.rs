@@ -42,7 +42,7 @@ impl Program<'_> {
 
     pub(super) fn fill(&mut self, encoder: &mut Encoder, script: &mut Script) -> Outcome {
         let (len, [a, b, c, _]) = (6 * self.rng.usize(..12), self.rng.u32(..).to_le_bytes());
-        let target = self.slice(script.queue, len)?;
+        let target = self.slice_where(script.queue, len, 2, |_| true)?;
         // Those whose bytes do not repeat within a word are copied.
         let pattern = match self.rng.u32(..3) {
             0 => encoder.fill(target.span_mut()?, a).map(|()| vec![a]),
