@@ -170,8 +170,8 @@ impl Arena {
             T::Span { ref element, writable } => Type { writable: writable.into(), ..with(TypeKind::Span, element) },
             T::VertexBuffer { ref element, .. } => with(TypeKind::VertexBuffer, element),
             T::SpanRef(ref element) => with(TypeKind::SpanRef, element),
-            T::Texture { dimension, sample, storage } => {
-                Type { writable: storage.into(), ..texture(TypeKind::Texture, dimension, sample) }
+            T::Texture { dimension, sample, access } => {
+                Type { writable: access.is_storage().into(), ..texture(TypeKind::Texture, dimension, sample) }
             }
             T::TextureRef { dimension, sample } => texture(TypeKind::TextureRef, dimension, sample),
             T::Sampler { comparison } => Type { comparison: comparison.into(), ..base(TypeKind::Sampler) },

@@ -17,6 +17,8 @@ pub(crate) fn check_usage(
     let (storage, sampled) = (usage == TextureUsage::STORAGE, usage == TextureUsage::SAMPLED);
     let import = if let Source::Import(Physical::Texture(import)) = &resource.source { Some(import) } else { None };
     let frame = import.map_or(matches!(resource.source, Source::Released(_)), |import| import.is_frame());
+    let allows = |format| device.format_support(format).all_usage().contains(usage);
+    let is_viewed = storage && texture.view_format.is_some_and(allows);
     let fix = if frame && storage {
         "is a surface's frame: configure the surface with `SurfaceDesc::storage`"
     } else if frame {
@@ -27,9 +29,9 @@ pub(crate) fn check_usage(
         "is only an attachment: create it without `.transient()`"
     } else if !storage && texture.dimension == TextureDimension::D1 {
         "is not 2D: `write` it from a shader, or copy to it"
-    } else if texture.format.is_compressed() {
+    } else if texture.format.is_compressed() && !is_viewed {
         "its format is compressed: make the blocks on the host or in a buffer, and name it with `copy_to`"
-    } else if !device.format_support(texture.format).usage.contains(usage) {
+    } else if !allows(texture.format) && !is_viewed {
         "its format does not allow that on this device: choose one by `Device::format_support`"
     } else if !resource.is_external() {
         return Ok(());

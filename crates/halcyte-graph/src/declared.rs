@@ -118,6 +118,7 @@ impl Physical {
                     samples,
                     cube,
                     usage,
+                    view_format: None,
                     shading_rate,
                 });
                 Shape { form, shared: texture.is_shared(), gives_refs: texture.gives_refs() }

@@ -16,14 +16,14 @@ pub(crate) fn places(device: &Device) -> bool {
     device.hal().extension::<dyn Aliasing>().is_some()
 }
 
-fn texture_desc<'a>(label: &'a str, texture: &TextureShape, shared: bool) -> TextureDesc<'a> {
+fn texture_desc<'a>(label: &'a str, texture: &'a TextureShape, shared: bool) -> TextureDesc<'a> {
     let (format, [width, height, depth]) = (texture.format, texture.size);
     let mut desc = match texture.dimension {
         TextureDimension::D3 => TextureDesc::d3(format, width, height, depth),
         _ if texture.cube && width == height => TextureDesc::cube(format, width),
         _ => TextureDesc::d2(format, width, height),
     };
-    desc = desc.label(label).mips(texture.mips).layers(texture.layers);
+    desc = desc.label(label).mips(texture.mips).layers(texture.layers).view_formats(texture.view_format.as_slice());
     desc = if texture.samples != 1 { desc.samples(texture.samples) } else { desc };
     desc = if texture.usage.contains(TextureUsage::ATTACHMENT) { desc.attachment() } else { desc };
     desc = if texture.usage.contains(TextureUsage::STORAGE) { desc.storage() } else { desc };

@@ -68,6 +68,7 @@ pub struct TextureSpec {
     layers: u32,
     samples: u32,
     cube: bool,
+    view_format: Option<Format>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,7 +81,7 @@ impl TextureSpec {
     /// A 2D texture with one mip, whose size is the [graph's](crate::Graph::resize).
     pub fn new(format: Format) -> Self {
         let (size, dimension) = (Size::Scaled(1.0), TextureDimension::D2);
-        Self { format, size, dimension, mips: Some(1), layers: 1, samples: 1, cube: false }
+        Self { format, size, dimension, mips: Some(1), layers: 1, samples: 1, cube: false, view_format: None }
     }
 
     /// Makes it this many times the graph's size, rounded up. However small the graph, it has room for its mips.
@@ -131,6 +132,13 @@ impl TextureSpec {
         Self { samples, ..self }
     }
 
+    /// Lets it have views in one [other format](halcyte::TextureDesc::view_formats), which a pass makes from
+    /// [`Context::texture`](crate::Context::texture). A pass can then write it if shaders can write either format.
+    #[must_use]
+    pub fn view_format(self, format: Format) -> Self {
+        Self { view_format: Some(format), ..self }
+    }
+
     /// The texture for a graph of this size, with no usage yet.
     pub(crate) fn shape(&self, graph_size: Option<[u32; 2]>) -> Result<TextureShape, &'static str> {
         let size = match self.size {
@@ -144,10 +152,21 @@ impl TextureSpec {
             Size::Scaled(_) => return Err("its scale must be above 0"),
         };
         let most_mips = size.into_iter().fold(1, u32::max).ilog2() + 1;
-        let Self { format, dimension, layers, samples, cube, .. } = *self;
+        let Self { format, dimension, layers, samples, cube, view_format, .. } = *self;
         let (mips, usage) = (self.mips.unwrap_or(most_mips), TextureUsage::SAMPLED);
         let usage = if samples > 1 || !format.has(Aspect::Color) { usage | TextureUsage::ATTACHMENT } else { usage };
-        Ok(TextureShape { format, dimension, size, mips, layers, samples, cube, usage, shading_rate: false })
+        Ok(TextureShape {
+            format,
+            dimension,
+            size,
+            mips,
+            layers,
+            samples,
+            cube,
+            usage,
+            view_format,
+            shading_rate: false,
+        })
     }
 }
 
@@ -177,6 +196,8 @@ pub(crate) struct TextureShape {
     pub samples: u32,
     pub cube: bool,
     pub usage: TextureUsage,
+    /// An import has none here, since the graph does not create it.
+    pub view_format: Option<Format>,
     pub shading_rate: bool,
 }
 

@@ -180,8 +180,8 @@ fn describe<'py>(py: Python<'py>, ty: &Type) -> PyResult<Bound<'py, PyDict>> {
             around("span", element)?
         }
         Type::VertexBuffer { element, .. } => around("span", element)?,
-        Type::Texture { dimension, storage, .. } => {
-            described.set_item("is_written", storage)?;
+        Type::Texture { dimension, access, .. } => {
+            described.set_item("is_written", access.is_storage())?;
             described.set_item("dimension", crate::names::name(dimension))?;
             "texture"
         }

@@ -8,5 +8,6 @@ module halcyte;
 #include "halcyte_checks.slang"
 #include "halcyte_span.slang"
 #include "halcyte_atomics.slang"
+#include "halcyte_textures.slang"
 #include "halcyte_refs.slang"
 #include "halcyte_cooperative.slang"

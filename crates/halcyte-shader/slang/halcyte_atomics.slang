@@ -57,8 +57,8 @@ public extension float : IAtomicNumber { HALCYTE_NUMBER(float, Shader) }
         spirv_asm { OpMemoryBarrier Device Acquire|UniformMemory };
 }
 
-/// Orders this thread's accesses to spans, for all of the device. A release goes before a relaxed atomic that publishes
-/// earlier writes, and an acquire after one that has seen them published.
+/// Orders this thread's accesses to spans and storage textures, for all of the device. A release goes before a relaxed
+/// atomic that publishes earlier writes, and an acquire after one that has seen them published.
 [ForceInline] public void atomicFence(constexpr MemoryOrder order) {
     static_assert(order != MemoryOrder.SeqCst, "GPUs have no `SeqCst`. Use `AcquireRelease`");
     if (order == MemoryOrder.AcquireRelease) spirv_asm { OpMemoryBarrier Device AcquireRelease|UniformMemory };

@@ -20,6 +20,7 @@ pub(crate) const FILES: &[(&str, &str)] = &files![
     "halcyte_markers.slang",
     "halcyte_refs.slang",
     "halcyte_span.slang",
+    "halcyte_textures.slang",
 ];
 
 /// Whether a file that the compiler names in its output is one of the module's.

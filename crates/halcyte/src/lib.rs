@@ -83,13 +83,16 @@ pub use halcyte_hal::{
 pub use halcyte_layers::{Profile, ProfileEvent, ProfileKind, ProfileRow};
 pub use halcyte_shader as shader;
 pub use halcyte_shader::Library as Shader;
+pub use halcyte_shader::reflect::TextureAccess;
 pub use halcyte_shader::{ShaderOptions, Stage};
 
 pub use args::{
-    ArgKey, Args, Bgra8, Channel, Data, DynArgs, Field, Half, Index, Instances, Norm, PlainTexture, RawArgs, RawLayout,
-    Resolver, ResourceKinds, RwTexture1D, RwTexture2D, RwTexture2DArray, RwTexture3D, Sampled, SamplerRef, Shape, Span,
-    SpanMut, SpanRef, Storage, Texture1D, Texture2D, Texture2DArray, Texture2DMs, Texture3D, TextureCube,
-    TextureCubeArray, TextureRef, Unorm1010102, Vertices, shape,
+    ArgKey, Args, AtomicChannel, AtomicStorage, AtomicTexture1D, AtomicTexture2D, AtomicTexture2DArray,
+    AtomicTexture3D, Bgra8, Channel, Data, DynArgs, Field, Half, Index, Instances, Norm, PlainTexture, RawArgs,
+    RawLayout, Resolver, ResourceKinds, RwTexture1D, RwTexture2D, RwTexture2DArray, RwTexture3D, Sampled, SamplerRef,
+    Shape, Span, SpanMut, SpanRef, Storage, Texture1D, Texture2D, Texture2DArray, Texture2DMs, Texture3D, TextureCube,
+    TextureCubeArray, TextureRef, Unorm1010102, Vertices, WTexture1D, WTexture2D, WTexture2DArray, WTexture3D,
+    WriteOnly, shape,
 };
 pub use buffer::Buffer;
 pub use builtin::IndirectDraws;

@@ -145,3 +145,44 @@ void gatherTiles(uint3 id: SV_DispatchThreadID, uint3 lane: SV_GroupThreadID, un
     for (uint tile = 0; tile < 256; tile++) sum += args.parts[8 * uint2(tile % 16, tile / 16) + lane.xy];
     args.tally.atomicAdd(1, sum);
 }
+
+struct Tallies { RWTexture2D<uint>.Handle texels; SpanMut<uint> results; }
+
+// Each texel of the first row meets one operation, from 256 threads. The second row lies outside.
+[shader("compute"), numthreads(64, 1, 1)]
+void texelAtomics(uint id: SV_DispatchThreadID, uniform Tallies args) {
+    let ticket = args.texels.atomicAdd(uint2(0, 0), 1);
+    args.results.atomicAdd(0, ticket);
+    args.texels.atomicSub(uint2(1, 0), id);
+    args.texels.atomicMin(uint2(2, 0), 0x7fffff80 + id);
+    args.texels.atomicMax(uint2(3, 0), 0x7fffff80 + id);
+    args.texels.atomicAnd(uint2(4, 0), ~(1 << id % 5));
+    args.texels.atomicOr(uint2(5, 0), 1 << id % 5);
+    args.texels.atomicXor(uint2(6, 0), id * id);
+    args.results.atomicAdd(1, uint(args.texels.atomicExchange(uint2(7, 0), 9) != 9));
+    args.results.atomicAdd(2, uint(args.texels.atomicCompareExchange(uint2(8, 0), 1000, 5) == 1000));
+    args.results.atomicOr(3, args.texels.atomicAdd(uint2(0, 1), 1) | args.texels.atomicAdd(uint2(9 + id, 0), 1));
+}
+
+struct Depths { RWTexture2D<int>.Handle texels; SpanMut<int> results; }
+
+[shader("compute"), numthreads(64, 1, 1)]
+void signedAtomics(uint id: SV_DispatchThreadID, uniform Depths args) {
+    InterlockedMin(args.texels[uint2(0, 0)], int(id) - 100);
+    InterlockedMax(args.texels[uint2(1, 0)], int(id) - 100);
+    args.results[0] = args.texels[uint2(2, 0)];
+}
+
+struct Painted { WTexture2D<float4>.Handle picture; }
+
+[shader("compute"), numthreads(8, 8, 1)]
+void paintWriteOnly(uint3 id: SV_DispatchThreadID, uniform Painted args) {
+    args.picture[id.xy] = float4(id.x & 1, id.y & 1, id.x >> 1 & 1, 1);
+}
+
+struct Words { WTexture2D<uint4>.Handle texels; }
+
+[shader("compute"), numthreads(8, 8, 1)]
+void writeWords(uint3 id: SV_DispatchThreadID, uniform Words args) {
+    args.texels[id.xy] = 0x01020304 * (uint4(1, 2, 3, 4) + 4 * id.x + 32 * id.y);
+}

@@ -236,7 +236,8 @@ impl<'a> Context<'a> {
     pub(crate) fn needs_format(&self, desc: &TextureDesc<'_>) -> Verdict {
         self.needs(desc.format.required_features())?;
         let (format, support) = (desc.format, self.device.format_support(desc.format));
-        match (desc.usage - support.usage).iter_names().next() {
+        let viewed = desc.view_formats.iter().map(|&other| self.device.format_support(other).all_usage());
+        match (desc.usage - support.all_usage() - viewed.collect()).iter_names().next() {
             Some((usage, _)) => Err(Stop::Lacks(format!("{format:?} with {usage} usage"))),
             None if desc.samples == 1 || support.has_samples(desc.samples) => Ok(()),
             None => Err(Stop::Lacks(format!("{format:?} with {} samples", desc.samples))),
@@ -329,8 +330,16 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) unsafe fn compute_pipeline(&self, entry: &str) -> Verdict<PipelineId> {
+        self.compute_pipeline_of(&shaders::COMPUTE, entry)
+    }
+
+    pub(crate) unsafe fn compute_pipeline_of(
+        &self,
+        source: &'static shaders::Compiled,
+        entry: &str,
+    ) -> Verdict<PipelineId> {
         self.needs(Features::COMPUTE)?;
-        let code = shaders::code(&shaders::COMPUTE, &self.request(entry))?;
+        let code = shaders::code(source, &self.request(entry))?;
         let results = self.device.create_compute_pipelines(&[ComputePipelineDesc::new(code.as_hal()).label(entry)]);
         Ok(self.pipelines(results, 1)?[0])
     }

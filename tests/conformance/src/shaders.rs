@@ -15,6 +15,7 @@ fn compile(name: &str, source: &str) -> Result<Library, String> {
 
 pub(crate) static COMPUTE: Compiled =
     LazyLock::new(|| compile("compute.slang", include_str!("../shaders/compute.slang")));
+pub(crate) static WIDE: Compiled = LazyLock::new(|| compile("wide.slang", include_str!("../shaders/wide.slang")));
 pub(crate) static DRAW: Compiled = LazyLock::new(|| compile("draw.slang", include_str!("../shaders/draw.slang")));
 pub(crate) static FRAGMENTS: Compiled =
     LazyLock::new(|| compile("fragments.slang", include_str!("../shaders/fragments.slang")));

@@ -14,6 +14,7 @@ pages! {
     Guide = "docs/using/guide.md";
     BringingShaders = "docs/using/bringing-shaders.md";
     FromWgpu = "docs/using/from-wgpu.md";
+    Textures = "docs/using/textures.md";
     Compute = "docs/using/compute.md";
     Kernels = "docs/using/kernels.md";
     Profiling = "docs/using/profiling.md";

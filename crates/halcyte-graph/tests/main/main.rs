@@ -5,6 +5,7 @@ mod attachments;
 mod errors;
 mod explain;
 mod extensions;
+mod formats;
 mod growth;
 mod kernels;
 mod nodes;

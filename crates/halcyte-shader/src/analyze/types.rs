@@ -2,7 +2,7 @@
 
 use super::Problem;
 use crate::format::{MAX_DEPTH, MAX_TYPES};
-use crate::reflect::{Field, Location, SampleType, Scalar, Type, ViewDimension};
+use crate::reflect::{Field, Location, SampleType, Scalar, TextureAccess, Type, ViewDimension};
 use crate::rewrite::{find_base, find_field, find_row_major_alias};
 use crate::slang::reflection::{Ty, kind};
 use crate::source::Sources;
@@ -228,13 +228,16 @@ fn handle(ty: Ty<'_>, place: &str) -> Result<Type, Problem> {
         0x44 => Some(ViewDimension::CubeArray),
         _ => None,
     };
-    let storage = match access {
-        1 => Some(false),
-        2 | 6 => Some(true),
+    // The numbers are of `SlangResourceAccess`. Atomics are found in the code.
+    let access = match access {
+        1 => Some(TextureAccess::Sampled),
+        2 | 6 if scalar(texel) == Some(Scalar::U64) => Some(TextureAccess::Atomic64),
+        2 => Some(TextureAccess::ReadWrite),
+        6 => Some(TextureAccess::WriteOnly),
         _ => None,
     };
-    match (dimension, storage) {
-        (Some(dimension), Some(storage)) => Ok(Type::Texture { dimension, sample: sample_type(texel), storage }),
+    match (dimension, access) {
+        (Some(dimension), Some(access)) => Ok(Type::Texture { dimension, sample: sample_type(texel), access }),
         _ => Err(format!(
             "{place} is the handle of a `{}`. Use `Span<T>` or `SpanMut<T>` for a buffer, and separate handles for a \
              sampler and a 1D, 2D, 2D array, multisampled, 3D, cube or cube array texture",

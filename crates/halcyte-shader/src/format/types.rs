@@ -2,7 +2,7 @@
 
 use super::{MAX_ARGS_SIZE, MAX_DEPTH, MAX_TYPES, Reader, Writer, invalid};
 use crate::Result;
-use crate::reflect::{Field, Location, SampleType, Scalar, Type, ViewDimension};
+use crate::reflect::{Field, Location, SampleType, Scalar, TextureAccess, Type, ViewDimension};
 
 // A stored value is a place in one of these tables, so they only grow at the end.
 pub(super) const SCALARS: [Scalar; 13] = {
@@ -12,6 +12,10 @@ pub(super) const SCALARS: [Scalar; 13] = {
 const DIMENSIONS: [ViewDimension; 7] = {
     use ViewDimension::*;
     [D1, D2, D2Array, D2Multisampled, D3, Cube, CubeArray]
+};
+const ACCESSES: [TextureAccess; 5] = {
+    use TextureAccess::*;
+    [Sampled, ReadWrite, WriteOnly, Atomic, Atomic64]
 };
 const SAMPLES: [SampleType; 3] = [SampleType::Float, SampleType::Uint, SampleType::Sint];
 
@@ -53,9 +57,9 @@ pub(super) fn write(out: &mut Writer, ty: &Type) {
             out.u32(6);
             write(out, element);
         }
-        Type::Texture { dimension, sample, storage } => {
+        Type::Texture { dimension, sample, access } => {
             write_texture(out, 7, *dimension, *sample);
-            out.bool(*storage);
+            out.choice(&ACCESSES, *access);
         }
         Type::TextureRef { dimension, sample } => write_texture(out, 8, *dimension, *sample),
         Type::Sampler { comparison } => {
@@ -136,7 +140,7 @@ fn read_nested(input: &mut Reader<'_>, depth: u32, count: &mut u32, in_ref: bool
         7 => Type::Texture {
             dimension: input.choice(&DIMENSIONS)?,
             sample: input.choice(&SAMPLES)?,
-            storage: input.bool()?,
+            access: input.choice(&ACCESSES)?,
         },
         8 => Type::TextureRef { dimension: input.choice(&DIMENSIONS)?, sample: input.choice(&SAMPLES)? },
         9 => Type::Sampler { comparison: input.bool()? },

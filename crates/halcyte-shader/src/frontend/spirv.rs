@@ -23,6 +23,7 @@ const EXTENSIONS: &[&str] = &[
     "SPV_NV_tensor_addressing",
     "SPV_KHR_bfloat16",
     "SPV_EXT_shader_atomic_float_add",
+    "SPV_EXT_shader_image_int64",
 ];
 
 /// Adds a file's SPIR-V, of which nothing is known.

@@ -5,7 +5,7 @@
 
 use rspirv::spirv::{MemoryAccess, MemorySemantics};
 
-use crate::spirv::{Decoration, Inst, Module, Op, Operand, StorageClass};
+use crate::spirv::{Decoration, Inst, Module, Operand, StorageClass};
 
 /// An extension that only a hardened module has: its source declares coherent memory.
 pub(crate) const COHERENT: &str = "halcyte_coherent";
@@ -28,7 +28,7 @@ pub(super) fn take_declarations(module: &mut Module) -> bool {
 
 /// A fence that orders spans also orders storage textures, if the shader has any.
 pub(super) fn widen_fences(module: &mut Module) {
-    if !module.code().any(|inst| matches!(inst.op, Op::ImageRead | Op::ImageWrite | Op::ImageTexelPointer)) {
+    if !module.uses_storage_textures() {
         return;
     }
     module.rewrite(|module, mut inst| {

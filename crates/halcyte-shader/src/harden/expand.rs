@@ -24,6 +24,11 @@ pub(super) fn run(module: &mut Module) {
                 project(module, &mut inst);
                 return module.push(inst);
             }
+            // Here it takes the texture as a value, as every other access does.
+            (Op::ImageTexelPointer, _) if module.class_of(a).is_some() => {
+                inst.set(0, module.load(a));
+                return module.push(inst);
+            }
             // No texture is sparse, so every texel is resident.
             (Op::ImageSparseTexelsResident, _) => module.global(Op::ConstantTrue, inst.ty, Vec::new()),
             (op, _) if without_residency(op) != op => {

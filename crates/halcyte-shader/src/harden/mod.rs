@@ -25,6 +25,7 @@ mod rays;
 mod resources;
 mod routing;
 mod stages;
+mod storage;
 mod varyings;
 mod zeroing;
 
@@ -118,10 +119,12 @@ pub(crate) fn harden(
     resources::pass_as_handles(&mut module, checks);
     module.remove_dead_code();
     routing::declare(&mut module);
+    storage::check_wide_texels(&mut module);
     needs::read_features(&mut module, entry);
     rays::reflect(&mut module, entry);
     module.check()?;
 
+    entry.args.iter_mut().for_each(|args| storage::find_accesses(&mut module, args));
     origins::check(&mut module, checks, entry.args.as_ref());
     entry.overwrites = overwrites::prove(&module, entry);
     stages::guard(&mut module, checks);
@@ -131,6 +134,7 @@ pub(crate) fn harden(
     entry.uses_raw_pointers |= unchecked || disabled != 0;
     if checks.textures {
         resources::guard_levels(&mut module, checks);
+        resources::guard_atomics(&mut module);
     }
     module.check()?;
     extremes::lower(&mut module);

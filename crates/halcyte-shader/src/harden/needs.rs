@@ -24,6 +24,7 @@ fn features(capability: Capability) -> Option<Features> {
         Float64 => Features::SHADER_F64,
         Int64 => Features::SHADER_I64,
         Int64Atomics => Features::ATOMIC_I64,
+        Int64ImageEXT => Features::TEXTURE_ATOMIC_I64,
         Int16 | StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess => Features::SHADER_16BIT,
         StoragePushConstant16 | StorageInputOutput16 => Features::SHADER_16BIT,
         Int8 | StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess => Features::SHADER_8BIT,
@@ -122,6 +123,9 @@ pub(super) fn read_features(module: &mut Module, entry: &mut EntryPoint) {
 fn atomic_features(module: &Module, inst: &Inst) -> Result<Features, &'static str> {
     let (ty, is_extreme) = (module.pointee(inst.arg(0)), matches!(inst.op, Op::AtomicFMinEXT | Op::AtomicFMaxEXT));
     Ok(match (module.class_of(inst.arg(0)), module.is_float(ty), module.bits(ty)) {
+        (Some(StorageClass::Image), true, _) => {
+            return Err("an atomic on a texture takes `uint`, `int` or `uint64_t`. Keep a float's bits, from `asuint`");
+        }
         (_, true, _) if inst.op == Op::AtomicCompareExchange => {
             return Err("only integers can be compared and exchanged. Use `cast<uint>()`");
         }
@@ -130,7 +134,7 @@ fn atomic_features(module: &Module, inst: &Inst) -> Result<Features, &'static st
         (Some(StorageClass::Workgroup), true, 32) => Features::WORKGROUP_ATOMIC_F32,
         (Some(StorageClass::Workgroup), false, 64) => Features::WORKGROUP_ATOMIC_I64,
         (Some(StorageClass::Function | StorageClass::Private), ..) => {
-            return Err("an atomic needs an element of a `SpanMut`, or `groupshared` memory");
+            return Err("an atomic needs an element of a `SpanMut`, a texel, or `groupshared` memory");
         }
         (_, true, 32) => Features::ATOMIC_F32,
         (_, false, 64) => Features::ATOMIC_I64,

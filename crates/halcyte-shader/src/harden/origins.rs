@@ -10,7 +10,7 @@ use rspirv::spirv::Dim;
 
 use super::Checks;
 use super::prepare::{element_layout, layout};
-use crate::reflect::{SampleType, Type, ViewDimension};
+use crate::reflect::{SampleType, TextureAccess, Type, ViewDimension};
 use crate::spirv::{Flow, Id, Inst, Marked, Marker, Module, Op, Refusal, StorageClass};
 
 /// The indices that lead to a part of a value. `None` is one that is known only at run time.
@@ -37,6 +37,14 @@ struct Tracer<'a> {
 enum Substitute {
     Field(Path),
     Slot(Id),
+}
+
+/// For each lookup of a resource, the fields of `args` that its handle may have come from.
+pub(super) fn fields<'a>(module: &'a Module, args: &'a Type) -> HashMap<Id, Vec<&'a Type>> {
+    let mut tracer = Tracer { module, flow: Flow::new(module), args: Some(args), assigned: HashMap::new() };
+    let field = |origin| if let Origin::Field(ty, _) = origin { Some(ty) } else { None };
+    let lookups = module.code().filter_map(|inst| Some((inst.id, module.marker_of(inst.id, Marker::Resource)?.a)));
+    lookups.map(|(id, handle)| (id, tracer.origins(handle).into_iter().filter_map(field).collect())).collect()
 }
 
 /// Also removes the markers that serve only this check.
@@ -157,7 +165,7 @@ impl<'a> Tracer<'a> {
         match (field, def.op) {
             (Type::AccelerationStructure, Op::TypeAccelerationStructureKHR) => true,
             (Type::Sampler { comparison }, Op::TypeSampler) => *comparison == compares,
-            (Type::Texture { dimension, sample, storage }, Op::TypeImage) => {
+            (Type::Texture { dimension, sample, access }, Op::TypeImage) => {
                 let shape = match dimension {
                     ViewDimension::D1 => (Dim::Dim1D, 0, 0),
                     ViewDimension::D2Array => (Dim::Dim2D, 1, 0),
@@ -169,7 +177,8 @@ impl<'a> Tracer<'a> {
                 };
                 let texel = (module.is_float(def.arg(0)), module.is_signed(def.arg(0)));
                 (shape.0 as u32, shape.1, shape.2) == (def.arg(1), def.arg(3), def.arg(4))
-                    && *storage == (def.arg(5) == 2)
+                    && access.is_storage() == (def.arg(5) == 2)
+                    && (*access == TextureAccess::Atomic64) == (module.bits(def.arg(0)) == 64)
                     && texel == (*sample == SampleType::Float, *sample == SampleType::Sint)
             }
             _ => false,

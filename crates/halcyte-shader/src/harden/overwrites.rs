@@ -92,7 +92,7 @@ pub(super) fn prove(module: &Module, entry: &EntryPoint) -> Vec<Overwrite> {
 fn find_targets(ty: &Type, offset: u32, found: &mut Vec<Target>) {
     let (axes, element) = match ty.unpadded() {
         Type::Span { element, writable: true } => (1, Some(element.size())),
-        Type::Texture { dimension, storage: true, .. } => match dimension {
+        Type::Texture { dimension, access, .. } if access.is_storage() => match dimension {
             ViewDimension::D1 => (1, None),
             ViewDimension::D2 => (2, None),
             ViewDimension::D2Array | ViewDimension::D3 => (3, None),

@@ -7,7 +7,7 @@ use rspirv::spirv::{Dim, ImageOperands};
 
 use super::{Checks, debug};
 use crate::report::FaultKind;
-use crate::spirv::{Capability, Id, Inst, Marked, Marker, Module, Op, Operand};
+use crate::spirv::{Capability, Id, Inst, Marked, Marker, Module, Op, Operand, StorageClass};
 
 /// Makes every value of a resource's type its handle, and looks the resource up where it is used.
 ///
@@ -50,11 +50,7 @@ pub(super) fn pass_as_handles(module: &mut Module, checks: Checks) {
             (Op::Image, _) => {
                 (inst.op, inst.args) = (Op::CompositeExtract, vec![inst.args[0].clone(), Operand::LiteralBit32(0)])
             }
-            // Vulkan wants the image's format for this, and a handle has none.
-            (Op::ImageTexelPointer, _) => {
-                module.report(inst.line, "this is an atomic on a texture. Use the atomics of a `SpanMut` instead");
-            }
-            (op, _) if !matches!(op, Op::RayQueryInitializeKHR | Op::TraceRayKHR) && !inst.is_image() => {}
+            (op, _) if !matches!(op, Op::RayQueryInitializeKHR | Op::TraceRayKHR) && !inst.takes_texture() => {}
             _ if inst.is_image() && module.count(module.type_of(inst.arg(0))) == 2 => {
                 let pair = module.def(inst.arg(0)).clone();
                 let [texture, sampler] = [0, 1].map(|index| {
@@ -98,6 +94,30 @@ pub(super) fn guard_levels(module: &mut Module, checks: Checks) {
     });
 }
 
+/// Outside a texture, an atomic does nothing and gives zero. No API promises both.
+pub(super) fn guard_atomics(module: &mut Module) {
+    module.rewrite(|module, inst| {
+        if !inst.is_atomic() || module.class_of(inst.arg(0)) != Some(StorageClass::Image) {
+            return module.push(inst);
+        }
+        module.capabilities.insert(Capability::ImageQuery);
+        let texel = module.def(module.root(inst.arg(0)).0).clone();
+        let inside = is_inside(module, &texel);
+        module.guard(inside, vec![inst]);
+    });
+}
+
+/// Whether the texel that an instruction names exists.
+fn is_inside(module: &mut Module, inst: &Inst) -> Id {
+    let (image, ty) = (inst.arg(0), module.words(module.lanes(module.type_of(inst.arg(1)))));
+    let size = match inst.image_operand(ImageOperands::LOD) {
+        Some(level) => module.op(Op::ImageQuerySizeLod, ty, &[image, level]),
+        None => module.op(Op::ImageQuerySize, ty, &[image]),
+    };
+    let inside = module.compare(Op::ULessThan, inst.arg(1), size);
+    module.all_of(&[inside])
+}
+
 /// Outside a texture, reads give zero and writes do nothing. Vulkan and Direct3D see to that themselves.
 ///
 /// It also adds each offset to the coordinates.
@@ -106,7 +126,7 @@ pub(crate) fn guard_texels(module: &mut Module) {
         if !matches!(inst.op, Op::ImageFetch | Op::ImageRead | Op::ImageWrite) {
             return module.push(inst);
         }
-        let (image, def) = (inst.arg(0), module.def(module.type_of(inst.arg(0))));
+        let def = module.def(module.type_of(inst.arg(0)));
         let axes = [Dim::Dim1D, Dim::Dim2D, Dim::Dim3D].iter().position(|&dim| dim as u32 == def.arg(1));
         let (axes, arrayed) = (axes.unwrap_or(1) as u32 + 1, def.arg(3));
         if let Some(offset) = inst.offset() {
@@ -116,13 +136,7 @@ pub(crate) fn guard_texels(module: &mut Module) {
             let offset = if arrayed == 1 { module.op(Op::CompositeConstruct, widened, &lanes) } else { offset };
             inst.set(1, module.binary(Op::IAdd, inst.arg(1), offset));
         }
-        let ty = module.words(axes + arrayed);
-        let size = match inst.image_operand(ImageOperands::LOD) {
-            Some(level) => module.op(Op::ImageQuerySizeLod, ty, &[image, level]),
-            None => module.op(Op::ImageQuerySize, ty, &[image]),
-        };
-        let inside = module.compare(Op::ULessThan, inst.arg(1), size);
-        let inside = module.all_of(&[inside]);
+        let inside = is_inside(module, &inst);
         module.guard(inside, vec![inst]);
     });
 }

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::reflect::{SampleType, Scalar, Type, ViewDimension, names};
+use crate::reflect::names::{self, channel};
+use crate::reflect::{Scalar, Type};
 
 /// The element of a buffer, with its padding spelled out.
 pub(super) fn element(ty: &Type) -> String {
@@ -70,14 +71,6 @@ fn data(ty: &Type, structs: &mut Vec<String>) -> String {
     }
 }
 
-fn channel(sample: SampleType) -> &'static str {
-    match sample {
-        SampleType::Uint => "u32",
-        SampleType::Sint => "i32",
-        _ => "f32",
-    }
-}
-
 fn field(ty: &Type, structs: &mut Vec<String>) -> String {
     match ty {
         Type::Struct { name, fields } if name == crate::harden::COMBINED => {
@@ -97,15 +90,7 @@ fn field(ty: &Type, structs: &mut Vec<String>) -> String {
             format!("{}<'a, {}>", if *writable { "SpanMut" } else { "Span" }, data(element, structs))
         }
         Type::VertexBuffer { element, .. } => format!("Vertices<'a, {}>", data(element, structs)),
-        Type::Texture { dimension, sample, storage } => {
-            let shape = match dimension {
-                ViewDimension::D1 => "1D".into(),
-                ViewDimension::D2Multisampled => "2DMs".into(),
-                ViewDimension::D3 => "3D".into(),
-                other => format!("{other:?}").replace("D2", "2D"),
-            };
-            format!("{}Texture{shape}<'a, {}>", if *storage { "Rw" } else { "" }, channel(*sample))
-        }
+        Type::Texture { .. } => names::texture_field(ty).unwrap_or_default(),
         Type::Sampler { comparison } => if *comparison { "ComparisonSampler" } else { "Sampler" }.into(),
         Type::AccelerationStructure => "&'a TopLevel".into(),
         Type::Scalar(_) | Type::Vector(..) => names::rust(ty),

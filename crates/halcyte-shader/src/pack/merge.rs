@@ -40,6 +40,13 @@ fn union(types: &[&Type]) -> Type {
             element: element.clone(),
             writable: types().any(|ty| matches!(ty, Type::Span { writable: true, .. })),
         },
+        &Type::Texture { dimension, sample, access } => {
+            let most = types().fold(access, |most, ty| match *ty {
+                Type::Texture { access, .. } if access.covers(most) => access,
+                _ => most,
+            });
+            Type::Texture { dimension, sample, access: most }
+        }
         other => other.clone(),
     }
 }

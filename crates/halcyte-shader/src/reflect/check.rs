@@ -34,7 +34,8 @@ impl std::error::Error for Mismatch {}
 ///
 /// An array matches a vector, and an array of columns matches a matrix. A Rust struct of one field matches what that
 /// field matches. Field names must agree apart from case and underscores, so `base_color` matches `baseColor`; a
-/// Rust name that starts with an underscore or a digit matches any.
+/// Rust name that starts with an underscore or a digit matches any. A Rust texture may
+/// [allow more](super::TextureAccess::covers) than the shader does with it.
 ///
 /// ```
 /// use halcyte_shader::reflect::{Scalar, Type, check};
@@ -72,6 +73,9 @@ fn same(rust: &Type, shader: &Type, path: &str) -> Result<bool, Mismatch> {
             Ok(a == b && elements(ours, theirs)?)
         }
         (Type::SpanRef(ours), Type::SpanRef(theirs)) => elements(ours, theirs),
+        (&Type::Texture { dimension, sample, access: allowed }, &Type::Texture { access, .. }) => {
+            Ok(allowed.covers(access) && *shader == Type::Texture { dimension, sample, access })
+        }
         (Type::Scalar(Scalar::U64), Type::Pointer) => Ok(true),
         (Type::Scalar(ours), Type::Scalar(theirs)) => Ok(same_number(*ours, *theirs)),
         _ => match (as_array(rust), as_array(shader)) {
@@ -125,7 +129,7 @@ fn same_fields(rust: &[Field], shader: &[Field], parent: &str) -> Result<(), Mis
             rust: describe(ours, names::rust),
             shader: describe(theirs, Type::to_string),
             location: theirs.or(shader.last()).and_then(|field| field.location.clone()),
-            fix: None,
+            fix: theirs.and_then(|field| Some(format!("{}: {},", field.name, names::texture_field(&field.ty)?).into())),
         });
     }
     Ok(())

@@ -57,6 +57,36 @@ impl Scalar {
     }
 }
 
+/// What a shader does with a texture, or what a field of the host's allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "StorageTextureAccess")]
+pub enum TextureAccess {
+    /// It samples or loads it.
+    Sampled,
+    /// It writes a storage texture, and never reads it.
+    WriteOnly,
+    /// It reads and writes a storage texture.
+    ReadWrite,
+    /// It does that, and uses 32-bit atomics on it.
+    Atomic,
+    /// It takes the texels of a storage texture as `uint64_t`, with atomics or without.
+    Atomic64,
+}
+
+impl TextureAccess {
+    /// Whether the shader may write the texture.
+    pub const fn is_storage(self) -> bool {
+        !matches!(self, Self::Sampled)
+    }
+
+    /// Whether a texture that allows this also allows `other`.
+    pub fn covers(self, other: Self) -> bool {
+        use TextureAccess::{Atomic, ReadWrite, WriteOnly};
+        self == other || matches!((self, other), (ReadWrite | Atomic, WriteOnly) | (Atomic, ReadWrite))
+    }
+}
+
 /// The type of an `Args` struct or of something in it. It displays as Slang spells it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -98,8 +128,8 @@ pub enum Type {
         dimension: ViewDimension,
         /// The kind of number in a texel.
         sample: SampleType,
-        /// Whether the shader may write it.
-        storage: bool,
+        /// What the shader does with it.
+        access: TextureAccess,
     },
     /// `TextureRef<T>`.
     TextureRef {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{SampleType, Scalar, Type, ViewDimension};
+use super::{SampleType, Scalar, TextureAccess, Type, ViewDimension};
 
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -36,8 +36,15 @@ impl fmt::Display for Type {
             Self::Struct { name, .. } => f.write_str(name),
             Self::Span { element, writable } => write!(f, "{}<{element}>", span(*writable)),
             Self::SpanRef(element) => write!(f, "SpanRef<{element}>"),
-            Self::Texture { dimension, sample, storage } => {
-                write!(f, "{}{}.Handle", if *storage { "RW" } else { "" }, texture(*dimension, *sample))
+            Self::Texture { dimension, sample, access } => {
+                let name = texture(*dimension, *sample);
+                match access {
+                    TextureAccess::Sampled => write!(f, "{name}.Handle"),
+                    TextureAccess::WriteOnly => write!(f, "W{name}.Handle"),
+                    TextureAccess::ReadWrite => write!(f, "RW{name}.Handle"),
+                    TextureAccess::Atomic => write!(f, "RW{}.Handle with atomics", name.replace("4>", ">")),
+                    TextureAccess::Atomic64 => write!(f, "RW{}.Handle", name.replace("4>", "64_t>")),
+                }
             }
             Self::TextureRef { dimension, sample } => write!(f, "TextureRef<{}>", texture(*dimension, *sample)),
             Self::Sampler { comparison: false } => f.write_str("SamplerState.Handle"),
@@ -75,6 +82,33 @@ fn texture(dimension: ViewDimension, sample: SampleType) -> String {
     format!("Texture{shape}<{texel}>")
 }
 
+pub(crate) fn channel(sample: SampleType) -> &'static str {
+    match sample {
+        SampleType::Uint => "u32",
+        SampleType::Sint => "i32",
+        _ => "f32",
+    }
+}
+
+/// The type of the Rust field that matches a texture.
+pub(crate) fn texture_field(ty: &Type) -> Option<String> {
+    let &Type::Texture { dimension, sample, access } = ty else { return None };
+    let shape = match dimension {
+        ViewDimension::D1 => "1D".into(),
+        ViewDimension::D2Multisampled => "2DMs".into(),
+        ViewDimension::D3 => "3D".into(),
+        other => format!("{other:?}").replace("D2", "2D"),
+    };
+    let (prefix, channel) = match access {
+        TextureAccess::Sampled => ("", channel(sample)),
+        TextureAccess::WriteOnly => ("W", channel(sample)),
+        TextureAccess::ReadWrite => ("Rw", channel(sample)),
+        TextureAccess::Atomic => ("Atomic", channel(sample)),
+        TextureAccess::Atomic64 => ("Atomic", "u64"),
+    };
+    Some(format!("{prefix}Texture{shape}<'a, {channel}>"))
+}
+
 /// The type as a Rust programmer would know it.
 pub(crate) fn rust(ty: &Type) -> String {
     let number = |scalar: &Scalar| format!("{scalar:?}").to_lowercase();
@@ -91,8 +125,15 @@ pub(crate) fn rust(ty: &Type) -> String {
         Type::VertexBuffer { element, per_instance } => {
             format!("{}<{}>", if *per_instance { "Instances" } else { "Vertices" }, rust(element))
         }
-        Type::Texture { dimension, sample, storage } => {
-            format!("a {} texture ({dimension:?}, {sample:?})", if *storage { "storage" } else { "sampled" })
+        Type::Texture { dimension, sample, access } => {
+            let kind = match access {
+                TextureAccess::Sampled => "a sampled",
+                TextureAccess::WriteOnly => "a write-only storage",
+                TextureAccess::ReadWrite => "a storage",
+                TextureAccess::Atomic => "an atomic",
+                TextureAccess::Atomic64 => "a 64-bit atomic",
+            };
+            format!("{kind} texture ({dimension:?}, {sample:?})")
         }
         Type::TextureRef { dimension, sample } => format!("a TextureRef ({dimension:?}, {sample:?})"),
         Type::Sampler { comparison: false } => "a sampler".into(),

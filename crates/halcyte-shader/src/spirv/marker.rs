@@ -56,14 +56,14 @@ const MARKERS: [Marker; 13] = {
     ]
 };
 
-/// The bit of `kind` that marks a `SpanMut`, or a sampler that compares.
+/// The bit of `kind` that marks a `SpanMut`, a sampler that compares, or a storage texture that is only written.
 const FLAG: u32 = 0x100;
 
 /// One use of a marker.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Marked {
     pub kind: Marker,
-    /// The span or the pointer is writable, or the sampler compares.
+    /// The span or the pointer is writable, the sampler compares, or the storage texture is only written.
     pub flag: bool,
     pub a: Id,
     pub b: Id,

@@ -106,6 +106,11 @@ impl Inst {
         (Op::ImageSampleImplicitLod as u32..=Op::ImageQuerySamples as u32).contains(&(self.op as u32))
     }
 
+    /// Whether it does that, or makes a pointer to one of its texels for an atomic.
+    pub fn takes_texture(&self) -> bool {
+        self.is_image() || self.op == Op::ImageTexelPointer
+    }
+
     /// Whether it samples with a comparison.
     pub fn compares(&self) -> bool {
         matches!(self.op, Op::ImageSampleDrefImplicitLod | Op::ImageSampleDrefExplicitLod | Op::ImageDrefGather)
@@ -200,6 +205,10 @@ impl Module {
     /// The instructions of every function, in order.
     pub fn code(&self) -> impl Iterator<Item = &Inst> {
         self.functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.code)
+    }
+
+    pub fn uses_storage_textures(&self) -> bool {
+        self.code().any(|inst| matches!(inst.op, Op::ImageRead | Op::ImageWrite | Op::ImageTexelPointer))
     }
 
     /// The definitions with this opcode, used or not, by rising id.

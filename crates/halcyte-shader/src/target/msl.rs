@@ -16,6 +16,7 @@ const BAKED: &str = "// Constants are fixed.\n";
 const LACKING: Features = Features::SHADER_F64
     .union(Features::PRIMITIVE_SHADING_RATE)
     .union(Features::ATOMIC_I64)
+    .union(Features::TEXTURE_ATOMIC_I64)
     .union(Features::WORKGROUP_ATOMIC_I64)
     .union(Features::WORKGROUP_ATOMIC_F32)
     .union(Features::COOPERATIVE_MATRIX)

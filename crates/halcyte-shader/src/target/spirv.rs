@@ -107,12 +107,24 @@ pub(crate) fn lower(mut module: Module, entry: &EntryPoint, batched: bool, packe
                 inst.ty = module.global(Op::TypeSampledImage, 0, vec![Operand::IdRef(module.type_of(inst.arg(0)))]);
                 module.decorate(inst.id, Decoration::NonUniform, None);
             }
+            (_, Op::ImageTexelPointer) => {
+                inst.set(0, bindings.with_format(module, inst.arg(0)));
+                module.decorate(inst.id, Decoration::NonUniform, None);
+            }
             (_, Op::ImageRead) => drop(module.capabilities.insert(Capability::StorageImageReadWithoutFormat)),
             (_, Op::ImageWrite) => drop(module.capabilities.insert(Capability::StorageImageWriteWithoutFormat)),
             _ => {}
         }
         module.push(inst);
     });
+    // An image that has atomics is then reached through two variables.
+    if module.code().any(|inst| inst.op == Op::ImageTexelPointer) {
+        for &variable in bindings.0.values() {
+            if module.decoration(variable, Decoration::Binding) == Some(abi::spirv::STORAGE_IMAGES) {
+                module.decorate(variable, Decoration::Aliased, None);
+            }
+        }
+    }
     module.to_bytes(false)
 }
 
@@ -156,9 +168,10 @@ impl Bindings {
                 return module.load(pointer);
             }
         };
-        // Slang guesses a format for a type that says `unorm`, and a handle may be of any.
+        // Slang guesses a format for a type that says `unorm`, and a handle may be of any. Only one has 64-bit texels.
+        let is_wide = module.bits(def.arg(0)) == 64;
         if let Some(format) = def.args.get_mut(6) {
-            *format = Operand::ImageFormat(ImageFormat::Unknown);
+            *format = Operand::ImageFormat(if is_wide { ImageFormat::R64ui } else { ImageFormat::Unknown });
         }
         module.capabilities.extend([capability, Capability::RuntimeDescriptorArray, Capability::ShaderNonUniform]);
         let ty = module.global(def.op, 0, def.args);
@@ -167,6 +180,20 @@ impl Bindings {
         let resource = module.load(pointer);
         [index, pointer, resource].into_iter().for_each(|id| module.decorate(id, Decoration::NonUniform, None));
         resource
+    }
+
+    /// A pointer to a storage image that has been looked up, whose type names its format as an atomic needs.
+    fn with_format(&mut self, module: &mut Module, image: Id) -> Id {
+        let (index, mut def) = (module.def(module.def(image).arg(0)).arg(1), module.def(module.type_of(image)).clone());
+        if module.bits(def.arg(0)) == 32 {
+            let format = if module.is_signed(def.arg(0)) { ImageFormat::R32i } else { ImageFormat::R32ui };
+            def.args[6] = Operand::ImageFormat(format);
+        }
+        let ty = module.global(def.op, 0, def.args);
+        let array = self.variable(module, ty, abi::spirv::STORAGE_IMAGES);
+        let pointer = module.chain(array, &[index]);
+        module.decorate(pointer, Decoration::NonUniform, None);
+        pointer
     }
 
     fn variable(&mut self, module: &mut Module, element: Id, binding: u32) -> Id {

@@ -10,7 +10,7 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../halcyte/tests/main
 #[test]
 fn one_compile_reports_every_problem_with_its_line() {
     let hlsl = "Buffer<float> texels;
-        RWTexture2D<uint> counts;
+        RWTexture2D<float> counts;
         RWStructuredBuffer<float> result;
         [numthreads(1, 1, 1)] void first() {
             result[0] = texels[0];
@@ -20,7 +20,7 @@ fn one_compile_reports_every_problem_with_its_line() {
             uint device : SV_DeviceIndex) : SV_Target { return inner + device; }";
     let lines = [
         "a.hlsl:5: `texels` is a texel buffer",
-        "a.hlsl:6: this is an atomic",
+        "a.hlsl:6: an atomic on a texture",
         "a.hlsl:8: `inner`",
         "a.hlsl:9: `device`",
     ];
@@ -28,14 +28,14 @@ fn one_compile_reports_every_problem_with_its_line() {
 
     let glsl = "#version 450
         layout(binding = 0) volatile buffer A { uint a[]; };
-        layout(binding = 1, r32ui) uniform uimage2D counts;
+        layout(binding = 1, r32f) uniform image2D counts;
         void main() {
             a[0] = 1;
-            imageAtomicAdd(counts, ivec2(0), 1);
+            imageAtomicExchange(counts, ivec2(0), 1.0);
         }";
     assert_mentions(
         compiler().compile("a.comp", glsl).unwrap_err(),
-        &["a.comp:5: `A` is `volatile`", "a.comp:6: this is an atomic"],
+        &["a.comp:5: `A` is `volatile`", "a.comp:6: an atomic on a texture"],
     );
     let defined = compiler().with(&ShaderOptions::new().define("A", "1\n2"));
     assert_mentions(

@@ -61,9 +61,9 @@ fn what_differs_between_targets_is_refused() {
     );
     assert_refused("[shader(\"callable\")] void main(inout float x) {}", &["`main`", "stage"]);
     assert_refused(
-        "struct Args { RWTexture2D<uint>.Handle image; }
+        "struct Args { RWTexture2D<float>.Handle image; }
          @compute void main(uniform Args args) { InterlockedAdd(args.image[uint2(0)], 1); }",
-        &["atomic on a texture", "`SpanMut`"],
+        &["atomic on a texture", "`asuint`"],
     );
 }
 

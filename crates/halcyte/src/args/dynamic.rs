@@ -261,11 +261,11 @@ impl DynArgs {
     #[inline]
     pub fn set_texture(&mut self, key: impl ArgKey, view: &TextureView) -> Result<&mut Self> {
         self.set_resource(key.key(), |target| {
-            let &Type::Texture { dimension, sample, storage } = target.ty else {
+            let &Type::Texture { dimension, sample, access } = target.ty else {
                 return Err(target.wrong_type("a texture"));
             };
-            check_view(view, dimension, sample, storage)?;
-            Ok(Value::Texture { view: view.clone(), storage })
+            check_view(view, dimension, sample, access)?;
+            Ok(Value::Texture { view: view.clone(), storage: access.is_storage() })
         })
     }
 

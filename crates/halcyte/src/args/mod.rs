@@ -33,6 +33,8 @@ pub use vertex::{Bgra8, Half, Instances, Norm, Unorm1010102, Vertices};
 /// |---|---|
 /// | [`Span<T>`], [`SpanMut<T>`] | `Span<T>`, `SpanMut<T>` |
 /// | [`Texture2D`], [`RwTexture2D`] and their kin | `Texture2D<float4>.Handle`, `RWTexture2D<float4>.Handle` |
+/// | [`WTexture2D`] and its kin | `WTexture2D<float4>.Handle` |
+/// | [`AtomicTexture2D`] and its kin | `RWTexture2D<uint>.Handle`, if the shader uses atomics on it |
 /// | [`Sampler`](crate::Sampler), [`ComparisonSampler`](crate::ComparisonSampler) | `SamplerState.Handle`, `SamplerComparisonState.Handle` |
 /// | [`&TopLevel`](crate::TopLevel) | `RaytracingAccelerationStructure.Handle` |
 /// | `f32`, `[f32; 3]`, `[[f32; 4]; 4]` and other [`Data`] | `float`, `float3`, `float4x4` |

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use halcyte_shader::reflect::{ArgsLayout, Argument, Type};
+use halcyte_shader::reflect::{ArgsLayout, Argument, TextureAccess, Type};
 
 use super::binding::{Binder, bind_span};
 use super::check_view;
@@ -90,7 +90,7 @@ struct Resource {
 
 #[derive(Clone, Copy, Debug)]
 enum Kind {
-    Texture { dimension: ViewDimension, sample: SampleType, storage: bool },
+    Texture { dimension: ViewDimension, sample: SampleType, access: TextureAccess },
     Span { write: bool, element: u32 },
     Sampler { comparison: bool },
 }
@@ -99,7 +99,7 @@ impl Resource {
     fn new(Argument { path, offset, ty, .. }: &Argument, size: u32) -> Result<Self> {
         assert!(u64::from(*offset) + u64::from(ty.size()) <= size.into(), "a field lies in its struct");
         let kind = match *ty {
-            Type::Texture { dimension, sample, storage } => Kind::Texture { dimension, sample, storage },
+            Type::Texture { dimension, sample, access } => Kind::Texture { dimension, sample, access },
             Type::Span { ref element, writable } => Kind::Span { write: writable, element: element.size().max(1) },
             Type::VertexBuffer { ref element, .. } => Kind::Span { write: false, element: element.size().max(1) },
             Type::Sampler { comparison } => Kind::Sampler { comparison },
@@ -109,7 +109,7 @@ impl Resource {
             }
         };
         let plain_kind = match kind {
-            Kind::Texture { dimension, sample, storage: false } => abi::texture_kind(dimension, sample),
+            Kind::Texture { dimension, sample, access: TextureAccess::Sampled } => abi::texture_kind(dimension, sample),
             _ => u8::MAX,
         };
         Ok(Self { offset: *offset, plain_kind, kind })
@@ -281,10 +281,10 @@ unsafe impl<R: Resolver> Args for RawArgs<'_, R> {
             let (field, handle) = unsafe { self.field(resource, out) };
             match resource.kind {
                 Kind::Texture { .. } if self.bind_plain(resource, (field, handle), binder) => {}
-                Kind::Texture { dimension, sample, storage } => {
+                Kind::Texture { dimension, sample, access } => {
                     let view = resolver.texture(field).ok_or_else(|| layout.no_handle(resource, "texture"))?;
-                    check_view(view, dimension, sample, storage)?;
-                    *handle = binder.texture(view, storage)?.to_le_bytes();
+                    check_view(view, dimension, sample, access)?;
+                    *handle = binder.texture(view, access.is_storage())?.to_le_bytes();
                 }
                 Kind::Sampler { comparison } => {
                     let sampler = resolver.sampler(field).ok_or_else(|| layout.no_handle(resource, "sampler"))?;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::marker::PhantomData;
 
-use halcyte_shader::reflect::Type;
+use halcyte_shader::reflect::{TextureAccess, Type};
 
 use super::binding::Binder;
 use super::{Channel, Shape, as_bytes, check_view, shape};
@@ -60,7 +60,7 @@ impl Texture {
         let inner = &self.texture;
         let missing = || inner.resource.gives_no_refs(inner.desc.can_give_refs() && inner.swapchain.is_none());
         let reference = self.texture.reference.ok_or_else(missing)?;
-        check_view(self, S::DIMENSION, T::SAMPLE_TYPE, false)?;
+        check_view(self, S::DIMENSION, T::SAMPLE_TYPE, TextureAccess::Sampled)?;
         Ok(TextureRef(reference, PhantomData))
     }
 }

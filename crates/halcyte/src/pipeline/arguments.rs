@@ -86,7 +86,10 @@ impl Arguments {
         host: HostLayout,
         vertex_buffers: &[Field],
     ) -> Result<Self> {
-        let first = stages.iter().find_map(|entry| entry.args.as_ref());
+        // Stages that take one struct may still differ in the textures that they use atomics on.
+        let structs = || stages.iter().filter_map(|entry| entry.args.as_ref());
+        let covers_all = |args: &&Type| structs().all(|other| reflect::check(args, other).is_ok());
+        let first = structs().find(covers_all).or(structs().next());
         let mismatch = stages.iter().find_map(|entry| reflect::check(first?, entry.args.as_ref()?).err());
         if mismatch.is_none() && stages.iter().all(|entry| !entry.by_name) {
             return check_plain(name, host, first).map(|()| Self::plain(first.cloned()));

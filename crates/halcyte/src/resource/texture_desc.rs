@@ -77,7 +77,9 @@ impl<'a> TextureDesc<'a> {
         layers: u32,
         /// The number of mips.
         mips: u32,
-        /// Other formats, with the same channels, that its views may have: an sRGB twin, say.
+        /// Other formats that its views may have. Those with the same channels, such as an sRGB twin, work everywhere.
+        /// Others with texels of the same size need [`Features::REINTERPRETING_VIEWS`](crate::Features), and those with
+        /// a texel for each compressed block [`Features::BLOCK_VIEWS`](crate::Features).
         view_formats: &'a [Format],
         /// The one queue that may use it.
         queue: Queue,
@@ -108,7 +110,7 @@ impl<'a> TextureDesc<'a> {
         Self { transient: true, usage: self.attachment().usage - TextureUsage::SAMPLED, ..self }
     }
 
-    /// Lets shaders write it.
+    /// Lets shaders write it, in its own format or in one of its view formats.
     #[must_use]
     pub fn storage(self) -> Self {
         Self { usage: self.usage | TextureUsage::STORAGE, ..self }
@@ -265,17 +267,25 @@ impl<'a> TextureDesc<'a> {
         let (name, format) = (self.name(), self.format);
         let support = device.format_support(format);
         let depth = if format.has(Aspect::Color) { TextureUsage::empty() } else { TextureUsage::ATTACHMENT };
-        if !support.usage.contains(self.usage | depth) {
+        let viewed = self.view_formats.iter().map(|&other| device.format_support(other).all_usage());
+        let usage = support.all_usage() | viewed.collect::<TextureUsage>() & TextureUsage::STORAGE;
+        if !usage.contains(self.usage | depth) || support.usage.is_empty() {
             let alike = |other: &&Format| other.has(Aspect::Color) == format.has(Aspect::Color);
             let able = Format::ALL
                 .iter()
                 .filter(alike)
-                .filter(|other| device.format_support(**other).usage.contains(self.usage));
+                .filter(|other| device.format_support(**other).all_usage().contains(self.usage));
             let uses = self.usage.iter_names().map(|(usage, _)| usage.to_lowercase()).collect::<Vec<_>>().join(" and ");
             return Err(Error::unsupported(name, format!("{format:?} for {uses} use"), list(able)));
         }
         check_samples(device, name, format, self.samples)?;
-        let viewable = |other: &Format| format.can_view_as(*other) && !device.format_support(*other).usage.is_empty();
+        let needs =
+            |other| format.features_to_view_as(other).filter(|features| self.samples == 1 || features.is_empty());
+        device.core.require(name, self.view_formats.iter().filter_map(|&other| needs(other)).collect())?;
+        let viewable = |&other: &Format| {
+            needs(other).is_some_and(|features| device.features().contains(features))
+                && !device.format_support(other).usage.is_empty()
+        };
         if let Some(other) = self.view_formats.iter().find(|other| !viewable(other)) {
             let supported = list(Format::ALL.iter().filter(|other| viewable(other)));
             return Err(Error::unsupported(name, format!("a {other:?} view of {format:?}"), supported));

@@ -4,8 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use halcyte_shader::reflect::TextureAccess;
+
 use super::TextureInner;
-use crate::device::lifetimes::{NativeView, TrackerIndex, ViewKey};
+use crate::device::lifetimes::{NativeView, TrackerIndex, ViewKey, ViewUses};
 use crate::error::{Name, list, require};
 use crate::hal::{self, Access, State, Subresources, abi};
 use crate::track::{Part, ResourceAccess};
@@ -74,6 +76,11 @@ impl ViewDesc {
                 format!("a {format:?} view needs that among the texture's `view_formats`"),
             ));
         }
+        require(
+            format.is_compressed() == desc.format.is_compressed() || (range.mip_count, range.layer_count) == (1, 1),
+            name,
+            "a view of a compressed texture's blocks is one mip of one layer",
+        )?;
         let aspect = self.aspect.unwrap_or(format.aspects()[0]);
         if !format.has(aspect) {
             return Err(Error::unsupported(
@@ -155,7 +162,8 @@ impl TextureInner {
 
     fn create_view(&self, ViewKey { range, format, dimension, aspect, slices }: ViewKey) -> Result<NativeView> {
         let core = &self.resource.core;
-        let mut usage = self.native_usage & core.hal().format_support(format).usage;
+        let support = core.hal().format_support(format);
+        let mut usage = self.native_usage & support.all_usage();
         if range.mip_count > 1 || matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray) {
             usage -= TextureUsage::STORAGE;
         }
@@ -179,8 +187,26 @@ impl TextureInner {
         }
         let desc = hal::ViewDesc::new(self.id, format).dimension(dimension).aspect(aspect).range(range).usage(usage);
         let desc = slices.map_or(desc, |(start, end)| desc.slice(start).slices(end - start));
+        let storage = if usage.contains(TextureUsage::STORAGE) { self.storage_accesses(format, &support) } else { 0 };
         // SAFETY: `resolve` and the lines above have upheld the rules.
-        Ok((core.allocate(self.resource.name(), 0, || unsafe { core.hal().create_view(&desc) })?, usage))
+        Ok((
+            core.allocate(self.resource.name(), 0, || unsafe { core.hal().create_view(&desc) })?,
+            ViewUses { usage, storage },
+        ))
+    }
+
+    /// The bits of what shaders can do with a storage view in a format.
+    fn storage_accesses(&self, format: Format, support: &hal::FormatSupport) -> u8 {
+        let is_wide = format == Format::R64Uint;
+        // Metal readies a texture for atomics by its own format.
+        let is_atomic = support.atomics && matches!(self.desc.format, Format::R32Uint | Format::R32Sint);
+        let accesses = [
+            (TextureAccess::WriteOnly, !is_wide),
+            (TextureAccess::ReadWrite, !is_wide && support.usage.contains(TextureUsage::STORAGE)),
+            (TextureAccess::Atomic, is_atomic),
+            (TextureAccess::Atomic64, is_wide),
+        ];
+        accesses.into_iter().map(|(access, is_allowed)| u8::from(is_allowed) << access as u8).sum()
     }
 }
 
@@ -196,6 +222,8 @@ pub struct TextureView {
     pub(crate) kind: u8,
     /// What the user may do with it.
     pub(crate) usage: TextureUsage,
+    /// A bit for each `TextureAccess` that it allows as a storage texture.
+    storage: u8,
     /// Whether a pass can write the texture, and so must look before it samples it.
     pub(crate) writable: bool,
     what: ViewKey,
@@ -224,14 +252,16 @@ impl TextureView {
         Ok(Self::assemble(texture, what, texture.find_view(what)?))
     }
 
-    fn assemble(texture: &Arc<TextureInner>, what: ViewKey, (raw, usage): NativeView) -> Self {
+    fn assemble(texture: &Arc<TextureInner>, what: ViewKey, (raw, uses): NativeView) -> Self {
+        let usage = uses.usage & texture.desc.usage;
         Self {
             texture: texture.clone(),
             raw,
             key: texture.resource.key(),
             index: texture.resource.index,
             kind: abi::texture_kind(what.dimension, what.format.sample_type(what.aspect)),
-            usage: usage & texture.desc.usage,
+            usage,
+            storage: if usage.contains(TextureUsage::STORAGE) { uses.storage } else { 0 },
             writable: texture.desc.usage != TextureUsage::SAMPLED,
             what,
         }
@@ -253,10 +283,12 @@ impl TextureView {
         self.what.dimension
     }
 
-    /// The width, height and depth of its first mip.
+    /// The width, height and depth of its first mip. An uncompressed view of a compressed texture counts blocks.
     #[inline]
     pub fn size(&self) -> [u32; 3] {
-        hal::mip_size(self.texture.desc.size, self.what.range.base_mip)
+        let (own, format) = (self.texture.desc.format, self.what.format);
+        let size = hal::mip_size(self.texture.desc.size, self.what.range.base_mip);
+        if format == own || format.is_compressed() { size } else { own.blocks(size) }
     }
 
     /// The width of its first mip.
@@ -307,6 +339,16 @@ impl TextureView {
         self.usage
     }
 
+    /// Whether a shader can use it so. A view with storage usage can always be written, and its format decides the rest.
+    #[inline(always)]
+    pub fn allows(&self, access: TextureAccess) -> bool {
+        if access.is_storage() {
+            self.storage & 1 << access as u8 != 0
+        } else {
+            self.usage.contains(TextureUsage::SAMPLED)
+        }
+    }
+
     /// The backend's view, which lives as long as the texture.
     pub fn hal_view(&self) -> hal::View {
         self.raw
@@ -331,7 +373,7 @@ impl TextureView {
     pub(crate) fn lacks(&self, usage: TextureUsage, wanted: &'static str) -> Error {
         let (texture, desc, format) = (&self.texture, &self.texture.desc, self.format());
         let (missing, storage) = (usage - desc.usage, usage == TextureUsage::STORAGE);
-        let allows = |format| texture.resource.core.hal().format_support(format).usage.contains(usage);
+        let allows = |format| texture.resource.core.hal().format_support(format).all_usage().contains(usage);
         let fix = if !missing.is_empty() && texture.swapchain.is_some() {
             if storage {
                 "it is a surface's frame: configure the surface with `SurfaceDesc::storage`"
@@ -348,10 +390,14 @@ impl TextureView {
             "it is not 2D: create it with `.attachment()`, and draw to a `.slice(z)` of it"
         } else if !storage && desc.dimension != TextureDimension::D2 {
             "it is not 2D: write it from a shader, or copy to it"
-        } else if format.is_compressed() {
+        } else if format.is_compressed() && storage && !missing.contains(usage) {
+            "its format is compressed: write its blocks through a view in `Rg32Uint` or `Rgba32Uint`"
+        } else if desc.format.is_compressed() && (format.is_compressed() || !storage) {
             "its format is compressed: make the blocks on the host or in a buffer, and copy them to it"
         } else if !allows(format) && format != desc.format && allows(desc.format) {
             "this view's format does not allow that: use a view in the texture's own format"
+        } else if !allows(format) && format == desc.format && missing.is_empty() {
+            "its own format does not allow that: use a view in one of its `view_formats`"
         } else if !allows(format) && format.is_srgb() {
             "its format is sRGB: create it in the linear format, with the sRGB one among its `view_formats`"
         } else if !allows(format) {

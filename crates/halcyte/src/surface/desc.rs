@@ -63,13 +63,15 @@ impl SurfaceDesc {
         }
         let needed =
             TextureUsage::ATTACHMENT | if self.storage { TextureUsage::STORAGE } else { TextureUsage::empty() };
-        let usage = |format| offered.usage & device.format_support(format).usage;
+        let usage = |format| offered.usage & device.format_support(format).all_usage();
         let usable = offered.formats.iter().filter(|(format, _)| usage(*format).contains(needed));
         let wanted = |(format, space): &&(Format, ColorSpace)| {
             *space == self.color_space && self.format.is_none_or(|wanted| wanted == *format)
         };
-        let Some(&(format, _)) = usable.clone().filter(wanted).min_by_key(|(format, _)| format.is_srgb() != self.srgb)
-        else {
+        // A format that shaders can only write comes last.
+        let rank =
+            |format: Format| (!device.format_support(format).usage.contains(needed), format.is_srgb() != self.srgb);
+        let Some(&(format, _)) = usable.clone().filter(wanted).min_by_key(|(format, _)| rank(*format)) else {
             let format = self.format.map_or("any format".into(), |format| format!("{format:?}"));
             let what = format!("{format} in {:?}{}", self.color_space, if self.storage { " with storage" } else { "" });
             return Err(Error::unsupported(NAME, what, list(usable)));

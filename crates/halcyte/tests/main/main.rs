@@ -28,8 +28,11 @@ mod queries;
 mod queues;
 mod rays;
 mod refs;
+mod reinterpreting;
 mod reload;
 mod reuse;
+mod samplers;
+mod storage;
 mod textures;
 
 #[global_allocator]

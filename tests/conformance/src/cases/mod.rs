@@ -34,6 +34,7 @@ mod queries;
 mod raster;
 mod rays;
 mod references;
+mod reinterpreting;
 mod sampling;
 mod storage;
 mod textures;
@@ -41,8 +42,30 @@ mod threads;
 mod timeline;
 
 areas![
-    device, timeline, buffers, textures, compute, sampling, references, storage, passes, draws, raster, depth, layered,
-    fragments, hazards, queries, threads, aliasing, present, frontend, bindings, mesh, rays,
+    device,
+    timeline,
+    buffers,
+    textures,
+    compute,
+    sampling,
+    references,
+    storage,
+    reinterpreting,
+    passes,
+    draws,
+    raster,
+    depth,
+    layered,
+    fragments,
+    hazards,
+    queries,
+    threads,
+    aliasing,
+    present,
+    frontend,
+    bindings,
+    mesh,
+    rays,
 ];
 
 /// What every file of cases uses.

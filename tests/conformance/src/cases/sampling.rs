@@ -168,7 +168,7 @@ unsafe fn every_shape_is_read_where_it_was_written(cx: &Context<'_>) -> Verdict 
     near("1D, array, 3D, cube array and six faces", &cx.read(target, 10)?, &wanted)
 }
 
-unsafe fn load_integer(cx: &Context<'_>, view: &ViewDesc) -> Verdict<Vec<u32>> {
+pub(super) unsafe fn load_integer(cx: &Context<'_>, view: &ViewDesc) -> Verdict<Vec<u32>> {
     let (pipeline, target) = (cx.compute_pipeline("loadInteger")?, cx.buffer(&[0_u32; 4])?);
     let args = Args::new().span(target.write_address, 1).with(cx.view(view)?.sampled);
     cx.run(|list| list.compute(pipeline, &args, [1; 3], target))?;

@@ -124,7 +124,7 @@ unsafe fn offsets_and_pitches_are_kept_and_gaps_are_spared(cx: &Context<'_>) -> 
     same("the buffer", &cx.read(target, size)?, &wanted)
 }
 
-unsafe fn copy_between(
+pub(super) unsafe fn copy_between(
     cx: &Context<'_>,
     source: (Texture, TextureRegion),
     target: (Texture, TextureRegion),

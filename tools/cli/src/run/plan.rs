@@ -125,7 +125,8 @@ fn value<'a>(
 ) -> Result<Value<'a>> {
     let (input, output, size) =
         (find(&options.inputs, path), find(&options.outputs, path), find(&options.sizes, path).copied());
-    let writable = matches!(ty, Type::Span { writable: true, .. } | Type::Texture { storage: true, .. });
+    let writable = matches!(ty, Type::Span { writable: true, .. })
+        || matches!(ty, Type::Texture { access, .. } if access.is_storage());
     ensure!(
         writable || output.is_none(),
         "the shader cannot write it. An output is a SpanMut, or a buffer or an RWTexture2D that it writes"
@@ -189,7 +190,8 @@ fn value<'a>(
             array::numbers_of(element)?;
             Ok(Value::Span { writable, element, elements })
         }
-        Type::Texture { dimension, sample, storage } => {
+        Type::Texture { dimension, sample, access } => {
+            let storage = access.is_storage();
             ensure!(dimension == ViewDimension::D2, "the command line makes 2D textures only");
             let asked = size.map(|Size { width, height }| [width, height.unwrap_or(1)]);
             let mut pictures = inputs

@@ -157,12 +157,14 @@ impl Part {
 }
 
 /// Neither Direct3D nor Metal promises to repeat a plain load.
+pub(super) const VOLATILE: &str = "is `volatile`, which is not offered. Use atomics";
+
 fn refuse_volatile(module: &Module, variable: Id, block: Id, uses: &[Use]) -> Result<(), String> {
     let of_member = |member| module.member_decoration(block, member, Decoration::Volatile);
     let decoration = module.decoration(variable, Decoration::Volatile).or((0..module.count(block)).find_map(of_member));
     let is_volatile = |inst: &Inst| decoration.is_some() || inst.accesses_with(MemoryAccess::VOLATILE);
     if uses.iter().any(|(inst, _)| matches!(inst.op, Op::Load | Op::Store) && is_volatile(inst)) {
-        return Err("is `volatile`, which is not offered. Use atomics".into());
+        return Err(VOLATILE.into());
     }
     Ok(())
 }

@@ -7,11 +7,11 @@ use std::collections::{HashMap, HashSet};
 use halcyte_hal::abi;
 use rspirv::spirv::{Dim, ImageOperands};
 
-use super::buffers::{element_pointer, saturate};
+use super::buffers::{VOLATILE, element_pointer, saturate};
 use super::types::{Reflector, number};
 use super::{Slot, arrays};
-use crate::reflect::{Type, ViewDimension};
-use crate::spirv::{BuiltIn, Flow, Id, Inst, Marker, Module, Op, Operand, StorageClass};
+use crate::reflect::{TextureAccess, Type, ViewDimension};
+use crate::spirv::{BuiltIn, Decoration, Flow, Id, Inst, Marker, Module, Op, Operand, StorageClass};
 
 /// The name of the struct that stands for a combined image sampler.
 pub(crate) const COMBINED: &str = "TextureAndSampler";
@@ -73,7 +73,13 @@ fn texture(module: &mut Module, ty: Id) -> Result<Type, String> {
                     .into(),
             ),
         };
-    Ok(Type::Texture { dimension, sample: number(module, def.arg(0))?.sample_type(), storage })
+    // Reads and atomics are found in the code.
+    let access = match (storage, module.bits(def.arg(0))) {
+        (false, _) => TextureAccess::Sampled,
+        (_, 64) => TextureAccess::Atomic64,
+        _ => TextureAccess::WriteOnly,
+    };
+    Ok(Type::Texture { dimension, sample: number(module, def.arg(0))?.sample_type(), access })
 }
 
 impl Handles {
@@ -84,6 +90,9 @@ impl Handles {
         compared: &HashMap<Id, [bool; 2]>,
         slots: &mut Vec<Slot>,
     ) -> Result<Self, String> {
+        if module.decoration(variable, Decoration::Volatile).is_some() {
+            return Err(VOLATILE.into());
+        }
         let (ty, mut lengths) = arrays(module, module.pointee(variable));
         let (path, [handle, span]) = (reflector.path(module, variable), [2, 4].map(|lanes| module.words(lanes)));
         let mut unbounded = (lengths == [0]).then_some(0);
@@ -93,7 +102,7 @@ impl Handles {
             [comparison, _] => Type::Sampler { comparison },
         };
         let mut image = |module: &mut Module, ty: Id| match (texture(module, ty)?, &mut unbounded) {
-            (Type::Texture { dimension, sample, storage: false }, Some(kind)) => {
+            (Type::Texture { dimension, sample, access: TextureAccess::Sampled }, Some(kind)) => {
                 *kind = abi::texture_kind(dimension, sample);
                 Ok((Type::Span { element: Box::new(Type::TextureRef { dimension, sample }), writable: false }, span))
             }

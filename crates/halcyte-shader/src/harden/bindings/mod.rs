@@ -81,7 +81,6 @@ pub(super) fn lower(module: &mut Module, entry: &mut EntryPoint, declarations: &
         };
         let path = module.root(pointer).1;
         match (global, inst.op) {
-            (_, Op::ImageTexelPointer) => module.push(inst),
             (Lowered::Buffer(buffer), op) if pointer == inst.arg(0) && (matches!(op, Op::Load | Op::Store | Op::ArrayLength) || inst.is_atomic()) => {
                 buffer.access(module, args, inst, &path);
             }

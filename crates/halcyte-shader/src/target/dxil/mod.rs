@@ -54,7 +54,7 @@ impl Target for Dxil {
         let features = job.entry.features;
         // The oldest model that will do runs on the most drivers.
         let small = features.intersects(Features::SHADER_F16 | Features::SHADER_16BIT);
-        let model = if features.contains(Features::ATOMIC_I64) {
+        let model = if features.intersects(Features::ATOMIC_I64 | Features::TEXTURE_ATOMIC_I64) {
             6
         } else if features.contains(Features::PRIMITIVE_SHADING_RATE) {
             4

@@ -37,7 +37,8 @@ impl Writer<'_> {
         Shape { dim, arrayed: def.arg(3) == 1, multisampled: def.arg(4) == 1, storage: def.arg(5) == 2 }
     }
 
-    fn texture_type(&mut self, image: Id, compared: bool) -> String {
+    /// The type of a texture, as the instruction that uses it needs.
+    fn texture_type(&mut self, image: Id, inst: &Inst) -> String {
         let (def, shape) = (self.module.def(self.module.type_of(image)), self.shape(image));
         let texel = self.ty(def.arg(0));
         let dim = if shape.dim == Dim::DimCube { "Cube".into() } else { format!("{}D", shape.axes()) };
@@ -52,10 +53,13 @@ impl Writer<'_> {
                     _ => "",
                 };
             let suffix = [only(shape.multisampled, "MS"), only(shape.arrayed, "Array")].concat();
-            return format!("{}Texture{dim}{suffix}<{range}{texel}4>", only(shape.storage, "RW"));
+            let lanes = only(!inst.is_atomic() && self.module.bits(def.arg(0)) != 64, "4");
+            return format!("{}Texture{dim}{suffix}<{range}{texel}{lanes}>", only(shape.storage, "RW"));
         }
         let suffix = [only(shape.multisampled, "_ms"), only(shape.arrayed, "_array")].concat();
-        let access = if shape.storage {
+        let access = if self.is_write_only(image) {
+            "write"
+        } else if shape.storage {
             "read_write"
         } else if shape.multisampled {
             "read"
@@ -65,9 +69,13 @@ impl Writer<'_> {
         let coherence = only(shape.storage && self.is_coherent, ", memory_coherence_device");
         format!(
             "{}{}{suffix}<{texel}, access::{access}{coherence}>",
-            if compared { "depth" } else { "texture" },
+            if inst.compares() { "depth" } else { "texture" },
             dim.to_lowercase()
         )
+    }
+
+    fn is_write_only(&self, image: Id) -> bool {
+        self.module.marker_of(image, Marker::Resource).is_some_and(|marked| marked.flag)
     }
 
     /// The texture or the sampler that a marker looks up.
@@ -79,7 +87,7 @@ impl Writer<'_> {
         let ty = match (is_sampler, marked.flag) {
             (true, true) => self.pick("SamplerComparisonState", "sampler").into(),
             (true, false) => self.pick("SamplerState", "sampler").into(),
-            _ => self.texture_type(id, inst.compares()),
+            _ => self.texture_type(id, inst),
         };
         let handle = self.value(marked.a);
         if !self.is_hlsl() {
@@ -139,11 +147,12 @@ impl Writer<'_> {
                 let (at, mut lanes) = (self.texel_address(inst, shape), self.lanes(inst.arg(2)));
                 lanes.resize(4, lanes[0].clone());
                 let ty = self.ty(self.module.def(self.module.type_of(image)).arg(0)) + "4";
-                let texel = self.gather(&ty, &lanes);
+                let is_wide = self.module.bits(self.module.type_of(inst.arg(2))) == 64;
+                let texel = if is_wide { lanes.swap_remove(0) } else { self.gather(&ty, &lanes) };
                 self.line(self.pick(format!("{texture}[{at}] = {texel};"), format!("{texture}.write({texel}, {at});")));
                 // Otherwise a thread may not see its own write.
-                let reads_too = |other: &Inst| other.op == Op::ImageRead;
-                if !self.is_hlsl() && self.module.code().any(reads_too) {
+                let reads_too = |other: &Inst| matches!(other.op, Op::ImageRead | Op::ImageTexelPointer);
+                if !self.is_hlsl() && !self.is_write_only(image) && self.module.code().any(reads_too) {
                     self.line(format!("{texture}.fence();"));
                 }
                 return Ok(());
@@ -151,7 +160,11 @@ impl Writer<'_> {
             Op::ImageRead | Op::ImageFetch => {
                 let texel = self.fetch(inst, &texture, shape);
                 let lanes = self.module.lanes(inst.ty) as usize;
-                if lanes == 4 { texel } else { format!("{texel}.{}", &"xyz"[..lanes]) }
+                if lanes == 4 || self.module.bits(inst.ty) == 64 {
+                    texel
+                } else {
+                    format!("{texel}.{}", &"xyz"[..lanes])
+                }
             }
             Op::ImageGather | Op::ImageDrefGather => self.gather_texels(inst, &texture, &sampler, shape),
             Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod => self.sample(inst, &texture, &sampler, shape)?,
@@ -159,6 +172,32 @@ impl Writer<'_> {
             op => return self.lacks(inst, format!("`{op:?}`")),
         };
         self.assign_cast(inst, value);
+        Ok(())
+    }
+
+    /// An atomic on a texel, with the operation's name in this language. The `operand` of a comparison is what it expects.
+    pub(super) fn texel_atomic(&mut self, inst: &Inst, name: &str, operand: &str) -> Result<(), Refusal> {
+        let pointer = self.module.def(self.module.root(inst.arg(0)).0);
+        let (texture, shape) = (self.resource(inst, pointer.arg(0))?, self.shape(pointer.arg(0)));
+        let (at, ty) = (self.texel_address(pointer, shape), self.ty(self.module.pointee(pointer.id)));
+        let desired = (inst.op == Op::AtomicCompareExchange).then(|| self.value(inst.arg(4)));
+        let statements = match (desired, inst.op) {
+            (desired, _) if self.is_hlsl() => {
+                let desired = desired.map_or(String::new(), |desired| format!(", {desired}"));
+                format!("{ty} before; Interlocked{name}({texture}[{at}], {operand}{desired}, before);")
+            }
+            // Metal has only the weak form, which can fail although the values are equal.
+            (Some(desired), _) => format!(
+                "{ty}4 before = {ty}4({operand}); \
+                 while (!{texture}.atomic_compare_exchange_weak({at}, &before, {ty}4({desired})) && before[0] == {operand}) {{}}"
+            ),
+            (_, Op::AtomicLoad) => format!("{ty}4 before = {texture}.atomic_load({at});"),
+            (_, Op::AtomicStore) => format!("{texture}.atomic_store({ty}4({operand}), {at});"),
+            _ => format!("{ty}4 before = {texture}.atomic_{name}({at}, {ty}4({operand}));"),
+        };
+        let before = self.pick("before", "before[0]");
+        let keep = if inst.id == 0 { String::new() } else { format!(" {} = {before};", self.result(inst)) };
+        self.line(format!("{{ {statements}{keep} }}"));
         Ok(())
     }
 

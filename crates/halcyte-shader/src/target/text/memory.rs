@@ -220,6 +220,9 @@ impl Writer<'_> {
             op => return self.lacks(inst, format!("`{op:?}`")),
         };
         let (name, mut operands) = (self.ty(ty), self.expand(form, ty, &[inst.arg(last)]));
+        if module.class_of(pointer) == Some(StorageClass::Image) {
+            return self.texel_atomic(inst, self.pick(hlsl, msl), &operands);
+        }
         if inst.op == Op::AtomicCompareExchange {
             operands += &format!(", {}", self.value(inst.arg(last - 1)));
         }

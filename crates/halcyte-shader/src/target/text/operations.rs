@@ -220,8 +220,8 @@ impl Writer<'_> {
             _ if inst.is_image() => return self.image(inst),
             op if format!("{op:?}").starts_with("GroupNonUniform") => return self.subgroup(inst),
             Op::ExtInst => return self.extended(inst, &operands[1..]),
-            // It is spelled out where it is used.
-            Op::SampledImage => {}
+            // Each is spelled out where it is used.
+            Op::SampledImage | Op::ImageTexelPointer => {}
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(inst),
             Op::DemoteToHelperInvocation => self.line(self.pick("discard;", "discard_fragment();")),
             // An address is the same whatever it points to.

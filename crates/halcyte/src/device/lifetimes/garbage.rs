@@ -66,7 +66,15 @@ pub struct ViewKey {
 }
 
 /// A native view, and what it was created for.
-pub type NativeView = (hal::View, TextureUsage);
+pub type NativeView = (hal::View, ViewUses);
+
+/// What a native view can be used for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ViewUses {
+    pub usage: TextureUsage,
+    /// A bit for each `TextureAccess` that it allows as a storage texture.
+    pub storage: u8,
+}
 
 /// A texture of the backend, with its views, which live as long as it does.
 pub struct NativeTexture {

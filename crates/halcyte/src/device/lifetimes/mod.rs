@@ -6,7 +6,7 @@ mod usage;
 
 use std::sync::TryLockError;
 
-pub(crate) use garbage::{BUFFERS, Class, Garbage, Native, NativeTexture, NativeView, ViewKey};
+pub(crate) use garbage::{BUFFERS, Class, Garbage, Native, NativeTexture, NativeView, ViewKey, ViewUses};
 pub(crate) use tracker::{Leases, LifetimeTracker};
 pub(crate) use usage::{TrackerId, TrackerIndex, UsageTable};
 
