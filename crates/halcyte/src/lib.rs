@@ -109,7 +109,8 @@ pub use pipeline::{
 };
 pub use queue::{Recording, Work};
 pub use ray::{
-    BottomLevel, BottomLevelDesc, InstanceFlags, RayInstance, RayLimits, TopLevel, TopLevelDesc, Triangles, Update,
+    BottomLevel, BottomLevelDesc, Boxes, HitGroup, InstanceFlags, RayInstance, RayLimits, RayPipeline, RayPipelineDesc,
+    RayPipelineLimits, RayShader, TopLevel, TopLevelDesc, Triangles, Update,
 };
 pub use resource::{
     AnySampler, BufferDesc, ComparisonSampler, Sampler, SamplerKind, StoredSampler, Texture, TextureDesc,
