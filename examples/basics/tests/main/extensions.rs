@@ -1,11 +1,11 @@
-//! The examples of mesh shaders and ray queries.
+//! The examples of mesh shaders and of rays.
 
 use examples::model::{Model, rings};
 use glam::Vec3;
-use halcyte::Features;
+use halcyte::{DeviceDesc, Features};
 use halcyte_gltf as gltf;
 use halcyte_layers::Null;
-use halcyte_testing::{gpu, require, shared, validated};
+use halcyte_testing::{gpu, gpu_with, require, shared, validated};
 
 #[allow(dead_code, reason = "its `main` is not called")]
 #[path = "../../examples/meshlets.rs"]
@@ -20,7 +20,8 @@ fn each_example_names_the_feature_that_a_device_lacks() {
     let model = Model::new(&device, &rings()).unwrap();
     let stage = path_tracer::Stage { sky: Vec3::ONE, sun: Vec3::ONE, to_sun: Vec3::Y, floor_color: 0.5 };
     let mesh = meshlets::Renderer::new(&device, &model).err().unwrap().to_string();
-    let rays = path_tracer::Tracer::new(&device, &model, stage, 8).err().unwrap().to_string();
+    let rays =
+        path_tracer::Tracer::new(&device, &model, stage, 8, path_tracer::Mode::Queries).err().unwrap().to_string();
     assert!(mesh.contains("MESH_SHADERS") && rays.contains("RAY_QUERIES"), "{mesh}\n{rays}");
 }
 
@@ -68,8 +69,33 @@ fn roof(color: [f32; 4]) -> gltf::Model {
 
 #[test]
 fn the_path_tracer_converges_on_the_light_that_geometry_predicts_given_ray_queries() {
-    const SIZE: u32 = 48;
+    converges(path_tracer::Mode::Queries, Features::RAY_QUERIES, Features::RAY_TRACING_PIPELINES);
+}
+
+#[test]
+fn the_path_tracer_converges_on_the_light_that_geometry_predicts_given_ray_tracing_pipelines() {
+    converges(path_tracer::Mode::Pipeline, Features::RAY_TRACING_PIPELINES, Features::RAY_QUERIES);
+}
+
+#[test]
+fn the_path_tracers_modes_differ_by_less_than_noise_given_ray_queries_and_given_ray_tracing_pipelines() {
     let device = gpu();
+    require(&device, Features::RAY_QUERIES | Features::RAY_TRACING_PIPELINES);
+    let model = Model::new(&device, &rings()).unwrap();
+    let stage = path_tracer::Stage { sky: Vec3::ONE, sun: Vec3::splat(3.0), to_sun: Vec3::Y, floor_color: 0.5 };
+    let [queries, pipeline] = [path_tracer::Mode::Queries, path_tracer::Mode::Pipeline]
+        .map(|mode| path_tracer::Tracer::new(&device, &model, stage, 64, mode).unwrap());
+    let distance = |a: &[Vec3], b: &[Vec3]| a.iter().zip(b).map(|(a, b)| a.distance(*b)).sum::<f32>() / a.len() as f32;
+    // Both draw the same random numbers, so only rounding can send a path another way. More samples show the noise.
+    let [first, other, longer] = [&queries, &pipeline, &queries].map(|tracer| tracer.refine(8).unwrap());
+    let (between, noise) = (distance(&first, &other), distance(&first, &longer));
+    assert!(noise > 0.01 && between < noise / 10.0, "the modes differ by {between}, and the noise is {noise}");
+}
+
+/// On a device that has the mode's feature, and not the `other`.
+fn converges(mode: path_tracer::Mode, feature: Features, other: Features) {
+    const SIZE: u32 = 48;
+    let device = gpu_with(&DeviceDesc::default().without(other), |device| device);
     // The roof gives back no red, so in red the floor is lit by the sun and the open sky alone.
     let model = Model::new(&device, &roof([0.0, 0.25, 0.5, 1.0])).unwrap();
     let stage = path_tracer::Stage {
@@ -78,8 +104,8 @@ fn the_path_tracer_converges_on_the_light_that_geometry_predicts_given_ray_queri
         to_sun: Vec3::new(0.0, 0.8, -0.6),
         floor_color: 0.5,
     };
-    require(&device, Features::RAY_QUERIES);
-    let tracer = path_tracer::Tracer::new(&device, &model, stage, SIZE).unwrap();
+    require(&device, feature);
+    let tracer = path_tracer::Tracer::new(&device, &model, stage, SIZE, mode).unwrap();
     let sunlight = 3.0 * 0.8 / std::f32::consts::PI;
     let (eye, to_clip) = model.camera(path_tracer::DISTANCE);
     let on_plane = |pixel: u32, height: f32| {
