@@ -23,6 +23,8 @@ pub(crate) static LAYERED: Compiled =
     LazyLock::new(|| compile("layered.slang", include_str!("../shaders/layered.slang")));
 pub(crate) static MESH: Compiled = LazyLock::new(|| compile("mesh.slang", include_str!("../shaders/mesh.slang")));
 pub(crate) static RAYS: Compiled = LazyLock::new(|| compile("rays.slang", include_str!("../shaders/rays.slang")));
+pub(crate) static TRACED_RAYS: Compiled =
+    LazyLock::new(|| compile("traced_rays.slang", include_str!("../shaders/traced_rays.slang")));
 
 pub(crate) fn library(compiled: &'static Compiled) -> Verdict<&'static Library> {
     compiled.as_ref().map_err(|error| Stop::Failed(error.clone()))

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
 pub use allocations::{CountingAllocator, allocated_bytes, allocations};
-use halcyte::{Device, DeviceDesc, Instance, InstanceDesc, Validation, hal};
+use halcyte::{Device, DeviceDesc, Features, Instance, InstanceDesc, Validation, hal};
 use halcyte_layers::Validate;
 pub use needs::{excused_cases, given, require, shared};
 pub use xvfb::Xvfb;
@@ -35,6 +35,13 @@ pub fn gpu_with(desc: &DeviceDesc, wrap: impl FnOnce(Box<dyn hal::Device>) -> Bo
     TestDevice::new(wrap(device), desc, validation)
 }
 
+/// The same, with features left out of the native device too, so that its validation layer reports any use of them.
+pub fn gpu_without(features: Features, wrap: impl FnOnce(Box<dyn hal::Device>) -> Box<dyn hal::Device>) -> TestDevice {
+    let validation = Validation::new();
+    let device = Validate::new(validation.clone()).wrap(open_without(&validation, features));
+    TestDevice::new(wrap(device), &DeviceDesc::default().without(features), validation)
+}
+
 /// The default adapter under the native validation layer alone, so that its native extensions can be reached.
 pub fn bare_gpu() -> TestDevice {
     let validation = Validation::new();
@@ -54,12 +61,16 @@ pub fn validated(
 /// Opens the default adapter, whose native layer reports to `validation`. `HALCYTE_VALIDATION=0` turns that off, for a
 /// driver that has none.
 pub fn open(validation: &Validation) -> Box<dyn hal::Device> {
+    open_without(validation, Features::empty())
+}
+
+fn open_without(validation: &Validation, features: Features) -> Box<dyn hal::Device> {
     let native = std::env::var_os("HALCYTE_VALIDATION").is_none_or(|value| value != "0");
     let instance = Instance::new(&InstanceDesc::default().validation(native.then(|| validation.clone())));
     let adapter =
         instance.default_adapter().unwrap_or_else(|error| panic!("{error}. Run the tests with `cargo xtask test`"));
     // SAFETY: there is no pipeline cache.
-    unsafe { adapter.hal().open(&hal::DeviceDesc::default()) }.expect("the adapter should open")
+    unsafe { adapter.hal().open(&hal::DeviceDesc::default().without(features)) }.expect("the adapter should open")
 }
 
 impl TestDevice {

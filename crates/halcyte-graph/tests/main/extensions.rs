@@ -1,11 +1,11 @@
-//! Mesh shaders and ray queries in a graph.
+//! Mesh shaders and rays in a graph.
 
 use halcyte::{
-    Args, BottomLevelDesc, Features, Format, RayInstance, RenderPipelineDesc, Span, SpanMut, TextureDesc, TopLevel,
-    TopLevelDesc, Triangles, Update,
+    Args, BottomLevelDesc, Features, Format, HitGroup, RayInstance, RayPipelineDesc, RenderPipelineDesc, RwTexture2D,
+    Span, SpanMut, TextureDesc, TopLevel, TopLevelDesc, Triangles, Update,
 };
-use halcyte_graph::{AsyncCompute, Graph, Order, Result};
-use halcyte_testing::{gpu, require};
+use halcyte_graph::{AsyncCompute, Graph, Order, Result, TextureSpec};
+use halcyte_testing::{gpu, gpu_without, require};
 
 const MESH: &str = r#"
     import halcyte;
@@ -147,5 +147,64 @@ fn rays_see_a_structure_as_the_passes_before_them_left_it_in_any_legal_order_giv
     });
     let message = graph.run(&0.0).unwrap_err().to_string();
     assert!(message.contains("\"scene\"") && message.contains("does not name"), "{message}");
+    Ok(())
+}
+
+#[test]
+fn a_pipeline_traces_the_updated_scene_into_a_transient_texture_given_ray_tracing_pipelines() -> Result<()> {
+    const SHADER: &str = r#"
+        import halcyte;
+        struct Args { RaytracingAccelerationStructure.Handle scene; RWTexture2D<float>.Handle heights; }
+
+        [shader("raygeneration")]
+        void measure(uniform Args args) {
+            let id = DispatchRaysIndex().xy;
+            float height = 0;
+            TraceRay(args.scene, RAY_FLAG_NONE, 0xff, 0, 0, 0, RayDesc(float3(4 * id, 10), 0, float3(0, 0, -1), 20), height);
+            args.heights[id] = height;
+        }
+
+        [shader("miss")] void miss(inout float height) { height = -1; }
+        [shader("closesthit")] void hit(inout float height, float2 corners) { height = round(10 - RayTCurrent()); }
+    "#;
+    #[derive(Args)]
+    struct Measure<'a> {
+        scene: &'a TopLevel,
+        heights: RwTexture2D<'a, f32>,
+    }
+
+    let device = gpu_without(Features::RAY_QUERIES, |device| device);
+    require(&device, Features::RAY_TRACING_PIPELINES);
+    let shader = device.compile_shader("heights.slang", SHADER)?;
+    let desc =
+        RayPipelineDesc::new(&shader, "measure").miss("miss").hit_group(HitGroup::triangles().closest_hit(0, "hit"));
+    let pipeline = device.create_ray_pipeline::<Measure>(&desc)?;
+    let flat = device.buffer_from(&[[-1.0f32, -1.0, 0.0], [3.0, -1.0, 0.0], [-1.0, 3.0, 0.0]])?;
+    let bottom = device.create_bottom_level(&BottomLevelDesc::new(&[Triangles::new(flat.span())]))?;
+    let scene = device.create_top_level(&TopLevelDesc::new(&[RayInstance::new(&bottom)]))?;
+    let result = device.create_texture(&TextureDesc::d2(Format::R32Float, 2, 1))?;
+
+    let mut graph = Graph::<f32>::new(&device);
+    let (top, moved) = (graph.import_top_level("scene", &scene), scene.clone());
+    let (heights, copy) = (
+        graph.texture("heights", TextureSpec::new(Format::R32Float).size(2, 1)),
+        graph.import_texture("result", &result),
+    );
+    graph.compute("move").update(top).run(move |encoder, cx| {
+        let lift = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0], [0.0, 0.0, *cx.data, 1.0]];
+        Ok(encoder.update_top_level(&moved, &[RayInstance::new(&bottom).transform(lift)], Update::Refit)?)
+    });
+    graph.compute("measure").trace(top).write(heights).run(move |encoder, cx| {
+        Ok(encoder.trace_rays(
+            &pipeline,
+            &Measure { scene: &scene, heights: cx.view(heights)?.storage() },
+            [2, 1, 1],
+        )?)
+    });
+    graph.copy_texture(heights, copy);
+    for height in [2.0, 5.0] {
+        graph.run(&height)?;
+        assert_eq!(result.read::<f32>()?, [height, -1.0]);
+    }
     Ok(())
 }

@@ -26,6 +26,7 @@ mod present;
 mod profile;
 mod queries;
 mod queues;
+mod ray_pipelines;
 mod rays;
 mod refs;
 mod reinterpreting;

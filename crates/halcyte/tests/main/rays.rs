@@ -1,26 +1,40 @@
-//! Acceleration structures and ray queries, against a ray caster on the host.
+//! Acceleration structures as ray queries and ray-tracing pipelines see them, against a ray caster on the host.
 
 use std::sync::{Arc, LazyLock, Mutex};
 
 use glam::{Mat4, Quat, Vec3};
 use halcyte::*;
 use halcyte_layers::{Layer, Null, Stats};
-use halcyte_testing::{TestDevice, gpu, gpu_with, require, validated};
+use halcyte_testing::{TestDevice, gpu, gpu_with, gpu_without, require, validated};
 
 const SIDE: u32 = 24;
 const EYE: Vec3 = Vec3::new(0.0, 0.0, 6.0);
 
-/// Casts a fan of rays from `EYE`, in the compute stage or in the vertex and fragment stages.
+/// Casts a fan of rays from `EYE`, in the compute stage, in the vertex and fragment stages, or in a pipeline.
 static SHADER: LazyLock<Shader> = LazyLock::new(|| {
     let source = r#"
         import halcyte;
         struct Hit { float distance; uint id; uint list; uint triangle; }
         struct Args { RaytracingAccelerationStructure.Handle scene; SpanMut<Hit> hits; }
 
+        RayDesc through(uint2 pixel) { return RayDesc(float3(0, 0, 6), 0, float3((float2(pixel) - 11.5) / 32, -1), 100); }
+
+        [shader("raygeneration")]
+        void generate(uniform Args args) {
+            let id = DispatchRaysIndex().xy;
+            TraceRay(args.scene, RAY_FLAG_NONE, 0xff, 0, 0, 0, through(id), args.hits[id.y * 24 + id.x]);
+        }
+
+        [shader("miss")] void miss(inout Hit hit) { hit = { 0, 0, 0, 0 }; }
+
+        [shader("closesthit")]
+        void closest(inout Hit hit, BuiltInTriangleIntersectionAttributes corners) {
+            hit = { RayTCurrent(), InstanceID(), GeometryIndex(), PrimitiveIndex() };
+        }
+
         Hit cast(Args args, uint2 pixel) {
             RayQuery<RAY_FLAG_NONE> query;
-            let ray = RayDesc(float3(0, 0, 6), 0, float3((float2(pixel) - 11.5) / 32, -1), 100);
-            query.TraceRayInline(args.scene, RAY_FLAG_NONE, 0xff, ray);
+            query.TraceRayInline(args.scene, RAY_FLAG_NONE, 0xff, through(pixel));
             while (query.Proceed()) {}
             if (query.CommittedStatus() == COMMITTED_NOTHING) return { 0, 0, 0, 0 };
             return { query.CommittedRayT(), query.CommittedInstanceID(), query.CommittedGeometryIndex(),
@@ -112,15 +126,56 @@ fn check(hits: &[Hit], scene: &[(u32, Mat4, &[&[Triangle]])]) {
     assert!(compared > SIDE * SIDE * 9 / 10 && (found > 20 || scene.is_empty()), "{found} of {compared} rays hit");
 }
 
+/// Makes two tests of each function, which it gives a feature that its device is to do without.
+macro_rules! either_way {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn given_ray_queries() -> halcyte::Result<()> {
+                super::$test(halcyte::Features::RAY_TRACING_PIPELINES)
+            }
+
+            #[test]
+            fn given_ray_tracing_pipelines() -> halcyte::Result<()> {
+                super::$test(halcyte::Features::RAY_QUERIES)
+            }
+        }
+    )*};
+}
+
+either_way! {
+    hits_match_the_host_before_and_after_an_update_in_the_same_encoder,
+    triangles_with_a_bad_index_or_position_are_never_hit_and_can_come_back,
+    a_top_level_or_a_recording_keeps_what_it_needs_and_no_longer,
+    an_update_reaches_a_dropped_top_level_whose_rays_are_submitted_later,
+    an_instance_can_be_hidden_before_others_and_shown_again,
+}
+
+enum Caster {
+    Queries(ComputePipeline<Cast<'static>>),
+    Pipeline(RayPipeline<Cast<'static>>),
+}
+
 struct Rays {
-    pipeline: ComputePipeline<Cast<'static>>,
+    caster: Caster,
     device: TestDevice,
 }
 
 impl Rays {
     fn on(device: TestDevice) -> Self {
         require(&device, Features::RAY_QUERIES);
-        Self { pipeline: device.compute_pipeline::<Cast>(&SHADER, "main").unwrap(), device }
+        Self { caster: Caster::Queries(device.compute_pipeline::<Cast>(&SHADER, "main").unwrap()), device }
+    }
+
+    fn without(feature: Features, wrap: impl FnOnce(Box<dyn hal::Device>) -> Box<dyn hal::Device>) -> Self {
+        let device = gpu_without(feature, wrap);
+        if feature != Features::RAY_QUERIES {
+            return Self::on(device);
+        }
+        require(&device, Features::RAY_TRACING_PIPELINES);
+        let desc = RayPipelineDesc::new(&SHADER, "generate").miss("miss");
+        let desc = desc.hit_group(HitGroup::triangles().closest_hit(0, "closest"));
+        Self { caster: Caster::Pipeline(device.create_ray_pipeline::<Cast>(&desc).unwrap()), device }
     }
 
     fn corners(&self, triangles: &[Triangle]) -> Result<Buffer<Vec3>> {
@@ -140,7 +195,11 @@ impl Rays {
 
     fn record(&self, encoder: &mut Encoder, scene: &TopLevel) -> Result<Buffer<Hit>> {
         let hits = self.device.buffer((SIDE * SIDE) as usize)?;
-        encoder.dispatch_threads(&self.pipeline, &Cast { scene, hits: hits.span_mut() }, [SIDE, SIDE, 1])?;
+        let (cast, size) = (Cast { scene, hits: hits.span_mut() }, [SIDE, SIDE, 1]);
+        match &self.caster {
+            Caster::Queries(pipeline) => encoder.dispatch_threads(pipeline, &cast, size)?,
+            Caster::Pipeline(pipeline) => encoder.trace_rays(pipeline, &cast, size)?,
+        }
         Ok(hits)
     }
 
@@ -208,9 +267,8 @@ fn hits_match_the_host_for_every_layout_of_triangles_and_from_every_stage_given_
     Ok(())
 }
 
-#[test]
-fn hits_match_the_host_before_and_after_an_update_in_the_same_encoder_given_ray_queries() -> Result<()> {
-    let rays = Rays::on(gpu());
+fn hits_match_the_host_before_and_after_an_update_in_the_same_encoder(without: Features) -> Result<()> {
+    let rays = Rays::without(without, |device| device);
     let (before, after, other) = (scatter(4, 30), scatter(5, 30), scatter(6, 10));
     for how in [Update::Refit, Update::Rebuild] {
         let (bottom, spare, moved) =
@@ -239,9 +297,8 @@ fn hits_match_the_host_before_and_after_an_update_in_the_same_encoder_given_ray_
     Ok(())
 }
 
-#[test]
-fn triangles_with_a_bad_index_or_position_are_never_hit_and_can_come_back_given_ray_queries() -> Result<()> {
-    let rays = Rays::on(gpu());
+fn triangles_with_a_bad_index_or_position_are_never_hit_and_can_come_back(without: Features) -> Result<()> {
+    let rays = Rays::without(without, |device| device);
     let all = scatter(7, 40);
     let (mut spoilt, mut indices) = (all.clone(), (0..120).collect::<Vec<u32>>());
     for triangle in 20..40 {
@@ -266,10 +323,30 @@ fn triangles_with_a_bad_index_or_position_are_never_hit_and_can_come_back_given_
     Ok(())
 }
 
-#[test]
-fn a_top_level_or_a_recording_keeps_what_it_needs_and_no_longer_given_ray_queries() -> Result<()> {
+fn an_instance_can_be_hidden_before_others_and_shown_again(without: Features) -> Result<()> {
+    let rays = Rays::without(without, |device| device);
+    let triangles = scatter(12, 30);
+    let (bottom, lists) = (rays.bottom(&triangles, false)?, [&triangles[..]]);
+    let place = |id: u32| placement(id as f32 / 4.0 - 0.5);
+    let instances = |shown: &[u32]| {
+        let placed = |id| RayInstance::new(&bottom).id(id).transform(place(id).to_cols_array_2d());
+        Vec::from_iter((0..5).map(|id| placed(id).mask(shown.contains(&id).into())))
+    };
+    let seen = |shown: &[u32]| Vec::from_iter(shown.iter().map(|&id| (id, place(id), &lists[..])));
+    let scene = rays.device.create_top_level(&TopLevelDesc::new(&instances(&[1, 4])).capacity(7))?;
+    check(&rays.cast(&scene)?, &seen(&[1, 4]));
+    for (shown, how) in [(&[0, 2, 3][..], Update::Refit), (&[3], Update::Rebuild), (&[0, 1, 2, 3, 4], Update::Refit)] {
+        let mut encoder = rays.device.encoder()?;
+        encoder.update_top_level(&scene, &instances(shown), how)?;
+        encoder.submit()?;
+        check(&rays.cast(&scene)?, &seen(shown));
+    }
+    Ok(())
+}
+
+fn a_top_level_or_a_recording_keeps_what_it_needs_and_no_longer(without: Features) -> Result<()> {
     let stats = Stats::new();
-    let rays = Rays::on(gpu_with(&DeviceDesc::default(), |device| stats.wrap(device)));
+    let rays = Rays::without(without, |device| stats.wrap(device));
     let alive = || rays.device.wait_idle().map(|()| stats.counts().structures.count);
     let triangles = scatter(8, 300);
     let (source, deforming) = (rays.bottom(&triangles, false)?, rays.bottom(&triangles[..1], true)?);
@@ -290,9 +367,8 @@ fn a_top_level_or_a_recording_keeps_what_it_needs_and_no_longer_given_ray_querie
     Ok(())
 }
 
-#[test]
-fn an_update_reaches_a_dropped_top_level_whose_rays_are_submitted_later_given_ray_queries() -> Result<()> {
-    let rays = Rays::on(gpu());
+fn an_update_reaches_a_dropped_top_level_whose_rays_are_submitted_later(without: Features) -> Result<()> {
+    let rays = Rays::without(without, |device| device);
     let (small, large) =
         (scatter(9, 30).iter().map(|corners| corners.map(|at| at / 10.0)).collect::<Vec<_>>(), scatter(10, 30));
     let (bottom, moved) = (rays.bottom(&small, true)?, rays.corners(&large)?);
@@ -416,7 +492,8 @@ fn an_update_waits_for_another_queues_rays_though_their_top_level_was_dropped_gi
         let info = inner.info().clone().features(inner.info().features | Features::COMPUTE_QUEUE);
         TwoQueues { inner, info, waits: waits.clone() }.into_device()
     });
-    let Rays { device, pipeline } = Rays::on(device);
+    require(&device, Features::RAY_QUERIES);
+    let pipeline = device.compute_pipeline::<Cast>(&SHADER, "main")?;
     let corners = device.buffer_from(scatter(1, 4).as_flattened())?;
     let lists = [Triangles::new(corners.span())];
     let bottom = device.create_bottom_level(&BottomLevelDesc::new(&lists).deforming())?;

@@ -40,6 +40,7 @@ mod storage;
 mod textures;
 mod threads;
 mod timeline;
+mod traced_rays;
 
 areas![
     device,
@@ -66,6 +67,7 @@ areas![
     bindings,
     mesh,
     rays,
+    traced_rays,
 ];
 
 /// What every file of cases uses.

@@ -1,9 +1,11 @@
-//! The ray query extension. Ray `x` looks down on column `x` from a height of 10.
+//! Acceleration structures, seen in each way to trace rays that the device has. Ray `x` looks down on column `x` from a
+//! height of 10.
 
 use halcyte_hal::extension::*;
 
 use super::bindings;
 use super::prelude::*;
+use super::traced_rays::Tracer;
 use crate::shaders;
 
 const BUILD: Access = Access::BUILD_READ.union(Access::BUILD_WRITE);
@@ -12,7 +14,7 @@ const FRONT: u32 = 1;
 const BACK: u32 = 2;
 
 /// A triangle that is counter-clockwise from above, under one ray.
-fn triangle(column: u32, height: f32) -> [[f32; 3]; 3] {
+pub(super) fn triangle(column: u32, height: f32) -> [[f32; 3]; 3] {
     let x = column as f32;
     [[x, 0.0, height], [x + 0.9, 0.0, height], [x, 0.9, height]]
 }
@@ -22,32 +24,47 @@ fn hit(height: f32, id: u32, triangle: u32, side: u32) -> [u32; 4] {
 }
 
 fn commands<'a>(list: &'a mut Recorder<'_>) -> &'a mut dyn RayCommands {
-    list.extension::<dyn RayCommands>().expect("`Rays::new` has checked for it")
+    list.extension::<dyn RayCommands>().expect("`Rays::structures` has checked for it")
 }
 
 #[derive(Clone, Copy)]
-struct Built {
-    structure: Structure,
+pub(super) struct Built {
+    pub structure: Structure,
     buffer: Buffer,
     size: u64,
     flags: BuildFlags,
 }
 
-struct Rays<'a> {
+pub(super) struct Rays<'a> {
     cx: &'a Context<'a>,
     device: &'a dyn RayQueries,
-    cast: PipelineId,
+    query: Option<PipelineId>,
+    tracer: Option<Tracer>,
 }
 
 impl<'a> Rays<'a> {
-    unsafe fn new(cx: &'a Context<'a>) -> Verdict<Self> {
-        cx.needs(Features::RAY_QUERIES)?;
+    /// For building, with no shader to cast rays.
+    pub unsafe fn structures(cx: &'a Context<'a>) -> Verdict<Self> {
+        if !cx.has(Features::RAY_TRACING_PIPELINES) {
+            cx.needs(Features::RAY_QUERIES)?;
+        }
         let device = cx.extension::<dyn RayQueries>("RayQueries")?;
         check(device.ray_limits().max_instances >= (1 << 24) - 1, format!("too low: {:?}", device.ray_limits()))?;
         check(cx.recorder()?.extension::<dyn RayCommands>().is_some(), "a list does not offer RayCommands")?;
-        let code = shaders::code(&shaders::RAYS, &cx.request("cast"))?;
-        let cast = cx.pipelines(cx.device.create_compute_pipelines(&[ComputePipelineDesc::new(code.as_hal())]), 1)?[0];
-        Ok(Self { cx, device, cast })
+        Ok(Self { cx, device, query: None, tracer: None })
+    }
+
+    unsafe fn new(cx: &'a Context<'a>) -> Verdict<Self> {
+        let mut rays = Self::structures(cx)?;
+        if cx.has(Features::RAY_QUERIES) {
+            let code = shaders::code(&shaders::RAYS, &cx.request("cast"))?;
+            let created = cx.device.create_compute_pipelines(&[ComputePipelineDesc::new(code.as_hal())]);
+            rays.query = Some(cx.pipelines(created, 1)?[0]);
+        }
+        if cx.has(Features::RAY_TRACING_PIPELINES) {
+            rays.tracer = Some(Tracer::new(cx, &shaders::RAYS, &["miss"], &[&["ignore", "closest"]], 1)?);
+        }
+        Ok(rays)
     }
 
     unsafe fn create(&self, level: Level, size: u64, flags: BuildFlags) -> Verdict<Built> {
@@ -68,13 +85,13 @@ impl<'a> Rays<'a> {
         })
     }
 
-    unsafe fn build(&self, geometry: Geometry<'_>, flags: BuildFlags) -> Verdict<Built> {
+    pub unsafe fn build(&self, geometry: Geometry<'_>, flags: BuildFlags) -> Verdict<Built> {
         let level = if matches!(geometry, Geometry::Instances(..)) { Level::Top } else { Level::Bottom };
         let built = self.create(level, self.device.structure_sizes(&geometry, flags).structure, flags)?;
         self.run(built, geometry, false).map(|()| built)
     }
 
-    unsafe fn triangles(&self, triangles: &[[[f32; 3]; 3]]) -> Verdict<[Triangles; 1]> {
+    pub unsafe fn triangles(&self, triangles: &[[[f32; 3]; 3]]) -> Verdict<[Triangles; 1]> {
         Ok([Triangles::new((self.cx.buffer(triangles)?.id, 0), triangles.len() as u32)])
     }
 
@@ -84,20 +101,23 @@ impl<'a> Rays<'a> {
         Ok(Geometry::Instances(self.cx.upload(&bytes)?.id, 16, instances.len() as u32))
     }
 
-    unsafe fn top(&self, instances: &[InstanceRecord]) -> Verdict<Built> {
+    pub unsafe fn top(&self, instances: &[InstanceRecord]) -> Verdict<Built> {
         self.build(self.instances(instances)?, BuildFlags::REFIT)
     }
 
     unsafe fn expect(&self, top: Built, mask: u32, wanted: &[[u32; 4]]) -> Verdict {
+        self.tracer.iter().try_for_each(|tracer| tracer.expect(self.cx, top, &[mask], wanted))?;
+        let Some(query) = self.query else { return Ok(()) };
         let hits = self.cx.buffer(&vec![[9u32; 4]; wanted.len()])?;
         let args = Args::new().with(top.structure.handle).span(hits.write_address, wanted.len()).with(mask);
-        self.cx.run(|list| list.compute(self.cast, &args, [1; 3], hits))?;
+        self.cx.run(|list| list.compute(query, &args, [1; 3], hits))?;
         same("hits", &self.cx.read(hits, wanted.len())?, wanted)
     }
 
     /// Runs a shader that has the top level in a bind group, with one workgroup for each result.
     unsafe fn expect_bound(&self, source: &str, top: Built, wanted: &[[u32; 4]]) -> Verdict {
         let cx = self.cx;
+        cx.needs(Features::RAY_QUERIES)?;
         if self.device.ray_limits().max_bound == 0 {
             return Err(Stop::Lacks("acceleration structures in bind groups".into()));
         }
@@ -124,7 +144,7 @@ impl<'a> Rays<'a> {
     }
 }
 
-fn moved(bottom: Built, x: f32, z: f32) -> InstanceRecord {
+pub(super) fn moved(bottom: Built, x: f32, z: f32) -> InstanceRecord {
     let transform = [[1.0, 0.0, 0.0, x], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, z]];
     InstanceRecord::new(bottom.structure.handle).transform(transform)
 }
@@ -147,13 +167,15 @@ unsafe fn a_ray_finds_the_nearest_triangle_of_any_list(cx: &Context<'_>) -> Verd
 unsafe fn instances_have_their_transform_id_mask_and_flags(cx: &Context<'_>) -> Verdict {
     let rays = Rays::new(cx)?;
     let bottom = rays.build(Geometry::Triangles(&rays.triangles(&[triangle(0, 1.0)])?), BuildFlags::FAST_BUILD)?;
-    let top = rays.top(&[
+    let mut instances = vec![
         moved(bottom, 0.0, 2.0).id(0xab_cdef),
         moved(bottom, 1.0, 0.0).id(1).mask(0b10),
-        InstanceRecord::new(0),
         moved(bottom, 2.0, 0.0).id(2).flags(InstanceFlags::FLIP_FACING),
         moved(bottom, 3.0, 0.0).flags(InstanceFlags::NOT_OPAQUE),
-    ])?;
+    ];
+    let at = if rays.device.ray_limits().hidden_last { instances.len() } else { 1 };
+    instances.splice(at..at, [InstanceRecord::new(0), moved(bottom, 3.0, 5.0).mask(0)]);
+    let top = rays.top(&instances)?;
     rays.expect(top, 0b11, &[hit(3.0, 0xab_cdef, 0, FRONT), hit(1.0, 1, 0, FRONT), hit(1.0, 2, 0, BACK), MISS])?;
     rays.expect(top, 0b01, &[hit(3.0, 0xab_cdef, 0, FRONT), MISS])?;
     rays.expect(rays.top(&[])?, 0xff, &[MISS])
@@ -205,7 +227,7 @@ unsafe fn positions_are_read_in_their_format_and_then_transformed(cx: &Context<'
 }
 
 unsafe fn a_bound_top_level_offers_its_boxes_as_candidates(cx: &Context<'_>) -> Verdict {
-    let rays = Rays::new(cx)?;
+    let rays = Rays::structures(cx)?;
     let under = |x: f32| [x, 0.0, 0.0, x + 0.5, 0.5, 1.0, 7.0, 7.0];
     let boxes = Boxes::new((cx.buffer(&[under(1.0), under(2.0), under(0.0)])?.id, 32), 2).stride(32);
     let bottom = rays.build(Geometry::Boxes(&[boxes.no_duplicates(true)]), BuildFlags::empty())?;
@@ -215,7 +237,7 @@ unsafe fn a_bound_top_level_offers_its_boxes_as_candidates(cx: &Context<'_>) -> 
 
 unsafe fn a_hit_gives_the_vertices_of_its_triangle(cx: &Context<'_>) -> Verdict {
     cx.needs(Features::RAY_POSITION_FETCH)?;
-    let rays = Rays::new(cx)?;
+    let rays = Rays::structures(cx)?;
     let triangles = rays.triangles(&[triangle(1, 3.0), triangle(0, 2.0)])?;
     let bottom = rays.build(Geometry::Triangles(&triangles), BuildFlags::POSITION_FETCH)?;
     let top = rays.top(&[moved(bottom, 0.0, 0.0)])?;
