@@ -10,7 +10,7 @@ use crate::bindings::{layout_entries, pipeline_layout, vertex_format};
 use crate::command::{COMPUTE, GRAPHICS};
 use crate::device::Shared;
 use crate::saved::{self, SavedCode, SavedPipeline};
-use crate::spirv::{check_capabilities, stage_features, with_point_size, words};
+use crate::spirv::{cast_through_words, check_capabilities, stage_features, with_point_size, words};
 use crate::{Workarounds, conv, guarded_loads};
 
 /// The layout that all pipelines of a bind point share: the heap, and the inline arguments as push constants. The
@@ -173,6 +173,9 @@ impl Shared {
         }
         if needs_size {
             words = with_point_size(words);
+        }
+        if self.adapter.workarounds.contains(Workarounds::CASTS_THROUGH_WORDS) {
+            words = cast_through_words(&words);
         }
         if self.adapter.workarounds.contains(Workarounds::GUARDED_LOADS) {
             words = guarded_loads::vary_addresses(words, stage == vk::ShaderStageFlags::FRAGMENT);

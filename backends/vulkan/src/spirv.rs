@@ -2,6 +2,7 @@
 
 mod needs;
 mod point_size;
+mod pointer_casts;
 mod writer;
 
 use ash::vk;
@@ -9,6 +10,7 @@ use halcyte_hal::{Error, Result, ShaderCode};
 
 pub use self::needs::stage_features;
 pub use self::point_size::with_point_size;
+pub use self::pointer_casts::cast_through_words;
 pub use self::writer::Writer;
 use crate::features::{FeatureSet, spelled};
 

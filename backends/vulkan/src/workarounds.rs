@@ -42,6 +42,8 @@ bitflags::bitflags! {
         const NO_COMPRESSED_FORMATS = 1 << 21;
         /// The heap has room for 32,768 sampled and 8,192 storage views.
         const SMALL_HEAP = 1 << 22;
+        /// A shader casts one pointer to another by way of two words.
+        const CASTS_THROUGH_WORDS = 1 << 23;
         /// Callers are told to put the instances of a top level that no ray can hit after all others.
         const HIDDEN_INSTANCES_LAST = 1 << 23;
     }
@@ -97,12 +99,14 @@ const TABLE: &[Row] = &[
             .union(Workarounds::UNUSED_COLOR),
     },
     // Seen in Chromium 156. It decompresses textures only before a draw, so a dispatch reads zeros from them. And to find
-    // them, each draw looks at every entry of the heap.
+    // them, each draw looks at every entry of the heap. `spirv/pointer_casts.rs` describes a third fault.
     Row {
         vendor: 0x1ae0,
         driver: vk::DriverId::GOOGLE_SWIFTSHADER,
         versions: 0..=u32::MAX,
-        apply: Workarounds::NO_COMPRESSED_FORMATS.union(Workarounds::SMALL_HEAP),
+        apply: Workarounds::NO_COMPRESSED_FORMATS
+            .union(Workarounds::SMALL_HEAP)
+            .union(Workarounds::CASTS_THROUGH_WORDS),
     },
     // Seen in Mesa 26.2. A build counts the instances that have a mask and a bottom level, and encodes that many from the
     // start. So each hidden one loses a later one, whose node is left as it was.
