@@ -96,6 +96,24 @@ fn the_compiler_proves_an_overwrite_only_where_there_is_one() {
 }
 
 #[test]
+fn an_element_counts_as_overwritten_once_each_of_its_fields_is() {
+    const SOURCE: &str = r#"
+        import halcyte;
+        struct Light { float3 place; uint kind; float2 cone; }
+        struct Args { SpanMut<Light> built; SpanMut<Light> byFields; SpanMut<Light> butOne; SpanMut<Light> butOneLane; uint lane; }
+        [shader("compute"), numthreads(64, 1, 1)]
+        void main(uint3 id: SV_DispatchThreadID, uniform Args args) {
+            args.built[id.x] = Light(float3(1), id.x, float2(2));
+            args.byFields[id.x].cone = 2; args.byFields[id.x].place = 1; args.byFields[id.x].kind = 0;
+            args.butOne[id.x].cone = 2; args.butOne[id.x].place = 1;
+            args.butOneLane[id.x].cone[1] = 2; args.butOneLane[id.x].place = 1; args.butOneLane[id.x].kind = 0;
+            args.butOneLane[id.x].cone[args.lane] = 2;
+        }"#;
+    let shader = shader::Compiler::default().compile("fields.slang", SOURCE).unwrap();
+    assert_eq!(shader.entries()[0].overwrites.iter().map(|proof| proof.offset).collect::<Vec<_>>(), [0, 16]);
+}
+
+#[test]
 fn what_is_proved_to_be_overwritten_is_not_zeroed() {
     let device = gpu();
     let pipeline = |entry| device.compute_pipeline::<Targets>(&SHADER, entry).unwrap();

@@ -39,7 +39,7 @@ enum Value {
     Thread(u32),
     /// The texture's size along an axis.
     Size(u32),
-    /// The texture, or a pointer to all of the thread's own element.
+    /// The texture, or a pointer to the thread's own element.
     Own,
     /// Any other pointer into the span.
     Other,
@@ -142,10 +142,10 @@ impl<'a> Run<'a> {
                     None if inst.ids().any(|id| run.reaches_target(id)) => return None,
                     None => run.compute(inst, block.label),
                 };
-                writers.extend(run.writes_own(inst).then_some(block.label));
                 run.values.extend((value != Value::Unknown).then_some((inst.id, value)));
                 run.change_locals(inst);
             }
+            writers.extend(run.writes_own(block).then_some(block.label));
             let next = if entered || block.label == first { run.taken(block) } else { Vec::new() };
             run.exits.insert(block.label, (next, std::mem::take(&mut run.locals)));
         }
@@ -242,11 +242,9 @@ impl<'a> Run<'a> {
         if let Some(marked) = module.marker(inst) {
             return Some(match self.target.element {
                 None if marked.kind == Marker::Resource && self.is_field(marked.a, 2) => Some(Value::Own),
-                // Padding is not written, and nor is the rest of an element that was cast.
                 Some(size) if marked.is_element() && self.is_field(marked.a, 3) => {
-                    let whole =
-                        module.size(module.pointee(inst.id)) == size.into() && module.pointer_stride(inst.ty) == size;
-                    Some(if whole && self.value(marked.b) == Value::Thread(0) { Value::Own } else { Value::Other })
+                    let is_own = module.pointer_stride(inst.ty) == size && self.value(marked.b) == Value::Thread(0);
+                    Some(if is_own { Value::Own } else { Value::Other })
                 }
                 _ => None,
             });
@@ -299,21 +297,26 @@ impl<'a> Run<'a> {
         if module.class_of(root) != Some(StorageClass::PushConstant) {
             return Some(None);
         }
-        let (mut layout, mut offset, mut exact) = (module.layout(root), 0, true);
-        for step in path {
-            // An index past the end is clamped, and so may name any part.
-            let Some(index) = module.value(step).filter(|&index| index < module.count(layout.ty)) else {
-                exact = false;
-                break;
-            };
-            let (part, start) = module.inside(layout, index);
-            (layout, offset) = (part, offset + start);
-        }
+        let (layout, offset, exact) = self.place(root, &path);
         let extent = module.extent(layout);
         if exact && extent <= LARGEST_LOAD {
             return Some(Some(self.arguments(layout, offset)));
         }
         (self.target.offset + 8 <= offset || offset.saturating_add(extent) <= self.target.offset).then_some(None)
+    }
+
+    /// Where the constant steps that start a path lead from `root`, and whether those are all of it.
+    fn place(&self, root: Id, path: &[Id]) -> (Layout, u32, bool) {
+        let (module, mut layout, mut offset) = (self.module, self.module.layout(root), 0);
+        for &step in path {
+            // An index past the end is clamped, and so may name any part.
+            let Some(index) = module.value(step).filter(|&index| index < module.count(layout.ty)) else {
+                return (layout, offset, false);
+            };
+            let (part, start) = module.inside(layout, index);
+            (layout, offset) = (part, offset + start);
+        }
+        (layout, offset, true)
     }
 
     fn arguments(&self, layout: Layout, offset: u32) -> Value {
@@ -394,15 +397,26 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn writes_own(&self, inst: &Inst) -> bool {
-        let at_id = || {
-            inst.offset().is_none()
-                && inst.image_operand(ImageOperands::LOD).is_none()
-                && self.lanes(inst.arg(1)).into_iter().eq((0..self.target.axes).map(Value::Thread))
+    /// Whether a block that has been run writes all of the thread's own texel or element.
+    fn writes_own(&self, block: &Block) -> bool {
+        let is_own = |id: Id| self.values.get(&id) == Some(&Value::Own);
+        let Some(size) = self.target.element else {
+            return block.code.iter().any(|inst| {
+                (inst.op == Op::ImageWrite && is_own(inst.arg(0)))
+                    && (inst.offset().is_none() && inst.image_operand(ImageOperands::LOD).is_none())
+                    && self.lanes(inst.arg(1)).into_iter().eq((0..self.target.axes).map(Value::Thread))
+            });
         };
-        matches!(inst.op, Op::Store | Op::ImageWrite)
-            && self.values.get(&inst.arg(0)) == Some(&Value::Own)
-            && (inst.op == Op::Store || at_id())
+        // Slang stores a struct field by field. Padding is never written.
+        let bytes = |store: &Inst| {
+            let (root, path) = Some(self.module.root(store.arg(0))).filter(|pointer| is_own(pointer.0))?;
+            let (layout, start, exact) = self.place(root, &path);
+            let extent = self.module.extent(layout);
+            (exact && self.module.size(layout.ty) == extent.into()).then(|| (start, start.saturating_add(extent)))
+        };
+        let stored: BTreeSet<_> = block.code.iter().filter(|inst| inst.op == Op::Store).filter_map(bytes).collect();
+        stored.into_iter().fold(0, |reached, (start, end)| if start <= reached { reached.max(end) } else { reached })
+            >= size
     }
 
     /// The blocks to which the thread can go from this one.
