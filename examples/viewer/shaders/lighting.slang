@@ -74,13 +74,13 @@ struct Reflected {
     }
 }
 
-Reflected illuminate(Surface surface, Lights lights, float sunlit, float openness) {
+Reflected illuminate(Surface surface, Lights lights, float sunlit, float glowlit, float openness) {
     Reflected light = { float3(0), float3(0) };
     // Occlusion dims the sun a little too, in creases that are finer than the shadow map.
     light.addLight(surface, lights.sunDirection, lights.sunColor * sunlit * lerp(0.6, 1, openness));
     let toGlow = lights.glowPosition - surface.position;
     let distance2 = dot(toGlow, toGlow) + 0.01;
-    light.addLight(surface, toGlow * rsqrt(distance2), lights.glowColor * openness / distance2);
+    light.addLight(surface, toGlow * rsqrt(distance2), lights.glowColor * glowlit * openness / distance2);
     light.addEnvironment(surface, lights, openness);
     return light;
 }

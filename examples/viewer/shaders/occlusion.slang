@@ -11,6 +11,8 @@ struct Args {
     float2 tanHalfView;
     float near;
     float radius;
+    // From 0 to 1.
+    float turn;
 
     int3 inside(int2 pixel) { return int3(clamp(pixel, int2(0), int2(size) - 1), 0); }
     float distanceAt(int2 pixel) { return near / max(depth.Load(inside(pixel)), 1e-8); }
@@ -42,7 +44,7 @@ float gather(Screen input, uniform Args args) : SV_Target {
     let cell = float((pixel.x & 3) * 4 + (pixel.y & 3));
     float hidden = 0;
     for (uint i = 0; i < TAPS; i++) {
-        let angle = 2.3999632 * i + cell * (7 * 6.2831853 / 16);
+        let angle = 2.3999632 * i + 6.2831853 * (cell * 7 / 16 + args.turn);
         let offset = (1.5 + reach * (i + (cell + 0.5) / 16) / TAPS) * float2(cos(angle), sin(angle));
         let toward = args.positionAt(pixel + int2(round(offset))) - here;
         let distance2 = dot(toward, toward) + 1e-12;

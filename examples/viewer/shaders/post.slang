@@ -27,10 +27,8 @@ float4 grow(Screen input, uniform BlurArgs args) : SV_Target {
     return float4((sides + 2 * args.corners(input.uv, 0.5)) / 12, 0.75);
 }
 
-static const int SAMPLES = 4;
-
 struct ToneArgs {
-    Texture2DMS<float4>.Handle scene;
+    Texture2D<float4>.Handle scene;
     Texture2D<float4>.Handle bloom;
     SamplerState.Handle sampler;
     float bloomShare;
@@ -53,16 +51,12 @@ float3 compress(float3 color) {
 [shader("fragment")]
 float4 toneMap(Screen input, uniform ToneArgs args) : SV_Target {
     let glow = args.bloom.SampleLevel(args.sampler, input.uv, 0).rgb;
-    // Each sample is compressed before they are averaged. Otherwise one bright sample would fill its pixel.
-    float3 sum = 0;
-    [ForceUnroll] for (int i = 0; i < SAMPLES; i++) {
-        let light = lerp(args.scene.Load(int2(input.position.xy), i).rgb, glow, args.bloomShare);
-        sum += compress(max(light * args.exposure, 0));
-    }
+    let light = lerp(args.scene.Load(int3(int2(input.position.xy), 0)).rgb, glow, args.bloomShare);
     // Less than one step of noise hides the bands in dark gradients.
-    let dither = frac(dot(input.position.xy, float2(0.7548777, 0.5698403))) - 0.5;
-    return float4(encodeSrgb(sum / SAMPLES) + dither / 255, 1);
+    return float4(encodeSrgb(compress(max(light * args.exposure, 0))) + (noise(input.position.xy) - 0.5) / 255, 1);
 }
+
+static const int SAMPLES = 4;
 
 struct EncodeArgs { Texture2DMS<float4>.Handle scene; }
 

@@ -1,7 +1,8 @@
-// Draws meshes: into the shadow map, into the depth buffer, and shaded.
+// Draws meshes: into shadow maps, into the depth buffer with their motion, and shaded.
 import halcyte;
 import lighting;
 import screen;
+import shadows;
 
 struct Vertex { float3 position; float3 normal; float4 tangent; float2 uv[2]; float4 color; }
 struct Influence { uint4 joints; float4 weights; }
@@ -17,9 +18,9 @@ struct Map {
         return transform[0] * chosen.x + transform[1] * chosen.y + transform[2];
     }
 
-    float4 sample(SamplerState sampler, float4 uv) {
+    float4 sample(SamplerState sampler, float4 uv, float bias) {
         if (texture.isNull) return float4(1);
-        return texture.get().Sample(sampler, coordinates(uv));
+        return texture.get().SampleBias(sampler, coordinates(uv), bias);
     }
 }
 
@@ -46,15 +47,18 @@ struct Material {
 
 struct View {
     float4x4 worldToClip;
-    float4x4 worldToShadow;
+    // The last frame's camera, with this frame's jitter.
+    float4x4 worldToPrevious;
     float3 eye;
     // The ray through clip-space (x, y) is `rays[0] * x + rays[1] * y + rays[2]`.
     float3 rays[3];
     // The size of a pixel in clip space.
     float2 pixel;
     float floorHeight;
-    // The width of a texel of the shadow map, in the world and in the map.
-    float2 shadowTexel;
+    // Below 0 while frames are averaged, since that filters textures too.
+    float mipBias;
+    // From 0 to 1, and another in each of those frames.
+    float turn;
     Lights lights;
 }
 
@@ -73,11 +77,13 @@ struct Object {
     float handedness;
     SamplerState.Handle baseColorSampler;
 
-    float4x4 toWorld(uint vertex) {
-        if (influences.len == 0) return matrices[0];
+    float4x4 toWorld(uint vertex) { return toWorld(vertex, matrices); }
+
+    float4x4 toWorld(uint vertex, Span<float4x4> pose) {
+        if (influences.len == 0) return pose[0];
         let pull = influences[vertex];
-        return pull.weights.x * matrices[pull.joints.x] + pull.weights.y * matrices[pull.joints.y]
-             + pull.weights.z * matrices[pull.joints.z] + pull.weights.w * matrices[pull.joints.w];
+        return pull.weights.x * pose[pull.joints.x] + pull.weights.y * pose[pull.joints.y]
+             + pull.weights.z * pose[pull.joints.z] + pull.weights.w * pose[pull.joints.w];
     }
 
     // Which end of a point or line, and which side of it, a corner of its two triangles is on. Each is 0 or 1.
@@ -104,13 +110,15 @@ struct Object {
         return clip + float4(offset * pixel * clip.w, 0, 0);
     }
 
-    float4 baseColor(float4 uv, float4 color) {
+    float4 baseColor(float4 uv, float4 color, float bias) {
         let chosen = materials[material];
-        return color * chosen.baseColor * chosen.baseColorMap.sample(baseColorSampler, uv);
+        return color * chosen.baseColor * chosen.baseColorMap.sample(baseColorSampler, uv, bias);
+    }
+
+    bool isCutOut(float4 uv, float4 color, float bias) {
+        return baseColor(uv, color, bias).a < materials[material].alphaCutoff;
     }
 }
-
-struct FlatArgs { Object object; Span<View> view; uint fromSun; }
 
 struct Flat {
     float4 position : SV_Position;
@@ -118,48 +126,96 @@ struct Flat {
     float4 color : COLOR;
 }
 
-[shader("vertex")]
-Flat flatVertex(uint id: SV_VertexID, uniform FlatArgs args) {
-    let vertex = args.object.vertices[args.object.vertexOf(id)];
-    let view = args.view[0];
-    let clip = args.object.place(id, args.fromSun != 0 ? view.worldToShadow : view.worldToClip, view.pixel);
-    return { clip, float4(vertex.uv[0], vertex.uv[1]), vertex.color };
+Flat flatAt(float4 clip, Vertex vertex) { return { clip, float4(vertex.uv[0], vertex.uv[1]), vertex.color }; }
+
+struct CasterArgs {
+    Object object;
+    // One for each layer of the pass.
+    Span<ShadowView> views;
+    // Four bits for each instance of the draw: the layer that it goes to.
+    uint layers;
+
+    uint layerOf(uint instance) { return layers >> (4 * instance) & 15; }
+
+    Flat cast(uint vertex, uint layer) {
+        return flatAt(object.toClip(vertex, views[layer].worldToMap), object.vertices[vertex]);
+    }
 }
 
+struct Layered {
+    Flat flat;
+    uint layer : SV_RenderTargetArrayIndex;
+}
+
+[shader("vertex")]
+Layered layeredCaster(uint id: SV_VertexID, uint instance: SV_InstanceID, uniform CasterArgs args) {
+    return { args.cast(id, args.layerOf(instance)), args.layerOf(instance) };
+}
+
+// For a device that needs a pass for each layer.
+[shader("vertex")]
+Flat caster(uint id: SV_VertexID, uniform CasterArgs args) { return args.cast(id, 0); }
+
 [shader("fragment")]
-void cutOut(Flat input, uniform FlatArgs args) {
-    if (args.object.baseColor(input.uv, input.color).a < args.object.materials[args.object.material].alphaCutoff) discard;
+void cutOut(Flat input, uniform CasterArgs args) {
+    if (args.object.isCutOut(input.uv, input.color, 0)) discard;
 }
 
 // A pipeline that cannot discard keeps its early depth test.
 [SpecializationConstant] const bool MASKED = false;
 
+struct MovingArgs { Object object; Span<View> view; Span<float4x4> previousMatrices; }
+
+struct Moving {
+    Flat flat;
+    // Where the vertex is and was in clip space, without z.
+    float3 now : NOW;
+    float3 before : BEFORE;
+}
+
+[shader("vertex")]
+Moving movingVertex(uint id: SV_VertexID, uniform MovingArgs args) {
+    let index = args.object.vertexOf(id);
+    let vertex = args.object.vertices[index];
+    let view = args.view[0];
+    let was = mul(args.object.toWorld(index, args.previousMatrices), float4(vertex.position, 1));
+    let flat = flatAt(args.object.place(id, view.worldToClip, view.pixel), vertex);
+    return { flat, args.object.toClip(index, view.worldToClip).xyw, mul(view.worldToPrevious, was).xyw };
+}
+
+[shader("fragment")]
+float2 motion(Moving input, uniform MovingArgs args) : SV_Target {
+    if (MASKED && args.object.isCutOut(input.flat.uv, input.flat.color, args.view[0].mipBias)) discard;
+    // What was behind the camera ends up outside the picture.
+    let way = input.before.xy / max(input.before.z, 1e-9) - input.now.xy / input.now.z;
+    return clamp(float2(0.5, -0.5) * way, -2, 2);
+}
+
+struct FlatArgs { Object object; Span<View> view; }
+
+[shader("vertex")]
+Flat flatVertex(uint id: SV_VertexID, uniform FlatArgs args) {
+    let clip = args.object.place(id, args.view[0].worldToClip, args.view[0].pixel);
+    return flatAt(clip, args.object.vertices[args.object.vertexOf(id)]);
+}
+
 [shader("fragment")]
 float4 unlit(Flat input, uniform FlatArgs args) : SV_Target {
     let material = args.object.materials[args.object.material];
-    let base = args.object.baseColor(input.uv, input.color);
+    let base = args.object.baseColor(input.uv, input.color, 0);
     if (MASKED && base.a < material.alphaCutoff) discard;
     return float4(base.rgb, 1) * (material.blended != 0 ? saturate(base.a) : 1);
 }
 
 struct Shade {
     Span<View> view;
-    Texture2D<float>.Handle shadows;
+    Span<ShadowView> sunViews;
+    Span<ShadowView> glowViews;
     SamplerComparisonState.Handle shadowSampler;
     Texture2D<float>.Handle occlusion;
 
-    // How much of the sun reaches a point, averaged over `radius` texels.
-    float sunlit(float3 position, float3 normal, float radius) {
-        static const uint TAPS = 12;
-        let texel = view[0].shadowTexel;
-        let lifted = position + normal * texel.x * (1 + 1.2 * radius);
-        let clip = mul(view[0].worldToShadow, float4(lifted, 1)).xyz;
-        if (any(abs(clip.xy) > 1)) return 1;
-        let uv = clip.xy * float2(0.5, -0.5) + 0.5;
-        float sum = 0;
-        [ForceUnroll] for (uint i = 0; i < TAPS; i++)
-            sum += shadows.SampleCmpLevelZero(shadowSampler, uv + spiral(i, TAPS, 0) * radius * texel.y, saturate(clip.z));
-        return sum / TAPS;
+    ShadowFilter shadowFilter(float2 pixel, float radius) {
+        return { shadowSampler, radius, view[0].turn, frac(noise(pixel) + view[0].turn) };
     }
 }
 
@@ -202,7 +258,7 @@ Lit litVertex(uint id: SV_VertexID, uniform LitArgs args) {
     return output;
 }
 
-float3 bumpedNormal(Lit input, Material material, SamplerState sampler) {
+float3 bumpedNormal(Lit input, Material material, SamplerState sampler, float bias) {
     let normal = unit(input.normal);
     if (material.normalMap.texture.isNull) return normal;
     // Without stored tangents, take the directions in which u grows and v falls: green points up the picture.
@@ -216,7 +272,7 @@ float3 bumpedNormal(Lit input, Material material, SamplerState sampler) {
         tangent = unit(input.tangent.xyz);
         bitangent = cross(normal, tangent) * sign(input.tangent.w);
     }
-    let bump = material.normalMap.sample(sampler, input.uv).xyz * 2 - 1;
+    let bump = material.normalMap.sample(sampler, input.uv, bias).xyz * 2 - 1;
     return unit((bump.x * tangent + bump.y * bitangent) * material.normalScale + bump.z * normal);
 }
 
@@ -224,10 +280,10 @@ float3 bumpedNormal(Lit input, Material material, SamplerState sampler) {
 float4 shaded(Lit input, bool counterClockwise: SV_IsFrontFace, uniform LitArgs args) : SV_Target {
     let material = args.object.materials[args.object.material];
     let view = args.shade.view[0];
-    let base = args.object.baseColor(input.uv, input.color);
-    let finish = material.metallicRoughnessMap.sample(args.metallicRoughnessSampler, input.uv);
-    let baked = material.occlusionMap.sample(args.occlusionSampler, input.uv).r;
-    let emitted = material.emissive * material.emissiveMap.sample(args.emissiveSampler, input.uv).rgb;
+    let base = args.object.baseColor(input.uv, input.color, view.mipBias);
+    let finish = material.metallicRoughnessMap.sample(args.metallicRoughnessSampler, input.uv, view.mipBias);
+    let baked = material.occlusionMap.sample(args.occlusionSampler, input.uv, view.mipBias).r;
+    let emitted = material.emissive * material.emissiveMap.sample(args.emissiveSampler, input.uv, view.mipBias).rgb;
     // A point or a line has no back, so its normal is turned to the eye.
     let facing = dot(input.normal, view.eye - input.world) < 0 ? -1.0 : 1.0;
     let side = args.object.ends.len != 0 ? facing : (counterClockwise ? 1 : -1) * args.object.handedness;
@@ -235,7 +291,7 @@ float4 shaded(Lit input, bool counterClockwise: SV_IsFrontFace, uniform LitArgs 
 
     Surface surface;
     surface.position = input.world;
-    surface.normal = side * bumpedNormal(input, material, args.normalSampler);
+    surface.normal = side * bumpedNormal(input, material, args.normalSampler, view.mipBias);
     surface.toEye = unit(view.eye - input.world);
     surface.diffuse = base.rgb * (1 - metallic);
     surface.specular = lerp(float3(0.04), base.rgb, metallic);
@@ -257,7 +313,10 @@ float4 shaded(Lit input, bool counterClockwise: SV_IsFrontFace, uniform LitArgs 
     // The depth buffer that occlusion came from holds opaque surfaces only.
     if (material.blended == 0 && material.transmission == 0)
         openness = min(openness, 1 - args.shade.occlusion.Load(int3(int2(input.position.xy), 0)));
-    let light = illuminate(surface, view.lights, args.shade.sunlit(input.world, side * unit(input.normal), 2.5), openness);
+    let shadows = args.shade.shadowFilter(input.position.xy, 2.5);
+    let outward = side * unit(input.normal);
+    let sunlit = shadows.lit(args.shade.sunViews, input.world, outward);
+    let light = illuminate(surface, view.lights, sunlit, shadows.lit(args.shade.glowViews, input.world, outward), openness);
     let opacity = 1 - 0.9 * material.transmission * (1 - metallic);
     let color = clamp(light.diffuse * opacity + light.specular + emitted, 0, 24);
     let clear = exp(-view.lights.fog * pow(dot(input.world, input.world), 1.5));
@@ -276,7 +335,9 @@ float4 background(Screen input, uniform Shade args) : SV_Target {
     if (ray.y < 0 && view.eye.y > view.floorHeight) {
         let hit = view.eye + ray * (view.floorHeight - view.eye.y) / ray.y;
         let pool = exp(-0.45 * dot(hit.xz, hit.xz));
-        color *= 1 + pool * (1.9 * args.sunlit(hit, float3(0), 7) - 0.4);
+        // The widest cascade gives the softest edge.
+        let sunlit = args.shadowFilter(input.position.xy, 4).lit(args.sunViews.slice(args.sunViews.len - 1), hit, float3(0));
+        color *= 1 + pool * (1.9 * sunlit - 0.4);
     }
     return float4(color, 1);
 }

@@ -16,3 +16,6 @@ float2 spiral(uint i, uint count, float turn) {
     let angle = 2.3999632 * i + turn;
     return sqrt((i + 0.5) / count) * float2(cos(angle), sin(angle));
 }
+
+// From 0 to 1, and far apart in pixels that are near each other.
+float noise(float2 pixel) { return frac(dot(pixel, float2(0.7548777, 0.5698403))); }

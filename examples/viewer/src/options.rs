@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
+use crate::render::MOST_FRAMES;
+
 /// Shows a glTF or GLB model in a window, or with no display writes a picture of it.
 #[derive(Clone, Debug, Parser)]
 #[command(version)]
@@ -16,6 +18,9 @@ pub struct Options {
     /// The size of the picture or window, in pixels
     #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = size)]
     pub size: [u32; 2],
+    /// How many frames a lit picture averages, each with another sample of every pixel
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u32).range(1..=MOST_FRAMES.into()))]
+    pub frames: u32,
     /// Show base colour alone
     #[arg(long)]
     pub unlit: bool,

@@ -1,4 +1,4 @@
-//! Draws one frame with no window, and saves it.
+//! Draws a picture with no window, and saves it.
 
 use std::io::Cursor;
 use std::path::Path;
@@ -27,8 +27,15 @@ pub fn take(options: &Options, path: &Path) -> Result {
         device.create_texture(&TextureDesc::d2(Format::Rgba8Unorm, width, height).label("picture").attachment())?;
     let mut renderer = Renderer::new(&device, &stage, target.format(), options.shaders.as_deref())?;
     let pose = stage.pose(options.time.map(|_| 0), options.time.unwrap_or_default());
-    renderer.draw(&stage, &pose, &stage.camera(options.size), Settings::new(options.unlit), &target)?;
+    let settings = Settings { temporal: options.frames > 1, ..Settings::new(options.unlit) };
+    for _ in 0..options.frames {
+        renderer.draw(&stage, &pose, &stage.camera(options.size), settings, &target)?;
+        if renderer.has_converged() {
+            break;
+        }
+    }
     let pixels = RgbaImage::from_raw(width, height, target.read()?).expect("a texel is four bytes");
+    renderer.shown()?.inspect(|(shown, all)| log::info!("culling left {shown} of {all} instances"));
     log::info!("drawn on {}; shader compiler runs: {}", device.info().name, device.compiler().runs());
 
     let mut file = Cursor::new(Vec::new());

@@ -38,6 +38,8 @@ pub struct Stage {
     pub lights: Lights,
     /// Shadows are cast within this distance of the origin.
     pub shadow_radius: f32,
+    /// What is this near the glow is its lamp, and casts no shadow of it.
+    pub glow_radius: f32,
     pub floor_height: f32,
     first_view: FirstView,
 }
@@ -67,6 +69,7 @@ impl Stage {
             },
             // An animation may reach beyond the rest pose.
             shadow_radius: if model.animations.is_empty() { 1.05 } else { 1.6 },
+            glow_radius: 0.0,
             floor_height: -half_extent.y,
             first_view: FirstView::Framing(half_extent, crate::viewpoint::choose(&model, model_to_world, half_extent)),
             model,
@@ -74,9 +77,25 @@ impl Stage {
     }
 
     /// A scene that brings its own ground, lights and camera.
-    pub fn composed(name: &str, model: Model, lights: Lights, camera: Camera, shadow_radius: f32) -> Self {
+    pub fn composed(
+        name: &str,
+        model: Model,
+        lights: Lights,
+        camera: Camera,
+        shadow_radius: f32,
+        glow_radius: f32,
+    ) -> Self {
         let (name, first_view) = (name.into(), FirstView::Composed(camera));
-        Self { name, model, model_to_world: Mat4::IDENTITY, lights, shadow_radius, floor_height: f32::MAX, first_view }
+        Self {
+            name,
+            model,
+            model_to_world: Mat4::IDENTITY,
+            lights,
+            shadow_radius,
+            glow_radius,
+            floor_height: f32::MAX,
+            first_view,
+        }
     }
 
     /// Where the camera starts in a picture of this size.
@@ -96,11 +115,5 @@ impl Stage {
             Some(animation) => self.model.pose(animation, time.rem_euclid(animation.duration().max(1e-6))),
             None => self.model.rest_pose(),
         }
-    }
-
-    /// To the clip space of the sun, whose depth is reversed like the camera's. So a map of zeros casts no shadow.
-    pub fn world_to_shadow(&self) -> Mat4 {
-        let r = self.shadow_radius;
-        Mat4::orthographic_rh(-r, r, -r, r, r, -r) * Mat4::look_to_rh(Vec3::ZERO, -self.lights.sun_direction, Vec3::Y)
     }
 }

@@ -1,17 +1,17 @@
-//! The render graph: shadows, ambient occlusion, the scene, bloom and tone mapping.
+//! The render graph: shadows, culled depth, ambient occlusion, the scene, anti-aliasing, bloom and tone mapping.
 
 use std::time::Duration;
 
 use glam::Vec2;
 use halcyte::{Device, Texture};
-use halcyte_graph::{Graph, GraphTexture, PassId, TextureSpec};
+use halcyte_graph::{Graph, GraphTexture, History, PassId, TextureSpec};
 
-use super::Frame;
 use super::args::{Blur, Encode, Occlusion, Shade, Tone};
+use super::culling::{Culling, Surfaces};
 use super::pipelines::{DEPTH, LIGHT, OCCLUSION, SAMPLES};
+use super::shadows::{Light, ShadowPasses};
+use super::{Frame, temporal};
 use crate::Result;
-
-pub const SHADOW_SIZE: u32 = 2048;
 
 /// How far ambient occlusion looks, where the model's radius is one.
 const OCCLUSION_RADIUS: f32 = 0.11;
@@ -27,30 +27,56 @@ const UNLIT_BACKGROUND: [f64; 4] = [0.029_557, 0.034_340, 0.045_186, 1.0];
 pub struct Passes {
     pub graph: Graph<Frame>,
     output: GraphTexture,
-    /// A pass that is turned off leaves zeros, which here mean no shadow and no occlusion. The graph then culls what
-    /// only that pass needed.
-    switches: [PassId; 2],
+    /// None in an unlit graph.
+    effects: Option<Effects>,
+}
+
+/// A pass that is turned off leaves zeros, which here mean no occlusion and no bloom. The graph then culls what only that
+/// pass needed.
+struct Effects {
+    shadows: ShadowPasses,
+    culling: Culling,
+    occlusion: PassId,
+    mean_light: History<GraphTexture>,
     bloom: Vec<PassId>,
 }
 
+impl Effects {
+    fn add(graph: &mut Graph<Frame>, frame: &Frame, output: GraphTexture) -> Self {
+        let shadows = ShadowPasses::add(graph, &frame.shadows);
+        let culling = Culling::add_passes(graph, frame);
+        let (hidden, occlusion) = ambient_occlusion(graph, culling.surfaces.depth);
+        let light = scene(graph, culling.surfaces, hidden);
+        let mean_light = temporal::add_pass(graph, light, culling.surfaces);
+        let (glow, bloom) = bloom(graph, mean_light.current);
+        tone_mapping(graph, mean_light.current, glow, output);
+        Self { shadows, culling, occlusion, mean_light, bloom }
+    }
+
+    fn update(&self, graph: &mut Graph<Frame>, frame: &Frame, is_cut: bool) -> halcyte_graph::Result<()> {
+        self.shadows.update(graph, frame)?;
+        self.culling.update(graph, frame)?;
+        graph.set_enabled(self.occlusion, frame.settings.occlusion)?;
+        self.bloom.iter().try_for_each(|&pass| graph.set_enabled(pass, frame.settings.bloom))?;
+        if is_cut { graph.reset_history(self.mean_light) } else { Ok(()) }
+    }
+}
+
 impl Passes {
-    pub fn new(device: &Device, target: &Texture, unlit: bool) -> Self {
+    pub fn new(device: &Device, frame: &Frame, target: &Texture) -> Self {
         let mut graph = Graph::new(device);
         graph.set_timing(true);
         let output = graph.import_texture("output", target);
-        let (shadows, shadow_pass) = shadows(&mut graph);
-        let (occlusion, occlusion_pass) = ambient_occlusion(&mut graph);
-        let (samples, light) = scene(&mut graph, (!unlit).then_some([shadows, occlusion]));
-        let (glow, bloom) = bloom(&mut graph, light);
-        tone_mapping(&mut graph, samples, (!unlit).then_some(glow), output);
-        Self { graph, output, switches: [shadow_pass, occlusion_pass], bloom }
+        let effects = (!frame.settings.unlit).then(|| Effects::add(&mut graph, frame, output));
+        if effects.is_none() {
+            base_color(&mut graph, output);
+        }
+        Self { graph, output, effects }
     }
 
-    pub fn run(&mut self, frame: &Frame, target: &Texture) -> Result {
-        let (graph, settings) = (&mut self.graph, frame.settings);
-        graph.set_enabled(self.switches[0], settings.shadows)?;
-        graph.set_enabled(self.switches[1], settings.occlusion)?;
-        self.bloom.iter().try_for_each(|&pass| graph.set_enabled(pass, settings.bloom))?;
+    pub fn run(&mut self, frame: &Frame, target: &Texture, is_cut: bool) -> Result {
+        let graph = &mut self.graph;
+        self.effects.iter().try_for_each(|effects| effects.update(graph, frame, is_cut))?;
         graph.resize(target.width(), target.height());
         graph.set_texture(self.output, target)?;
         graph.run(frame)?;
@@ -73,23 +99,9 @@ impl Passes {
     }
 }
 
-fn shadows(graph: &mut Graph<Frame>) -> (GraphTexture, PassId) {
-    let map = graph.texture("shadow map", TextureSpec::new(DEPTH).size(SHADOW_SIZE, SHADOW_SIZE));
-    (map, depth_pass(graph, "shadows", map, true))
-}
-
-fn depth_pass(graph: &mut Graph<Frame>, label: &str, depth: GraphTexture, from_sun: bool) -> PassId {
-    graph.render(label).clear_depth(depth, 0.0).reads_static().run(move |pass, context| {
-        let frame = context.data;
-        Ok(frame.meshes.draw_depth(pass, &frame.pipelines.scene, frame.view.span(), from_sun)?)
-    })
-}
-
-/// It has a depth pass of its own, so that the scene can apply it to ambient light alone.
-fn ambient_occlusion(graph: &mut Graph<Frame>) -> (GraphTexture, PassId) {
-    let depth = graph.texture("depth", TextureSpec::new(DEPTH));
+/// It comes before the scene, so that the scene can apply it to ambient light alone.
+fn ambient_occlusion(graph: &mut Graph<Frame>, depth: GraphTexture) -> (GraphTexture, PassId) {
     let [noisy, smooth] = ["noisy occlusion", "occlusion"].map(|name| graph.texture(name, TextureSpec::new(OCCLUSION)));
-    depth_pass(graph, "ambient occlusion: depth", depth, false);
     let mut step = |label, source: GraphTexture, target, blur: bool| {
         graph.render(label).clear_color(target, [0.0; 4]).read(depth).read(source).run(move |pass, context| {
             let (frame, pipelines) = (context.data, &context.data.pipelines.occlusion);
@@ -100,6 +112,7 @@ fn ambient_occlusion(graph: &mut Graph<Frame>) -> (GraphTexture, PassId) {
                 tan_half_view: frame.tan_half_view,
                 near: frame.near,
                 radius: OCCLUSION_RADIUS,
+                turn: frame.phase.turn(),
             };
             Ok(pass.draw(if blur { &pipelines.blur } else { &pipelines.gather }, &args, 0..3)?)
         })
@@ -108,22 +121,24 @@ fn ambient_occlusion(graph: &mut Graph<Frame>) -> (GraphTexture, PassId) {
     (smooth, step("ambient occlusion: blur", noisy, smooth, true))
 }
 
-/// Gives each sample's light, and each pixel's mean. Without a shadow map and occlusion to read, it draws base colour.
-fn scene(graph: &mut Graph<Frame>, shade: Option<[GraphTexture; 2]>) -> (GraphTexture, GraphTexture) {
-    let samples = graph.texture("light samples", TextureSpec::new(LIGHT).samples(SAMPLES));
-    let depth = graph.texture("depth samples", TextureSpec::new(DEPTH).samples(SAMPLES));
+/// It has a depth buffer of its own, since no API promises that two vertex shaders give the very same depth.
+fn scene(graph: &mut Graph<Frame>, Surfaces { shown, .. }: Surfaces, occlusion: GraphTexture) -> GraphTexture {
     let light = graph.texture("light", TextureSpec::new(LIGHT));
-    let pass = graph.render("scene").clear_color(samples, UNLIT_BACKGROUND).resolve_to(light).clear_depth(depth, 0.0);
-    shade.into_iter().flatten().fold(pass, |pass, input| pass.read(input)).reads_static().run(move |pass, context| {
-        let (frame, view) = (context.data, context.data.view.span());
-        let Some([shadows, occlusion]) = shade else {
-            return Ok(frame.meshes.draw_unlit(pass, &frame.pipelines.scene, view)?);
+    let depth = graph.texture("scene depth", TextureSpec::new(DEPTH));
+    let pass = graph.render("scene").color(light).clear_depth(depth, 0.0).read(occlusion).read_indirect(shown);
+    pass.reads_static().run_prepared(move |mut start, context| {
+        let frame = context.data;
+        let shade = Shade {
+            view: frame.view.span(),
+            sun_views: frame.shadows.of(Light::Sun, frame.settings.shadows)?,
+            glow_views: frame.shadows.of(Light::Glow, frame.settings.shadows)?,
+            shadow_sampler: frame.shadow_sampler,
+            occlusion: context.texture(occlusion)?.sampled(),
         };
-        let (shadows, occlusion) = (context.texture(shadows)?.sampled(), context.texture(occlusion)?.sampled());
-        let shade = Shade { view, shadows, shadow_sampler: frame.shadow_sampler, occlusion };
-        Ok(frame.meshes.draw_lit(pass, &frame.pipelines.scene, shade)?)
+        let draws = frame.meshes.prepare(&mut start, context.span(shown)?)?;
+        Ok(frame.meshes.draw_lit(&mut start.begin()?, &frame.pipelines.scene, shade, &draws)?)
     });
-    (samples, light)
+    light
 }
 
 /// Halves the picture again and again, then blends each level into the one above it.
@@ -145,20 +160,31 @@ fn bloom(graph: &mut Graph<Frame>, light: GraphTexture) -> (GraphTexture, Vec<Pa
     (levels[1], steps.map(add).collect())
 }
 
-/// Without bloom to read, it only encodes the light as sRGB.
-fn tone_mapping(graph: &mut Graph<Frame>, samples: GraphTexture, bloom: Option<GraphTexture>, output: GraphTexture) {
-    let pass = graph.render("tone mapping").clear_color(output, [0.0; 4]).read(samples);
-    bloom.into_iter().fold(pass, |pass, bloom| pass.read(bloom)).run(move |pass, context| {
-        let (settings, post) = (context.data.settings, &context.data.pipelines.post);
-        let scene = context.texture(samples)?.sampled();
-        let Some(bloom) = bloom else { return Ok(pass.draw(&post.encode, &Encode { scene }, 0..3)?) };
+fn tone_mapping(graph: &mut Graph<Frame>, light: GraphTexture, bloom: GraphTexture, output: GraphTexture) {
+    graph.render("tone mapping").clear_color(output, [0.0; 4]).read(light).read(bloom).run(move |pass, context| {
+        let (frame, settings) = (context.data, context.data.settings);
         let args = Tone {
-            scene,
+            scene: context.texture(light)?.sampled(),
             bloom: context.texture(bloom)?.sampled(),
-            sampler: context.data.smooth,
+            sampler: frame.smooth,
             bloom_share: if settings.bloom { BLOOM_SHARE } else { 0.0 },
             exposure: settings.exposure.exp2(),
         };
-        Ok(pass.draw(&post.tone_map, &args, 0..3)?)
+        Ok(pass.draw(&frame.pipelines.post.tone_map, &args, 0..3)?)
+    });
+}
+
+/// All of an unlit graph. It is multisampled, so that one frame is the whole picture and no texel is blurred.
+fn base_color(graph: &mut Graph<Frame>, output: GraphTexture) {
+    let samples = graph.texture("colour samples", TextureSpec::new(LIGHT).samples(SAMPLES));
+    let depth = graph.texture("depth samples", TextureSpec::new(DEPTH).samples(SAMPLES));
+    let pass = graph.render("scene").clear_color(samples, UNLIT_BACKGROUND).clear_depth(depth, 0.0);
+    pass.reads_static().run(|pass, context| {
+        let frame = context.data;
+        Ok(frame.meshes.draw_unlit(pass, &frame.pipelines.scene, frame.view.span())?)
+    });
+    graph.render("encoding").clear_color(output, [0.0; 4]).read(samples).run(move |pass, context| {
+        let args = Encode { scene: context.texture(samples)?.sampled() };
+        Ok(pass.draw(&context.data.pipelines.post.encode, &args, 0..3)?)
     });
 }

@@ -2,6 +2,7 @@
 
 mod shapes;
 
+use std::collections::BTreeMap;
 use std::f32::consts::TAU;
 
 use glam::{Mat4, Quat, Vec2, Vec3, vec2, vec3};
@@ -13,6 +14,12 @@ use shapes::{append, around, hoop, prism, sphere};
 
 /// Where the orrery's sun hangs.
 const CENTER: Vec3 = vec3(0.0, 0.62, 0.0);
+
+/// Its radius.
+const SUN: f32 = 0.115;
+
+/// The side of the squares of ground that are each one mesh, and so are culled apart.
+const PATCH: f32 = 0.7;
 
 /// From the middle of a column to its corner.
 const COLUMN: f32 = 0.105;
@@ -40,7 +47,7 @@ pub fn stage() -> Stage {
         fog: 0.022,
     };
     let camera = Camera { target: vec3(0.0, 0.47, 0.0), distance: 2.5, yaw: 0.0, pitch: 0.22 };
-    Stage::composed("Orrery", model, lights, camera, 2.9)
+    Stage::composed("Orrery", model, lights, camera, 2.9, 1.01 * SUN)
 }
 
 /// A repeatable number from 0 to 1.
@@ -80,7 +87,7 @@ fn terrain(at: Vec2) -> f32 {
 fn columns(model: &mut Model) {
     let side = 0.965 * COLUMN;
     let column = prism(&[(side, -0.6), (side, -0.007), (side - 0.007, 0.0), (0.0, 0.0)]);
-    let (mut glazed, mut gilded) = (Primitive::default(), Primitive::default());
+    let mut patches = BTreeMap::<[i32; 2], [Primitive; 2]>::new();
     for (seed, (row, place)) in (0..).zip((-32..=32).flat_map(|row| (-44..=44).map(move |place| (row, place)))) {
         let at = COLUMN * vec2(3f32.sqrt() * (place as f32 + row as f32 / 2.0), 1.5 * row as f32);
         let radius = at.length();
@@ -89,15 +96,20 @@ fn columns(model: &mut Model) {
         }
         let height = terrain(at) + (random(seed) - 0.5) * 0.17 * (radius - 0.25).clamp(0.1, 1.0);
         let transform = Mat4::from_translation(vec3(at.x, height, at.y));
+        let [glazed, gilded] = patches.entry((at / PATCH).round().as_ivec2().into()).or_default();
         if radius < 0.1 || (random(seed + 10_000) < 0.045 && radius < 2.6) {
-            append(&mut gilded, &column, transform, Vec3::ONE);
+            append(gilded, &column, transform, Vec3::ONE);
         } else {
             let shade = (0.3 + 1.3 * height + 0.6 * (random(seed + 20_000) - 0.5)).clamp(0.0, 1.0);
-            append(&mut glazed, &column, transform, vec3(0.003, 0.025, 0.09).lerp(vec3(0.008, 0.19, 0.29), shade));
+            append(glazed, &column, transform, vec3(0.003, 0.025, 0.09).lerp(vec3(0.008, 0.19, 0.29), shade));
         }
     }
-    add(model, None, glazed, finish(Vec3::ONE, 0.0, 0.34), Vec3::ZERO);
-    add(model, None, gilded, Material { roughness: 0.42, ..brass() }, Vec3::ZERO);
+    let finishes = [finish(Vec3::ONE, 0.0, 0.34), Material { roughness: 0.42, ..brass() }];
+    for (shape, material) in patches.into_values().flat_map(|shapes| shapes.into_iter().zip(finishes.clone())) {
+        if !shape.indices.is_empty() {
+            add(model, None, shape, material, Vec3::ZERO);
+        }
+    }
 }
 
 fn crystals(model: &mut Model) {
@@ -119,7 +131,7 @@ fn crystals(model: &mut Model) {
 }
 
 fn orrery(model: &mut Model) {
-    let sun = add(model, None, sphere(0.115), glowing(vec3(24.0, 12.0, 3.2)), CENTER);
+    let sun = add(model, None, sphere(SUN), glowing(vec3(24.0, 12.0, 3.2)), CENTER);
     // Each hoop: its radius and tilt, turns in a period, and its planet's place, radius and finish.
     let hoops = [
         (0.2, vec3(0.9, 0.0, 0.7), 5.0, 0.12, 0.028, finish(vec3(0.9, 0.2, 0.05), 0.0, 0.25)),

@@ -19,6 +19,8 @@ pub struct Panel<'a> {
     pub stage: &'a Stage,
     pub adapter: &'a str,
     pub timings: &'a [(String, Duration)],
+    /// How many instances culling has left, and how many there are.
+    pub shown: Option<(u32, usize)>,
     pub settings: &'a mut Settings,
     pub playback: &'a mut Playback,
 }
@@ -50,6 +52,9 @@ impl Panel<'_> {
             ui.checkbox(&mut settings.shadows, "Shadows");
             ui.checkbox(&mut settings.occlusion, "Ambient occlusion");
             ui.checkbox(&mut settings.bloom, "Bloom");
+            ui.checkbox(&mut settings.temporal, "Temporal anti-aliasing");
+            let count = self.shown.map_or(String::new(), |(shown, all)| format!(": {shown} of {all} drawn"));
+            ui.checkbox(&mut settings.culling, format!("Culling{count}"));
             ui.add(egui::Slider::new(&mut settings.exposure, -4.0..=4.0).text("Exposure"));
         });
     }

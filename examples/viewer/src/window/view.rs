@@ -117,7 +117,11 @@ impl View {
                 match event.logical_key.as_ref() {
                     Key::Named(NamedKey::Escape) => self.closing = true,
                     Key::Named(NamedKey::Space) => self.playback.playing ^= true,
-                    Key::Character("f" | "F") => self.camera = None,
+                    Key::Character("f" | "F") => {
+                        if let (Some(_), Some((_, renderer))) = (self.camera.take(), &mut self.loaded) {
+                            renderer.cut();
+                        }
+                    }
                     Key::Character("h" | "H") => self.panel_shown ^= true,
                     _ => {}
                 }
@@ -139,6 +143,7 @@ impl View {
 
     fn run_interface(&mut self) -> Result<egui::FullOutput> {
         let timings = self.loaded.as_mut().map_or(Ok(Vec::new()), |(_, renderer)| renderer.timings())?;
+        let shown = self.loaded.as_mut().map_or(Ok(None), |(_, renderer)| renderer.shown())?;
         let input = self.egui.take_egui_input(&self.window);
         let mut output = self.egui.egui_ctx().run_ui(input, |ui| {
             let Some((stage, renderer)) = &self.loaded else {
@@ -146,7 +151,7 @@ impl View {
             };
             if self.panel_shown {
                 let (settings, playback) = (&mut self.settings, &mut self.playback);
-                Panel { stage, adapter: &self.device.info().name, timings: &timings, settings, playback }
+                Panel { stage, adapter: &self.device.info().name, timings: &timings, shown, settings, playback }
                     .show(ui.ctx());
             }
             renderer.shader_error().inspect(|error| panel::error(ui.ctx(), &error.to_string()));
@@ -163,7 +168,7 @@ impl View {
 
         let output = self.run_interface()?;
         let delays = output.viewport_output.values().map(|viewport| viewport.repaint_delay);
-        let delay = if animated { Duration::ZERO } else { delays.min().unwrap_or(Duration::MAX) };
+        let mut delay = if animated { Duration::ZERO } else { delays.min().unwrap_or(Duration::MAX) };
         let shapes = self.egui.egui_ctx().tessellate(output.shapes, output.pixels_per_point);
         // Even with no frame to draw in, since egui sends each change to a texture only once.
         let mut encoder = self.device.encoder()?;
@@ -178,6 +183,9 @@ impl View {
             let camera = self.camera.unwrap_or_else(|| stage.camera([frame.width(), frame.height()]));
             let pose = stage.pose(self.playback.animation, self.playback.time);
             renderer.draw(stage, &pose, &camera, self.settings, &frame)?;
+            if !renderer.has_converged() {
+                delay = Duration::ZERO;
+            }
             if let Some(path) = self.explain.take() {
                 files::write(&[(Output::new(&path)?, vec![renderer.explain(&path)?])])?;
             }

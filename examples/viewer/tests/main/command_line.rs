@@ -23,7 +23,7 @@ fn assert_fails(command: &mut Command, status: i32, words: &[&str]) {
 #[test]
 fn with_no_display_and_no_model_it_writes_the_built_in_scene_and_explains_its_graph() {
     let folder = tempfile::tempdir().unwrap();
-    let messages = succeed(viewer(folder.path()).args(["--size", "161x91", "--explain", "graph.txt"]));
+    let messages = succeed(viewer(folder.path()).args(["--size", "161x91", "--frames", "2", "--explain", "graph.txt"]));
     assert!(messages.contains("halcyte-demo.png"), "{messages}");
     let picture = image::open(folder.path().join("halcyte-demo.png")).unwrap().into_rgb8();
     assert_eq!(picture.dimensions(), (161, 91));
@@ -33,7 +33,7 @@ fn with_no_display_and_no_model_it_writes_the_built_in_scene_and_explains_its_gr
     assert!(red > 240 && green > 180 && blue > 161 * 91 / 2, "{red} {green} {blue}");
 
     let explanation = fs::read_to_string(folder.path().join("graph.txt")).unwrap();
-    for pass in ["shadows", "ambient occlusion", "scene", "bloom", "tone mapping"] {
+    for pass in ["shadows", "culling", "ambient occlusion", "scene", "anti-aliasing", "bloom", "tone mapping"] {
         assert!(explanation.contains(pass), "{explanation}");
     }
 }
@@ -59,6 +59,7 @@ fn a_failure_names_its_cause_and_leaves_the_old_picture() {
     let model = model.to_str().unwrap();
     run(&["absent.glb"], 1, &["absent.glb", "Check the path"]);
     run(&["cut.gltf"], 1, &["cut.gltf", "truncated", "again"]);
+    run(&[model, "--frames", "0"], 2, &["--frames", "1..=32"]);
     run(&[model, "--size", "0x10"], 2, &["1280x720"]);
     run(&[model, "--size", "4000000000x10"], 1, &["4000000000", "at most"]);
     run(&[model, "--shaders", "nowhere"], 1, &["nowhere"]);

@@ -88,7 +88,7 @@ impl Tiles {
 
     fn render(&self, options: &[&str]) -> Shot {
         let size = format!("{}x{SIDE}", SIDE * self.count);
-        Shot(screenshot(&self.save(), &[options, &["--size", &size]].concat()))
+        Shot(screenshot(&self.save(), &[options, &["--size", &size, "--frames", "4"]].concat()))
     }
 }
 
