@@ -1,6 +1,6 @@
 //! Arguments built from a shader's reflection, for kernels that are only known at run time.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::sync::Arc;
 
 use halcyte_shader::reflect::{self, ArgsLayout, Argument, Type};
@@ -67,7 +67,6 @@ enum Value {
     AccelerationStructure {
         memory: UntypedBuffer,
         handle: u64,
-        _owner: Arc<dyn Any + Send + Sync>,
     },
 }
 
@@ -285,16 +284,15 @@ impl DynArgs {
         })
     }
 
-    /// `memory` is what a shader reads through `handle`, and `owner` keeps that valid.
+    /// `memory` is what a shader reads through `handle`, and keeps that valid.
     pub(crate) fn set_acceleration_structure(
         &mut self,
         key: impl ArgKey,
         memory: UntypedBuffer,
         handle: u64,
-        owner: Arc<dyn Any + Send + Sync>,
     ) -> Result<&mut Self> {
         self.set_resource(key.key(), |target| match target.ty {
-            Type::AccelerationStructure => Ok(Value::AccelerationStructure { memory, handle, _owner: owner }),
+            Type::AccelerationStructure => Ok(Value::AccelerationStructure { memory, handle }),
             _ => Err(target.wrong_type("an acceleration structure")),
         })
     }
@@ -339,7 +337,7 @@ unsafe impl Args for DynArgs {
                     out[..8].copy_from_slice(&binder.texture(view, *storage)?.to_le_bytes())
                 }
                 Value::Sampler(sampler) => out[..8].copy_from_slice(&binder.sampler(sampler)?.to_le_bytes()),
-                Value::AccelerationStructure { memory, handle, .. } => {
+                Value::AccelerationStructure { memory, handle } => {
                     binder.span(&memory.span(), false)?;
                     out[..8].copy_from_slice(&handle.to_le_bytes());
                 }

@@ -287,7 +287,7 @@ unsafe impl Field for &TopLevel {
 impl DynArgs {
     /// Sets a top-level acceleration structure.
     pub fn set_top_level(&mut self, key: impl ArgKey, top: &TopLevel) -> Result<&mut Self> {
-        self.set_acceleration_structure(key, top.0.buffer.clone(), top.hal().handle, top.0.state.clone())
+        self.set_acceleration_structure(key, top.0.buffer.clone(), top.hal().handle)
     }
 }
 

@@ -237,7 +237,8 @@ fn a_pipeline_whose_shaders_do_not_fit_together_says_how() {
     let with = |group| fixed.clone().hit_group(group);
     let other = device.compile_shader(
         "other.slang",
-        "import halcyte; struct Found { int value; } struct Args { uint other; }
+        "import halcyte; struct Found { int value; }
+        struct Args { uint other; }
         [shader(\"miss\")] void signed(inout Found found) { found.value = -1; }
         [shader(\"miss\")] void alien(inout uint found, uniform Args args) { found = args.other; }",
     );

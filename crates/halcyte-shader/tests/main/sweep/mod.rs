@@ -26,6 +26,11 @@ fn source(kind: &str, code: &str) -> String {
     match kind {
         "compute" => format!("@compute void main(uniform Args a) {{ {body} a.o[0] = x; }}"),
         "fragment" => format!("{fragment}(float2 uv: UV, uniform Args a): SV_Target {{ {body} return x; }}"),
+        "hit" => format!(
+            "struct Rays {{ RaytracingAccelerationStructure.Handle scene; Args a; }}
+            [shader(\"closesthit\")] void main(inout float payload, float2 at, uniform Rays r) {{
+                let a = r.a; let ray = RayDesc(at.x, 0, 1, 9); {body} payload = x; }}"
+        ),
         "thread" => format!("@compute void main({parameters}, uniform Args a) {{ a.o[0] = {value}; }}"),
         "vertex" => format!("[shader(\"vertex\")] float4 main({parameters}): SV_Position {{ {value}; return 0; }}"),
         "input" => format!("{fragment}({parameters}): SV_Target {{ return {value}; }}"),
