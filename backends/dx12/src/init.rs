@@ -154,6 +154,8 @@ impl Adapter {
         if is_wine(&raw) {
             info.driver = format!("Wine's vkd3d, as {}", info.driver);
             info.workarounds = vec![IDS_IN_BUFFER.into(), HOST_ZEROS.into()];
+            // It refuses DXIL that names a layer or a viewport.
+            info.features -= Features::LAYERED_RENDERING | Features::VIEWPORT_ARRAYS;
         }
         info.workarounds.extend(QUALCOMM.contains(&info.vendor).then(|| SHORT_VIEWS.into()));
         info.workarounds.extend(info.name.contains("Iris(R) Xe").then(|| COMMITTED_RESOURCES.into()));

@@ -64,7 +64,7 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
             [QUEUES, EXTENSIONS, RASTERISER, &[EXTREMES, WIDE_TEXELS, REDUCTION, MULTI_DRAW, "present::"]].concat()
         }
         "dx12" if adapter.workarounds.iter().any(|name| *name == "ids_in_buffer") => {
-            [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES, INDIRECT_COUNT].concat()
+            [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES, INDIRECT_COUNT, &["layered::"]].concat()
         }
         "dx12" => [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES].concat(),
         // A virtual machine's GPU has no timestamp counters.

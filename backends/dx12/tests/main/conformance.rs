@@ -1,7 +1,7 @@
 //! The conformance suite on Direct3D 12, with every barrier and use held to Direct3D's rules on the way.
 
 use halcyte_conformance::Suite;
-use halcyte_hal::{Aspect, Device, Format, FormatSupport};
+use halcyte_hal::{AdapterInfo, Aspect, Device, Features, Format, FormatSupport};
 use halcyte_layers::Layer;
 
 use crate::backend::{instance, is_wine, open};
@@ -51,6 +51,34 @@ fn every_format_without_stencil_keeps_its_bytes() {
     }
 
     run(Suite::new(|| Ok(NoStencil(open(&instance())).into_device())).filter(COPY_STENCIL[0]), &[]);
+}
+
+/// Wine has layered passes, and lacks only the shaders that draw in them.
+#[test]
+fn layers_are_cleared_and_resolved() {
+    struct Layered(Box<dyn Device>, AdapterInfo);
+
+    // SAFETY: the one case that is run has no shader.
+    unsafe impl Layer for Layered {
+        fn inner(&self) -> &(dyn Device + 'static) {
+            &*self.0
+        }
+
+        fn info(&self) -> &AdapterInfo {
+            &self.1
+        }
+    }
+
+    let replay = Replay::default();
+    let layered = || {
+        let device = replay.wrap(open(&instance()));
+        let mut info = device.info().clone();
+        info.features |= Features::LAYERED_RENDERING;
+        Ok(Layered(device, info).into_device())
+    };
+    let report = Suite::new(layered).filter("layered::with_no_draw").run_with(|case| println!("{case}"));
+    report.assert_passed_except(&[]);
+    replay.assert_clean();
 }
 
 #[test]

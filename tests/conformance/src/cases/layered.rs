@@ -46,6 +46,27 @@ unsafe fn draw_layers(cx: &Context<'_>, draw: impl FnOnce(&mut Recorder<'_>)) ->
     (1..4).map(read).collect()
 }
 
+/// Draws to layers 1 and 2 of a multisampled texture, and gives layers 0 and 1 of the one that they resolve to.
+unsafe fn resolve_layers(cx: &Context<'_>, draw: impl FnOnce(&mut Recorder<'_>)) -> Verdict<Vec<Vec<Pixel>>> {
+    let desc = Target::desc(RGBA).layers(3);
+    let (plain, multisampled) = (cx.texture(&desc)?, cx.texture(&desc.samples(4))?);
+    let drawn = ColorAttachment::new(layers_of(cx, multisampled, 1..3)?, clear_to(BLUE));
+    let colors = [drawn.resolve(Some(layers_of(cx, plain, 0..2)?))];
+    cx.run(|list| {
+        list.next(PASS, &[(plain.into(), State::Attachment), (multisampled.into(), State::Attachment)]);
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors).layers(2));
+        draw(list);
+        list.end_render_pass();
+    })?;
+    (0..2).map(|layer| cx.read_texture(plain, plain.mip(0).layer(layer))).collect()
+}
+
+unsafe fn with_no_draw_every_layer_is_cleared_and_resolved(cx: &Context<'_>) -> Verdict {
+    cx.needs(Features::LAYERED_RENDERING | Features::MULTISAMPLED_LAYERS)?;
+    draw_layers(cx, |_| ())?.iter().try_for_each(|got| same("a cleared layer", got, &[BLUE; PIXELS]))?;
+    resolve_layers(cx, |_| ())?.iter().try_for_each(|got| same("a resolved layer", got, &[BLUE; PIXELS]))
+}
+
 unsafe fn a_vertex_shader_chooses_the_layer_and_a_fragment_shader_reads_it(cx: &Context<'_>) -> Verdict {
     let (pipeline, chosen) =
         (cx.pipeline_of(&LAYERED, ["toLayer", "showLayer"], &one_target().layers(3))?, [2, 0, 1, 2]);
@@ -112,21 +133,12 @@ unsafe fn the_slices_of_a_volume_are_layers(cx: &Context<'_>) -> Verdict {
 unsafe fn each_multisampled_layer_is_cleared_and_resolved(cx: &Context<'_>) -> Verdict {
     cx.needs(Features::MULTISAMPLED_LAYERS)?;
     let pipeline = cx.pipeline_of(&LAYERED, ["toLayer", "showNumber"], &one_target().layers(2).samples(4))?;
-    let desc = Target::desc(RGBA).layers(3);
-    let (plain, multisampled) = (cx.texture(&desc)?, cx.texture(&desc.samples(4))?);
-    let drawn = ColorAttachment::new(layers_of(cx, multisampled, 1..3)?, clear_to(BLUE));
-    let colors = [drawn.resolve(Some(layers_of(cx, plain, 0..2)?))];
-    cx.run(|list| {
-        list.next(PASS, &[(plain.into(), State::Attachment), (multisampled.into(), State::Attachment)]);
-        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors).layers(2));
+    let layers = resolve_layers(cx, |list| {
         // A triangle reaches some samples of the next column.
         list.set_scissor(Rect::new(0, 0, 1, SIDE));
         list.draw(pipeline, &targets([1; 4]), instances(1));
-        list.end_render_pass();
     })?;
-    (0..2).try_for_each(|layer| {
-        same("a layer", &cx.read_texture(plain, plain.mip(0).layer(layer))?, &numbered(&[1], layer, 0))
-    })
+    (0..).zip(layers).try_for_each(|(layer, got)| same("a layer", &got, &numbered(&[1], layer, 0)))
 }
 
 unsafe fn a_shader_chooses_a_viewport_with_its_scissor(cx: &Context<'_>) -> Verdict {
@@ -180,6 +192,7 @@ unsafe fn each_view_draws_to_its_layer_with_its_id(cx: &Context<'_>) -> Verdict 
 }
 
 cases![
+    with_no_draw_every_layer_is_cleared_and_resolved,
     a_vertex_shader_chooses_the_layer_and_a_fragment_shader_reads_it,
     a_layer_that_does_not_exist_means_the_first,
     a_mesh_shader_chooses_the_layer_of_each_primitive,

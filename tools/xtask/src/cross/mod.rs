@@ -52,8 +52,10 @@ const LACKING: &[&str] = &[
     "vulkan",
     // Windows has these on most GPUs.
     "atomic_i64",
+    "layered_rendering",
     "shader_16bit",
     "shader_f16",
+    "viewport_arrays",
 ];
 
 /// Other tests that are not run under Wine. `cargo xtask cross cargo test` runs them.

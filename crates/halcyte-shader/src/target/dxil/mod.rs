@@ -56,7 +56,7 @@ impl Target for Dxil {
         let small = features.intersects(Features::SHADER_F16 | Features::SHADER_16BIT);
         let model = if features.intersects(Features::ATOMIC_I64 | Features::TEXTURE_ATOMIC_I64) {
             6
-        } else if features.contains(Features::PRIMITIVE_SHADING_RATE) {
+        } else if (features | job.link.producer_features).contains(Features::PRIMITIVE_SHADING_RATE) {
             4
         } else if small {
             2
