@@ -45,6 +45,7 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
     const RASTERISER: &[&str] = &["fragments::conservative", "fragments::barycentrics", "fragments::a_shading_rate"];
     const EXTREMES: &str = "fragments::depth_resolves_to_its_least";
     const DX12_PASSES: &[&str] = &[EXTREMES, "fragments::depth_resolves_to_its_first", "layered::each_view"];
+    const FILLS: &[&str] = &["fills::a_byte", "fills::a_word"];
     const INDIRECT_COUNT: &[&str] = &["draws::a_count_in_a_buffer_limits_the_draws"];
     const QUEUES: &[&str] = &[
         "timeline::the_transfer_queue_waits_and_is_waited_for",
@@ -64,14 +65,16 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
             [QUEUES, EXTENSIONS, RASTERISER, &[EXTREMES, WIDE_TEXELS, REDUCTION, MULTI_DRAW, "present::"]].concat()
         }
         "dx12" if adapter.workarounds.iter().any(|name| *name == "ids_in_buffer") => {
-            [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES, INDIRECT_COUNT, &["layered::"]].concat()
+            [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES, FILLS, INDIRECT_COUNT, &["layered::"]]
+                .concat()
         }
-        "dx12" => [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES].concat(),
+        "dx12" => [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES, FILLS].concat(),
         // A virtual machine's GPU has no timestamp counters.
         "metal" => [
             EXTENSIONS,
             VULKAN_ONLY,
             METAL_TEXTURES,
+            &FILLS[1..],
             RASTERISER,
             INDIRECT_COUNT,
             &["queries::timestamps", "queries::statistics"],

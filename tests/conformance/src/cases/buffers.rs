@@ -1,4 +1,4 @@
-//! Copies, clears and fills of buffers.
+//! Copies and clears of buffers.
 
 use super::prelude::*;
 
@@ -46,32 +46,6 @@ unsafe fn zeroing_touches_only_its_ranges(cx: &Context<'_>) -> Verdict {
         .try_for_each(|(&buffer, wanted)| same("a buffer", &cx.read(buffer, wanted.len())?, wanted))
 }
 
-unsafe fn fill_with(cx: &Context<'_>, words: [u32; 3]) -> Verdict {
-    cx.needs(Features::to_fill(words[0]))?;
-    // The first buffer keeps the second from starting its native memory.
-    let mut contents = [16, 16, 1 << 18].map(|len| vec![5_u32; len]);
-    let buffers = contents.iter().map(|words| cx.buffer(words)).collect::<Verdict<Vec<_>>>()?;
-    cx.run(|list| {
-        list.next(COPY, &[1, 2].map(|index| (buffers[index].into(), State::CopyTarget)));
-        for ((index, start, len), word) in [(1, 1, 1), (1, 9, 7), (2, 3, (1 << 18) - 4)].into_iter().zip(words) {
-            list.fill_buffer(BufferRange::new(buffers[index].id, 4 * start as u64, 4 * len as u64), word);
-            contents[index][start..start + len].fill(word);
-        }
-    })?;
-    buffers
-        .iter()
-        .zip(&contents)
-        .try_for_each(|(&buffer, wanted)| same("a buffer", &cx.read(buffer, wanted.len())?, wanted))
-}
-
-unsafe fn a_fill_with_a_byte_touches_only_its_range(cx: &Context<'_>) -> Verdict {
-    fill_with(cx, [!0, 0, 0x7f7f_7f7f])
-}
-
-unsafe fn a_fill_with_a_word_touches_only_its_range(cx: &Context<'_>) -> Verdict {
-    fill_with(cx, [0x0102_0304, 1, 0x7f80_0000])
-}
-
 unsafe fn the_second_of_two_copies_wins(cx: &Context<'_>) -> Verdict {
     const SIZE: usize = 1 << 20;
     let (first, second) = (cx.buffer(&vec![1_u8; SIZE])?, cx.upload(&[2_u8; 16])?);
@@ -113,8 +87,6 @@ cases![
     bytes_survive_upload_and_readback,
     a_copy_at_any_alignment_touches_only_its_range,
     zeroing_touches_only_its_ranges,
-    a_fill_with_a_byte_touches_only_its_range,
-    a_fill_with_a_word_touches_only_its_range,
     the_second_of_two_copies_wins,
     an_upload_buffer_can_be_written_again_in_part,
     destroying_a_buffer_spares_its_neighbours,

@@ -23,6 +23,7 @@ mod compute;
 mod depth;
 mod device;
 mod draws;
+mod fills;
 mod fragments;
 mod frontend;
 mod hazards;
@@ -46,6 +47,7 @@ areas![
     device,
     timeline,
     buffers,
+    fills,
     textures,
     compute,
     sampling,

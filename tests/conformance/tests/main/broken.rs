@@ -141,6 +141,7 @@ faults! {
     a_dropped_small_copy_is_caught in "buffers::a_copy": ignore!(C::CopyBuffer { source, .. } if source.size < 4);
     an_ignored_source_offset_is_caught in "buffers::a_copy": edit!(C::CopyBuffer { source, .. } => source.offset = 0);
     zeroing_only_the_first_range_is_caught in "buffers::zero": edit!(C::ZeroBuffers { ranges } => *ranges = &ranges[..1]);
+    a_fill_with_only_the_low_byte_is_caught in "fills::a_word": edit!(C::FillBuffer { word, .. } => *word = (*word & 255) * 0x0101_0101);
     an_ignored_layer_is_caught in "textures::each_face": edit!(C::CopyBufferToTexture { copy } => copy.region.layer = 0);
     an_ignored_origin_is_caught in "textures::a_copy": edit!(C::CopyTexture { source, .. } => source.origin = [0; 3]);
     swapped_channels_are_caught in "sampling::formats":

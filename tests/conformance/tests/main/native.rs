@@ -98,6 +98,7 @@ fn under_stats_the_suite_calls_every_method_and_leaks_nothing() {
             _ if (Call::MeshLimits..=Call::DrawMeshIndirect).contains(&call) => "mesh::",
             _ if (Call::RayLimits..=Call::CompactStructure).contains(&call) => "rays::",
             _ if (Call::RayPipelineLimits..=Call::TraceRaysIndirect).contains(&call) => "traced_rays::",
+            Call::FillBuffer => "fills::",
             _ => return false,
         };
         report.lacking().any(|case| case.name.starts_with(area))
