@@ -249,7 +249,7 @@ bitflags::bitflags! {
         /// A quick build matters more than quick rays.
         const FAST_BUILD = 1 << 2;
         /// Shaders can read the vertices of a triangle that was hit. It needs
-        /// [`Features::RAY_POSITION_FETCH`](crate::Features::RAY_POSITION_FETCH).
+        /// [`Features::RAY_POSITION_FETCH`].
         const POSITION_FETCH = 1 << 3;
     }
 }
