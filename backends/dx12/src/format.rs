@@ -102,6 +102,12 @@ pub(crate) fn typed(format: Format) -> u32 {
     to_dxgi(format).unwrap_or(0)
 }
 
+/// The format in which an aspect of depth and stencil is resolved between resources of these formats. If either is
+/// typed, Direct3D wants that type.
+pub(crate) fn resolved(format: Format, aspect: Aspect, resources: [u32; 2]) -> u32 {
+    if resources.contains(&typed(format)) { typed(format) } else { sampled(format, aspect) }
+}
+
 /// The formats to list when a texture is created, if it has views outside its family. Otherwise there are none.
 pub(crate) fn casts(desc: &TextureDesc<'_>) -> Vec<u32> {
     if desc.view_formats.iter().all(|&view| desc.format.can_view_as(view)) {
@@ -170,6 +176,12 @@ mod tests {
             assert!(if shared { layout(a) == layout(b) } else { !a.can_view_as(b) }, "{a:?} and {b:?}");
             assert_eq!(first.typed == second.typed, a == b, "{a:?} and {b:?}");
         }
+    }
+
+    #[test]
+    fn depth_is_resolved_in_the_format_of_a_typed_resource_or_else_as_it_is_sampled() {
+        let pairs = [[40, 40], [40, R32_TYPELESS], [R32_TYPELESS, 40], [R32_TYPELESS; 2]];
+        assert_eq!(pairs.map(|pair| resolved(Format::Depth32Float, Aspect::Depth, pair)), [40, 40, 40, 41]);
     }
 
     #[test]

@@ -115,12 +115,13 @@ impl CommandList {
     }
 
     unsafe fn resolve(&self, [source, target]: [&View; 2], depth: Option<DepthResolve>) {
-        let [from, to] = [source, target].map(|view| &unsafe { Texture::get(view.desc.texture) }.backed.raw);
+        let textures = [source, target].map(|view| unsafe { Texture::get(view.desc.texture) });
+        let ([from, to], formats) = (textures.map(|each| &each.backed.raw), textures.map(|each| each.native_format));
         let (own, regions) =
             (source.desc.format, depth.and_then(|_| self.raw.cast::<ID3D12GraphicsCommandList1>().ok()));
         let mode = if depth == Some(DepthResolve::Min) { D3D12_RESOLVE_MODE_MIN } else { D3D12_RESOLVE_MODE_MAX };
         for &aspect in own.aspects() {
-            let plane = conv::dxgi(format::sampled(own, aspect));
+            let plane = conv::dxgi(format::resolved(own, aspect, formats));
             unsafe {
                 for (read, written) in subresources(source, aspect).zip(subresources(target, aspect)) {
                     match &regions {
