@@ -458,6 +458,7 @@ mod tests {
             D3D12_RESOURCE_STATE_COPY_SOURCE,
             D3D12_RESOURCE_STATE_RESOLVE_DEST,
             D3D12_RESOURCE_STATE_RESOLVE_SOURCE,
+            D3D12_RESOURCE_STATE_SHADING_RATE_SOURCE,
         ];
         assert_eq!(States::all().iter().map(states).collect::<Vec<_>>(), native);
     }
