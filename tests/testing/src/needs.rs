@@ -59,7 +59,7 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
         &[WIDE_TEXELS, REDUCTION, "reinterpreting::a_view", "reinterpreting::a_copy_between"];
     const METAL_TEXTURES: &[&str] = &[WIDE_TEXELS, REDUCTION, "sampling::a_bias", "reinterpreting::a_view_of_blocks"];
     match &*adapter.backend {
-        "vulkan" if adapter.kind == AdapterKind::Software => [QUEUES, RASTERISER].concat(),
+        "vulkan" if adapter.kind == AdapterKind::Software => [QUEUES, RASTERISER, &[EXTREMES]].concat(),
         // A GPU's driver may have one queue, neither extension, no multi-draws and no headless surfaces.
         "vulkan" => {
             [QUEUES, EXTENSIONS, RASTERISER, &[EXTREMES, WIDE_TEXELS, REDUCTION, MULTI_DRAW, "present::"]].concat()
