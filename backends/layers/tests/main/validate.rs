@@ -225,6 +225,14 @@ refused! {
         |s| s.device.create_texture(&TextureDesc::new(RGBA, 4, 4).mips(4));
     a_format_that_is_not_offered_is_refused, "does not offer Bc7RgbaUnorm",
         |s| s.device.create_texture(&TextureDesc::new(Format::Bc7RgbaUnorm, 4, 4));
+    a_view_format_with_other_channels_needs_its_feature, "REINTERPRETING_VIEWS",
+        |s| s.device.create_texture(&TextureDesc::new(RGBA, 4, 4).view_formats(&[Format::R32Uint]));
+    a_view_format_of_another_size_is_refused, "cannot be viewed as R16Uint",
+        |s| s.device.create_texture(&TextureDesc::new(RGBA, 4, 4).view_formats(&[Format::R16Uint]));
+    a_reduction_needs_its_feature, "SAMPLER_MIN_MAX",
+        |s| s.device.sampler(&SamplerDesc::default().reduction(Reduction::Min));
+    a_bias_past_the_limit_is_refused, "its bias, -3,",
+        |s| s.device.sampler(&SamplerDesc::default().lod_bias(-3.0));
     a_view_with_a_usage_that_its_texture_lacks_is_refused, "a view asks for",
         |s| s.device.create_view(&ViewDesc::new(s.texture, RGBA));
     anisotropy_past_the_limit_is_refused, "its anisotropy, 2",

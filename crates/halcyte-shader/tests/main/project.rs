@@ -94,8 +94,9 @@ fn every_shader_compiles_to_dxil() {
 #[test]
 fn the_examples_in_the_manual_compile() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/using");
-    let page =
-        ["slang.md", "kernels.md", "passes.md"].map(|name| fs::read_to_string(folder.join(name)).unwrap()).concat();
+    let page = ["slang.md", "kernels.md", "textures.md", "passes.md"]
+        .map(|name| fs::read_to_string(folder.join(name)).unwrap())
+        .concat();
     let examples: Vec<_> = page.split("```slang").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!examples.is_empty());
     for example in examples {

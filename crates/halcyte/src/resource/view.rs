@@ -339,7 +339,7 @@ impl TextureView {
         self.usage
     }
 
-    /// Whether a shader can use it so. A view with storage usage can always be written, and its format decides the rest.
+    /// Whether a shader can use it so. For a view with storage usage, its format decides.
     #[inline(always)]
     pub fn allows(&self, access: TextureAccess) -> bool {
         if access.is_storage() {

@@ -52,9 +52,12 @@ const LACKING: &[&str] = &[
     "vulkan",
     // Windows has these on most GPUs.
     "atomic_i64",
+    "block_views",
+    "sampler_min_max",
     "layered_rendering",
     "shader_16bit",
     "shader_f16",
+    "texture_atomic_i64",
     "viewport_arrays",
 ];
 
