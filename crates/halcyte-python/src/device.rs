@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use halcyte::{AdapterInfo, DeviceDesc, Instance, Point, Work};
+use halcyte::{AdapterInfo, DeviceDesc, Features, Instance, Point, Work};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -70,7 +70,9 @@ impl Device {
         profile: Option<bool>,
         memory_budget: Option<u64>,
     ) -> Result<Self> {
-        let desc = debug.into_iter().fold(DeviceDesc::default(), DeviceDesc::debug);
+        // Python has no ray tracing, which makes a device slower to open.
+        let desc = DeviceDesc::default().without(Features::RAY_QUERIES | Features::RAY_TRACING_PIPELINES);
+        let desc = debug.into_iter().fold(desc, DeviceDesc::debug);
         let desc = profile.into_iter().fold(desc, DeviceDesc::profile);
         let desc = memory_budget.into_iter().fold(desc, DeviceDesc::memory_budget);
         let device = py.detach(|| -> Result<_> {

@@ -60,7 +60,9 @@ impl Instance {
         if let Some(adapter) = same.map(Adapter).find(|adapter| !adapter.is_lost()) {
             return Ok(adapter);
         }
-        let adapter = Adapter::from_halcyte(&adapter.open(&halcyte::DeviceDesc::default())?)?;
+        // WebGPU has no ray-tracing pipelines, which make a device slower to open.
+        let desc = halcyte::DeviceDesc::default().without(halcyte::Features::RAY_TRACING_PIPELINES);
+        let adapter = Adapter::from_halcyte(&adapter.open(&desc)?)?;
         opened.push((position, Arc::downgrade(&adapter.0)));
         Ok(adapter)
     }
