@@ -13,6 +13,12 @@ fn the_readme_shows_the_shader_that_its_program_loads() {
 }
 
 #[test]
+fn the_readmes_python_is_that_of_the_page_whose_code_is_run() {
+    let (_, rest) = include_str!("../../../../README.md").split_once("```python").unwrap();
+    assert!(include_str!("../../../../docs/using/python.md").contains(rest.split_once("```").unwrap().0));
+}
+
+#[test]
 fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
     let entries = ["docs", "docs/using", "docs/extending"].map(|dir| fs::read_dir(root().join(dir)).unwrap());
     let pages = entries.into_iter().flatten().map(|entry| entry.unwrap().path());
