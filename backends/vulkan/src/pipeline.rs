@@ -10,7 +10,10 @@ use crate::bindings::{layout_entries, pipeline_layout, vertex_format};
 use crate::command::{COMPUTE, GRAPHICS};
 use crate::device::Shared;
 use crate::saved::{self, SavedCode, SavedPipeline};
-use crate::spirv::{cast_through_words, check_capabilities, stage_features, with_point_size, words};
+use crate::spirv::{
+    cast_through_words, check_capabilities, keep_accepted_attributes, reads_without_format, stage_features,
+    with_point_size, words,
+};
 use crate::{Workarounds, conv, guarded_loads};
 
 /// The layout that all pipelines of a bind point share: the heap, and the inline arguments as push constants. The
@@ -170,6 +173,18 @@ impl Shared {
         let missing = stage_features(&words, stage) - self.adapter.info.features;
         if !missing.is_empty() {
             return Err(Error::MissingFeatures(missing));
+        }
+        // SwiftShader crashes on such code, though no texture could be given to it.
+        if !self.formats.iter().any(|format| format.usage.contains(TextureUsage::STORAGE))
+            && reads_without_format(&words)
+        {
+            let what = "on a device that reads no format without naming it, a shader that reads a storage texture";
+            return Err(Error::Unsupported(what.into()));
+        }
+        if stage == vk::ShaderStageFlags::INTERSECTION_KHR
+            && self.adapter.workarounds.contains(Workarounds::KEPT_ATTRIBUTES)
+        {
+            words = keep_accepted_attributes(&words);
         }
         if needs_size {
             words = with_point_size(words);

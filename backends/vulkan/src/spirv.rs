@@ -1,5 +1,6 @@
 //! Reading from SPIR-V what a driver must not be given.
 
+mod kept_attributes;
 mod needs;
 mod point_size;
 mod pointer_casts;
@@ -8,6 +9,7 @@ mod writer;
 use ash::vk;
 use halcyte_hal::{Error, Result, ShaderCode};
 
+pub use self::kept_attributes::keep_accepted_attributes;
 pub use self::needs::stage_features;
 pub use self::point_size::with_point_size;
 pub use self::pointer_casts::cast_through_words;
@@ -95,6 +97,14 @@ pub fn check_capabilities(
         }
     }
     Ok(())
+}
+
+/// Whether it reads a storage image whose type may name no format.
+pub fn reads_without_format(words: &[u32]) -> bool {
+    const IMAGE_READ: u32 = 98;
+    const READ_WITHOUT_FORMAT: u32 = 55;
+    instructions(words).any(|instruction| matches!(instruction, (CAPABILITY, [READ_WITHOUT_FORMAT])))
+        && instructions(words).any(|(opcode, _)| opcode == IMAGE_READ)
 }
 
 fn has_one_entry(words: &[u32]) -> bool {

@@ -37,15 +37,17 @@ bitflags::bitflags! {
         /// A pass with a view mask clears its attachments by a command, and not as it loads them.
         const MASKED_CLEARS = 1 << 12;
         /// `SV_DrawIndex` is not offered, though the driver claims `shaderDrawParameters`.
-        const NO_DRAW_INDEX = 1 << 20;
+        const NO_DRAW_INDEX = 1 << 13;
         /// No compressed format is offered.
-        const NO_COMPRESSED_FORMATS = 1 << 21;
+        const NO_COMPRESSED_FORMATS = 1 << 14;
         /// The heap has room for 32,768 sampled and 8,192 storage views.
-        const SMALL_HEAP = 1 << 22;
+        const SMALL_HEAP = 1 << 15;
         /// A shader casts one pointer to another by way of two words.
-        const CASTS_THROUGH_WORDS = 1 << 23;
+        const CASTS_THROUGH_WORDS = 1 << 16;
         /// Callers are told to put the instances of a top level that no ray can hit after all others.
-        const HIDDEN_INSTANCES_LAST = 1 << 23;
+        const HIDDEN_INSTANCES_LAST = 1 << 17;
+        /// An intersection shader puts back the attributes of its accepted hit after each one that is rejected.
+        const KEPT_ATTRIBUTES = 1 << 18;
     }
 }
 
@@ -87,7 +89,7 @@ const TABLE: &[Row] = &[
     // Seen in Mesa 26.2. Where every pushed word is a float from 0 to 1, a fast path for rectangles draws zeros in place
     // of a colour from the push constants. `vkCmdCopyImage` of depth overwrites stencil too. And an indirect draw with
     // no count buffer obeys the last one in its command buffer. After a pipeline with no colours, every target there
-    // is blended as the first is. `guarded_loads` describes a fifth fault.
+    // is blended as the first is. `guarded_loads` and `kept_attributes` describe two more.
     Row {
         vendor: 0x1_0005,
         driver: vk::DriverId::MESA_LLVMPIPE,
@@ -96,6 +98,7 @@ const TABLE: &[Row] = &[
             .union(Workarounds::BUFFERED_ASPECT_COPIES)
             .union(Workarounds::ENDLESS_COUNTS)
             .union(Workarounds::GUARDED_LOADS)
+            .union(Workarounds::KEPT_ATTRIBUTES)
             .union(Workarounds::UNUSED_COLOR),
     },
     // Seen in Chromium 156. It decompresses textures only before a draw, so a dispatch reads zeros from them. And to find
@@ -170,6 +173,11 @@ mod tests {
         let chosen = |vendor, version| Workarounds::for_driver(vendor, vk::DriverId::MOLTENVK.as_raw(), version);
         assert_eq!([chosen(0x106b, 10401), chosen(0x1002, 10300)], [Workarounds::NO_DRAW_INDEX; 2]);
         assert!(chosen(0x106b, 10402).is_empty());
+    }
+
+    #[test]
+    fn no_two_workarounds_share_a_bit() {
+        assert_eq!(Workarounds::all().bits().count_ones() as usize, <Workarounds as bitflags::Flags>::FLAGS.len());
     }
 
     #[test]

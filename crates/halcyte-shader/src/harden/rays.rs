@@ -107,7 +107,7 @@ fn convert(module: &Module, ty: Id) -> Result<Type, String> {
 /// Checks each ray and each hit that is reported or committed, and starts payloads and attributes as zeros.
 pub(super) fn guard(module: &mut Module, checks: Checks, stage: Stage) {
     let generates = module.code().any(|inst| inst.op == Op::RayQueryGenerateIntersectionKHR);
-    let (mut ends, mut accepted) = (HashMap::new(), None);
+    let mut ends = HashMap::new();
     let attributes =
         module.used_variables(StorageClass::HitAttributeKHR).pop().filter(|_| stage == Stage::Intersection);
     module.rewrite(|module, mut inst| {
@@ -136,16 +136,7 @@ pub(super) fn guard(module: &mut Module, checks: Checks, stage: Stage) {
             }
             _ => {}
         }
-        let report = (inst.op == Op::ReportIntersectionKHR).then_some(inst.id);
         module.push(inst);
-        if let Some((is_accepted, attributes)) = report.zip(attributes) {
-            // lavapipe gives the closest-hit shader the attributes that were written last, even for a rejected hit.
-            let ty = module.pointee(attributes);
-            let accepted = *accepted.get_or_insert_with(|| module.variable(StorageClass::Function, ty));
-            let [new, old] = [attributes, accepted].map(|variable| module.load(variable));
-            let kept = module.select(is_accepted, new, old);
-            [attributes, accepted].into_iter().for_each(|variable| module.effect(Op::Store, &[variable, kept]));
-        }
     });
 
     let mut unset = module.used_variables(StorageClass::RayPayloadKHR);

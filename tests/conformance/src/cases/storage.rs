@@ -32,6 +32,9 @@ unsafe fn run(
 }
 
 unsafe fn the_last_workgroup_sees_the_texels_that_the_others_released(cx: &Context<'_>) -> Verdict {
+    if !cx.device.format_support(Format::R32Uint).usage.contains(TextureUsage::STORAGE) {
+        return Err(Stop::Lacks("R32Uint as storage that is read".into()));
+    }
     let parts = cx.texture_with(&storage(Format::R32Uint, 128, 128), &vec![0_u32; 128 * 128])?;
     let tally = run(cx, cx.compute_pipeline("gatherTiles")?, parts, 2, [16, 16, 1])?;
     same("the count and the sum", &tally, &[256, (0..128 * 128).sum()])
