@@ -130,8 +130,8 @@ impl PlannedEncoder<'_> {
     /// all of its accesses against those of other scopes, with an exclusive use counting as a write. If it may be read,
     /// its contents are defined, or it is marked as unwritten.
     ///
-    /// Whatever else the scope can read, by `reads_others` or by a stored reference, is at
-    /// rest, and barriers order it against every write.
+    /// Whatever else the scope can read, by `reads_others` or by a stored reference, is at rest, and barriers order it
+    /// against every write.
     #[inline]
     pub unsafe fn scope<R>(&mut self, desc: &ScopeDesc<'_>, record: impl FnOnce(&mut Encoder) -> R) -> Result<R> {
         self.parts()?.0.open(desc.uses, desc.reads_others);

@@ -20,6 +20,8 @@ fn assert_fails(command: &mut Command, status: i32, words: &[&str]) {
     assert!(message.starts_with("error: ") && words.iter().all(|word| message.contains(word)), "{message}");
 }
 
+/// Other systems always have a display, where this would open a window and never end.
+#[cfg(target_os = "linux")]
 #[test]
 fn with_no_display_and_no_model_it_writes_the_built_in_scene_and_explains_its_graph() {
     let folder = tempfile::tempdir().unwrap();
