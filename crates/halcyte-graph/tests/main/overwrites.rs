@@ -160,6 +160,21 @@ fn a_shader_that_binds_by_name_can_overwrite() {
 }
 
 #[test]
+fn a_field_that_a_shader_also_reads_under_another_name_is_not_overwritten() {
+    const WGSL: &str = "
+        @group(0) @binding(0) var texels: texture_storage_2d<r32uint, write>;
+        @group(0) @binding(1) var Texels: texture_storage_2d<r32uint, read>;
+        @compute @workgroup_size(8, 8) fn main(@builtin(global_invocation_id) id: vec3u) {
+            textureStore(texels, id.xy, textureLoad(Texels, id.xy));
+        }";
+    let device = gpu();
+    let shader = device.compile_shader("twice.wgsl", WGSL).unwrap();
+    assert_eq!(shader.entries()[0].overwrites.len(), 1, "the shader alone cannot tell that the two are one");
+    let pipeline = device.compute_pipeline::<Targets>(&shader, "main").unwrap();
+    Rig::new(&device, false).refuses("no proof", overwriting(pipeline));
+}
+
+#[test]
 fn a_run_that_could_leave_or_read_stale_memory_fails() {
     let device = gpu();
     let pipeline = |entry| device.compute_pipeline::<Targets>(&SHADER, entry).unwrap();

@@ -121,7 +121,12 @@ impl Packer {
                 let holds = |each: &&Move| each.to <= at && at.saturating_add(4) <= each.to + each.len;
                 moves.iter().find(holds).map(|each| each.from + (at - each.to))
             };
-            packer.overwrites.extend(entry.overwrites.iter().filter_map(|overwrite| overwrite.relocated(in_host)));
+            // Two of the shader's names may match one field, and a proof covers only the argument that it is about.
+            let is_passed_once = |&Overwrite { offset, .. }: &Overwrite| {
+                moves.iter().filter(|each| (each.from..each.from + each.len).contains(&offset)).count() == 1
+            };
+            let relocated = entry.overwrites.iter().filter_map(|overwrite| overwrite.relocated(in_host));
+            packer.overwrites.extend(relocated.filter(is_passed_once));
             for piece in entry.pieces.iter().flatten() {
                 packer.reads_group_counts |= *piece == GROUP_COUNTS;
                 let first = moves.partition_point(|each| each.to + each.len <= piece.source);
