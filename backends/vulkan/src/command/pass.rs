@@ -42,7 +42,7 @@ unsafe fn depth_attachments(target: &DepthAttachment) -> [Option<vk::RenderingAt
         false => (view.attachment_layout, conv::store_op(target.store)),
     };
     if let Some(aspect) = target.read_only_aspect {
-        info.image_layout = mixed_layout(aspect);
+        info.image_layout = mixed_layout(view.attachment_layout, aspect);
     }
     let clear = |depth, stencil| {
         let depth_stencil = vk::ClearDepthStencilValue { depth, stencil };
@@ -56,9 +56,11 @@ unsafe fn depth_attachments(target: &DepthAttachment) -> [Option<vk::RenderingAt
     })
 }
 
-/// The layout in which one aspect is read-only. A view of that aspect alone may name the resting layout in its place.
-fn mixed_layout(read_only: Aspect) -> vk::ImageLayout {
+/// The layout in which one aspect of an attachment is read-only. A view of that aspect alone may name the resting
+/// layout in its place. That does not hold for `GENERAL`, so an image that is `usual`ly there stays.
+fn mixed_layout(usual: vk::ImageLayout, read_only: Aspect) -> vk::ImageLayout {
     match read_only {
+        _ if usual == vk::ImageLayout::GENERAL => usual,
         Aspect::Depth => vk::ImageLayout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL,
         _ => vk::ImageLayout::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL,
     }
@@ -209,7 +211,7 @@ impl CommandList {
     #[cold]
     unsafe fn change_depth_layout(&mut self, view: ViewId, read_only: Aspect, end: bool) {
         let view = unsafe { ViewRecord::of(view) };
-        let (usual, mixed) = (view.attachment_layout, mixed_layout(read_only));
+        let (usual, mixed) = (view.attachment_layout, mixed_layout(view.attachment_layout, read_only));
         let scope = self.scope(Access::DEPTH | Access::VERTEX_READ | Access::FRAGMENT_READ);
         let barriers = [vk::ImageMemoryBarrier2::default()
             .src_stage_mask(scope.stages)
@@ -224,5 +226,26 @@ impl CommandList {
             .subresource_range(conv::subresources(view.range, view.aspects))];
         let info = vk::DependencyInfo::default().image_memory_barriers(&barriers);
         unsafe { self.shared.raw.cmd_pipeline_barrier2(self.raw, &info) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_read_only_aspect_is_in_a_layout_that_its_descriptor_matches() {
+        use vk::{ImageLayout as L, ImageUsageFlags as U};
+        let layouts = |general| {
+            let usage = conv::layout_usage(U::DEPTH_STENCIL_ATTACHMENT | U::SAMPLED, general);
+            let [sampled, usual] = [State::Read, State::Attachment].map(|state| conv::layout(state, usage, false));
+            [sampled, mixed_layout(usual, Aspect::Depth), mixed_layout(usual, Aspect::Stencil)]
+        };
+        let optimal = [
+            L::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
+            L::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL,
+            L::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL,
+        ];
+        assert_eq!([layouts(false), layouts(true)], [optimal, [L::GENERAL; 3]]);
     }
 }
