@@ -204,7 +204,8 @@ pub fn layout(state: State, usage: vk::ImageUsageFlags, color: bool) -> vk::Imag
     match state {
         State::Undefined => L::UNDEFINED,
         State::Present => L::PRESENT_SRC_KHR,
-        _ if usage.contains(U::STORAGE) => L::GENERAL,
+        // No other layout of a shading rate image serves both shaders and the rasteriser.
+        _ if usage.intersects(U::STORAGE | U::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR) => L::GENERAL,
         State::Read if !color && usage.contains(U::DEPTH_STENCIL_ATTACHMENT) => L::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
         State::Read if usage.contains(U::SAMPLED) => L::SHADER_READ_ONLY_OPTIMAL,
         State::CopySource => L::TRANSFER_SRC_OPTIMAL,
@@ -483,6 +484,13 @@ mod tests {
         for &ours in Format::ALL {
             assert_eq!(format_from(format(ours)), Some(ours));
         }
+    }
+
+    #[test]
+    fn an_adopted_shading_rate_image_rests_where_a_pass_can_read_it() {
+        let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR;
+        let adopted = crate::RawTexture::new(1, Format::R8Uint, usage.as_raw());
+        assert_eq!(adopted.layout(State::Read), vk::ImageLayout::GENERAL.as_raw());
     }
 
     #[test]

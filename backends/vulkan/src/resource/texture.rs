@@ -156,8 +156,7 @@ impl Shared {
                 format: desc.format,
                 aspects: conv::aspects(desc.format),
                 usage: info.usage,
-                // No other layout serves both shaders and the rasteriser.
-                general: general || desc.shading_rate,
+                general,
                 volume: desc.dimension == TextureDimension::D3,
                 multisampled: desc.samples > 1,
                 backing,
