@@ -13,6 +13,9 @@ use crate::resource::TextureRecord;
 use crate::wayland::FrameCallbacks;
 use crate::{Device, ExternalSync, conv, lock, window};
 
+/// After this many optimal frames in a row, a rebuild has helped.
+const SETTLED: u32 = 60;
+
 struct Image {
     texture: TextureId,
     /// One for each image, not each frame: only acquiring the image again shows that presenting is done with it.
@@ -33,8 +36,8 @@ pub(crate) struct Surface {
     /// The acquired image, and the semaphore that says when it is ready.
     frame: Option<(u32, vk::Semaphore)>,
     outdated: bool,
-    /// Whether the last frame was suboptimal, or the swapchain was built for that reason and has shown none since.
-    suboptimal: bool,
+    /// How many frames have been presented since the last suboptimal one, by this swapchain or an earlier one.
+    optimal_frames: u32,
     #[cfg(unix)]
     wayland: Option<FrameCallbacks>,
     /// Whether vertical sync is left to `wayland`.
@@ -62,7 +65,7 @@ unsafe impl Presentation for Device {
             spare: VecDeque::new(),
             frame: None,
             outdated: false,
-            suboptimal: false,
+            optimal_frames: SETTLED,
             #[cfg(unix)]
             wayland: None,
             paced: false,
@@ -131,10 +134,11 @@ impl Surface {
     /// A swapchain that turns suboptimal is built again, as when a Wayland compositor could show another kind of buffer
     /// directly. If that does not help, as on a turned phone, only a new size is a reason to try again.
     fn note_presented(&mut self, suboptimal: bool) {
-        let was_suboptimal = std::mem::replace(&mut self.suboptimal, suboptimal);
+        let was_settled = self.optimal_frames >= SETTLED;
+        self.optimal_frames = if suboptimal { 0 } else { self.optimal_frames.saturating_add(1) };
         let resized =
             || self.native_capabilities().is_ok_and(|native| dictated(&native).is_some_and(|size| size != self.size));
-        self.outdated |= suboptimal && (!was_suboptimal || resized());
+        self.outdated |= suboptimal && (was_settled || resized());
     }
 
     /// Waits until the main queue is done with the swapchain, and destroys all of it but the `VkSwapchainKHR`.

@@ -112,8 +112,8 @@ fn a_swapchain_that_turns_suboptimal_is_rebuilt_but_not_twice_in_vain_given_head
     let mut swapchain = unsafe { surface.configure(&config) }.unwrap().unwrap();
     let mut rebuilt_before = Vec::new();
     // Like Wayland's, a headless surface does not dictate a size.
-    for (frame, suboptimal) in [false, true, false, false, true, true, true, false, true, false].into_iter().enumerate()
-    {
+    for frame in 0..75 {
+        let suboptimal = [1, 2, 5, 70, 71].contains(&frame);
         let mut acquired = unsafe { surface.acquire() }.unwrap();
         if acquired == Acquired::Outdated {
             rebuilt_before.push(frame);
@@ -125,5 +125,5 @@ fn a_swapchain_that_turns_suboptimal_is_rebuilt_but_not_twice_in_vain_given_head
         NEXT.set(suboptimal.then_some((c"vkQueuePresentKHR", vk::Result::SUBOPTIMAL_KHR)));
         unsafe { surface.present() }.unwrap();
     }
-    assert_eq!(rebuilt_before, [2, 5, 9]);
+    assert_eq!(rebuilt_before, [2, 71]);
 }
