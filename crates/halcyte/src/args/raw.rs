@@ -17,6 +17,7 @@ use crate::{ViewDimension, error};
 /// # Safety
 ///
 /// Each [`PlainTexture`] that it gives was made from a view that stays alive until the command has been recorded.
+/// Until then it gives the same answer for a field each time.
 pub unsafe trait Resolver {
     /// The span that a span's or a vertex buffer's field stands for.
     fn span(&self, field: [u8; 16]) -> Option<Result<UntypedSpan<'_>>>;
