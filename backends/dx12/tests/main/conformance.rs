@@ -78,7 +78,7 @@ fn layers_are_cleared_and_resolved() {
     };
     let report = Suite::new(layered).filter("layered::with_no_draw").run_with(|case| println!("{case}"));
     report.assert_passed_except(&[]);
-    replay.assert_clean();
+    assert!(replay.broken().is_empty(), "{:#?}", replay.broken());
 }
 
 #[test]
