@@ -42,15 +42,17 @@ pub struct RawTexture {
     pub usage: u32,
     /// Whether it stays in `GENERAL` although it is no storage image. See [`Workarounds`].
     pub general: bool,
+    /// Whether it is 3D, which matters if it is drawn to.
+    pub volume: bool,
 }
 
 impl RawTexture {
     /// The image with these fields.
     pub fn new(image: u64, format: Format, usage: u32) -> Self {
-        Self { image, format, usage, general: false }
+        Self { image, format, usage, general: false, volume: false }
     }
 
-    setters!(general: bool);
+    setters!(general: bool, volume: bool);
 
     /// The `VkImageLayout` that it has in a state.
     pub fn layout(&self, state: State) -> i32 {
@@ -231,7 +233,9 @@ impl Device {
     pub unsafe fn raw_texture(&self, texture: TextureId) -> RawTexture {
         // SAFETY: the caller vouches for the id.
         let texture = unsafe { TextureRecord::of(texture) };
-        RawTexture::new(texture.raw.as_raw(), texture.format, texture.usage.as_raw()).general(texture.general)
+        RawTexture::new(texture.raw.as_raw(), texture.format, texture.usage.as_raw())
+            .general(texture.general)
+            .volume(texture.volume)
     }
 
     /// The image views of a view.
@@ -331,7 +335,13 @@ impl Device {
     /// each use made of it, and the [`layout`](RawTexture::layout) of whatever state it is taken to be in.
     pub unsafe fn adopt_texture(&self, texture: RawTexture) -> TextureId {
         let usage = vk::ImageUsageFlags::from_raw(texture.usage);
-        TextureRecord::foreign(vk::Image::from_raw(texture.image), texture.format, usage, texture.general)
+        TextureRecord::foreign(
+            vk::Image::from_raw(texture.image),
+            texture.format,
+            usage,
+            texture.general,
+            texture.volume,
+        )
     }
 }
 

@@ -207,7 +207,7 @@ impl Surface {
         };
         for image in images {
             let rendered = self.semaphore()?;
-            let texture = TextureRecord::foreign(image, config.format, usage, false);
+            let texture = TextureRecord::foreign(image, config.format, usage, false, false);
             self.images.push(Image { texture, rendered });
         }
         (self.size, self.outdated, self.paced) = (size, false, paced);

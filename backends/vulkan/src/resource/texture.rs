@@ -16,17 +16,24 @@ pub struct TextureRecord {
     pub usage: vk::ImageUsageFlags,
     /// Whether it stays in `GENERAL` whatever its usage.
     pub general: bool,
-    /// Whether it is 3D. Neither this nor `multisampled` is known of a foreign image, which counts as neither.
+    /// Whether it is 3D.
     pub volume: bool,
+    /// This is not known of a foreign image, which counts as having one sample.
     pub multisampled: bool,
     pub backing: Backing,
 }
 
 impl TextureRecord {
     /// The id of an image that something else created, and will destroy.
-    pub fn foreign(raw: vk::Image, format: Format, usage: vk::ImageUsageFlags, general: bool) -> TextureId {
+    pub fn foreign(
+        raw: vk::Image,
+        format: Format,
+        usage: vk::ImageUsageFlags,
+        general: bool,
+        volume: bool,
+    ) -> TextureId {
         let (aspects, backing) = (conv::aspects(format), Backing::Foreign);
-        TextureId(into_id(Self { raw, format, aspects, usage, general, volume: false, multisampled: false, backing }))
+        TextureId(into_id(Self { raw, format, aspects, usage, general, volume, multisampled: false, backing }))
     }
 
     /// The native range of a barrier. Where a 3D image's slices can be viewed as layers, one layer may mean one slice.

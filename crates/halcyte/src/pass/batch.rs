@@ -31,7 +31,8 @@ impl RenderPass<'_> {
         draws: &[Draw],
     ) -> Result<()> {
         self.use_pipeline(&pipeline.inner)?;
-        let record = |draw: &Draw| check_draw(draw).map(|()| (*draw, [draw.first_vertex, draw.first_instance]));
+        let info = self.info;
+        let record = |draw: &Draw| check_draw(draw, info).map(|()| (*draw, [draw.first_vertex, draw.first_instance]));
         let single = |pass: &mut Self, args: &A, draw| pass.draw(pipeline, args, draw);
         self.batch(&pipeline.inner, args, draws, false, record, single)
     }
@@ -50,11 +51,12 @@ impl RenderPass<'_> {
     ) -> Result<()> {
         self.use_pipeline(&pipeline.inner)?;
         let first = self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT)?;
+        let info = self.info;
         if indices.is_empty() {
-            return draws.iter().try_for_each(|draw| check_indexed(draw, indices));
+            return draws.iter().try_for_each(|draw| check_indexed(draw, indices, info));
         }
         let record = |draw: &DrawIndexed| {
-            check_indexed(draw, indices)?;
+            check_indexed(draw, indices, info)?;
             Ok((
                 DrawIndexed { first_index: draw.first_index + first, ..*draw },
                 [draw.base_vertex.cast_unsigned(), draw.first_instance],

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::check::Check;
 use super::{NAME, RenderPass};
+use crate::encoder::PassInfo;
 use crate::encoder::arguments::{Inline, Uploads};
 use crate::encoder::command_buffer::CommandBuffer;
 use crate::encoder::draw_run::DrawKind;
@@ -133,7 +134,7 @@ impl RenderPass<'_> {
         draw: impl Into<Draw>,
     ) -> Result<()> {
         let (draw, len) = (draw.into(), self.bind_in_run(&pipeline.inner, args)?);
-        check_draw(&draw)?;
+        check_draw(&draw, self.info)?;
         if draw.vertex_count > 0 && draw.instance_count > 0 {
             let range = DrawRange { first: draw.first_vertex, count: draw.vertex_count, base_vertex: 0 };
             let (kind, (run, output)) = (DrawKind::new(false, draw.instance_count), self.cmd.run(self.core));
@@ -160,7 +161,7 @@ impl RenderPass<'_> {
         draw: impl Into<DrawIndexed>,
     ) -> Result<()> {
         let (draw, len) = (draw.into(), self.bind_in_run(&pipeline.inner, args)?);
-        check_indexed(&draw, indices)?;
+        check_indexed(&draw, indices, self.info)?;
         let first = draw.first_index + self.bind_indices(&pipeline.inner, &indices.bytes, I::FORMAT)?;
         if draw.index_count > 0 && draw.instance_count > 0 {
             let range = DrawRange { first, count: draw.index_count, base_vertex: draw.base_vertex };
@@ -196,13 +197,28 @@ fn ids_overflow() -> Error {
 }
 
 #[inline(always)]
-pub(super) fn check_draw(draw: &Draw) -> Result<()> {
-    let ends = (draw.first_vertex.checked_add(draw.vertex_count), draw.first_instance.checked_add(draw.instance_count));
-    if ends.0.is_some() && ends.1.is_some() { Ok(()) } else { Err(ids_overflow()) }
+fn check_instances(first: u32, count: u32, pass: &PassInfo) -> Result<()> {
+    /// A GPU may make views of instances. This many is what Vulkan promises with that, and all that NVIDIA's have.
+    const WITH_VIEWS: u64 = 1 << 27;
+    #[cold]
+    fn many(end: u64, pass: &PassInfo) -> Result<()> {
+        if pass.targets.view_mask != 0 {
+            return error::within(NAME, "the end of a multiview draw's instances", end, WITH_VIEWS);
+        }
+        u32::try_from(end).map(drop).map_err(|_| ids_overflow())
+    }
+    let end = u64::from(first) + u64::from(count);
+    if end <= WITH_VIEWS { Ok(()) } else { many(end, pass) }
 }
 
 #[inline(always)]
-pub(super) fn check_indexed<I: Index>(draw: &DrawIndexed, indices: Span<'_, I>) -> Result<()> {
+pub(super) fn check_draw(draw: &Draw, pass: &PassInfo) -> Result<()> {
+    draw.first_vertex.checked_add(draw.vertex_count).ok_or_else(ids_overflow)?;
+    check_instances(draw.first_instance, draw.instance_count, pass)
+}
+
+#[inline(always)]
+pub(super) fn check_indexed<I: Index>(draw: &DrawIndexed, indices: Span<'_, I>, pass: &PassInfo) -> Result<()> {
     #[cold]
     fn past_end(draw: &DrawIndexed, indices: &UntypedSpan<'_>, len: usize) -> Error {
         let what = format!("a draw of {} indices at {}", draw.index_count, draw.first_index);
@@ -211,5 +227,5 @@ pub(super) fn check_indexed<I: Index>(draw: &DrawIndexed, indices: Span<'_, I>) 
     if u64::from(draw.first_index) + u64::from(draw.index_count) > indices.len() as u64 {
         return Err(past_end(draw, &indices.bytes, indices.len()));
     }
-    draw.first_instance.checked_add(draw.instance_count).map(drop).ok_or_else(ids_overflow)
+    check_instances(draw.first_instance, draw.instance_count, pass)
 }

@@ -103,6 +103,9 @@ fn merged_and_batched_draws_reach_each_view_given_multiview() -> Outcome {
         let eyes = texture.view(&ViewDesc::default().layers(1..3))?;
         let mut pass = encoder.render_pass(&RenderPassDesc::new(&[ColorAttachment::new(&eyes)]).multiview())?;
         args[..60].iter().try_for_each(|args| pass.draw(&pipeline, args, 0..1))?;
+        let far = Draw::new(0..1, 1 << 27..(1 << 27) + 1);
+        refused!(pass.draw(&pipeline, &args[0], far), Limit, "multiview draw's instances");
+        refused!(pass.draw_batch(&pipeline, &args[..1], &[far]), Limit, "multiview draw's instances");
         pass.draw_batch(&pipeline, &args[60..], &[(0..1).into(); 4])
     })?;
     let wanted: Vec<_> = (0..2).flat_map(|view| (0..WIDTH).map(move |x| [view + 1, x, 10 * x + 1 + view])).collect();
