@@ -26,7 +26,9 @@ unsafe fn formats_agree_with_features(cx: &Context<'_>) -> Verdict {
         let offered = !support.usage.is_empty();
         check(!offered || support.usage.contains(TextureUsage::SAMPLED), format!("{format:?} cannot be sampled"))?;
         check(!offered || support.has_samples(1), format!("{format:?} does not offer one sample"))?;
-        check(features.is_empty() || offered == cx.has(features), format!("{format:?} and {features:?} disagree"))?;
+        // A backend may store any uncompressed format, without what its feature does with it.
+        let agree = if format.is_compressed() { offered == cx.has(features) } else { offered || !cx.has(features) };
+        check(features.is_empty() || agree, format!("{format:?} and {features:?} disagree"))?;
     }
     Ok(())
 }

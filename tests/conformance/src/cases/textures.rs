@@ -36,7 +36,9 @@ unsafe fn round_trip(cx: &Context<'_>, texture: Texture, regions: &[TextureRegio
 
 unsafe fn every_offered_format_keeps_its_bytes(cx: &Context<'_>) -> Verdict {
     cx.needs_format(&TextureDesc::new(RGBA, 1, 1))?;
-    for &format in Format::ALL.iter().filter(|&&format| !cx.device.format_support(format).usage.is_empty()) {
+    let offered =
+        |format: Format| cx.has(format.required_features()) && !cx.device.format_support(format).usage.is_empty();
+    for &format in Format::ALL.iter().filter(|&&format| offered(format)) {
         let [width, height] = format.block_size();
         let texture = cx.texture(&TextureDesc::new(format, 3 * width, 2 * height))?;
         let regions: Vec<_> = format.aspects().iter().map(|&aspect| texture.mip(0).aspect(aspect)).collect();
