@@ -16,6 +16,10 @@ use crate::fork::Local;
 use crate::names::name;
 use crate::{cuda, host, wait};
 
+/// Python has no ray tracing, which makes a device slower to open.
+const LEFT_OUT: Features =
+    Features::RAY_QUERIES.union(Features::RAY_TRACING_PIPELINES).union(Features::RAY_POSITION_FETCH);
+
 /// A write of this size blocks behind earlier work, so it first waits for that where Ctrl-C is heard.
 const BLOCKING_WRITE: usize = 32 << 20;
 
@@ -33,8 +37,10 @@ fn describe<'py>(py: Python<'py>, info: &AdapterInfo) -> PyResult<Bound<'py, PyD
         max_workgroups max_workgroup_size max_workgroup_threads max_workgroup_memory min_subgroup_size max_subgroup_size
     );
     described.set_item("kind", name(info.kind))?;
-    described
-        .set_item("features", info.features.iter_names().map(|(name, _)| name.to_lowercase()).collect::<Vec<_>>())?;
+    described.set_item(
+        "features",
+        (info.features - LEFT_OUT).iter_names().map(|(name, _)| name.to_lowercase()).collect::<Vec<_>>(),
+    )?;
     described.set_item("limits", limits)?;
     Ok(described)
 }
@@ -70,9 +76,7 @@ impl Device {
         profile: Option<bool>,
         memory_budget: Option<u64>,
     ) -> Result<Self> {
-        // Python has no ray tracing, which makes a device slower to open.
-        let desc = DeviceDesc::default().without(Features::RAY_QUERIES | Features::RAY_TRACING_PIPELINES);
-        let desc = debug.into_iter().fold(desc, DeviceDesc::debug);
+        let desc = debug.into_iter().fold(DeviceDesc::default().without(LEFT_OUT), DeviceDesc::debug);
         let desc = profile.into_iter().fold(desc, DeviceDesc::profile);
         let desc = memory_budget.into_iter().fold(desc, DeviceDesc::memory_budget);
         let device = py.detach(|| -> Result<_> {
