@@ -73,7 +73,7 @@ impl Tuning {
             scan: Tile::new(256, loads(8, 4)),
             select: Tile::new(256, loads(8, 2)),
             histogram: Tile::new(widest, 2),
-            digits: Tile::new(widest, 8),
+            digits: Tile::new(widest, loads(8, 2)),
             // Each subgroup has a kilobyte of counters. Four such tiles fit the 64 KiB that NVIDIA's driver gives a multiprocessor.
             sort: Tile::new((8 * lanes[0]).clamp(32, 256), loads(14, 8)),
             groups: 1024,
