@@ -172,7 +172,13 @@ fn a_textured_instanced_mesh_is_the_same_in_each_language_and_in_batches() -> Ou
 fn stages_of_two_languages_share_a_pipeline_from_their_bundles() -> Outcome {
     let device = gpu();
     let [vertex, fragment] = [MESH[3][0], MESH[4][1]].map(|file| bundled(&device, &load(&device, file)?));
-    let shaders = [vertex?, fragment?];
+    let mut shaders = [vertex?, fragment?];
+    // The fragment shader skips an integer varying, whose type its DXIL must declare.
+    if device.info().shader_format == halcyte::hal::ShaderFormat::Dxil {
+        let refusal = draw_mesh(&device, &shaders, false).unwrap_err().to_string();
+        assert!(refusal.contains("Load the source"), "{refusal}");
+        shaders[1] = load(&device, MESH[4][1])?;
+    }
     assert_eq!([draw_mesh(&device, &shaders, false)?, draw_mesh(&device, &shaders, true)?], [PICTURE; 2]);
     Ok(())
 }
