@@ -152,6 +152,8 @@ impl Display {
         let mut xvfb = Command::new(x11.join("bin/Xvfb"));
         // With `-displayfd` the server picks a free number, and prints it once it is ready.
         xvfb.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1280x1024x24"]);
+        // It sometimes crashes when Wine redirects a window that is being resized.
+        xvfb.args(["-extension", "Composite"]);
         // Two packages claim the default folder of keyboard maps, and the one without them may win.
         xvfb.arg("-xkbdir").arg(x11.join("share/xkeyboard-config-2"));
         let mut server = xvfb.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
