@@ -10,6 +10,8 @@ use halcyte_hal::{self as hal, Error, InstanceDesc, Result, Validation};
 use crate::{Adapter, conv, debug};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+/// A loader refuses an instance extension that is newer than itself, even one that a layer offers.
+const KNOWS_LAYER_SETTINGS: u32 = vk::make_api_version(0, 1, 3, 272);
 
 const INSTALL: &str = if cfg!(target_vendor = "apple") {
     "install MoltenVK, which is in the Vulkan SDK"
@@ -156,7 +158,8 @@ impl Instance {
         unsafe {
             let entry = ash::Entry::load()
                 .map_err(|cause| Error::Unavailable(format!("Vulkan could not be loaded ({cause}): {INSTALL}")))?;
-            if entry.try_enumerate_instance_version().map_err(conv::error)?.unwrap_or(0) < vk::API_VERSION_1_3 {
+            let loader = entry.try_enumerate_instance_version().map_err(conv::error)?.unwrap_or(0);
+            if loader < vk::API_VERSION_1_3 {
                 return Err(Error::Unavailable(format!("the Vulkan loader is older than 1.3: {INSTALL}")));
             }
             let mut offered = names(&entry.enumerate_instance_extension_properties(None).map_err(conv::error)?);
@@ -194,7 +197,7 @@ impl Instance {
             let mut messenger = validation.as_deref().map(debug::messenger_info);
             if let Some(messenger) = &mut messenger {
                 info = info.enabled_layer_names(&layers).push_next(messenger);
-                if offered.iter().any(|name| **name == *ext::layer_settings::NAME) {
+                if loader >= KNOWS_LAYER_SETTINGS && offered.iter().any(|name| **name == *ext::layer_settings::NAME) {
                     extensions.push(ext::layer_settings::NAME);
                     info = info.push_next(&mut settings);
                 } else {
