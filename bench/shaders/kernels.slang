@@ -64,7 +64,13 @@ void matmul_tiled(uint3 id: SV_DispatchThreadID, uniform Product args) { tiled<t
 void matmul_tiled_unchecked(uint3 id: SV_DispatchThreadID, uniform Product args) { tiled<false>(id.xy, args); }
 
 // Each of these does little but what one check applies to, and so shows about the most that it can cost.
-struct Checked { Span<uint> x; SpanMut<uint> y; Texture2D<uint>.Handle image; }
+struct Checked {
+    Span<uint> x;
+    SpanMut<uint> y;
+    Texture2D<uint>.Handle image;
+    Texture2D<float>.Handle ramp;
+    SamplerState.Handle sampler;
+}
 
 groupshared uint links[256];
 groupshared uint rows[16][256];
@@ -96,6 +102,12 @@ uint fetch(uint x, uint lane, Checked args) {
     return sum;
 }
 
+uint filter(uint x, uint lane, Checked args) {
+    float sum = 0;
+    for (uint step = 0; step < 16; step++) sum += args.ramp.SampleLevel(args.sampler, ((x >> step & 3) + 0.5) / 4, 0);
+    return uint(sum * 255 + 0.5);
+}
+
 #define KERNEL(name, first, function) [shader("compute"), numthreads(256, 1, 1)] \
     void name(uint id: SV_DispatchThreadID, uint lane: SV_GroupIndex, uniform Checked args) { \
         first; \
@@ -106,3 +118,4 @@ KERNELS(indices, Checks.Indices, follow)
 KERNELS(arithmetic, Checks.Arithmetic, divide)
 KERNELS(zeroing, Checks.Zeroing, exchange)
 KERNELS(mips, Checks.Textures, fetch)
+KERNELS(samples, Checks.Textures, filter)

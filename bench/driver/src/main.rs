@@ -38,6 +38,7 @@ const WORKLOADS: &[&str] = &[
     "arithmetic",
     "zeroing",
     "mips",
+    "samples",
     "reduce",
     "scan",
     "select",

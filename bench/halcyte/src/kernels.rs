@@ -3,7 +3,8 @@
 //! All values are small whole numbers, so every sum is exact in any order.
 
 use halcyte::{
-    Args, Buffer, ComputePipeline, ComputePipelineDesc, Device, Format, Span, SpanMut, Texture, Texture2D, TextureDesc,
+    Args, Buffer, ComputePipeline, ComputePipelineDesc, Device, Format, Sampler, SamplerDesc, Span, SpanMut, Texture,
+    Texture2D, TextureDesc,
 };
 use harness::{Clock, Result, Run, compare, scramble};
 
@@ -106,6 +107,8 @@ struct Checked<'a> {
     x: Span<'a, u32>,
     y: SpanMut<'a, u32>,
     image: Texture2D<'a, u32>,
+    ramp: Texture2D<'a, f32>,
+    sampler: Sampler,
 }
 
 pub struct CheckRun {
@@ -115,6 +118,8 @@ pub struct CheckRun {
     model: fn(&[u32], usize) -> u32,
     buffers: [Buffer<u32>; 2],
     image: Texture,
+    ramp: Texture,
+    sampler: Sampler,
 }
 
 impl CheckRun {
@@ -135,13 +140,17 @@ impl CheckRun {
         for mip in 0..4 {
             image.region().mip(mip).write(&vec![mip; 1024 >> (2 * mip)])?;
         }
+        let ramp = device.create_texture(&TextureDesc::d2(Format::R8Unorm, 4, 1))?;
+        ramp.write(&[0_u8, 1, 2, 3])?;
         let buffers = [device.buffer_from(&inputs)?, device.buffer(inputs.len())?];
         Ok(Self {
             pipeline: pipeline::<Checked>(&device, entry)?,
+            sampler: device.create_sampler(&SamplerDesc::default())?,
             frames: Frames::new(device, false),
             model,
             buffers,
             image,
+            ramp,
         })
     }
 }
@@ -149,7 +158,8 @@ impl CheckRun {
 impl Run for CheckRun {
     fn frame(&mut self, clock: &mut Clock) -> Result {
         let [x, y] = &self.buffers;
-        let args = Checked { x: x.span(), y: y.span_mut(), image: self.image.sampled() };
+        let (image, ramp) = (self.image.sampled(), self.ramp.sampled());
+        let args = Checked { x: x.span(), y: y.span_mut(), image, ramp, sampler: self.sampler };
         self.frames.run(clock, |encoder| Ok(encoder.dispatch_threads(&self.pipeline, &args, [x.len() as u32, 1, 1])?))
     }
 

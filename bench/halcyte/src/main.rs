@@ -66,7 +66,7 @@ fn main() -> Result {
                 match name.as_str() {
                     "saxpy" => Box::new(kernels::SaxpyRun::new(device, &entry, *quick)?),
                     "matmul" | "matmul_tiled" => Box::new(kernels::ProductRun::new(device, &entry, *quick)?),
-                    "indices" | "arithmetic" | "zeroing" | "mips" => {
+                    "indices" | "arithmetic" | "zeroing" | "mips" | "samples" => {
                         Box::new(kernels::CheckRun::new(device, name, &entry, *quick)?)
                     }
                     "stream" if contender == "halcyte" => Box::new(stream::StreamRun::new(device, *quick)?),
