@@ -5,7 +5,7 @@ use halcyte_layers::Call;
 use crate::common::*;
 
 #[test]
-fn headless_a_thousand_frames_are_presented_with_more_images_than_frames_in_flight() -> Outcome {
+fn a_thousand_frames_are_presented_with_more_images_than_frames_in_flight_given_headless_surfaces() -> Outcome {
     let device = gpu();
     let mut surfaces = [1u32, 2]
         .map(|frames| device.create_headless_surface(&SurfaceDesc::new(4, 4).frames_in_flight(frames)).unwrap());
@@ -25,7 +25,7 @@ fn headless_a_thousand_frames_are_presented_with_more_images_than_frames_in_flig
 }
 
 #[test]
-fn headless_a_frame_loop_that_never_waits_is_told_of_a_clamp_and_goes_on() -> Outcome {
+fn a_frame_loop_that_never_waits_is_told_of_a_clamp_and_goes_on_given_headless_surfaces() -> Outcome {
     let device = gpu();
     let mut surface = device.create_headless_surface(&SurfaceDesc::new(4, 4).frames_in_flight(1u32))?;
     let (draws, count) = (device.buffer::<Draw>(1)?, device.buffer_from(&[2u32])?);
@@ -37,7 +37,7 @@ fn headless_a_frame_loop_that_never_waits_is_told_of_a_clamp_and_goes_on() -> Ou
 }
 
 #[test]
-fn headless_a_window_of_no_size_has_no_frame_until_it_is_restored() -> Outcome {
+fn a_window_of_no_size_has_no_frame_until_it_is_restored_given_headless_surfaces() -> Outcome {
     let device = gpu();
     let mut surface = device.create_headless_surface(&SurfaceDesc::new(0, 0))?;
     for size in [[0, 0], [8, 4], [8, 0], [0, 0], [3, 5]] {
@@ -53,7 +53,7 @@ fn headless_a_window_of_no_size_has_no_frame_until_it_is_restored() -> Outcome {
 }
 
 #[test]
-fn headless_a_dropped_frame_loses_no_image_and_comes_back_cleared() -> Outcome {
+fn a_dropped_frame_loses_no_image_and_comes_back_cleared_given_headless_surfaces() -> Outcome {
     let device = gpu();
     let mut surface = device.create_headless_surface(&SurfaceDesc::new(2, 2))?;
     for index in 0..100 {
@@ -87,7 +87,7 @@ fn each_frame_has_the_size_that_the_window_has_when_it_is_acquired() -> Outcome 
 }
 
 #[test]
-fn headless_frames_are_srgb_unless_that_is_declined() -> Outcome {
+fn frames_are_srgb_unless_that_is_declined_given_headless_surfaces() -> Outcome {
     let device = gpu();
     let format = |desc| device.create_headless_surface(&desc).map(|surface| surface.format().is_srgb());
     assert_eq!((format(SurfaceDesc::new(1, 1))?, format(SurfaceDesc::new(1, 1).srgb(false))?), (true, false));
