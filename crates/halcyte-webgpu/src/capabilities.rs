@@ -197,6 +197,7 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
     let everywhere = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
         | Features::CLEAR_TEXTURE
         | Features::INDIRECT_FIRST_INSTANCE
+        | Features::MULTI_DRAW_INDIRECT_COUNT
         | Features::IMMEDIATES
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
         | Features::ADDRESS_MODE_CLAMP_TO_ZERO
@@ -226,7 +227,6 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
         (Features::PIPELINE_STATISTICS_QUERY, has(Native::PIPELINE_STATISTICS)),
         (Features::MULTIVIEW | Features::SELECTIVE_MULTIVIEW, has(Native::MULTIVIEW) && native.limits.selective_views),
         (Features::MULTISAMPLE_ARRAY, has(Native::MULTISAMPLED_LAYERS)),
-        (Features::MULTI_DRAW_INDIRECT_COUNT, has(Native::INDIRECT_COUNT)),
         (Features::POLYGON_MODE_LINE, has(Native::WIREFRAME)),
         (Features::DEPTH_CLIP_CONTROL, has(Native::DEPTH_CLAMP)),
         (Features::DUAL_SOURCE_BLENDING, has(Native::DUAL_SOURCE_BLENDING)),

@@ -278,7 +278,6 @@ impl Workspace {
         }
         if count.is_some() {
             device.require(wgt::Features::MULTI_DRAW_INDIRECT_COUNT)?;
-            ensure_limit!(records, device.halcyte.limits(), max_indirect_draws, "the most draws");
         }
         let mut source = |buffer: &Buffer, offset, size| {
             let buffer = buffer.get(device)?;

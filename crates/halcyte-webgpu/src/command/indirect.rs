@@ -64,10 +64,19 @@ pub(super) struct Indirect {
     pub limits: [u32; 2],
 }
 
+/// The work of one workgroup.
+struct Job {
+    /// The buffers of its records and of its count, which a dispatch's jobs share. With no count, the second is zeros.
+    spans: [(u64, u32); 2],
+    /// Where it reads in each.
+    words: [u32; 2],
+    /// The other fields of `Job` in the kernel.
+    fields: [u32; 6],
+}
+
 #[derive(Default)]
 pub(super) struct Validation {
-    /// Each with the span that it reads, and as `Job` in the kernel.
-    jobs: Vec<((u64, u32), [u32; 7])>,
+    jobs: Vec<Job>,
     accesses: Vec<ResourceAccess>,
     /// Where the backend finds each of the pass's indirect draws.
     pub draws: Vec<IndirectDraws>,
@@ -85,8 +94,22 @@ impl Validation {
         self.accesses.push(source.access);
         self.jobs.extend((0..records).step_by(JOB_RECORDS as usize).map(|first| {
             let ([from, to], count) = (stride.map(|words| first * words), JOB_RECORDS.min(records - first));
-            (source.span, [kind as u32, source.word + from, target + to, count, first, limits[0], limits[1]])
+            let fields = [kind as u32, target + to, count, first, limits[0], limits[1]];
+            Job { spans: [source.span, (0, 0)], words: [source.word + from, 0], fields }
         }));
+    }
+
+    /// Adds a draw whose records go to `target`, and its count to the word before. Where the backend is not to be given
+    /// that, the records past it are emptied.
+    fn add_draw(&mut self, draw: &Indirect, target: u32, strides: [u32; 2], backend_counts: bool) {
+        let first = self.jobs.len();
+        self.add(draw.kind, &draw.source, target, (draw.records, strides), draw.limits);
+        let Some(count) = &draw.count else { return };
+        if backend_counts {
+            return self.add(Kind::Count, count, target - 1, (1, [1; 2]), [draw.records; 2]);
+        }
+        self.accesses.push(count.access);
+        self.jobs[first..].iter_mut().for_each(|job| (job.spans[1], job.words[1]) = (count.span, count.word));
     }
 }
 
@@ -116,20 +139,25 @@ impl Recorder {
         let Validation { mut jobs, mut accesses, draws } = std::mem::take(&mut self.work.validation);
         accesses.push(target.access(COMPUTE, State::Storage));
         self.synchronize(&accesses);
-        jobs.sort_unstable_by_key(|job| (job.0, job.1[1]));
-        for run in jobs.chunk_by(|a, b| a.0 == b.0).flat_map(|run| run.chunks(MOST_JOBS)) {
-            let (staged, bytes) = self.commands.stage((run.len() * size_of::<[u32; 7]>()) as u64, 16)?;
-            // The span starts at a word that is read, since a layer that checks hazards takes its start to be.
-            let ((address, words), [_, first, ..]) = run[0];
-            let rebased = |[kind, word, a, b, c, d, e]: [u32; 7]| [kind, word - first, a, b, c, d, e];
-            put_words(bytes, run.iter().flat_map(|job| rebased(job.1)));
+        jobs.sort_unstable_by_key(|job| job.spans);
+        for run in jobs.chunk_by(|a, b| a.spans == b.spans).flat_map(|run| run.chunks(MOST_JOBS)) {
+            let (staged, bytes) = self.commands.stage((run.len() * size_of::<[u32; 8]>()) as u64, 16)?;
+            // A span starts at a word that is read, since a layer that checks hazards takes its start to be.
+            let first = [0, 1].map(|span| run.iter().fold(u32::MAX, |first, job| first.min(job.words[span])));
+            let rebased = |job: &Job| [0, 1].map(|span| job.words[span] - first[span]);
+            put_words(bytes, run.iter().flat_map(|job| rebased(job).into_iter().chain(job.fields)));
+            let [source, counts] = [0, 1].map(|span| {
+                let (address, words) = run[0].spans[span];
+                (address + 4 * u64::from(first[span]), words.saturating_sub(first[span]))
+            });
             let spans = [
-                (address + 4 * u64::from(first), words.saturating_sub(first)),
+                source,
+                counts,
                 (staged.read_address, run.len() as u32),
                 (target.write_address, (target.range.size / 4) as u32),
             ];
             let spans = spans.into_iter().flat_map(|(address, len)| [address as u32, (address >> 32) as u32, len, 0]);
-            let mut args = [0; 56];
+            let mut args = [0; 72];
             put_words(&mut args, spans.chain([with_ids, first_instance].map(u32::from)));
             // SAFETY: these are the kernel's arguments, and it stays inside their spans, which are held and ready.
             unsafe { self.list().dispatch(kernel, &args, [run.len() as u32, 1, 1]) };
@@ -182,7 +210,9 @@ impl Recorder {
         if self.work.stream.indirect.is_empty() {
             return Ok(());
         }
-        let layout = self.device().indirect_layout();
+        let (layout, native) = (self.device().indirect_layout(), self.device().halcyte.info());
+        let has_counts = native.features.contains(hal::Features::INDIRECT_COUNT);
+        let most_counted = if has_counts { native.limits.max_indirect_draws } else { 0 };
         // Each starts with a word for its count.
         let bytes =
             |draw: &Indirect| 4 + u64::from(draw.records) * u64::from(layout.stride(draw.kind == Kind::DrawIndexed));
@@ -193,13 +223,11 @@ impl Recorder {
         for draw in &work.stream.indirect {
             let (indexed, word) = (draw.kind == Kind::DrawIndexed, (offset / 4) as u32);
             let strides = [IndirectLayout::Plain, layout].map(|layout| layout.stride(indexed) / 4);
-            work.validation.add(draw.kind, &draw.source, word + 1, (draw.records, strides), draw.limits);
-            draw.count
-                .iter()
-                .for_each(|count| work.validation.add(Kind::Count, count, word, (1, [1; 2]), [draw.records; 2]));
+            let backend_counts = draw.count.is_some() && draw.records <= most_counted;
+            work.validation.add_draw(draw, word + 1, strides, backend_counts);
             let (buffer, start) = (target.range.buffer, target.range.offset + offset);
             let native = IndirectDraws::new(buffer, start + 4, draw.records).indexed(indexed).layout(layout);
-            work.validation.draws.push(native.count_buffer(draw.count.map(|_| (buffer, start))));
+            work.validation.draws.push(native.count_buffer(backend_counts.then_some((buffer, start))));
             offset += bytes(draw);
         }
         self.validate(&target)

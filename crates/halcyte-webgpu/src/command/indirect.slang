@@ -9,8 +9,9 @@ enum Kind : uint { Draw, DrawIndexed, Count, Dispatch, Indices16, Indices32 }
 // Places are in words. `limits` are of vertices or indices and of instances, or one for a count.
 // For the indices of an acceleration structure, they are the last vertex and how many indices to skip.
 struct Job {
-    uint kind;
     uint source;
+    uint count;
+    uint kind;
     uint target;
     uint records;
     uint firstNumber;
@@ -19,6 +20,8 @@ struct Job {
 
 struct Args {
     Span<uint> source;
+    // Unless it is empty, the draws from a job's count on are emptied.
+    Span<uint> counts;
     Span<Job> jobs;
     SpanMut<uint> target;
     // Whether records are written as `IndirectLayout::WithIds`, and whether a first instance may be above 0.
@@ -34,7 +37,8 @@ void draw(Args args, Job job, uint record) {
     let firstInstance = args.source[source + words - 1];
     let valid = fits(args.source[source + 2], args.source[source], job.limits[0])
         && fits(firstInstance, args.source[source + 1], job.limits[1])
-        && (firstInstance == 0 || args.firstInstance != 0);
+        && (firstInstance == 0 || args.firstInstance != 0)
+        && (args.counts.len == 0 || job.firstNumber + record < args.counts[job.count]);
     var target = job.target + record * (args.withIds != 0 ? 8 : words);
     if (args.withIds != 0) {
         args.target[target++] = args.source[source + words - 2];

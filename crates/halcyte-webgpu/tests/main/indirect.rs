@@ -52,13 +52,22 @@ fn a_draw_that_passes_its_buffers_or_has_a_first_instance_without_the_feature_dr
 }
 
 #[test]
-fn a_count_buffer_chooses_how_many_of_many_records_are_drawn_given_indirect_count() {
-    let gpu = gpu_with(Features::MULTI_DRAW_INDIRECT_COUNT);
-    let mut records = vec![[0_u32; 4]; 3000];
-    (records[5], records[2000], records[2999]) = ([1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 2, 0]);
-    let (records, counts) = (gpu.buffer_from(&records, B::INDIRECT), gpu.buffer_from(&[6, u32::MAX], B::INDIRECT));
-    let drawn = |offset| row(&gpu, |pass| pass.multi_draw_indirect(&records, 0, 2999, Some((&counts, offset))));
-    assert_eq!([drawn(0), drawn(4)], [Ok(vec![1, 0, 0, 0]), Ok(vec![1, 2, 0, 0])]);
+fn a_count_buffer_chooses_how_many_of_many_records_are_drawn_whether_or_not_the_backend_takes_one() {
+    for without in [halcyte::Features::empty(), halcyte::Features::INDIRECT_COUNT] {
+        let gpu = Gpu::on(halcyte_testing::gpu_without(without, |device| device), Features::MULTI_DRAW_INDIRECT_COUNT);
+        let mut records = vec![[0_u32; 4]; 3000];
+        (records[5], records[2000], records[2999]) = ([1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 2, 0]);
+        let records = gpu.buffer_from(&records, B::INDIRECT);
+        let counts = gpu.buffer_from(&[6, u32::MAX, 2000, 2001, 0, 1], B::INDIRECT);
+        let drawn = |at| row(&gpu, |pass| pass.multi_draw_indirect(&records, 0, 2999, Some((&counts, at)))).unwrap();
+        assert_eq!([0, 4, 8, 12, 16].map(drawn), [[1, 0, 0, 0], [1, 2, 0, 0], [1, 0, 0, 0], [1, 2, 0, 0], [0; 4]]);
+        let together = row(&gpu, |pass| {
+            pass.multi_draw_indirect(&records, 16 * 5, 1, Some((&counts, 20)));
+            pass.multi_draw_indirect(&records, 16 * 2000, 1, Some((&counts, 16)));
+            pass.multi_draw_indirect(&records, 16 * 2999, 1, None);
+        });
+        assert_eq!(together, Ok(vec![1, 0, 3, 0]));
+    }
 }
 
 #[test]

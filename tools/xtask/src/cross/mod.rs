@@ -38,7 +38,6 @@ usage: cargo xtask cross [--check | cargo SUBCOMMAND ARGS... | exec PROGRAM ARGS
 const LACKING: &[&str] = &[
     "cooperative_matrix",
     "depth_resolve_sample_zero",
-    "indirect_count",
     "merged_dispatches",
     "mesh_shaders",
     "multi_draw",
