@@ -107,9 +107,9 @@ impl Adapter {
 
         let v12: vk::PhysicalDeviceVulkan12Properties<'_> = adapter.properties();
         adapter.info.driver = format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str()));
-        adapter.workarounds =
-            Workarounds::for_driver(properties.vendor_id, v12.driver_id.as_raw(), properties.driver_version)
-                .changed_by(&std::env::var("HALCYTE_VULKAN_WORKAROUNDS").unwrap_or_default());
+        let hardware = (properties.vendor_id, properties.device_id);
+        adapter.workarounds = Workarounds::for_driver(hardware, v12.driver_id.as_raw(), properties.driver_version)
+            .changed_by(&std::env::var("HALCYTE_VULKAN_WORKAROUNDS").unwrap_or_default());
         adapter.describe();
         Ok(adapter)
     }
@@ -207,6 +207,9 @@ impl Adapter {
             features -= Features::TEXTURE_COMPRESSION_BC
                 | Features::TEXTURE_COMPRESSION_ETC2
                 | Features::TEXTURE_COMPRESSION_ASTC;
+        }
+        if self.workarounds.contains(Workarounds::NO_INDIRECT_COUNT) {
+            features.remove(Features::INDIRECT_COUNT);
         }
         if self.workarounds.contains(Workarounds::NO_DRAW_INDEX) {
             features.remove(Features::SHADER_DRAW_INDEX);

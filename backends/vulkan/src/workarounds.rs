@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use ash::vk;
 
 bitflags::bitflags! {
-    /// Ways around faults in drivers. They are chosen by vendor, driver and version, and
+    /// Ways around faults in drivers. They are chosen by vendor, device, driver and version, and
     /// `HALCYTE_VULKAN_WORKAROUNDS` changes the choice: a list such as `one_queue,-aligned_fills` turns the first on
     /// and the second off.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,14 +48,19 @@ bitflags::bitflags! {
         const HIDDEN_INSTANCES_LAST = 1 << 17;
         /// An intersection shader puts back the attributes of its accepted hit after each one that is rejected.
         const KEPT_ATTRIBUTES = 1 << 18;
+        /// Draws with a count in a buffer are not offered, though the driver claims `drawIndirectCount`.
+        const NO_INDIRECT_COUNT = 1 << 19;
     }
 }
 
 /// The vendor of a row whose driver runs on the hardware of several.
 const ANY_VENDOR: u32 = 0;
+const ALL: RangeInclusive<u32> = 0..=u32::MAX;
 
 struct Row {
     vendor: u32,
+    /// As `VkPhysicalDeviceProperties::deviceID`.
+    devices: RangeInclusive<u32>,
     /// A vendor's hardware may have several drivers, each with its own faults.
     driver: vk::DriverId,
     /// As `VkPhysicalDeviceProperties::driverVersion`, in the driver's own encoding.
@@ -67,24 +72,36 @@ const TABLE: &[Row] = &[
     // `vkCmdFillBuffer` fills the wrong range otherwise, as the wgpu project found. No fixed version is known.
     Row {
         vendor: 0x10de,
+        devices: ALL,
         driver: vk::DriverId::NVIDIA_PROPRIETARY,
-        versions: 0..=u32::MAX,
+        versions: ALL,
         apply: Workarounds::ALIGNED_FILLS,
     },
     // Seen in 580.178. A load operation can clear a layer that lies in a gap of the view mask, as WebGPU's test
     // `a_mask_draws_to_its_layers_and_discards_no_other` shows without this.
     Row {
         vendor: 0x10de,
+        devices: ALL,
         driver: vk::DriverId::NVIDIA_PROPRIETARY,
-        versions: 0..=u32::MAX,
+        versions: ALL,
         apply: Workarounds::MASKED_CLEARS,
     },
     // On Hopper, passes take the GPU as long in either layout.
     Row {
         vendor: 0x10de,
+        devices: ALL,
         driver: vk::DriverId::NVIDIA_PROPRIETARY,
-        versions: 0..=u32::MAX,
+        versions: ALL,
         apply: Workarounds::GENERAL_ATTACHMENTS,
+    },
+    // Seen in 580.178 on an H200, whose chip these ids share. While another context draws too, `vkCmdDrawIndirectCount`
+    // faults with Xid 13, "MISSING_MACRO_DATA". The GPU then stalls for other processes, and no wait reports a lost device.
+    Row {
+        vendor: 0x10de,
+        devices: 0x2300..=0x237f,
+        driver: vk::DriverId::NVIDIA_PROPRIETARY,
+        versions: ALL,
+        apply: Workarounds::NO_INDIRECT_COUNT,
     },
     // Seen in Mesa 26.2. Where every pushed word is a float from 0 to 1, a fast path for rectangles draws zeros in place
     // of a colour from the push constants. `vkCmdCopyImage` of depth overwrites stencil too. And an indirect draw with
@@ -92,8 +109,9 @@ const TABLE: &[Row] = &[
     // is blended as the first is. `guarded_loads` and `kept_attributes` describe two more.
     Row {
         vendor: 0x1_0005,
+        devices: ALL,
         driver: vk::DriverId::MESA_LLVMPIPE,
-        versions: 0..=u32::MAX,
+        versions: ALL,
         apply: Workarounds::NEGATIVE_PUSH
             .union(Workarounds::BUFFERED_ASPECT_COPIES)
             .union(Workarounds::ENDLESS_COUNTS)
@@ -105,8 +123,9 @@ const TABLE: &[Row] = &[
     // them, each draw looks at every entry of the heap. `spirv/pointer_casts.rs` describes a third fault.
     Row {
         vendor: 0x1ae0,
+        devices: ALL,
         driver: vk::DriverId::GOOGLE_SWIFTSHADER,
-        versions: 0..=u32::MAX,
+        versions: ALL,
         apply: Workarounds::NO_COMPRESSED_FORMATS
             .union(Workarounds::SMALL_HEAP)
             .union(Workarounds::CASTS_THROUGH_WORDS),
@@ -115,25 +134,33 @@ const TABLE: &[Row] = &[
     // start. So each hidden one loses a later one, whose node is left as it was.
     Row {
         vendor: 0x1_0005,
+        devices: ALL,
         driver: vk::DriverId::MESA_LLVMPIPE,
-        versions: 0..=u32::MAX,
+        versions: ALL,
         apply: Workarounds::HIDDEN_INSTANCES_LAST,
     },
     // By its release notes, MoltenVK cannot translate `DrawIndex` before 1.4.2, which it numbers 10402.
-    Row { vendor: ANY_VENDOR, driver: vk::DriverId::MOLTENVK, versions: 0..=10401, apply: Workarounds::NO_DRAW_INDEX },
+    Row {
+        vendor: ANY_VENDOR,
+        devices: ALL,
+        driver: vk::DriverId::MOLTENVK,
+        versions: 0..=10401,
+        apply: Workarounds::NO_DRAW_INDEX,
+    },
 ];
 
-fn look_up(table: &[Row], vendor: u32, driver: i32, version: u32) -> Workarounds {
+fn look_up(table: &[Row], (vendor, device): (u32, u32), driver: i32, version: u32) -> Workarounds {
     let applies = |row: &&Row| {
-        [vendor, ANY_VENDOR].contains(&row.vendor) && row.driver.as_raw() == driver && row.versions.contains(&version)
+        let is_hardware = [vendor, ANY_VENDOR].contains(&row.vendor) && row.devices.contains(&device);
+        is_hardware && row.driver.as_raw() == driver && row.versions.contains(&version)
     };
     table.iter().filter(applies).map(|row| row.apply).collect()
 }
 
 impl Workarounds {
-    /// Those that a driver needs, from its `vendorID`, `driverID` and `driverVersion`.
-    pub(crate) fn for_driver(vendor: u32, driver: i32, version: u32) -> Self {
-        look_up(TABLE, vendor, driver, version)
+    /// Those that a driver needs, from its `vendorID` and `deviceID`, `driverID` and `driverVersion`.
+    pub(crate) fn for_driver(hardware: (u32, u32), driver: i32, version: u32) -> Self {
+        look_up(TABLE, hardware, driver, version)
     }
 
     pub(crate) fn changed_by(mut self, list: &str) -> Self {
@@ -159,18 +186,26 @@ mod tests {
     fn a_row_applies_to_one_vendor_driver_and_range_of_versions() {
         let (nvidia, nvk) = (vk::DriverId::NVIDIA_PROPRIETARY, vk::DriverId::MESA_NVK);
         assert_eq!(
-            Workarounds::for_driver(0x10de, nvidia.as_raw(), 580 << 22).names(),
+            Workarounds::for_driver((0x10de, 0x2684), nvidia.as_raw(), 580 << 22).names(),
             ["aligned_fills", "general_attachments", "masked_clears"]
         );
-        assert!(Workarounds::for_driver(0x10de, nvk.as_raw(), 1).is_empty());
-        let table = [Row { vendor: 1, driver: nvk, versions: 5..=6, apply: Workarounds::ONE_QUEUE }];
-        let applies = |vendor, version| !look_up(&table, vendor, nvk.as_raw(), version).is_empty();
+        assert!(Workarounds::for_driver((0x10de, 0x2684), nvk.as_raw(), 1).is_empty());
+        let table = [Row { vendor: 1, devices: ALL, driver: nvk, versions: 5..=6, apply: Workarounds::ONE_QUEUE }];
+        let applies = |vendor, version| !look_up(&table, (vendor, 0), nvk.as_raw(), version).is_empty();
         assert_eq!([applies(1, 4), applies(1, 5), applies(1, 7), applies(2, 5)], [false, true, false, false]);
     }
 
     #[test]
+    fn of_nvidias_gpus_only_hopper_has_no_indirect_count() {
+        let chosen = |device| Workarounds::for_driver((0x10de, device), vk::DriverId::NVIDIA_PROPRIETARY.as_raw(), 0);
+        let (h100, h200, rtx_3090, rtx_4090) = (0x2330, 0x2335, 0x2204, 0x2684);
+        let lack = [h100, h200, rtx_3090, rtx_4090].map(|id| chosen(id).contains(Workarounds::NO_INDIRECT_COUNT));
+        assert_eq!(lack, [true, true, false, false]);
+    }
+
+    #[test]
     fn moltenvk_has_no_draw_index_before_1_4_2_on_any_vendors_gpu() {
-        let chosen = |vendor, version| Workarounds::for_driver(vendor, vk::DriverId::MOLTENVK.as_raw(), version);
+        let chosen = |vendor, version| Workarounds::for_driver((vendor, 0), vk::DriverId::MOLTENVK.as_raw(), version);
         assert_eq!([chosen(0x106b, 10401), chosen(0x1002, 10300)], [Workarounds::NO_DRAW_INDEX; 2]);
         assert!(chosen(0x106b, 10402).is_empty());
     }

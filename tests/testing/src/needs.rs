@@ -60,9 +60,10 @@ pub fn excused_cases(adapter: &AdapterInfo) -> Vec<&'static str> {
     const METAL_TEXTURES: &[&str] = &[WIDE_TEXELS, REDUCTION, "sampling::a_bias", "reinterpreting::a_view_of_blocks"];
     match &*adapter.backend {
         "vulkan" if adapter.kind == AdapterKind::Software => [QUEUES, RASTERISER, &[EXTREMES]].concat(),
-        // A GPU's driver may have one queue, neither extension, no multi-draws and no headless surfaces.
+        // A GPU's driver may have one queue, neither extension, no multi-draws or counts, and no headless surfaces.
         "vulkan" => {
-            [QUEUES, EXTENSIONS, RASTERISER, &[EXTREMES, WIDE_TEXELS, REDUCTION, MULTI_DRAW, "present::"]].concat()
+            let others = [EXTREMES, WIDE_TEXELS, REDUCTION, MULTI_DRAW, "present::", "frontend::dropped_frames"];
+            [QUEUES, EXTENSIONS, RASTERISER, INDIRECT_COUNT, &others].concat()
         }
         "dx12" if adapter.workarounds.iter().any(|name| *name == "ids_in_buffer") => {
             [EXTENSIONS, VULKAN_ONLY, RASTERISER, DX12_PASSES, DX12_TEXTURES, FILLS, INDIRECT_COUNT, &["layered::"]]
