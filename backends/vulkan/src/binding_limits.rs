@@ -34,6 +34,10 @@ impl Adapter {
         ];
         let dynamic = |plain: u32, with_heap: u32| plain.min(with_heap).min(16);
         let sets = native.max_bound_descriptor_sets.min(MAX_BIND_GROUPS as u32);
+        // A robust access may reach to the end of its range's last unit, which must be in the buffer still.
+        let robust: vk::PhysicalDeviceRobustness2PropertiesEXT<'_> =
+            if self.offers_extension(ext::robustness2::NAME) { self.properties() } else { Default::default() };
+        let alignment = |offset: u64, unit: u64| offset.max(unit).max(32) as u32;
         least
             .max_bind_groups(sets - halcyte_hal::abi::groups::first_set(sets as usize))
             .max_uniform_buffers(limit!(max_uniform_buffers, 0,
@@ -65,6 +69,14 @@ impl Adapter {
             ))
             .max_uniform_size(native.max_uniform_buffer_range)
             .max_storage_size(native.max_storage_buffer_range)
+            .uniform_alignment(alignment(
+                native.min_uniform_buffer_offset_alignment,
+                robust.robust_uniform_buffer_access_size_alignment,
+            ))
+            .storage_alignment(alignment(
+                native.min_storage_buffer_offset_alignment,
+                robust.robust_storage_buffer_access_size_alignment,
+            ))
             .buffer_arrays(!arrays.contains(&vk::FALSE))
             .robust_buffers(self.enabled.robustness.pipeline_robustness == vk::TRUE && self.offers_robust_access_2())
             // Storage images are always in `GENERAL`.

@@ -267,6 +267,8 @@ fn limits(native: &hal::Limits, bindings: &BindingLimits, features: Features) ->
         max_binding_array_sampler_elements_per_shader_stage: in_arrays(bindings.max_samplers),
         max_uniform_buffer_binding_size: bindings.max_uniform_size.into(),
         max_storage_buffer_binding_size: u64::from(bindings.max_storage_size & !3).min(native.max_buffer_size),
+        min_uniform_buffer_offset_alignment: bindings.uniform_alignment,
+        min_storage_buffer_offset_alignment: bindings.storage_alignment,
         max_buffer_size: native.max_buffer_size,
         max_vertex_buffers: extension::MAX_VERTEX_BUFFERS,
         max_vertex_attributes: extension::MAX_VERTEX_ATTRIBUTES,

@@ -82,7 +82,7 @@ impl Registry {
                     if let Kind::Buffer { size, .. } = self.get(Id::Buffer(range.buffer))?.1.kind {
                         aligned(&format!("the size of {name}"), size, BINDING_ALIGNMENT)?;
                     }
-                    aligned("an offset", range.offset, BINDING_ALIGNMENT)?;
+                    aligned("an offset", range.offset, limits.alignment(ty).into())?;
                     aligned("a size", range.size, 4)?;
                     let most = if ty == BindingType::UniformBuffer {
                         limits.max_uniform_size
@@ -167,6 +167,10 @@ impl<'a> Checker<'a> {
         Ok((*layout, resources))
     }
 
+    fn binding_limits(&self) -> BindingLimits {
+        self.device.extension::<dyn BindGroups>().map(BindGroups::binding_limits).unwrap_or_default()
+    }
+
     pub(super) fn set_bind_group(
         &mut self,
         point: BindPoint,
@@ -179,9 +183,12 @@ impl<'a> Checker<'a> {
         let (layout, _) = self.group(group)?;
         let wanted = self.registry.groups(slot.layout)?.get(slot.index as usize);
         ensure!(wanted == Some(&layout), "the group lacks the layout of the pipeline layout's group {}", slot.index);
-        let dynamic = self.registry.entries(layout)?.1.iter().filter(|entry| entry.dynamic).count();
-        ensure!(dynamic == offsets.len(), "it has {} offsets, and the group takes {dynamic}", offsets.len());
-        offsets.iter().try_for_each(|&offset| aligned("a dynamic offset", offset.into(), BINDING_ALIGNMENT))?;
+        let dynamic = self.registry.entries(layout)?.1.iter().filter(|entry| entry.dynamic);
+        let (count, limits) = (dynamic.clone().count(), self.binding_limits());
+        ensure!(count == offsets.len(), "it has {} offsets, and the group takes {count}", offsets.len());
+        for (entry, &offset) in dynamic.zip(offsets) {
+            aligned("a dynamic offset", offset.into(), limits.alignment(entry.ty).into())?;
+        }
         self.recorded.bound.see_layout(Some(slot.layout));
         self.recorded.bound.groups.insert(slot.index, (group, offsets.into()));
         Ok(())
@@ -225,12 +232,7 @@ impl<'a> Checker<'a> {
                     BindingType::StorageBuffer | BindingType::StorageTexture => {
                         Use { states: &[State::Storage], access, writes: false }
                     }
-                    BindingType::SampledTexture
-                        if self
-                            .device
-                            .extension::<dyn BindGroups>()
-                            .is_some_and(|groups| groups.binding_limits().sampled_storage) =>
-                    {
+                    BindingType::SampledTexture if self.binding_limits().sampled_storage => {
                         Use { states: &[State::Read, State::Storage], access, writes: false }
                     }
                     _ => Use::read(access),

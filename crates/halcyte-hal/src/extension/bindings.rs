@@ -3,7 +3,7 @@
 use super::StructureId;
 use crate::{BindGroupId, BindGroupLayoutId, BufferRange, PipelineLayoutId, Result, SamplerDesc, ViewId};
 
-/// What the offset of a buffer in a bind group, each dynamic offset, and the size of that buffer are multiples of.
+/// What the size of a buffer in a bind group is a multiple of. It suits every device's [offsets](BindingLimits::alignment) too.
 pub const BINDING_ALIGNMENT: u64 = 256;
 
 /// The most bind groups that any device takes in a pipeline layout. The shaders of a layout with this many cannot use
@@ -45,6 +45,10 @@ pub struct BindingLimits {
     pub max_uniform_size: u32,
     /// The most bytes in the range of a storage buffer.
     pub max_storage_size: u32,
+    /// What the offset of a uniform buffer is a multiple of, and so is each dynamic offset: a power of 2, from 32 to 256.
+    pub uniform_alignment: u32,
+    /// The same for storage buffers.
+    pub storage_alignment: u32,
     /// Whether shaders may index arrays of buffers with variables, which for storage buffers need not be uniform.
     pub buffer_arrays: bool,
     /// Whether the shaders of a [`robust`](crate::ComputePipelineDesc::robust) pipeline may pass the ends of their
@@ -67,6 +71,8 @@ impl Default for BindingLimits {
             max_samplers: 16,
             max_uniform_size: 16 << 10,
             max_storage_size: 128 << 20,
+            uniform_alignment: BINDING_ALIGNMENT as u32,
+            storage_alignment: BINDING_ALIGNMENT as u32,
             buffer_arrays: false,
             robust_buffers: false,
             sampled_storage: false,
@@ -86,10 +92,17 @@ impl BindingLimits {
         max_samplers: u32,
         max_uniform_size: u32,
         max_storage_size: u32,
+        uniform_alignment: u32,
+        storage_alignment: u32,
         buffer_arrays: bool,
         robust_buffers: bool,
         sampled_storage: bool,
     );
+
+    /// What the offsets of this type of buffer are multiples of.
+    pub fn alignment(&self, ty: BindingType) -> u32 {
+        if ty == BindingType::UniformBuffer { self.uniform_alignment } else { self.storage_alignment }
+    }
 
     /// The first limit that these entries pass: what it counts, how many they have, and how many they may.
     pub fn exceeded(&self, entries: &[BindGroupLayoutEntry]) -> Option<(&'static str, u64, u32)> {
@@ -193,7 +206,8 @@ impl BindGroupLayoutEntry {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum BindingResource {
-    /// Whole words of a buffer, at a multiple of [`BINDING_ALIGNMENT`]. The size of that buffer is such a multiple too.
+    /// Whole words of a buffer, at a multiple of [`BindingLimits::alignment`]. The size of that buffer is a multiple of
+    /// [`BINDING_ALIGNMENT`].
     Buffer(BufferRange),
     /// A texture view.
     Texture(ViewId),
@@ -288,7 +302,7 @@ pub struct GroupSlot {
 /// in the range that was set.
 #[allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers every method")]
 pub unsafe trait BindingCommands {
-    /// Sets a group, with one offset for each dynamic entry, in order. Each range still lies in its buffer.
+    /// Sets a group, with one offset for each dynamic entry, in order. Each range is still aligned and in its buffer.
     ///
     /// It stays set until a pass begins or ends, or its bind point sees another layout, in a group or in a pipeline.
     #[doc(alias("vkCmdBindDescriptorSets", "SetGraphicsRootDescriptorTable"))]

@@ -33,7 +33,13 @@ pub(super) unsafe fn layout(
 
 /// One vector at the start of each step.
 fn spaced(vectors: &[[f32; 4]]) -> Vec<[f32; 4]> {
-    vectors.iter().flat_map(|&vector| [vector; STEP as usize / 16]).collect()
+    spaced_by(STEP, vectors)
+}
+
+/// The same for shorter steps, in a buffer of the same size.
+fn spaced_by(step: u32, vectors: &[[f32; 4]]) -> Vec<[f32; 4]> {
+    let vector = |at: usize| vectors.get(at * 16 / step as usize).copied().unwrap_or_default();
+    (0..vectors.len() * STEP as usize / 16).map(vector).collect()
 }
 
 fn range(buffer: Buffer, offset: u32, size: u64) -> BindingResource {
@@ -43,9 +49,10 @@ fn range(buffer: Buffer, offset: u32, size: u64) -> BindingResource {
 unsafe fn a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset(cx: &Context<'_>) -> Verdict {
     use BindingType::*;
     cx.needs(Features::COMPUTE)?;
-    cx.extension::<dyn BindGroups>("BindGroups")?;
-    let scales = cx.buffer(&spaced(&[[0.0; 4], [2.0; 4], [3.0, 4.0, 5.0, 6.0]]))?;
-    let (terms, sums) = (cx.buffer(&spaced(&[[0.0; 4], [10.0; 4]]))?, cx.buffer(&spaced(&[[0.0; 4]; 3]))?);
+    let limits = cx.extension::<dyn BindGroups>("BindGroups")?.binding_limits();
+    let (uniform, storage) = (limits.uniform_alignment, limits.storage_alignment);
+    let scales = cx.buffer(&spaced_by(uniform, &[[0.0; 4], [2.0; 4], [3.0, 4.0, 5.0, 6.0]]))?;
+    let (terms, sums) = (cx.buffer(&spaced_by(storage, &[[0.0; 4], [10.0; 4]]))?, cx.buffer(&spaced(&[[0.0; 4]; 4]))?);
     let picture = cx.texture_with(
         &TextureDesc::new(Format::Rgba8Unorm, 2, 1).usage(TextureUsage::SAMPLED),
         &[[255_u8, 0, 0, 255], [255, 0, 255, 255]],
@@ -56,8 +63,8 @@ unsafe fn a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset(cx: &Con
     let (entry, sampler) = (BindGroupLayoutEntry::new, SamplerDesc::default());
     cx.device.sampler(&sampler)?;
     let buffers = [
-        (entry(0, UniformBuffer).dynamic(true), range(scales, STEP, 16)),
-        (entry(1, ReadOnlyStorageBuffer), range(terms, STEP, 32)),
+        (entry(0, UniformBuffer).dynamic(true), range(scales, uniform, 16)),
+        (entry(1, ReadOnlyStorageBuffer), range(terms, storage, 32)),
         (entry(4, StorageBuffer).dynamic(true), range(sums, 0, 16)),
     ];
     let textures = [
@@ -72,15 +79,15 @@ unsafe fn a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset(cx: &Con
     let slot = |index| GroupSlot { point: BindPoint::Compute, layout, index };
     cx.run(|list| {
         commands(list).set_bind_group(slot(1), groups[1], &[]);
-        for offsets in [[0, 2 * STEP], [STEP, 0]] {
+        for offsets in [[0, 3 * storage], [uniform, 0]] {
             list.next(COMPUTE | Access::UNIFORM, &[(sums.into(), State::Storage), (copy.into(), State::Storage)]);
             commands(list).set_bind_group(slot(0), groups[0], &offsets);
             list.dispatch(pipeline, &[], [1; 3]);
         }
     })?;
-    let found: Vec<[f32; 4]> = cx.read(sums, 48)?;
-    let wanted = [(0, [31.0, 40.0, 50.5, 61.0]), (16, [0.0; 4]), (32, [21.0, 20.0, 20.5, 21.0])];
-    wanted.iter().try_for_each(|&(index, sum)| expect_near(found[index], sum))?;
+    let found: Vec<[f32; 4]> = cx.read(sums, 64)?;
+    let wanted = [(0, [31.0, 40.0, 50.5, 61.0]), (1, [0.0; 4]), (2, [0.0; 4]), (3, [21.0, 20.0, 20.5, 21.0])];
+    wanted.iter().try_for_each(|&(step, sum)| expect_near(found[step * storage as usize / 16], sum))?;
     expect_near([cx.read_texture::<f32>(copy, copy.mip(0))?[0]; 4], [31.0; 4])
 }
 
