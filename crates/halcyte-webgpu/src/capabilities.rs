@@ -16,6 +16,8 @@ pub(crate) struct Capabilities {
     pub limits: wgt::Limits,
     pub downlevel: wgt::DownlevelCapabilities,
     pub bindings: BindingLimits,
+    /// Whether the instance has `STRICT_WEBGPU_COMPLIANCE`.
+    pub strict: bool,
     /// In the order of [`hal::Format::ALL`].
     formats: Vec<hal::FormatSupport>,
 }
@@ -63,6 +65,7 @@ impl Capabilities {
             limits: Default::default(),
             downlevel,
             bindings,
+            strict: false,
             formats: hal::Format::ALL.iter().map(|&format| hal.format_support(format)).collect(),
         };
         caps.features = device_features(native, &bindings) | caps.features_of_formats();
@@ -73,6 +76,22 @@ impl Capabilities {
             caps.offer_rays(native, &rays);
         }
         caps
+    }
+
+    /// Leaves only what the specification has. It fails if the adapter has less than the specification demands.
+    pub fn make_strict(&mut self) -> Result<()> {
+        self.strict = true;
+        remove_native(&mut self.features, &mut self.limits);
+        let missing = wgt::DownlevelFlags::compliant() - self.downlevel.flags;
+        let mut lacks: Vec<_> = missing.iter_names().map(|(name, _)| name.to_owned()).collect();
+        let mut least = wgt::Limits::defaults();
+        least.zero_native_only();
+        least.check_limits_with_fail_fn(&self.limits, false, |name, wanted, _| {
+            lacks.push(format!("a {name} of {wanted}"));
+        });
+        let (name, lacks) = (&self.info.name, lacks.join(", "));
+        ensure!(lacks.is_empty(), MissingFeature, "{name:?} lacks {lacks}, which STRICT_WEBGPU_COMPLIANCE demands");
+        Ok(())
     }
 
     fn offer_rays(&mut self, native: &hal::AdapterInfo, rays: &RayLimits) {
@@ -183,6 +202,13 @@ impl DeviceInner {
         }
         Ok(features)
     }
+}
+
+/// Removes the features and limits that the specification lacks, but for the formats of video, which wgpu keeps too.
+pub(crate) fn remove_native(features: &mut Features, limits: &mut wgt::Limits) {
+    let video = Features::TEXTURE_FORMAT_NV12 | Features::TEXTURE_FORMAT_P010 | Features::TEXTURE_FORMAT_16BIT_NORM;
+    *features &= Features::all_webgpu_mask() | video;
+    limits.zero_native_only();
 }
 
 /// The union of the flags whose conditions hold.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use halcyte::hal::extension::BindGroups;
 
-use crate::capabilities::{Capabilities, adapter_info};
+use crate::capabilities::{Capabilities, adapter_info, remove_native};
 use crate::device::DeviceInner;
 use crate::{Device, Label, Queue, Result, Surface, lock};
 
@@ -19,6 +19,7 @@ struct InstanceInner {
     halcyte: Option<halcyte::Instance>,
     given: Option<Adapter>,
     backends: wgt::Backends,
+    strict: bool,
     /// By their position among Halcyte's.
     opened: Mutex<Vec<(usize, Weak<AdapterInner>)>>,
 }
@@ -29,9 +30,20 @@ impl Instance {
         Self::from_halcyte(halcyte::Instance::default(), backends)
     }
 
-    /// The same, among the adapters of an instance of Halcyte.
+    /// The same with wgpu's flags, of which only `STRICT_WEBGPU_COMPLIANCE` has an effect. It hides adapters that have
+    /// less than the specification demands, hides native features and limits, and refuses `LoadOp::DontCare`.
+    pub fn with_flags(backends: wgt::Backends, flags: wgt::InstanceFlags) -> Self {
+        Self::among(halcyte::Instance::default(), backends, flags)
+    }
+
+    /// The same as [`new`](Self::new), among the adapters of an instance of Halcyte.
     pub fn from_halcyte(halcyte: halcyte::Instance, backends: wgt::Backends) -> Self {
-        Self(Arc::new(InstanceInner { halcyte: Some(halcyte), given: None, backends, opened: Mutex::default() }))
+        Self::among(halcyte, backends, wgt::InstanceFlags::empty())
+    }
+
+    fn among(halcyte: halcyte::Instance, backends: wgt::Backends, flags: wgt::InstanceFlags) -> Self {
+        let (strict, opened) = (flags.contains(wgt::InstanceFlags::STRICT_WEBGPU_COMPLIANCE), Mutex::default());
+        Self(Arc::new(InstanceInner { halcyte: Some(halcyte), given: None, backends, strict, opened }))
     }
 
     /// An instance whose one adapter is a device that is open already.
@@ -42,7 +54,8 @@ impl Instance {
     pub fn from_device(device: &halcyte::Device) -> Result<Self> {
         let given = Adapter::from_halcyte(device)?;
         let opened = Mutex::new(vec![(0, Arc::downgrade(&given.0))]);
-        Ok(Self(Arc::new(InstanceInner { halcyte: None, given: Some(given), backends: wgt::Backends::all(), opened })))
+        let backends = wgt::Backends::all();
+        Ok(Self(Arc::new(InstanceInner { halcyte: None, given: Some(given), backends, strict: false, opened })))
     }
 
     fn usable(&self, backends: wgt::Backends) -> impl Iterator<Item = (usize, &halcyte::Adapter)> {
@@ -62,7 +75,7 @@ impl Instance {
         }
         // WebGPU has no ray-tracing pipelines, which make a device slower to open.
         let desc = halcyte::DeviceDesc::default().without(halcyte::Features::RAY_TRACING_PIPELINES);
-        let adapter = Adapter::from_halcyte(&adapter.open(&desc)?)?;
+        let adapter = Adapter::new(&adapter.open(&desc)?, self.0.strict)?;
         opened.push((position, Arc::downgrade(&adapter.0)));
         Ok(adapter)
     }
@@ -140,10 +153,17 @@ impl Adapter {
     ///
     /// [`Cause::MissingFeature`](crate::Cause::MissingFeature) if its backend has no bind groups.
     pub fn from_halcyte(device: &halcyte::Device) -> Result<Self> {
+        Self::new(device, false)
+    }
+
+    fn new(device: &halcyte::Device, strict: bool) -> Result<Self> {
         let has_groups = device.hal().extension::<dyn BindGroups>().is_some();
         ensure!(has_groups, MissingFeature, "the backend {:?} has no bind groups", device.info().backend);
-        let caps = Arc::new(Capabilities::new(device));
-        Ok(Self(Arc::new(AdapterInner { halcyte: device.clone(), caps, devices: Mutex::default() })))
+        let mut caps = Capabilities::new(device);
+        if strict {
+            caps.make_strict()?;
+        }
+        Ok(Self(Arc::new(AdapterInner { halcyte: device.clone(), caps: caps.into(), devices: Mutex::default() })))
     }
 
     fn is_lost(&self) -> bool {
@@ -181,13 +201,18 @@ impl Adapter {
         !surface.capabilities(self).formats.is_empty()
     }
 
-    /// Creates a device with just these features and limits, and its queue.
+    /// Creates a device with just these features and limits, and its queue. As in wgpu, a
+    /// [strict](Instance::with_flags) instance leaves out the native ones.
     ///
     /// # Errors
     ///
     /// [`Cause::MissingFeature`](crate::Cause::MissingFeature) or [`Cause::Limit`](crate::Cause::Limit) for what the
     /// adapter lacks, and [`Cause::DeviceLost`](crate::Cause::DeviceLost) if it must be requested again.
     pub fn request_device(&self, desc: &wgt::DeviceDescriptor<Label<'_>>) -> Result<(Device, Queue)> {
+        let mut desc = desc.clone();
+        if self.0.caps.strict {
+            remove_native(&mut desc.required_features, &mut desc.required_limits);
+        }
         let (lacking, limits) = (desc.required_features - self.features(), &desc.required_limits);
         ensure!(lacking.is_empty(), MissingFeature, "the adapter lacks {lacking}");
         let experimental = desc.required_features & wgt::Features::all_experimental_mask();
@@ -201,7 +226,7 @@ impl Adapter {
         let alignments = [limits.min_uniform_buffer_offset_alignment, limits.min_storage_buffer_offset_alignment];
         ensure!(alignments.iter().all(|alignment| alignment.is_power_of_two()), Limit, "an alignment is a power of 2");
 
-        let device = DeviceInner::new(self, desc)?;
+        let device = DeviceInner::new(self, &desc)?;
         let mut devices = lock(&self.0.devices);
         devices.retain(|device| device.strong_count() > 0);
         devices.push(Arc::downgrade(&device));

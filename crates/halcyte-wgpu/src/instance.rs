@@ -57,7 +57,11 @@ impl Instance {
 impl InstanceInterface for Instance {
     fn new(desc: wgpu::InstanceDescriptor) -> Self {
         let backends = desc.backends;
-        Self { engine: engine::Instance::new(backends), backends, display: desc.display.map(Arc::from) }
+        Self {
+            engine: engine::Instance::with_flags(backends, desc.flags),
+            backends,
+            display: desc.display.map(Arc::from),
+        }
     }
 
     unsafe fn create_surface(

@@ -43,7 +43,8 @@ pub fn instance() -> wgpu::Instance {
     instance_with(wgpu::InstanceDescriptor::new_without_display_handle())
 }
 
-/// The same, in place of [`wgpu::Instance::new`]. Of the descriptor, `backends` and `display` are used.
+/// The same, in place of [`wgpu::Instance::new`]. Of the descriptor, `backends`, `display` and the flag
+/// `STRICT_WEBGPU_COMPLIANCE` are used.
 pub fn instance_with(desc: wgpu::InstanceDescriptor) -> wgpu::Instance {
     wgpu::Instance::from_custom(<instance::Instance as wgpu::custom::InstanceInterface>::new(desc))
 }

@@ -94,6 +94,23 @@ pub(super) fn check_targets(device: &DeviceInner, targets: &Targets) -> Result<(
     Ok(())
 }
 
+/// Refuses `LoadOp::DontCare`, which the specification lacks.
+#[cold]
+fn check_strict(desc: &RenderPassDescriptor<'_>) -> Result<()> {
+    fn is_native<T>(ops: Option<Operations<T>>) -> bool {
+        ops.is_some_and(|ops| matches!(ops.load, LoadOp::DontCare(_)))
+    }
+    let rule = "has LoadOp::DontCare, which STRICT_WEBGPU_COMPLIANCE forbids: clear it or load it";
+    for (index, color) in desc.color_attachments.iter().enumerate() {
+        ensure!(!is_native(color.map(|color| color.ops)), Invalid, "colour attachment {index} {rule}");
+    }
+    if let Some(target) = desc.depth_stencil_attachment {
+        ensure!(!is_native(target.depth_ops), Invalid, "depth {rule}");
+        ensure!(!is_native(target.stencil_ops), Invalid, "stencil {rule}");
+    }
+    Ok(())
+}
+
 fn load<T: Default, U>(op: LoadOp<T>, convert: impl FnOnce(T) -> U) -> Load<U> {
     match op {
         LoadOp::Load => Load::Keep,
@@ -249,6 +266,9 @@ impl Recorder {
     }
 
     pub(super) fn attach_all(&mut self, device: &DeviceInner, desc: &RenderPassDescriptor<'_>) -> Result<()> {
+        if device.caps.strict {
+            check_strict(desc)?;
+        }
         let attachments = &mut self.work.attachments;
         attachments.colors.clear();
         attachments.places.clear();

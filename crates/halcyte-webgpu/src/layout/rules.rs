@@ -105,6 +105,9 @@ pub fn check_counts<'a>(device: &DeviceInner, entries: impl Iterator<Item = &'a 
             seen.clone().filter(|e| is(e)).filter_map(|e| e.count).map(|count| u64::from(count.get())).sum::<u64>()
         };
         let is_sampler = |entry: &Entry| matches!(entry.ty, BindingType::Sampler(_));
+        // The specification has no limit on their sum, so a strict device gives it as 0.
+        let buffers =
+            if device.caps.strict { 0 } else { singles(|e| is_uniform(e) || is_storage(e) || is_structure(e)) };
         macro_rules! check {
             ($($count:expr, $what:literal, $limit:ident;)*) => {
                 $(ensure_limit!($count, limits, $limit, "the number of {} that the {name} stage sees", $what);)*
@@ -118,8 +121,7 @@ pub fn check_counts<'a>(device: &DeviceInner, entries: impl Iterator<Item = &'a 
             singles(|e| matches!(e.ty, BindingType::StorageTexture { .. })), "storage textures",
                 max_storage_textures_per_shader_stage;
             singles(is_structure), "acceleration structures", max_acceleration_structures_per_shader_stage;
-            singles(is_uniform) + singles(is_storage) + singles(is_structure), "buffers and acceleration structures",
-                max_buffers_and_acceleration_structures_per_shader_stage;
+            buffers, "buffers and acceleration structures", max_buffers_and_acceleration_structures_per_shader_stage;
             elements(|_| true), "array elements", max_binding_array_elements_per_shader_stage;
             elements(is_structure), "acceleration structures in arrays",
                 max_binding_array_acceleration_structure_elements_per_shader_stage;

@@ -3,6 +3,7 @@
 mod errors;
 mod interop;
 mod recording;
+mod strict;
 
 use halcyte_testing::{CountingAllocator, block_on};
 use wgpu::BufferUsages;
