@@ -69,14 +69,14 @@ impl RenderPass {
     /// Sets the viewport: the rectangle and depth range that clip space maps to.
     pub fn set_viewport(&mut self, x: f32, y: f32, width: f32, height: f32, min_depth: f32, max_depth: f32) {
         self.0.record("set_viewport", |recorder, state, device| {
+            let negative = width < 0.0 || height < 0.0;
+            ensure!(!negative, OutOfRange, "its size is {width} × {height}, and neither side may be less than zero");
             let most = device.limits.max_texture_dimension_2d as f32;
-            let fits = |start: f32, side: f32| {
-                (0.0..=most).contains(&side) && start >= -2.0 * most && start + side <= 2.0 * most - 1.0
-            };
+            let fits = |start: f32, side: f32| side <= most && start >= -2.0 * most && start + side <= 2.0 * most - 1.0;
             ensure!(
                 fits(x, width) && fits(y, height),
                 OutOfRange,
-                "{width} × {height} at ({x}, {y}) is negative, or too large for textures of {most}"
+                "{width} × {height} at ({x}, {y}) is too large or too far out: max_texture_dimension_2d is {most}"
             );
             let rises = 0.0 <= min_depth && min_depth <= max_depth && max_depth <= 1.0;
             ensure!(rises, OutOfRange, "its depths are {min_depth} and {max_depth}, and must rise from 0 to 1");

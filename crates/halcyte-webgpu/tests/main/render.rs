@@ -66,6 +66,25 @@ fn a_viewport_with_no_area_draws_nothing_and_the_scissor_survives_it() {
 }
 
 #[test]
+fn a_viewport_is_refused_for_the_reason_that_holds() {
+    let gpu = gpu();
+    let (target, most) =
+        (view(&gpu.texture(Format::R8Unorm, [1, 1], T::RENDER_ATTACHMENT)), gpu.limits().max_texture_dimension_2d);
+    let reason = |x, width| {
+        let encoder = gpu.create_command_encoder(None);
+        render(&encoder, color(&target), |pass| pass.set_viewport(x, 0.0, width, 1.0, 0.0, 1.0));
+        gpu.error(|| encoder.finish()).map(|error| error.to_string().split_once("set_viewport: ").unwrap().1.to_owned())
+    };
+    assert_eq!([reason(-1.0, 0.0), reason(0.0, most as f32)], [None, None]);
+    assert_eq!(reason(0.0, -1.0).unwrap(), "its size is -1 × 1, and neither side may be less than zero");
+    for (x, width) in [(0.0, most as f32 + 1.0), (-1e6, 1.0), (1e6, 1.0), (0.0, f32::NAN)] {
+        let expected =
+            format!("{width} × 1 at ({x}, 0) is too large or too far out: max_texture_dimension_2d is {most}");
+        assert_eq!(reason(x, width), Some(expected));
+    }
+}
+
+#[test]
 fn a_bundle_brings_its_own_state_and_leaves_none() {
     let gpu = gpu();
     let (vertices, record) = (gpu.buffer_from(&[3_u32, 1], B::VERTEX), gpu.buffer_from(&[1_u32, 1, 1, 0], B::INDIRECT));
