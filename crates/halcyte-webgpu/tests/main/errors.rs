@@ -133,3 +133,72 @@ fn using_a_destroyed_resource_is_an_error_only_at_the_submit() {
     assert_eq!(gpu.cause(|| commands = Some(encoder.finish())), None);
     assert_eq!(gpu.cause(|| gpu.queue.submit(commands)), Some(Cause::Destroyed));
 }
+
+#[test]
+fn a_submit_is_refused_if_any_pass_or_bundle_set_a_group_whose_resource_was_then_destroyed() {
+    let gpu = gpu();
+    let entry = |binding, ty| wgt::BindGroupLayoutEntry {
+        binding,
+        visibility: wgt::ShaderStages::FRAGMENT | wgt::ShaderStages::COMPUTE,
+        ty,
+        count: None,
+    };
+    let entries = &[
+        entry(
+            0,
+            wgt::BindingType::Buffer { ty: Default::default(), has_dynamic_offset: false, min_binding_size: None },
+        ),
+        entry(
+            1,
+            wgt::BindingType::Texture {
+                sample_type: Default::default(),
+                view_dimension: Default::default(),
+                multisampled: false,
+            },
+        ),
+    ];
+    let layout = gpu.create_bind_group_layout(&BindGroupLayoutDescriptor { label: None, entries });
+    let target = view(&gpu.texture(Format::R8Unorm, [1, 1], T::RENDER_ATTACHMENT));
+    let color_formats = &[Some(Format::R8Unorm)];
+    let bundle_desc = RenderBundleEncoderDescriptor {
+        label: None,
+        color_formats,
+        depth_stencil: None,
+        sample_count: 1,
+        multiview: None,
+    };
+    for place in ["compute", "render", "bundle"] {
+        // The second group replaces the first, and nothing draws with either.
+        for (victim, noun) in [(0, "buffer"), (0, "texture"), (1, "buffer"), (1, "texture")] {
+            let resources = [(); 2]
+                .map(|()| (gpu.buffer(16, B::UNIFORM), gpu.texture(Format::R8Unorm, [1, 1], T::TEXTURE_BINDING)));
+            let groups = resources.each_ref().map(|(buffer, texture)| {
+                gpu.group(&layout, &[whole(buffer), BindingResource::TextureView(&view(texture))])
+            });
+            let encoder = gpu.create_command_encoder(None);
+            match place {
+                "compute" => {
+                    compute(&encoder, |pass| groups.iter().for_each(|it| pass.set_bind_group(0, Some(it), &[])))
+                }
+                "render" => render(&encoder, color(&target), |pass| {
+                    groups.iter().for_each(|it| pass.set_bind_group(0, Some(it), &[]))
+                }),
+                _ => {
+                    let mut bundle = gpu.create_render_bundle_encoder(&bundle_desc);
+                    groups.iter().for_each(|it| bundle.set_bind_group(0, Some(it), &[]));
+                    render(&encoder, color(&target), |pass| pass.execute_bundles([&bundle.finish(None)]));
+                }
+            }
+            let (buffer, texture) = &resources[victim];
+            if noun == "buffer" {
+                buffer.destroy()
+            } else {
+                texture.destroy()
+            }
+            let commands = encoder.finish();
+            let error = gpu.error(|| gpu.queue.submit([commands])).map(|error| error.to_string());
+            let expected = format!("submit: the command encoder: the {noun} has been destroyed");
+            assert_eq!(error, Some(expected), "group {victim} in {place}");
+        }
+    }
+}

@@ -64,4 +64,8 @@ fn timestamps_rise_through_a_pass() {
     let times = results(&gpu, query_set, 4);
     assert!(times[0] > 0 && times[..3].is_sorted() && times[3] == 0, "{times:?}");
     assert_eq!(gpu.cause(|| gpu.run(|encoder| pass(encoder, Some(1), Some(1)))), Some(Cause::Invalid));
+    let encoder = gpu.create_command_encoder(None);
+    pass(&encoder, Some(0), None);
+    query_set.destroy();
+    assert_eq!(gpu.cause(|| gpu.queue.submit([encoder.finish()])), Some(Cause::Destroyed));
 }
