@@ -72,7 +72,7 @@ mod spirv;
 mod surface;
 #[cfg(test)]
 mod testing;
-#[cfg(unix)]
+#[cfg_attr(not(unix), path = "os/no_wayland.rs")]
 mod wayland;
 mod window;
 mod workarounds;

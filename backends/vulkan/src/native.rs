@@ -334,14 +334,7 @@ impl Device {
     /// The image is this device's, is bound to memory, is as `texture` says, and outlives the id. It has the usage of
     /// each use made of it, and the [`layout`](RawTexture::layout) of whatever state it is taken to be in.
     pub unsafe fn adopt_texture(&self, texture: RawTexture) -> TextureId {
-        let usage = vk::ImageUsageFlags::from_raw(texture.usage);
-        TextureRecord::foreign(
-            vk::Image::from_raw(texture.image),
-            texture.format,
-            usage,
-            texture.general,
-            texture.volume,
-        )
+        TextureRecord::foreign(texture)
     }
 }
 

@@ -9,9 +9,8 @@ use halcyte_hal::{Error, Format, Queue, Result, Submission, TextureId, TextureUs
 
 use crate::device::Shared;
 use crate::resource::TextureRecord;
-#[cfg(unix)]
 use crate::wayland::FrameCallbacks;
-use crate::{Device, ExternalSync, conv, lock, window};
+use crate::{Device, ExternalSync, RawTexture, conv, lock, window};
 
 /// After this many optimal frames in a row, a rebuild has helped.
 const SETTLED: u32 = 60;
@@ -38,10 +37,8 @@ pub(crate) struct Surface {
     outdated: bool,
     /// How many frames have been presented since the last suboptimal one, by this swapchain or an earlier one.
     optimal_frames: u32,
-    #[cfg(unix)]
     wayland: Option<FrameCallbacks>,
     /// Whether vertical sync is left to `wayland`.
-    #[cfg_attr(not(unix), allow(dead_code))]
     paced: bool,
 }
 
@@ -52,7 +49,6 @@ unsafe impl Presentation for Device {
         shared.alive()?;
         // SAFETY: the caller vouches for the window.
         let (raw, lease) = unsafe { window::create_surface(&shared.adapter, window) }?;
-        #[cfg_attr(not(unix), allow(unused_mut))]
         let mut surface = Surface {
             shared: shared.clone(),
             surfaces: khr::surface::Instance::new(&instance.entry, &instance.raw),
@@ -66,11 +62,9 @@ unsafe impl Presentation for Device {
             frame: None,
             outdated: false,
             optimal_frames: SETTLED,
-            #[cfg(unix)]
             wayland: None,
             paced: false,
         };
-        #[cfg(unix)]
         if let Window::Wayland { display, surface: window } = window {
             // SAFETY: the window outlives the surface.
             surface.wayland = Some(unsafe { FrameCallbacks::new(display, window) }?);
@@ -120,7 +114,6 @@ impl Surface {
 
     /// The native mode that does the work of `wanted`, and whether we must pace it.
     fn present_mode(&self, wanted: PresentMode) -> Result<(vk::PresentModeKHR, bool)> {
-        #[cfg(unix)]
         if self.wayland.is_some()
             && matches!(wanted, PresentMode::Fifo | PresentMode::FifoRelaxed)
             && self.present_modes()?.contains(&vk::PresentModeKHR::MAILBOX)
@@ -207,7 +200,7 @@ impl Surface {
         };
         for image in images {
             let rendered = self.semaphore()?;
-            let texture = TextureRecord::foreign(image, config.format, usage, false, false);
+            let texture = TextureRecord::foreign(RawTexture::new(image.as_raw(), config.format, usage.as_raw()));
             self.images.push(Image { texture, rendered });
         }
         (self.size, self.outdated, self.paced) = (size, false, paced);
@@ -299,7 +292,6 @@ unsafe impl hal::Surface for Surface {
             let sync = ExternalSync::default().signals(&signals);
             self.spare.push_back((ready, self.shared.submit(Queue::Main, &Submission::default(), &sync)?));
             self.frame = None;
-            #[cfg(unix)]
             self.wayland.iter_mut().filter(|_| self.paced).for_each(FrameCallbacks::pace);
             let _queue = lock(&main.pending);
             self.swapchains.queue_present(main.raw, &info)

@@ -7,7 +7,7 @@ use halcyte_hal::*;
 use super::requirements;
 use crate::device::Shared;
 use crate::memory::{Backing, Placement};
-use crate::{Workarounds, conv, from_id, into_id};
+use crate::{RawTexture, Workarounds, conv, from_id, into_id};
 
 pub struct TextureRecord {
     pub raw: vk::Image,
@@ -25,13 +25,8 @@ pub struct TextureRecord {
 
 impl TextureRecord {
     /// The id of an image that something else created, and will destroy.
-    pub fn foreign(
-        raw: vk::Image,
-        format: Format,
-        usage: vk::ImageUsageFlags,
-        general: bool,
-        volume: bool,
-    ) -> TextureId {
+    pub fn foreign(RawTexture { image, format, usage, general, volume }: RawTexture) -> TextureId {
+        let (raw, usage) = (vk::Handle::from_raw(image), vk::ImageUsageFlags::from_raw(usage));
         let (aspects, backing) = (conv::aspects(format), Backing::Foreign);
         TextureId(into_id(Self { raw, format, aspects, usage, general, volume, multisampled: false, backing }))
     }
