@@ -1,11 +1,11 @@
 //! Opens the viewer on an X server of its own, sends it input with `xdotool`, and reads the screen.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::path::Path;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use halcyte_testing::Xvfb;
 use image::RgbImage;
 
 use crate::features::{Tiles, painted};
@@ -23,32 +23,18 @@ impl Drop for Running {
     }
 }
 
-struct Desktop {
-    display: String,
-    framebuffer: PathBuf,
-    _server: Running,
-}
+struct Desktop(Xvfb);
 
 impl Desktop {
-    fn start(folder: &Path) -> Self {
-        let mut command = Command::new("Xvfb");
-        command.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "800x600x24", "-fbdir"]);
-        let mut server = Running(command.arg(folder).stdout(Stdio::piped()).spawn().unwrap());
-        let number = BufReader::new(server.0.stdout.take().unwrap()).lines().next().expect("Xvfb starts").unwrap();
-        Self { display: format!(":{number}"), framebuffer: folder.join("Xvfb_screen0"), _server: server }
-    }
-
     fn send(&self, commands: &str) {
-        succeed(Command::new("xdotool").env("DISPLAY", &self.display).args(commands.split(' ')));
+        succeed(Command::new("xdotool").env("DISPLAY", self.0.name()).args(commands.split(' ')));
     }
 
     /// The top left of the screen, which is where a window opens if there is no window manager.
     fn capture(&self, [width, height]: [u32; 2]) -> RgbImage {
-        let xwd = fs::read(&self.framebuffer).unwrap();
-        let field = |index: usize| u32::from_be_bytes(xwd[4 * index..][..4].try_into().unwrap());
-        let (start, pitch) = (field(0) + 12 * field(19), field(12));
+        let rows = self.0.pixels();
         RgbImage::from_fn(width, height, |x, y| {
-            [2, 1, 0].map(|at| xwd[(start + y * pitch + 4 * x + at) as usize]).into()
+            [16, 8, 0].map(|bit| (rows[y as usize][x as usize] >> bit) as u8).into()
         })
     }
 
@@ -86,9 +72,9 @@ fn the_window_shows_progress_and_follows_resizing_input_and_edits_to_its_shaders
     // The model comes through a pipe, so it is loading until the test writes it.
     let pipe = folder.join("pipe.gltf");
     succeed(Command::new("mkfifo").arg(&pipe));
-    let desktop = Desktop::start(folder);
+    let desktop = Desktop(Xvfb::start("800x600x24"));
     let mut command = viewer(folder);
-    command.env("DISPLAY", &desktop.display).arg(&pipe).args(["--unlit", "--size", "640x240", "--shaders", "."]);
+    command.env("DISPLAY", desktop.0.name()).arg(&pipe).args(["--unlit", "--size", "640x240", "--shaders", "."]);
     let mut viewer = Running(command.spawn().unwrap());
     desktop.wait_for("a progress bar", [640, 240], |screen| (200..440).all(|x| screen[(x, 120)].0 != [0; 3]));
     fs::write(&pipe, fs::read(&model).unwrap()).unwrap();
