@@ -130,6 +130,10 @@ impl Device {
     /// Submits the queued calls, and then encoders and recordings in one batch.
     fn submit(&self, py: Python<'_>, batch: Vec<Bound<'_, PyAny>>) -> Result<Submission> {
         let (context, mut work, mut holds, mut is_exported) = (self.0.ours()?, Vec::new(), Vec::new(), false);
+        // So that a batch that is refused leaves its encoders open.
+        for encoder in batch.iter().filter_map(|item| item.cast::<Encoder>().ok()) {
+            encoder.get().0.check_closable(py)?;
+        }
         for item in batch {
             if let Ok(recording) = item.cast::<Recording>() {
                 is_exported |= recording.get().is_exported();

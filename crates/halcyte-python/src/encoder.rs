@@ -112,13 +112,19 @@ impl Target {
         Ok(result)
     }
 
-    /// Takes the encoder, to submit it.
-    pub fn close(&self, py: Python<'_>) -> Result<(halcyte::Encoder, Holds)> {
+    /// Fails unless the encoder can be submitted.
+    pub fn check_closable(&self, py: Python<'_>) -> Result {
         let mut commands = lock(py, self.own()?);
         if commands.is_lent {
             return Err(failure("a recording's encoder cannot be submitted: submit the recording"));
         }
-        commands.take()
+        commands.state.encoder().map(drop)
+    }
+
+    /// Takes the encoder, to submit it.
+    pub fn close(&self, py: Python<'_>) -> Result<(halcyte::Encoder, Holds)> {
+        self.check_closable(py)?;
+        lock(py, self.own()?).take()
     }
 }
 

@@ -24,6 +24,17 @@ def test_an_encoder_runs_at_its_submit_and_after_the_queued_calls(device, saxpy)
             again()
 
 
+def test_a_batch_that_is_refused_leaves_its_encoders_open(device, saxpy):
+    y, encoder, finished, other = device.zeros(4), device.encoder(), device.encoder(), halcyte.Device()
+    encoder.dispatch(saxpy, x=X, y=y, a=1, threads=4)
+    finished.submit()
+    for second, cause in (finished, "finished"), (encoder, "twice"), (other.encoder(), "another device"):
+        with pytest.raises(halcyte.Error, match=cause):
+            device.submit(encoder, second)
+    encoder.submit()
+    assert np.array_equal(y.numpy(), X)
+
+
 def test_an_exception_drops_the_commands_and_a_refused_one_does_not(device, saxpy):
     y = device.buffer(X)
     with pytest.raises(ZeroDivisionError), device.encoder() as encoder:

@@ -314,10 +314,14 @@ class Device(Commands):
     def submit(self, *work: Encoder | Recording) -> Submission:
         """Submits the queued calls, and then any encoders and recordings in one batch."""
         handles = [it._handle if isinstance(it, Recording) else expect("work", it, Encoder)._encoder for it in work]
+        encoders = [it for it in work if isinstance(it, Encoder)]
+        if any(it._device is not self for it in work):
+            raise Error("an encoder or recording of the batch belongs to another device")
+        if len(set(encoders)) < len(encoders):
+            raise Error("an encoder is in the batch twice, and only a recording can run again")
         submission = Submission(self._handle, self._handle.submit(handles))
-        for encoder in work:
-            if isinstance(encoder, Encoder):
-                encoder._submitted(submission)
+        for encoder in encoders:
+            encoder._submitted(submission)
         return submission
 
     def wait(self) -> None:
