@@ -65,6 +65,7 @@ mod pipeline;
 mod queue;
 mod raster;
 mod ray;
+mod ray_lock;
 mod ray_pipeline;
 mod resource;
 mod saved;

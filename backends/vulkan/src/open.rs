@@ -67,9 +67,7 @@ impl Adapter {
             queue.take_if(|_| features.contains(feature));
         }
         adapter.enabled.remove_rays(features);
-        if !features.is_empty() {
-            adapter.describe();
-        }
+        adapter.describe();
         adapter
     }
 
@@ -84,7 +82,7 @@ impl Adapter {
     /// As for [`open`](hal::Adapter::open). `options` is as its fields say, and is valid in a `VkDeviceCreateInfo`.
     pub unsafe fn open_with(&self, desc: &DeviceDesc<'_>, options: &DeviceOptions<'_>) -> Result<Device> {
         self.usable()?;
-        let mut adapter = self.without(desc.without);
+        let mut adapter = self.without(desc.unwanted());
         for &name in options.extensions {
             if !self.offers_extension(name) {
                 return Err(Error::Unsupported(format!("the device extension {}", name.to_string_lossy())));
@@ -110,7 +108,9 @@ impl Adapter {
                     tail = structure;
                 }
             }
+            let ray_lock = adapter.ray_lock();
             let created = adapter.enabled.chained(tail, |chain| {
+                let _alone = ray_lock.exclusive();
                 info.p_next = chain;
                 self.instance.0.raw.create_device(self.raw, &info, None)
             });

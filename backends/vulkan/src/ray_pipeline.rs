@@ -61,6 +61,7 @@ impl Shared {
             .layout(self.ray_layout.raw);
         // SAFETY: the caller vouches for the groups and the depth, and all that `info` points at outlives the call.
         let pipeline = unsafe {
+            let _shared = self.adapter.ray_lock().shared();
             let created = functions.create_ray_tracing_pipelines(Default::default(), *self.cache(), &[info], None);
             self.finish(created, desc.label)?
         };

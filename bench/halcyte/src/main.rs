@@ -27,7 +27,7 @@ fn main() -> Result {
         let queues = halcyte::Features::COMPUTE_QUEUE | halcyte::Features::TRANSFER_QUEUE;
         let desc = halcyte::DeviceDesc::default();
         Ok(halcyte::Device::with_desc(&if contender == Some("halcyte-one-queue") {
-            desc.without(queues | halcyte::Features::RAY_QUERIES | halcyte::Features::RAY_TRACING_PIPELINES)
+            desc.without(queues | halcyte::Features::RAY_QUERIES)
         } else {
             desc
         })?)

@@ -113,7 +113,7 @@ impl DeviceDesc {
     fn open(&self) -> Result<halcyte::Device> {
         // C has no ray tracing, which makes a device slower to open.
         let mut desc = halcyte::DeviceDesc::default()
-            .without(halcyte::Features::RAY_QUERIES | halcyte::Features::RAY_TRACING_PIPELINES)
+            .without(halcyte::Features::RAY_QUERIES)
             .compiler(self.compiler()?)
             .memory_hint(self.memory_hint.get()?)
             .allow_clamping(self.allow_clamping.get());

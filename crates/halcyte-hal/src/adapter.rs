@@ -67,10 +67,17 @@ pub struct DeviceDesc<'a> {
     pub pipeline_cache: &'a [u8],
     /// Features that the caller will not use. A backend may leave out those that make a device slow to open.
     pub without: Features,
+    /// Those of [`Features::ON_REQUEST`] that the caller will use. A backend may leave out the others.
+    pub with: Features,
 }
 
 impl<'a> DeviceDesc<'a> {
-    setters!(memory_hint: MemoryHint, memory_budget: Option<u64>, pipeline_cache: &'a [u8], without: Features);
+    setters!(memory_hint: MemoryHint, memory_budget: Option<u64>, pipeline_cache: &'a [u8], without: Features, with: Features);
+
+    /// All that a backend may leave out.
+    pub fn unwanted(&self) -> Features {
+        self.without | (Features::ON_REQUEST - self.with)
+    }
 
     /// With a budget, the largest block of memory that a backend should take from the driver for resources to share: a
     /// sixteenth of it, from 4 to 256 MiB. A resource above a quarter of that should get memory of its own.
@@ -264,7 +271,7 @@ bitflags::bitflags! {
         const MESH_SHADERS = 1 << 27;
         /// Acceleration structures and ray queries.
         const RAY_QUERIES = 1 << 28;
-        /// Acceleration structures and ray-tracing pipelines.
+        /// Acceleration structures and ray-tracing pipelines. A device has them only [on request](Self::ON_REQUEST).
         const RAY_TRACING_PIPELINES = 1 << 56;
         /// Ray queries give the vertices of the triangle that they hit.
         const RAY_POSITION_FETCH = 1 << 48;
@@ -313,6 +320,12 @@ bitflags::bitflags! {
         /// Native copies between a compressed format and `Rg32Uint` or `Rgba32Uint`.
         const BLOCK_COPIES = 1 << 37;
     }
+}
+
+impl Features {
+    /// Those that a device has only if its description asks for them. With ray-tracing pipelines, NVIDIA's driver takes
+    /// twice as long to open one.
+    pub const ON_REQUEST: Self = Self::RAY_TRACING_PIPELINES;
 }
 
 /// A device's limits. The default is what every supported GPU offers.

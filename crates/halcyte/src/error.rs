@@ -73,7 +73,7 @@ errors! {
     Layout { subject: String, problem: String },
 
     /// The device lacks a feature.
-    #[error("{subject} needs {}, which this device lacks", names(*.features))]
+    #[error("{subject} needs {}, which this device lacks{}", names(*.features), request(*.features))]
     MissingFeatures { subject: String, features: Features },
 
     /// The device cannot do this with a format, a sample count or a surface.
@@ -145,6 +145,10 @@ const _: () = assert!(size_of::<Result<()>>() <= 2 * size_of::<usize>());
 
 fn names(features: Features) -> String {
     features.iter_names().map(|(name, _)| name).collect::<Vec<_>>().join(" and ")
+}
+
+fn request(features: Features) -> &'static str {
+    if features.intersects(Features::ON_REQUEST) { ": ask for it with `DeviceDesc::with`" } else { "" }
 }
 
 /// The message, since this is what `unwrap` shows, and a `main` that returns the error.

@@ -155,6 +155,7 @@ impl Adapter {
             .memory_hint(desc.memory_hint)
             .memory_budget(desc.memory_budget)
             .pipeline_cache(&cache)
+            .with(desc.with)
             .without(desc.without);
         // SAFETY: `load` gives only data that this adapter and driver wrote, and that is undamaged.
         let device = unsafe { self.0.open(&hal_desc) };

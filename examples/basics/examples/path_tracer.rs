@@ -8,8 +8,8 @@
 use examples::model::{Model, Surfaces};
 use glam::{Mat4, Vec3, Vec4};
 use halcyte::{
-    Args, BottomLevelDesc, Buffer, ComputePipeline, Data, Device, Features, HitGroup, RayInstance, RayPipeline,
-    RayPipelineDesc, Span, SpanMut, TopLevel, TopLevelDesc, Triangles,
+    Args, BottomLevelDesc, Buffer, ComputePipeline, Data, Device, DeviceDesc, Features, HitGroup, RayInstance,
+    RayPipeline, RayPipelineDesc, Span, SpanMut, TopLevel, TopLevelDesc, Triangles,
 };
 
 /// The eye's distance from the model, in radii.
@@ -127,7 +127,7 @@ impl<'a> Tracer<'a> {
 }
 
 fn main() -> std::process::ExitCode {
-    examples::run(|device| {
+    examples::run_with(&DeviceDesc::default().with(Features::RAY_TRACING_PIPELINES), |device| {
         let model = Model::from_command_line(device)?;
         let (sky, sun) = (Vec3::new(0.45, 0.55, 0.7), Vec3::new(2.6, 2.3, 1.9));
         let stage = Stage { sky, sun, to_sun: Vec3::new(-2.0, 6.0, 3.0) / 7.0, floor_color: 0.6 };

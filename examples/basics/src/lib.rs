@@ -6,14 +6,19 @@ pub mod model;
 
 use std::process::ExitCode;
 
-use halcyte::Device;
+use halcyte::{Device, DeviceDesc};
 
 /// The result of an example, whose error may be of any type.
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Opens the default device, runs an example on it, and prints any error.
 pub fn run(example: impl FnOnce(&Device) -> Result) -> ExitCode {
-    match Device::new().map_err(Into::into).and_then(|device| example(&device)) {
+    run_with(&DeviceDesc::default(), example)
+}
+
+/// The same, with a description of the device.
+pub fn run_with(desc: &DeviceDesc, example: impl FnOnce(&Device) -> Result) -> ExitCode {
+    match Device::with_desc(desc).map_err(Into::into).and_then(|device| example(&device)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");

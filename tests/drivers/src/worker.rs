@@ -24,7 +24,7 @@ pub fn run(executes: bool, items: &[String]) -> Result<(), String> {
     let adapter = instance.default_adapter().map_err(|error| error.to_string())?;
     println!("{ADAPTER}{} ({})", adapter.info().name, adapter.info().driver.trim());
     // SAFETY: there is no pipeline cache.
-    let open = || unsafe { adapter.hal().open(&hal::DeviceDesc::default()) };
+    let open = || unsafe { adapter.hal().open(&hal::DeviceDesc::default().with(hal::Features::ON_REQUEST)) };
     // The native layer's word outweighs whatever else came of an item.
     let report = |outcome| println!("{}", native.take().into_iter().next().map_or(outcome, Outcome::Failed));
 

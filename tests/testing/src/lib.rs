@@ -30,16 +30,31 @@ pub fn gpu() -> TestDevice {
 
 /// The same, with a description, and with the layers that `wrap` adds on top.
 pub fn gpu_with(desc: &DeviceDesc, wrap: impl FnOnce(Box<dyn hal::Device>) -> Box<dyn hal::Device>) -> TestDevice {
-    let validation = Validation::new();
-    let device = Validate::new(validation.clone()).wrap(open(&validation));
-    TestDevice::new(wrap(device), desc, validation)
+    gpu_as(&hal::DeviceDesc::default(), desc, wrap)
 }
 
 /// The same, with features left out of the native device too, so that its validation layer reports any use of them.
 pub fn gpu_without(features: Features, wrap: impl FnOnce(Box<dyn hal::Device>) -> Box<dyn hal::Device>) -> TestDevice {
+    gpu_as(&hal::DeviceDesc::default().without(features), &DeviceDesc::default().without(features), wrap)
+}
+
+/// The same, with ray-tracing pipelines where they are offered, unless they are among `without`.
+pub fn gpu_tracing(
+    without: Features,
+    desc: &DeviceDesc,
+    wrap: impl FnOnce(Box<dyn hal::Device>) -> Box<dyn hal::Device>,
+) -> TestDevice {
+    gpu_as(&hal::DeviceDesc::default().with(Features::RAY_TRACING_PIPELINES).without(without), desc, wrap)
+}
+
+fn gpu_as(
+    native: &hal::DeviceDesc<'static>,
+    desc: &DeviceDesc,
+    wrap: impl FnOnce(Box<dyn hal::Device>) -> Box<dyn hal::Device>,
+) -> TestDevice {
     let validation = Validation::new();
-    let device = Validate::new(validation.clone()).wrap(open_without(&validation, features));
-    TestDevice::new(wrap(device), &DeviceDesc::default().without(features), validation)
+    let device = Validate::new(validation.clone()).wrap(open_as(&validation, native));
+    TestDevice::new(wrap(device), desc, validation)
 }
 
 /// The default adapter under the native validation layer alone, so that its native extensions can be reached.
@@ -61,16 +76,16 @@ pub fn validated(
 /// Opens the default adapter, whose native layer reports to `validation`. `HALCYTE_VALIDATION=0` turns that off, for a
 /// driver that has none.
 pub fn open(validation: &Validation) -> Box<dyn hal::Device> {
-    open_without(validation, Features::empty())
+    open_as(validation, &hal::DeviceDesc::default())
 }
 
-fn open_without(validation: &Validation, features: Features) -> Box<dyn hal::Device> {
+fn open_as(validation: &Validation, desc: &hal::DeviceDesc<'static>) -> Box<dyn hal::Device> {
     let native = std::env::var_os("HALCYTE_VALIDATION").is_none_or(|value| value != "0");
     let instance = Instance::new(&InstanceDesc::default().validation(native.then(|| validation.clone())));
     let adapter =
         instance.default_adapter().unwrap_or_else(|error| panic!("{error}. Run the tests with `cargo xtask test`"));
     // SAFETY: there is no pipeline cache.
-    unsafe { adapter.hal().open(&hal::DeviceDesc::default().without(features)) }.expect("the adapter should open")
+    unsafe { adapter.hal().open(desc) }.expect("the adapter should open")
 }
 
 impl TestDevice {

@@ -28,7 +28,7 @@ pub fn conformance(options: &Options) -> Result<()> {
     let suite = Suite::new(|| {
         let adapter = instance.default_adapter().map_err(|error| hal::Error::Unavailable(error.to_string()))?;
         // SAFETY: there is no pipeline cache.
-        unsafe { adapter.hal().open(&hal::DeviceDesc::default()) }
+        unsafe { adapter.hal().open(&hal::DeviceDesc::default().with(hal::Features::ON_REQUEST)) }
     });
     let suite = options.filters.iter().fold(suite, Suite::filter);
     let suite = options.skip.iter().fold(suite, Suite::skip);

@@ -5,7 +5,7 @@ use halcyte::{
     Span, SpanMut, TextureDesc, TopLevel, TopLevelDesc, Triangles, Update,
 };
 use halcyte_graph::{AsyncCompute, Graph, Order, Result, TextureSpec};
-use halcyte_testing::{gpu, gpu_without, require};
+use halcyte_testing::{gpu, gpu_tracing, require};
 
 const MESH: &str = r#"
     import halcyte;
@@ -173,7 +173,7 @@ fn a_pipeline_traces_the_updated_scene_into_a_transient_texture_given_ray_tracin
         heights: RwTexture2D<'a, f32>,
     }
 
-    let device = gpu_without(Features::RAY_QUERIES, |device| device);
+    let device = gpu_tracing(Features::RAY_QUERIES, &Default::default(), |device| device);
     require(&device, Features::RAY_TRACING_PIPELINES);
     let shader = device.compile_shader("heights.slang", SHADER)?;
     let desc =

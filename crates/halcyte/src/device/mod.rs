@@ -47,6 +47,7 @@ pub struct DeviceDesc {
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) compiler: CompilerOptions,
     pub(crate) debug: Option<bool>,
+    pub(crate) with: Features,
     pub(crate) without: Features,
     pub(crate) profile: Option<bool>,
 }
@@ -70,8 +71,10 @@ impl DeviceDesc {
         /// [`Error::Clamped`](crate::Error::Clamped), for a program that relies on it. That also saves a small copy at
         /// the end of each encoder that has them.
         allow_clamping: bool,
+        /// Those of [`Features::ON_REQUEST`] to enable, where the adapter has them. All other features are on by default.
+        with: Features,
         /// Features to do without, as if the adapter lacked them. Some drivers take tens of milliseconds to open the
-        /// compute or the transfer queue, and hundreds for ray queries or ray-tracing pipelines.
+        /// compute or the transfer queue, and hundreds for ray queries.
         without: Features,
         /// How shaders are compiled.
         compiler: CompilerOptions,

@@ -89,7 +89,7 @@ fn written(buffer: &UntypedBuffer) -> ResourceAccess {
 }
 
 fn missing(subject: impl std::fmt::Display) -> crate::Error {
-    let subject = format!("{subject}, without RAY_TRACING_PIPELINES,");
+    let subject = format!("{subject}, unless `DeviceDesc::with` gives the device RAY_TRACING_PIPELINES,");
     error::MissingFeatures { subject, features: Features::RAY_QUERIES }.into()
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use glam::{Mat4, Vec3};
 use halcyte::*;
 use halcyte_layers::{Call, Null, Stats};
-use halcyte_testing::{TestDevice, allocations, gpu_without, require, validated};
+use halcyte_testing::{TestDevice, allocations, gpu, gpu_tracing, require, validated};
 
 static SHADER: LazyLock<Shader> = LazyLock::new(|| {
     shader::Compiler::default().compile("ray_pipelines.slang", include_str!("ray_pipelines.slang")).unwrap()
@@ -71,7 +71,7 @@ fn trace(device: &Device, pipeline: &RayPipeline<Cast<'static>>, scene: &TopLeve
 
 /// A device with no ray queries, as some have.
 fn only_pipelines() -> TestDevice {
-    let device = gpu_without(Features::RAY_QUERIES, |device| device);
+    let device = gpu_tracing(Features::RAY_QUERIES, &DeviceDesc::default(), |device| device);
     require(&device, Features::RAY_TRACING_PIPELINES);
     device
 }
@@ -180,7 +180,7 @@ fn rays_between_two_mirrors_stop_at_the_declared_depth_given_ray_tracing_pipelin
 #[test]
 fn an_indirect_trace_is_clamped_and_has_its_time_in_the_profile_given_ray_tracing_pipelines() -> Result<()> {
     let desc = DeviceDesc::default().max_indirect_workgroups(1).profile(true);
-    let device = halcyte_testing::gpu_with(&desc, |device| device);
+    let device = gpu_tracing(Features::empty(), &desc, |device| device);
     require(&device, Features::RAY_TRACING_PIPELINES);
     let pipeline = device.create_ray_pipeline::<DynArgs>(&RayPipelineDesc::new(&SHADER, "fixed").miss("sky"))?;
     let (rays, found, size) = (device.buffer_from(&[down(0); 70])?, device.buffer::<u32>(70)?, device.buffer(1)?);
@@ -202,8 +202,40 @@ fn an_indirect_trace_is_clamped_and_has_its_time_in_the_profile_given_ray_tracin
 }
 
 #[test]
+fn a_device_has_them_only_on_request_given_ray_tracing_pipelines() -> Result<()> {
+    let pipelines = Features::RAY_TRACING_PIPELINES;
+    let has = |desc| Device::with_desc(&desc).map(|device| device.features().contains(pipelines));
+    let asking = DeviceDesc::default().with(pipelines);
+    assert_eq!(
+        [has(DeviceDesc::default())?, has(asking.clone())?, has(asking.without(pipelines))?],
+        [false, true, false]
+    );
+    Ok(())
+}
+
+/// NVIDIA's driver deadlocks here without the workaround `serial_ray_devices`.
+#[test]
+fn threads_trace_on_devices_of_their_own_while_others_open_and_close_given_ray_tracing_pipelines() -> Result<()> {
+    let hit = || {
+        let device = only_pipelines();
+        let pipeline = device.create_ray_pipeline::<Cast>(&colours(&SHADER))?;
+        let scene = scene(&device, &[at(&mesh(&device, &[(triangle(0, 1.0), 0)], true)?, 0)])?;
+        trace(&device, &pipeline, &scene, &[down(0)])
+    };
+    std::thread::scope(|scope| {
+        let name = std::thread::current().name().unwrap_or_default().to_owned();
+        let start =
+            || std::thread::Builder::new().name(name.clone()).spawn_scoped(scope, || [hit(), hit(), hit()]).unwrap();
+        for found in [start(), start(), start()].into_iter().flat_map(|thread| thread.join().unwrap()) {
+            assert_eq!(found?, [10]);
+        }
+        Ok(())
+    })
+}
+
+#[test]
 fn a_query_meets_only_sound_boxes_and_commits_only_hits_on_its_ray_given_ray_queries() -> Result<()> {
-    let device = gpu_without(Features::RAY_TRACING_PIPELINES, |device| device);
+    let device = gpu();
     require(&device, Features::RAY_QUERIES);
     let pipeline = device.compute_pipeline::<Cast>(&SHADER, "query")?;
     let ([least, greatest], [start, end]) = (cube(1), cube(2));
@@ -274,7 +306,10 @@ fn a_pipeline_whose_shaders_do_not_fit_together_says_how() {
     }
     says(device.create_ray_pipeline::<()>(&fixed), "Rust has `()`");
     let plain = validated(Box::new(Null::new()), &DeviceDesc::default(), |device| device);
-    says(plain.create_ray_pipeline::<Cast>(&fixed), "RAY_TRACING_PIPELINES, which this device lacks");
+    says(
+        plain.create_ray_pipeline::<Cast>(&fixed),
+        "RAY_TRACING_PIPELINES, which this device lacks: ask for it with `DeviceDesc::with`",
+    );
 }
 
 #[test]

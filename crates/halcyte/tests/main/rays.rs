@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use glam::{Mat4, Quat, Vec3};
 use halcyte::*;
 use halcyte_layers::{Layer, Null, Stats};
-use halcyte_testing::{TestDevice, gpu, gpu_with, gpu_without, require, validated};
+use halcyte_testing::{TestDevice, gpu, gpu_tracing, gpu_with, require, validated};
 
 const SIDE: u32 = 24;
 const EYE: Vec3 = Vec3::new(0.0, 0.0, 6.0);
@@ -168,7 +168,7 @@ impl Rays {
     }
 
     fn without(feature: Features, wrap: impl FnOnce(Box<dyn hal::Device>) -> Box<dyn hal::Device>) -> Self {
-        let device = gpu_without(feature, wrap);
+        let device = gpu_tracing(feature, &DeviceDesc::default(), wrap);
         if feature != Features::RAY_QUERIES {
             return Self::on(device);
         }

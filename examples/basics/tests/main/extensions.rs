@@ -5,7 +5,7 @@ use glam::Vec3;
 use halcyte::{DeviceDesc, Features};
 use halcyte_gltf as gltf;
 use halcyte_layers::Null;
-use halcyte_testing::{gpu, gpu_with, require, shared, validated};
+use halcyte_testing::{gpu, gpu_tracing, require, shared, validated};
 
 #[allow(dead_code, reason = "its `main` is not called")]
 #[path = "../../examples/meshlets.rs"]
@@ -79,7 +79,7 @@ fn the_path_tracer_converges_on_the_light_that_geometry_predicts_given_ray_traci
 
 #[test]
 fn the_path_tracers_modes_differ_by_less_than_noise_given_ray_queries_and_given_ray_tracing_pipelines() {
-    let device = gpu();
+    let device = gpu_tracing(Features::empty(), &DeviceDesc::default(), |device| device);
     require(&device, Features::RAY_QUERIES | Features::RAY_TRACING_PIPELINES);
     let model = Model::new(&device, &rings()).unwrap();
     let stage = path_tracer::Stage { sky: Vec3::ONE, sun: Vec3::splat(3.0), to_sun: Vec3::Y, floor_color: 0.5 };
@@ -95,7 +95,7 @@ fn the_path_tracers_modes_differ_by_less_than_noise_given_ray_queries_and_given_
 /// On a device that has the mode's feature, and not the `other`.
 fn converges(mode: path_tracer::Mode, feature: Features, other: Features) {
     const SIZE: u32 = 48;
-    let device = gpu_with(&DeviceDesc::default().without(other), |device| device);
+    let device = gpu_tracing(other, &DeviceDesc::default(), |device| device);
     // The roof gives back no red, so in red the floor is lit by the sun and the open sky alone.
     let model = Model::new(&device, &roof([0.0, 0.25, 0.5, 1.0])).unwrap();
     let stage = path_tracer::Stage {

@@ -25,7 +25,10 @@ impl Native {
 
     fn suite<'a>(&'a self, layer: impl Fn(Box<dyn Device>) -> Box<dyn Device> + 'a) -> Suite<'a> {
         // SAFETY: there is no pipeline cache.
-        Suite::new(move || unsafe { self.adapter.hal().open(&DeviceDesc::default()) }.map(&layer))
-            .validation(self.validation.clone())
+        Suite::new(move || {
+            unsafe { self.adapter.hal().open(&DeviceDesc::default().with(halcyte_hal::Features::ON_REQUEST)) }
+                .map(&layer)
+        })
+        .validation(self.validation.clone())
     }
 }

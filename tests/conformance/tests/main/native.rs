@@ -29,7 +29,8 @@ fn acceleration_structures_pass_with_either_way_to_trace_alone_given_ray_queries
         [(Features::RAY_QUERIES, &needs_queries[..]), (Features::RAY_TRACING_PIPELINES, &["traced_rays::"])]
     {
         // SAFETY: there is no pipeline cache.
-        let open = || unsafe { native.adapter.hal().open(&DeviceDesc::default().without(without)) };
+        let open =
+            || unsafe { native.adapter.hal().open(&DeviceDesc::default().with(Features::ON_REQUEST).without(without)) };
         let report = halcyte_conformance::Suite::new(open).validation(native.validation.clone()).filter("rays::").run();
         report.assert_passed_except(lacking);
         assert!(report.lacking().count() >= lacking.len());
