@@ -203,19 +203,62 @@ fn an_array_of_ten_thousand_textures_is_indexed_within_its_count() {
     assert_eq!(results(&gpu, &pipeline, (&[1, 300, 9998, 3_000_000_000], &arrays), once), wanted);
 }
 
-#[test]
-fn an_array_of_buffers_is_indexed_within_its_count_given_vulkan() {
+/// What each thread makes of its index `n`, where list `n` has the `n + 2` words from `10 * (n + 1)` on, and there are three.
+fn from_lists(expression: &str, checks: wgt::ShaderRuntimeChecks, indices: [u32; 4]) -> Vec<u32> {
     require_vulkan(&gpu());
     let arrays = Features::BUFFER_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY;
     let gpu = gpu_with(arrays | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING);
-    let source = "enable wgpu_binding_array;
-        struct List { words: array<u32> }
+    let source = format!(
+        "enable wgpu_binding_array; {OUT}
+        struct List {{ words: array<u32> }}
         @group(0) @binding(1) var<storage> lists: binding_array<List>;
-        @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) { out[i] = lists[out[i]].words[1]; }";
-    let pipeline = kernel(&gpu, &format!("{source} {OUT}"), Some(&one_group(&gpu, &[(STORAGE, 0), (READ_ONLY, 2)])));
-    let lists = [[1_u32, 2], [3, 4]].map(|words| gpu.buffer_from(&words, B::STORAGE));
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {{
+            let n = out[i];
+            out[i] = {expression};
+        }}"
+    );
+    let desc = ShaderModuleDescriptor { label: None, source: ShaderSource::Wgsl(source.into()) };
+    // SAFETY: a test that leaves checks out keeps its indices in range.
+    let module = unsafe { gpu.create_shader_module_trusted(desc, checks) };
+    let layout = one_group(&gpu, &[(STORAGE, 0), (READ_ONLY, 3)]);
+    let pipeline =
+        gpu.create_compute_pipeline(&ComputePipelineDescriptor { layout: Some(&layout), ..describe(&module, &[]) });
+    let lists = [&[10_u32, 11][..], &[20, 21, 22], &[30, 31, 32, 33]].map(|words| gpu.buffer_from(words, B::STORAGE));
     let lists = lists.iter().map(|buffer| BufferBinding { buffer, offset: 0, size: None }).collect();
-    assert_eq!(results(&gpu, &pipeline, (&[1, 0, 1 << 30], &[BindingResource::BufferArray(lists)]), once), [4, 2, 4]);
+    results(&gpu, &pipeline, (&indices, &[BindingResource::BufferArray(lists)]), once)
+}
+
+#[test]
+fn an_array_of_buffers_is_indexed_within_its_count_and_each_to_its_own_end_given_vulkan() {
+    for (expression, wanted) in [
+        ("lists[n].words[min(n, 2) + 1]", [11, 22, 33, 33]),
+        ("lists[i32(n)].words[1]", [11, 21, 31, 31]),
+        ("lists[1].words[min(n, 2)]", [20, 21, 22, 22]),
+        ("lists[1000].words[i]", [30, 31, 32, 33]),
+    ] {
+        let computed = from_lists(expression, wgt::ShaderRuntimeChecks::checked(), [0, 1, 3, 1 << 31]);
+        assert_eq!(computed, wanted, "{expression}");
+    }
+}
+
+/// The threads agree on the index, since lavapipe gives a whole subgroup the length that its first thread asks for.
+#[test]
+fn the_length_of_a_buffer_past_the_end_of_its_array_is_that_of_the_last_given_vulkan() {
+    let lengths =
+        "arrayLength(&lists[n].words) + 10 * arrayLength(&lists[0].words) + 100 * arrayLength(&lists[9].words)";
+    for (index, wanted) in [(1, 423), (3, 424), (1 << 31, 424)] {
+        assert_eq!(from_lists(lengths, wgt::ShaderRuntimeChecks::checked(), [index; 4]), [wanted; 4]);
+    }
+}
+
+#[test]
+fn a_trusted_shader_reads_and_measures_an_array_of_buffers_given_vulkan() {
+    let trusted = |expression, indices| from_lists(expression, wgt::ShaderRuntimeChecks::unchecked(), indices);
+    assert_eq!(
+        trusted("lists[n].words[n + 1] + 100 * arrayLength(&lists[1].words)", [0, 2, 1, 0]),
+        [311, 333, 322, 311]
+    );
+    assert_eq!(trusted("arrayLength(&lists[n].words)", [2; 4]), [4; 4]);
 }
 
 #[test]

@@ -63,12 +63,6 @@ fn set(fit: &Fit<'_>, group: u32) -> u32 {
 pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fit: &Fit<'_>) -> Result<Translated> {
     let checks = shader.written.checks;
     let clamp = if checks.bounds_checks { BoundsCheckPolicy::Restrict } else { BoundsCheckPolicy::Unchecked };
-    // naga takes an index into an array of buffers for one into a buffer, and no driver checks those.
-    let is_buffer_array = |(_, variable): (_, &naga::GlobalVariable)| {
-        variable.space != naga::AddressSpace::Handle
-            && matches!(shader.module.types[variable.ty].inner, naga::TypeInner::BindingArray { .. })
-    };
-    let is_robust = device.caps.bindings.robust_buffers && !shader.module.global_variables.iter().any(is_buffer_array);
     let places = shader.module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
     let target = |place: naga::ResourceBinding| {
         (
@@ -91,7 +85,8 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
         capabilities: Some(CAPABILITIES.iter().copied().chain(bytes).collect()),
         bounds_check_policies: BoundsCheckPolicies {
             index: clamp,
-            buffer: if is_robust { BoundsCheckPolicy::Unchecked } else { clamp },
+            // No driver checks an index into an array of buffers, so `legalize` does.
+            buffer: if device.caps.bindings.robust_buffers { BoundsCheckPolicy::Unchecked } else { clamp },
             // Every device has robust images.
             image_load: BoundsCheckPolicy::Unchecked,
             binding_array: clamp,
@@ -105,7 +100,7 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
     };
     let entry = spv::PipelineOptions { shader_stage: stage.kind, entry_point: stage.name.into() };
     let words = spv::write_vec(&shader.module, &shader.info, &options, Some(&entry));
-    Ok(Translated::new(to_bytes(&legalize(&words.map_err(internal)?)), stage.name))
+    Ok(Translated::new(to_bytes(&legalize(&words.map_err(internal)?, checks.bounds_checks)), stage.name))
 }
 
 /// Moves the descriptor sets of passthrough code to where the backend has its groups.
