@@ -5,6 +5,7 @@ use naga::back::hlsl::{self, BindTarget, ShaderModel};
 use naga::{ArraySize, ShaderStage, TypeInner};
 
 use super::fit::IMMEDIATES;
+use super::hlsl_indices::clamp_indices;
 use super::{Fit, Translated, internal};
 use crate::device::DeviceInner;
 use crate::layout::PipelineLayoutInner;
@@ -113,27 +114,4 @@ fn registers(layout: &PipelineLayoutInner) -> hlsl::Options {
         }
     }
     options
-}
-
-/// Keeps each index into a binding array below its count, which naga does not do in HLSL.
-fn clamp_indices(text: &str, array: &str, count: u32) -> String {
-    let (mut rest, mut out, opening) = (text, String::new(), format!("{array}["));
-    while let Some(found) = rest.find(&opening) {
-        let (before, after) = rest.split_at(found + opening.len());
-        let mut depth = 1;
-        let closes = |letter| {
-            depth += i32::from(letter == '[') - i32::from(letter == ']');
-            depth == 0
-        };
-        let index;
-        (index, rest) = after.split_at(after.find(closes).unwrap_or(after.len()));
-        let clamp = |index| format!("min(uint({}), {}u)", clamp_indices(index, array, count), count - 1);
-        out += before;
-        out += &match index.strip_prefix("NonUniformResourceIndex") {
-            Some(inner) => format!("NonUniformResourceIndex({})", clamp(inner)),
-            None if index.parse::<u32>().is_ok() && rest.starts_with("] :") => index.into(),
-            None => clamp(index),
-        };
-    }
-    out + rest
 }

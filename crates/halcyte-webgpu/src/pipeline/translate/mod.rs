@@ -3,6 +3,8 @@
 mod fit;
 #[cfg(windows)]
 mod hlsl;
+#[cfg(any(windows, test))]
+mod hlsl_indices;
 mod legalize;
 mod loops;
 #[cfg(target_vendor = "apple")]
