@@ -4,7 +4,8 @@
 //! `WaitAny`, and a spontaneous callback runs there and then.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use engine::wgt::PollType;
@@ -31,7 +32,8 @@ structs!(
 #[derive(Default)]
 pub struct Events {
     table: Mutex<Table>,
-    resolved: Condvar,
+    /// Notified when a future becomes ready, and when it becomes complete.
+    changed: Condvar,
 }
 
 #[derive(Default)]
@@ -39,8 +41,27 @@ struct Table {
     last_id: u64,
     /// Those whose callbacks have not run. Their ids give the order in which they do.
     entries: BTreeMap<u64, Entry>,
+    /// Those whose callbacks have started and not returned, with the thread that each is on.
+    running: BTreeMap<u64, ThreadId>,
     /// Whether the instance has been released.
     closed: bool,
+}
+
+impl Table {
+    /// Whether its callback has returned. One that is running on this thread counts, or it would wait for itself.
+    fn is_complete(&self, id: u64) -> bool {
+        !self.entries.contains_key(&id) && self.running.get(&id).is_none_or(|&on| on == thread::current().id())
+    }
+}
+
+/// Completes a future when its callback returns, or unwinds.
+struct Running<'a>(&'a Events, u64);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.table).running.remove(&self.1);
+        self.0.changed.notify_all();
+    }
 }
 
 struct Entry {
@@ -107,12 +128,11 @@ impl<T> Promise<T> {
             entry.ready = true;
             entry.mode == CallbackMode::AllowSpontaneous
         });
-        let entry = spontaneous.then(|| table.entries.remove(&id));
-        drop(table);
-        if let Some(entry) = entry.flatten() {
-            (entry.deliver)(Delivery::Outcome);
+        if spontaneous {
+            events.run(table, id, Delivery::Outcome);
+        } else {
+            events.changed.notify_all();
         }
-        events.resolved.notify_all();
         self.future
     }
 }
@@ -121,13 +141,24 @@ impl Events {
     /// The longest that a wait stays with one device before it looks at the other futures again.
     const TURN: Duration = Duration::from_millis(1);
 
+    /// Runs a future's callback, with the table unlocked.
+    fn run(&self, mut table: MutexGuard<'_, Table>, id: u64, delivery: Delivery) {
+        let Some(entry) = table.entries.remove(&id) else { return };
+        table.running.insert(id, thread::current().id());
+        drop(table);
+        let _running = Running(self, id);
+        (entry.deliver)(delivery);
+    }
+
     /// Runs the chosen callbacks one at a time, since each may start or deliver others.
     fn deliver(&self, delivery: Delivery, chosen: impl Fn(u64, &Entry) -> bool) {
         let (mut next, last) = (0, lock(&self.table).last_id);
         while next <= last {
-            let found = lock(&self.table).entries.extract_if(next..=last, |id, entry| chosen(*id, entry)).next();
-            let Some((id, entry)) = found else { break };
-            (entry.deliver)(delivery);
+            let table = lock(&self.table);
+            let Some((&id, _)) = table.entries.range(next..=last).find(|(id, entry)| chosen(**id, entry)) else {
+                break;
+            };
+            self.run(table, id, delivery);
             next = id + 1;
         }
     }
@@ -159,7 +190,7 @@ impl Events {
             self.advance(&ids, turn);
             self.deliver(Delivery::Outcome, |id, entry| entry.ready && ids.binary_search(&id).is_ok());
             let table = lock(&self.table);
-            futures.iter_mut().for_each(|info| info.completed = (!table.entries.contains_key(&info.future.id)).into());
+            futures.iter_mut().for_each(|info| info.completed = table.is_complete(info.future.id).into());
             if futures.iter().any(|info| info.completed.get()) {
                 return WaitStatus::Success;
             }
@@ -170,7 +201,7 @@ impl Events {
         }
     }
 
-    /// Polls the devices of these futures, and waits up to `turn` for one of them to be ready.
+    /// Polls the devices of these futures, and waits up to `turn` for one of them to be ready or complete.
     fn advance(&self, ids: &[u64], turn: Duration) {
         let table = lock(&self.table);
         let mut owners: Vec<_> = ids.iter().filter_map(|id| Some(table.entries.get(id)?.owner.clone())).collect();
@@ -182,7 +213,8 @@ impl Events {
         let busy: Vec<_> = owners.iter().filter_map(|owner| owner.device.as_ref()).filter(is_busy).collect();
 
         let table = lock(&self.table);
-        if turn.is_zero() || ids.iter().any(|id| table.entries.get(id).is_none_or(|entry| entry.ready)) {
+        let is_due = |&id: &u64| table.is_complete(id) || table.entries.get(&id).is_some_and(|entry| entry.ready);
+        if turn.is_zero() || ids.iter().any(is_due) {
             return;
         }
         match busy.first() {
@@ -190,7 +222,49 @@ impl Events {
                 drop(table);
                 _ = device.poll(PollType::Wait { submission_index: None, timeout: Some(turn) });
             }
-            None => drop(self.resolved.wait_timeout(table, turn)),
+            None => drop(self.changed.wait_timeout(table, turn)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    impl Callback for CallbackMode {
+        fn mode(&self) -> engine::Result<CallbackMode> {
+            Ok(*self)
+        }
+    }
+
+    fn is_complete(owner: &Owner, id: u64, timeout: Duration) -> bool {
+        let mut futures = [FutureWaitInfo { future: Future { id }, completed: false.into() }];
+        let status = owner.shared.events.wait_any(&mut futures, timeout);
+        assert_eq!(status == WaitStatus::Success, futures[0].completed.get());
+        futures[0].completed.get()
+    }
+
+    #[test]
+    fn a_future_whose_callback_is_running_is_complete_on_that_thread_alone() {
+        for mode in [CallbackMode::AllowSpontaneous, CallbackMode::AllowProcessEvents] {
+            let owner = Arc::new(Owner { shared: Arc::default(), device: None });
+            let ((enter, entered), (leave, left), inner) = (channel(), channel::<()>(), owner.clone());
+            let promise = owner.promise(mode, move |_, _: Option<()>| {
+                enter.send(is_complete(&inner, 1, Duration::ZERO)).unwrap();
+                _ = left.recv();
+            });
+            let shared = owner.shared.clone();
+            let other = std::thread::spawn(move || {
+                promise.unwrap().resolve(());
+                shared.events.process(None);
+            });
+            assert!(entered.recv().unwrap());
+            assert!(!is_complete(&owner, 1, Duration::ZERO));
+            drop(leave);
+            assert!(is_complete(&owner, 1, Duration::MAX));
+            other.join().unwrap();
         }
     }
 }
