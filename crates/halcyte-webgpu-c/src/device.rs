@@ -45,6 +45,11 @@ pub struct State {
 impl Drop for State {
     fn drop(&mut self) {
         self.raw.destroy();
+        // Until the instance has gone, its release is still to come, and waits for them.
+        let shared = &self.queue.owner.shared;
+        if shared.events.is_closed() {
+            shared.workers.finish();
+        }
     }
 }
 

@@ -177,6 +177,10 @@ impl Events {
         self.deliver(Delivery::Cancelled, |_, entry| entry.mode != CallbackMode::AllowSpontaneous);
     }
 
+    pub fn is_closed(&self) -> bool {
+        lock(&self.table).closed
+    }
+
     pub fn wait_any(&self, futures: &mut [FutureWaitInfo], timeout: Duration) -> WaitStatus {
         let mut ids: Vec<u64> = futures.iter().map(|info| info.future.id).collect();
         ids.sort_unstable();

@@ -1,5 +1,6 @@
 //! The threads that create pipelines asynchronously. There are none while there is nothing to create.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -19,6 +20,10 @@ struct Pool {
 /// Shader compilers recurse, and are used to a main thread's stack.
 const STACK_SIZE: usize = 8 << 20;
 
+thread_local! {
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+}
+
 impl Workers {
     /// Runs `job`, which does not panic, on another thread: or on this one, if none can be started.
     pub fn run(&self, job: impl FnOnce() + Send + 'static) {
@@ -30,11 +35,10 @@ impl Workers {
         pool.working += 1;
         pool.threads.retain(|thread| !thread.is_finished());
         let shared = self.0.clone();
-        match thread::Builder::new()
-            .name("halcyte pipelines".into())
-            .stack_size(STACK_SIZE)
-            .spawn(move || work(&shared))
-        {
+        match thread::Builder::new().name("halcyte pipelines".into()).stack_size(STACK_SIZE).spawn(move || {
+            IS_WORKER.set(true);
+            work(&shared);
+        }) {
             Ok(thread) => pool.threads.push(thread),
             Err(_) => {
                 drop(pool);
@@ -44,10 +48,14 @@ impl Workers {
     }
 
     /// Waits for the jobs so far, so that no thread is in the driver when the program exits or unloads the library.
+    ///
+    /// A worker gets here if a callback releases a last reference. It waits for none, since two could wait for each other,
+    /// and leaves them all to a later release.
     pub fn finish(&self) {
-        let threads = std::mem::take(&mut lock(&self.0).threads);
-        for other in threads.into_iter().filter(|other| other.thread().id() != thread::current().id()) {
-            _ = other.join();
+        while !IS_WORKER.get() {
+            // A callback may start more jobs meanwhile.
+            let Some(worker) = lock(&self.0).threads.pop() else { break };
+            _ = worker.join();
         }
     }
 }
@@ -58,5 +66,26 @@ fn work(pool: &Mutex<Pool>) {
         let Some(job) = pool.jobs.pop_front() else { return pool.working -= 1 };
         drop(pool);
         job();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    #[test]
+    fn a_worker_that_finishes_the_pool_is_left_for_another_thread_to_join() {
+        let (workers, (sender, finished)) = (Arc::new(Workers::default()), channel());
+        let inner = workers.clone();
+        workers.run(move || {
+            inner.finish();
+            sender.send(()).unwrap();
+        });
+        finished.recv().unwrap();
+        assert_eq!(lock(&workers.0).threads.len(), 1);
+        workers.finish();
+        assert_eq!(Arc::strong_count(&workers), 1);
     }
 }

@@ -36,6 +36,11 @@ fn each_callback_runs_once_and_when_its_mode_allows_given_wgpu_py() {
 }
 
 #[test]
+fn releasing_a_device_after_its_instance_waits_for_its_pipelines_given_wgpu_py() {
+    assert_eq!(run("releases"), "");
+}
+
+#[test]
 fn bad_input_is_an_error_that_names_its_cause_given_wgpu_py() {
     assert_eq!(run("mistakes"), "");
 }
