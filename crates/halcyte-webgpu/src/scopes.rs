@@ -9,16 +9,25 @@ use crate::{Device, Error, Result, lock};
 
 #[derive(Default)]
 pub(crate) struct ErrorScopes {
-    /// The innermost last, each with the first error that it captured.
-    open: Vec<(ThreadId, ErrorType, Option<Error>)>,
+    /// The innermost last.
+    open: Vec<Scope>,
     uncaptured: Option<Arc<dyn Fn(Error) + Send + Sync>>,
+}
+
+struct Scope {
+    thread: ThreadId,
+    /// No other open scope of its thread has it.
+    id: u32,
+    filter: ErrorType,
+    /// The first that it captured.
+    error: Option<Error>,
 }
 
 impl ErrorScopes {
     pub fn capture(this: &Mutex<Self>, error: Error) {
         let (mut scopes, wanted) = (lock(this), (std::thread::current().id(), error.error_type()));
-        if let Some(scope) = scopes.open.iter_mut().rfind(|scope| (scope.0, scope.1) == wanted) {
-            scope.2.get_or_insert(error);
+        if let Some(scope) = scopes.open.iter_mut().rfind(|scope| (scope.thread, scope.filter) == wanted) {
+            scope.error.get_or_insert(error);
             return;
         }
         let handler = scopes.uncaptured.clone();
@@ -31,11 +40,12 @@ impl ErrorScopes {
 }
 
 impl Device {
-    /// Starts capturing this thread's errors of one type, and gives how many scopes the thread had open before.
+    /// Starts capturing this thread's errors of one type, and gives an id for [`end_error_scope`](Self::end_error_scope).
     pub fn push_error_scope(&self, filter: ErrorType) -> u32 {
         let (open, thread) = (&mut lock(&self.0.errors).open, std::thread::current().id());
-        open.push((thread, filter, None));
-        open.iter().filter(|scope| scope.0 == thread).count() as u32 - 1
+        let id = open.iter().rfind(|scope| scope.thread == thread).map_or(0, |outer| outer.id.wrapping_add(1));
+        open.push(Scope { thread, id, filter, error: None });
+        id
     }
 
     /// Ends this thread's innermost scope, and gives the first error that it captured.
@@ -44,9 +54,22 @@ impl Device {
     ///
     /// [`Cause::State`](crate::Cause::State) if none is open.
     pub fn pop_error_scope(&self) -> Result<Option<Error>> {
+        self.remove_scope(None)
+    }
+
+    /// Ends one of this thread's scopes, and gives the first error that it captured. Those inside it stay open.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::State`](crate::Cause::State) if it is not open.
+    pub fn end_error_scope(&self, id: u32) -> Result<Option<Error>> {
+        self.remove_scope(Some(id))
+    }
+
+    fn remove_scope(&self, id: Option<u32>) -> Result<Option<Error>> {
         let (open, thread) = (&mut lock(&self.0.errors).open, std::thread::current().id());
-        match open.iter().rposition(|scope| scope.0 == thread) {
-            Some(position) => Ok(open.remove(position).2),
+        match open.iter().rposition(|scope| scope.thread == thread && id.is_none_or(|id| id == scope.id)) {
+            Some(position) => Ok(open.remove(position).error),
             None => bail!(State, "this thread has no error scope to pop"),
         }
     }

@@ -182,8 +182,8 @@ impl DeviceInterface for Device {
         self.0.push_error_scope(error::error_type(filter))
     }
 
-    fn pop_error_scope(&self, _: u32) -> Pin<Box<dyn PopErrorScopeFuture>> {
-        Box::pin(ready(self.0.pop_error_scope().unwrap_or_else(Some).map(error::to_wgpu)))
+    fn pop_error_scope(&self, id: u32) -> Pin<Box<dyn PopErrorScopeFuture>> {
+        Box::pin(ready(self.0.end_error_scope(id).unwrap_or_else(Some).map(error::to_wgpu)))
     }
 
     unsafe fn start_graphics_debugger_capture(&self) {}

@@ -33,6 +33,19 @@ fn a_handler_replaces_the_panic() {
 }
 
 #[test]
+fn scopes_that_end_out_of_order_each_give_their_own_error() {
+    let gpu = gpu();
+    let (device, _queue) = open(&gpu);
+    let push = || device.push_error_scope(wgpu::ErrorFilter::Validation);
+    let failed = |scope: wgpu::ErrorScopeGuard| block_on(scope.pop()).is_some();
+    let (first, second) = (push(), push());
+    buffer(&device, 4, Usages::empty());
+    assert!(!failed(first));
+    let third = push();
+    assert_eq!([second, third].map(failed), [true, false]);
+}
+
+#[test]
 fn features_that_are_lacking_are_validation_errors() {
     let gpu = gpu();
     let (device, _queue) = open(&gpu);
