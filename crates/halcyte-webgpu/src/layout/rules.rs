@@ -90,6 +90,20 @@ fn check_entry(device: &DeviceInner, entry: &Entry) -> Result<()> {
 
 /// Checks how many entries there are of each type, in a group or in all the groups of a pipeline layout.
 pub fn check_counts<'a>(device: &DeviceInner, entries: impl Iterator<Item = &'a Entry> + Clone) -> Result<()> {
+    check_stages(device, entries.clone())?;
+    // An array has its descriptors whether or not a stage sees it.
+    let visibility = ShaderStages::VERTEX_FRAGMENT | ShaderStages::COMPUTE;
+    let is_hidden = |entry: &Entry| entry.count.is_some() && !entry.visibility.intersects(visibility);
+    if !entries.clone().any(is_hidden) {
+        return Ok(());
+    }
+    let shown: Vec<_> =
+        entries.map(|&entry| if is_hidden(&entry) { Entry { visibility, ..entry } } else { entry }).collect();
+    check_stages(device, shown.iter())
+        .map_err(|error| error.within("an array that no stage sees counts for every stage"))
+}
+
+fn check_stages<'a>(device: &DeviceInner, entries: impl Iterator<Item = &'a Entry> + Clone) -> Result<()> {
     let limits = &device.limits;
     let dynamic = |is: fn(&Entry) -> bool| entries.clone().filter(|e| e.ty.has_dynamic_offset() && is(e)).count();
     let (uniform, storage) = (dynamic(is_uniform), dynamic(is_storage));

@@ -122,6 +122,20 @@ fn an_array_keeps_to_its_limit_and_shares_no_group_with_uniforms() {
 }
 
 #[test]
+fn an_array_that_no_stage_sees_keeps_to_the_limits_too() {
+    let gpu = gpu_with(Features::TEXTURE_BINDING_ARRAY);
+    let most = gpu.limits().max_binding_array_elements_per_shader_stage;
+    let samplers = gpu.limits().max_binding_array_sampler_elements_per_shader_stage;
+    for hidden in [S::NONE, S::TASK | S::MESH] {
+        let cause = |types: &[_]| gpu.cause(|| create(&gpu, &entries(hidden, types)));
+        assert_eq!(cause(&[(FLOAT, 2)]), None);
+        for types in [&[(FLOAT, u32::MAX)][..], &[(FLOAT, most), (FLOAT, 1)], &[(SAMPLER, samplers + 1)]] {
+            assert_eq!(cause(types), Some(Cause::Limit), "{types:?}");
+        }
+    }
+}
+
+#[test]
 fn mistakes_in_a_pipeline_layout_name_their_cause() {
     let (gpu, other) = (modest(Features::IMMEDIATES), modest(Features::empty()));
     let cause = |groups: &[_], size| gpu.cause(|| join(&gpu, groups, size));
