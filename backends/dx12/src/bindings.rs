@@ -222,6 +222,8 @@ unsafe impl BindGroups for Device {
             .max_samplers(MOST)
             .max_uniform_size(64 << 10)
             .max_storage_size(1 << 31)
+            .clip_distances(true)
+            .primitive_index(true)
     }
 
     unsafe fn create_bind_group_layout(&self, entries: &[BindGroupLayoutEntry]) -> Result<BindGroupLayoutId> {

@@ -88,6 +88,7 @@ unsafe impl BindGroups for Device {
         let limits = BindingLimits::default().max_bind_groups(4).max_dynamic_uniform_buffers(12);
         // A stage has 128 textures, and 16 samplers. Of its 31 buffers, 20 are for groups.
         let limits = limits.max_dynamic_storage_buffers(8).max_sampled_textures(96).max_storage_textures(32);
+        let limits = limits.clip_distances(true).primitive_index(true);
         limits.max_uniform_size(1 << 31).max_storage_size(1 << 31).sampled_storage(true)
     }
 

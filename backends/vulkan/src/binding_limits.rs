@@ -81,6 +81,9 @@ impl Adapter {
             .robust_buffers(self.enabled.robustness.pipeline_robustness == vk::TRUE && self.offers_robust_access_2())
             // Storage images are always in `GENERAL`.
             .sampled_storage(true)
+            .clip_distances(v10.shader_clip_distance == vk::TRUE)
+            // `PrimitiveId` declares the capability `Geometry`.
+            .primitive_index(v10.geometry_shader == vk::TRUE)
     }
 
     /// A pipeline may ask for `robustBufferAccess2` wherever it is offered. To enable it would slow all the others.

@@ -227,8 +227,6 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
         | Features::IMMEDIATES
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
         | Features::ADDRESS_MODE_CLAMP_TO_ZERO
-        | Features::CLIP_DISTANCES
-        | Features::PRIMITIVE_INDEX
         | Features::MEMORY_DECORATION_COHERENT;
     let arrays = Features::TEXTURE_BINDING_ARRAY
         | Features::STORAGE_RESOURCE_BINDING_ARRAY
@@ -243,6 +241,8 @@ fn device_features(native: &hal::AdapterInfo, bindings: &BindingLimits) -> Featu
             Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING,
             bindings.buffer_arrays || !spirv && !msl,
         ),
+        (Features::CLIP_DISTANCES, bindings.clip_distances),
+        (Features::PRIMITIVE_INDEX, bindings.primitive_index),
         (Features::PIPELINE_CACHE, native.backend == "vulkan"),
         (Features::VERTEX_WRITABLE_STORAGE, has(Native::VERTEX_STORES)),
         (Features::SHADER_EARLY_DEPTH_TEST, spirv),
@@ -312,5 +312,20 @@ fn limits(native: &hal::Limits, bindings: &BindingLimits, features: Features) ->
         max_immediate_size: hal::abi::INLINE_ARGS_SIZE as u32,
         max_buffers_and_acceleration_structures_per_shader_stage: u32::MAX,
         ..wgt::Limits::defaults()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clip_distances_and_the_primitive_index_are_offered_only_where_the_backend_has_each() {
+        let (native, least) = (hal::AdapterInfo::new("vulkan", "a GPU"), BindingLimits::default());
+        let offered =
+            |bindings| device_features(&native, &bindings) & (Features::CLIP_DISTANCES | Features::PRIMITIVE_INDEX);
+        assert_eq!(offered(least), Features::empty());
+        assert_eq!(offered(least.clip_distances(true)), Features::CLIP_DISTANCES);
+        assert_eq!(offered(least.primitive_index(true)), Features::PRIMITIVE_INDEX);
     }
 }

@@ -19,7 +19,8 @@ pub const MAX_VERTEX_ATTRIBUTES: u32 = 16;
 /// The most bytes from one vertex to the next.
 pub const MAX_VERTEX_STRIDE: u32 = 2048;
 
-/// The limits of one pipeline layout, over all its groups. The default is what every device with the extension offers.
+/// The limits of one pipeline layout, over all its groups, and what the shaders of its pipelines may do. The default is
+/// what every device with the extension offers.
 ///
 /// Each element of an array counts. Dynamic offsets count for the whole layout, and the rest for each stage that sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +57,10 @@ pub struct BindingLimits {
     pub robust_buffers: bool,
     /// Whether a texture that nothing writes meanwhile may be sampled in `State::Storage`.
     pub sampled_storage: bool,
+    /// Whether vertex shaders may write clip distances.
+    pub clip_distances: bool,
+    /// Whether fragment shaders may read the index of their primitive.
+    pub primitive_index: bool,
 }
 
 impl Default for BindingLimits {
@@ -76,6 +81,8 @@ impl Default for BindingLimits {
             buffer_arrays: false,
             robust_buffers: false,
             sampled_storage: false,
+            clip_distances: false,
+            primitive_index: false,
         }
     }
 }
@@ -97,6 +104,8 @@ impl BindingLimits {
         buffer_arrays: bool,
         robust_buffers: bool,
         sampled_storage: bool,
+        clip_distances: bool,
+        primitive_index: bool,
     );
 
     /// What the offsets of this type of buffer are multiples of.
