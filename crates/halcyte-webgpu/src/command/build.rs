@@ -13,7 +13,7 @@ use super::recorder::Recorder;
 use crate::buffer::BufferInner;
 use crate::device::DeviceInner;
 use crate::object::Head;
-use crate::ray::{Action, BUILD, Inputs, Shape, Storage, TlasInner, build_flags};
+use crate::ray::{Action, BUILD, BlasInner, Inputs, Shape, Storage, TlasInner, build_flags};
 use crate::{BlasBuildEntry, Result, Tlas, TlasInstance};
 
 fn instance_record(tlas: &TlasInner, instance: &TlasInstance<'_>) -> Result<InstanceRecord> {
@@ -90,25 +90,45 @@ impl Recorder {
             .filter_map(|(_, shape)| if let Shape::Triangles(lists) = shape { Some(lists) } else { None });
         let indexed = lists.flatten().filter(|list| list.indices.is_some());
         accesses.extend(self.clamp_indices(indexed.zip(inputs.indices).collect())?);
+        for (_, shape) in shapes.iter_mut().filter(|(_, shape)| shape.is_empty() && device.needs_stand_ins()) {
+            *shape = Shape::point(device);
+        }
         let targets: Vec<_> = shapes.iter().map(|(blas, shape)| (&****blas, shape.geometry())).collect();
         // SAFETY: the shapes have been checked against their buffers, and no index passes its list's vertices.
         unsafe { self.build(&targets, accesses, ImplicitReads::None) }
     }
 
-    /// Stages the records of a top level's instances.
+    /// Builds a bottom level of one point.
+    fn build_stand_in(&mut self, device: &Arc<DeviceInner>) -> Result<Arc<BlasInner>> {
+        let nothing = wgt::BlasGeometrySizeDescriptors::Triangles { descriptors: Vec::new() };
+        let blas = BlasInner::new(Head::new(device, "BLAS", Some("hidden instances")), Flags::empty(), nothing)?;
+        self.work.used.structures.push(Action::BuildBottom(blas.clone()));
+        // SAFETY: the point is in the device's zeros, which live as long as it does, and which nothing writes.
+        unsafe { self.build(&[(&blas, Shape::point(device).geometry())], Vec::new(), ImplicitReads::None) }?;
+        Ok(blas)
+    }
+
+    /// Stages the records of a top level's instances, each at the index that it was given at.
     fn stage_instances(&mut self, tlas: &Arc<TlasInner>, instances: &[TlasInstance<'_>]) -> Result<Geometry<'static>> {
         let (count, most) = (instances.len(), tlas.max_instances);
         ensure!(count <= most as usize, OutOfRange, "it has {count} instances, and room for {most}");
-        let (staged, bytes) = self.commands.stage((count.max(1) * InstanceRecord::SIZE) as u64, 16)?;
-        for (index, (instance, out)) in instances.iter().zip(bytes.as_chunks_mut().0).enumerate() {
-            *out = instance_record(tlas, instance)
-                .map_err(|error| error.within(format_args!("instance {index}")))?
-                .to_bytes();
+        let record = |(index, instance)| {
+            instance_record(tlas, instance).map_err(|error| error.within(format_args!("instance {index}")))
+        };
+        let mut records = instances.iter().enumerate().map(record).collect::<Result<Vec<_>>>()?;
+        let (device, mut stand_in) = (&tlas.head.device, None);
+        if device.needs_stand_ins() && records.iter().any(|record| record.mask == 0) {
+            let point = stand_in.insert(self.build_stand_in(device)?).raw.handle;
+            for hidden in records.iter_mut().filter(|record| record.mask == 0) {
+                *hidden = InstanceRecord::new(point).transform(hidden.transform);
+            }
         }
+        let (staged, bytes) = self.commands.stage((count.max(1) * InstanceRecord::SIZE) as u64, 16)?;
+        bytes.as_chunks_mut().0.iter_mut().zip(&records).for_each(|(out, record)| *out = record.to_bytes());
         let mut seen = HashSet::new();
         let bottoms =
             instances.iter().flat_map(|instance| &instance.blas.0).filter(|blas| seen.insert(blas.head.index));
-        self.work.used.structures.push(Action::BuildTop(tlas.clone(), bottoms.cloned().collect()));
+        self.work.used.structures.push(Action::BuildTop(tlas.clone(), bottoms.cloned().chain(stand_in).collect()));
         Ok(Geometry::Instances(staged.range.buffer, staged.range.offset, count as u32))
     }
 }

@@ -266,6 +266,18 @@ impl Shape {
         self
     }
 
+    /// One triangle that is a point. No ray hits it, but it has bounds, which some drivers need of every instance.
+    pub fn point(device: &DeviceInner) -> Self {
+        Self::Triangles(vec![Triangles::new((device.zeros().buffer, 0), 1)])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Triangles(lists) => lists.iter().all(|list| list.count == 0),
+            Self::Boxes(lists) => lists.iter().all(|list| list.count == 0),
+        }
+    }
+
     pub fn geometry(&self) -> Geometry<'_> {
         match self {
             Self::Triangles(lists) => Geometry::Triangles(lists),

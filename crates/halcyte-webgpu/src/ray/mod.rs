@@ -103,6 +103,11 @@ impl DeviceInner {
         Ok(rays)
     }
 
+    /// Whether the driver loses the instances that follow a hidden or an empty one. A [point](Shape::point) then stands in.
+    pub fn needs_stand_ins(&self) -> bool {
+        self.rays().is_ok_and(|rays| rays.ray_limits().hidden_last)
+    }
+
     /// # Safety
     ///
     /// The geometry has a shape that the backend takes. Its buffers are ignored.
@@ -154,6 +159,21 @@ impl Drop for Storage {
     }
 }
 
+impl BlasInner {
+    /// A bottom level with room for these sizes, and for a point if the driver may need that.
+    pub fn new(head: Head, flags: Flags, sizes: wgt::BlasGeometrySizeDescriptors) -> Result<Arc<Self>> {
+        let (device, mut size) = (&head.device, 0);
+        device.rays()?;
+        let point = device.needs_stand_ins().then(|| Shape::point(device));
+        for shape in [Shape::largest(device, &sizes, flags)?].iter().chain(&point) {
+            // SAFETY: the largest shape has been checked, and a point is within every limit.
+            size = size.max(unsafe { device.structure_sizes(&shape.geometry(), flags) }?.structure);
+        }
+        let storage = Storage::new(head, Level::Bottom, flags, size)?;
+        Ok(Arc::new(Self { sizes: Some(sizes), built: 0.into(), compaction: Mutex::default(), storage }))
+    }
+}
+
 impl Blas {
     /// What an instance record holds to name it, unless it is invalid.
     pub fn handle(&self) -> Option<u64> {
@@ -168,14 +188,7 @@ impl Device {
         desc: &wgt::CreateBlasDescriptor<Label<'_>>,
         sizes: wgt::BlasGeometrySizeDescriptors,
     ) -> Blas {
-        Blas::create(&self.0, desc.label, |head| {
-            self.0.rays()?;
-            let shape = Shape::largest(&self.0, &sizes, desc.flags)?;
-            // SAFETY: the shape has been checked.
-            let size = unsafe { self.0.structure_sizes(&shape.geometry(), desc.flags) }?.structure;
-            let storage = Storage::new(head, Level::Bottom, desc.flags, size)?;
-            Ok(Arc::new(BlasInner { sizes: Some(sizes), built: 0.into(), compaction: Mutex::default(), storage }))
-        })
+        Blas::create(&self.0, desc.label, |head| BlasInner::new(head, desc.flags, sizes))
     }
 
     /// Creates a top level.

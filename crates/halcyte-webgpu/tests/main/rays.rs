@@ -80,7 +80,11 @@ fn place(encoder: &CommandEncoder, tlas: &Tlas, instances: &[TlasInstance<'_>]) 
 }
 
 fn cast(gpu: &Gpu, encoder: &CommandEncoder, tlas: &Tlas) -> Buffer {
-    let (pipeline, hits) = (kernel(gpu, CAST, None), gpu.buffer(32, B::STORAGE | B::COPY_SRC));
+    cast_with(gpu, encoder, tlas, CAST)
+}
+
+fn cast_with(gpu: &Gpu, encoder: &CommandEncoder, tlas: &Tlas, source: &str) -> Buffer {
+    let (pipeline, hits) = (kernel(gpu, source, None), gpu.buffer(32, B::STORAGE | B::COPY_SRC));
     let group =
         gpu.group(&pipeline.get_bind_group_layout(0), &[BindingResource::AccelerationStructure(tlas), whole(&hits)]);
     compute(encoder, |pass| {
@@ -106,9 +110,39 @@ fn an_instance_is_hit_unless_it_is_masked_or_has_no_inverse_given_ray_queries() 
     let (blas, encoder) = (blas(&gpu, Flags::empty(), &[sizes(3, None)]), gpu.create_command_encoder(None));
     build_one(&gpu, &encoder, &blas, 2.0);
     let mut instances = [0, 1, 2, 3].map(|x| moved(&blas, x as f32, 0xab_cd00 + x));
-    // The last, since lavapipe 26.2 loses what follows an instance that no ray can hit.
     (instances[1].mask, instances[3].transform[10]) = (2, 0.0);
     assert_eq!(hits(&gpu, encoder, &instances), [[2, 0xab_cd00], MISS, [2, 0xab_cd02], MISS]);
+}
+
+#[test]
+fn instances_after_a_hidden_one_are_hit_and_keep_their_indices_given_ray_queries() {
+    let gpu = rays();
+    let (blas, tlas) = (blas(&gpu, Flags::empty(), &[sizes(3, None)]), tlas(&gpu));
+    gpu.run(|encoder| build_one(&gpu, encoder, &blas, 2.0));
+    let source = CAST.replace("instance_custom_data", "instance_index");
+    let ways: [fn(&mut TlasInstance<'_>); 2] = [|each| each.mask = 0, |each| each.transform[10] = 0.0];
+    for (hide, hidden) in ways.into_iter().flat_map(|hide| (0..16).map(move |hidden| (hide, hidden))) {
+        let shown = |x: u32| hidden >> x & 1 == 0;
+        let mut instances = [0, 1, 2, 3].map(|x| moved(&blas, x as f32, 9));
+        (0..).zip(&mut instances).filter(|(x, _)| !shown(*x)).for_each(|(_, instance)| hide(instance));
+        gpu.run(|encoder| place(encoder, &tlas, &instances));
+        gpu.wait();
+        let encoder = gpu.create_command_encoder(None);
+        let hits = cast_with(&gpu, &encoder, &tlas, &source);
+        gpu.queue.submit([encoder.finish()]);
+        assert_eq!(gpu.read::<[u32; 2]>(&hits, 4), [0, 1, 2, 3].map(|x| if shown(x) { [2, x] } else { MISS }));
+    }
+}
+
+#[test]
+fn instances_after_one_of_an_empty_bottom_level_are_hit_given_ray_queries() {
+    let gpu = rays();
+    let [full, empty] = [(); 2].map(|()| blas(&gpu, Flags::empty(), &[sizes(3, None)]));
+    let encoder = gpu.create_command_encoder(None);
+    build_one(&gpu, &encoder, &full, 2.0);
+    build(&encoder, &empty, &[]);
+    let instances = [moved(&empty, 0.0, 1), moved(&full, 1.0, 2), moved(&empty, 2.0, 3), moved(&full, 3.0, 4)];
+    assert_eq!(hits(&gpu, encoder, &instances), [MISS, [2, 2], MISS, [2, 4]]);
 }
 
 #[test]
