@@ -62,8 +62,7 @@ impl RenderPipelineInner {
         }
         let stages: Vec<_> = [&vertex].into_iter().chain(&fragment).collect();
         let interface = Interface::new(&head, desc.layout, &stages)?;
-        let groups = interface.layout.groups.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-        let slots = groups + desc.vertex.buffers.len();
+        let slots = interface.layout.end + desc.vertex.buffers.len();
         ensure_limit!(slots, limits, max_bind_groups_plus_vertex_buffers, "the number of groups and vertex buffers");
 
         // Metal has neither robust vertex input nor a sample mask, so there the shaders see to both.
