@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use engine::naga::front::wgsl::ImplementedLanguageExtension;
 use engine::{Result, wgt};
 
 use crate::abi::*;
@@ -108,7 +107,7 @@ fn create(desc: Option<&InstanceDescriptor>) -> Result<Ptr<Instance>> {
 
 fn has_language_feature(feature: WgslLanguageFeatureName) -> bool {
     let name = format!("{feature:?}");
-    ImplementedLanguageExtension::all().iter().any(|ours| ours.to_ident().replace('_', "").eq_ignore_ascii_case(&name))
+    engine::wgsl_language_features().any(|ours| ours.replace('_', "").eq_ignore_ascii_case(&name))
 }
 
 /// The objects of one kind that have handles.
