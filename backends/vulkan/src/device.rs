@@ -19,7 +19,6 @@ use crate::debug::Label;
 use crate::memory::Memories;
 use crate::pipeline::Layout;
 use crate::queue::Timeline;
-use crate::ray_lock::RayLock;
 use crate::resource::Samplers;
 use crate::resource::{BufferRecord, ViewRecord};
 use crate::{Adapter, CommandList, ExternalSync, Workarounds, conv, from_id};
@@ -61,12 +60,12 @@ pub(crate) struct Shared {
 }
 
 /// Destroys the device, unless it is the host program's.
-struct Owner(Option<Arc<ash::Device>>, RayLock);
+struct Owner(Option<Arc<ash::Device>>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
         if let Some(device) = &self.0 {
-            let _alone = self.1.exclusive();
+            let _alone = crate::setup_lock::exclusive();
             // SAFETY: it is dropped after all of the device's children.
             unsafe { device.destroy_device(None) };
         }
@@ -77,7 +76,7 @@ impl Device {
     /// `raw` has the adapter's enabled features and queues.
     pub(crate) unsafe fn new(adapter: Adapter, raw: ash::Device, owned: bool, desc: &DeviceDesc<'_>) -> Result<Self> {
         let raw = Arc::new(raw);
-        let owner = Owner(owned.then(|| raw.clone()), adapter.ray_lock());
+        let owner = Owner(owned.then(|| raw.clone()));
         let (instance, limits) = (&adapter.instance.0, &adapter.info.limits);
         let sizes = HeapSizes::new(
             limits.max_samplers + halcyte_hal::abi::handle::TWINS,
@@ -303,7 +302,7 @@ unsafe impl hal::Device for Device {
 
     unsafe fn destroy_pipeline(&self, pipeline: PipelineId) {
         crate::lock(&self.0.heapless).remove(&pipeline.0);
-        let _shared = self.0.adapter.ray_lock().shared();
+        let _shared = self.0.ray_pipelines.is_some().then(crate::setup_lock::shared);
         unsafe { self.0.raw.destroy_pipeline(Handle::from_raw(pipeline.0), None) }
     }
 

@@ -7,7 +7,7 @@ use ash::vk::{self, Handle};
 use ash::{ext, khr};
 use halcyte_hal::{self as hal, Error, InstanceDesc, Result, Validation};
 
-use crate::{Adapter, conv, debug};
+use crate::{Adapter, conv, debug, setup_lock};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 /// A loader refuses an instance extension that is newer than itself, even one that a layer offers.
@@ -95,6 +95,7 @@ impl Loaded {
 impl Drop for Loaded {
     fn drop(&mut self) {
         if self.owned {
+            let _alone = setup_lock::exclusive();
             // SAFETY: every child of the instance holds this alive, so none is left.
             unsafe {
                 if !self.messenger.is_null() {
@@ -154,6 +155,7 @@ impl Instance {
     ///
     /// The extensions include all that they depend on.
     pub unsafe fn with_options(desc: &InstanceDesc, options: &InstanceOptions<'_>) -> Result<Self> {
+        let alone = setup_lock::exclusive();
         // SAFETY: the system's Vulkan loader is trusted, and every structure outlives the call that is given it.
         unsafe {
             let entry = ash::Entry::load()
@@ -211,6 +213,7 @@ impl Instance {
                 vk::Result::ERROR_LAYER_NOT_PRESENT => no_layer(),
                 other => conv::error(other),
             })?;
+            drop(alone);
 
             let extensions = extensions.into_iter().map(CString::from).collect();
             let mut loaded = Loaded { entry, raw, extensions, messenger: Default::default(), validation, owned: true };

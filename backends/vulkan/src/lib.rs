@@ -65,10 +65,10 @@ mod pipeline;
 mod queue;
 mod raster;
 mod ray;
-mod ray_lock;
 mod ray_pipeline;
 mod resource;
 mod saved;
+mod setup_lock;
 mod spirv;
 mod surface;
 #[cfg(test)]

@@ -8,7 +8,7 @@ use halcyte_hal::{self as hal, Queue};
 use halcyte_hal::{DeviceDesc, Error, Features, Result};
 
 use crate::features::FeatureSet;
-use crate::{Adapter, Device, conv};
+use crate::{Adapter, Device, conv, setup_lock};
 
 /// What to ask of a device beyond [`DeviceDesc`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -108,9 +108,8 @@ impl Adapter {
                     tail = structure;
                 }
             }
-            let ray_lock = adapter.ray_lock();
             let created = adapter.enabled.chained(tail, |chain| {
-                let _alone = ray_lock.exclusive();
+                let _alone = setup_lock::exclusive();
                 info.p_next = chain;
                 self.instance.0.raw.create_device(self.raw, &info, None)
             });

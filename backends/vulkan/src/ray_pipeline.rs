@@ -11,7 +11,7 @@ use crate::device::Shared;
 use crate::pipeline::Module;
 use crate::resource::BufferRecord;
 use crate::saved::{self, SavedCode, SavedPipeline};
-use crate::{CommandList, Device};
+use crate::{CommandList, Device, setup_lock};
 
 /// The stages that see the inline arguments.
 pub(crate) const STAGES: vk::ShaderStageFlags = {
@@ -61,7 +61,7 @@ impl Shared {
             .layout(self.ray_layout.raw);
         // SAFETY: the caller vouches for the groups and the depth, and all that `info` points at outlives the call.
         let pipeline = unsafe {
-            let _shared = self.adapter.ray_lock().shared();
+            let _shared = setup_lock::shared();
             let created = functions.create_ray_tracing_pipelines(Default::default(), *self.cache(), &[info], None);
             self.finish(created, desc.label)?
         };

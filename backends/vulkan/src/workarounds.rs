@@ -50,8 +50,6 @@ bitflags::bitflags! {
         const KEPT_ATTRIBUTES = 1 << 18;
         /// Draws with a count in a buffer are not offered, though the driver claims `drawIndirectCount`.
         const NO_INDIRECT_COUNT = 1 << 19;
-        /// A device that traces rays is not opened or closed while another creates a ray-tracing pipeline.
-        const SERIAL_RAY_DEVICES = 1 << 20;
     }
 }
 
@@ -87,14 +85,6 @@ const TABLE: &[Row] = &[
         driver: vk::DriverId::NVIDIA_PROPRIETARY,
         versions: ALL,
         apply: Workarounds::MASKED_CLEARS,
-    },
-    // Seen in 580.178. The driver deadlocks otherwise, as `ray_lock` describes.
-    Row {
-        vendor: 0x10de,
-        devices: ALL,
-        driver: vk::DriverId::NVIDIA_PROPRIETARY,
-        versions: ALL,
-        apply: Workarounds::SERIAL_RAY_DEVICES,
     },
     // On Hopper, passes take the GPU as long in either layout.
     Row {
@@ -197,7 +187,7 @@ mod tests {
         let (nvidia, nvk) = (vk::DriverId::NVIDIA_PROPRIETARY, vk::DriverId::MESA_NVK);
         assert_eq!(
             Workarounds::for_driver((0x10de, 0x2684), nvidia.as_raw(), 580 << 22).names(),
-            ["aligned_fills", "general_attachments", "masked_clears", "serial_ray_devices"]
+            ["aligned_fills", "general_attachments", "masked_clears"]
         );
         assert!(Workarounds::for_driver((0x10de, 0x2684), nvk.as_raw(), 1).is_empty());
         let table = [Row { vendor: 1, devices: ALL, driver: nvk, versions: 5..=6, apply: Workarounds::ONE_QUEUE }];

@@ -73,9 +73,7 @@ impl Instance {
         if let Some(adapter) = same.map(Adapter).find(|adapter| !adapter.is_lost()) {
             return Ok(adapter);
         }
-        // WebGPU has no ray-tracing pipelines, which make a device slower to open.
-        let desc = halcyte::DeviceDesc::default().without(halcyte::Features::RAY_TRACING_PIPELINES);
-        let adapter = Adapter::new(&adapter.open(&desc)?, self.0.strict)?;
+        let adapter = Adapter::new(&adapter.open(&Default::default())?, self.0.strict)?;
         opened.push((position, Arc::downgrade(&adapter.0)));
         Ok(adapter)
     }

@@ -7,6 +7,25 @@ use halcyte_vulkan::{self as vulkan, DeviceOptions};
 use crate::common::*;
 use crate::host::Host;
 
+/// NVIDIA's driver crashes here unless the backend has them take turns.
+#[test]
+fn threads_create_and_destroy_instances_and_devices_at_once() {
+    std::thread::scope(|scope| {
+        for thread in 0..4 {
+            scope.spawn(move || {
+                for round in 0..3 {
+                    let (_silence, adapter) = adapter();
+                    let device = open(&adapter);
+                    let buffer = unsafe { device.create_buffer(&BufferDesc::new(4)) }.unwrap().id;
+                    write(&device, buffer, &[thread, round, 7, 9]);
+                    assert_eq!(read(&device, buffer, 4), [thread, round, 7, 9]);
+                    unsafe { device.destroy_buffer(buffer) };
+                }
+            });
+        }
+    });
+}
+
 #[test]
 fn a_missing_driver_or_validation_layer_is_an_error_that_says_what_to_install() {
     const NAME: &str = "init::a_missing_driver_or_validation_layer_is_an_error_that_says_what_to_install";

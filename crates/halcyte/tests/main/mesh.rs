@@ -137,7 +137,8 @@ fn indirect_mesh_draws_use_the_counts_that_a_shader_just_wrote_given_mesh_shader
     let device = offering(gpu());
     let (pipeline, plan) =
         (device.create_mesh_pipeline::<Paint>(&desc("pixels"))?, device.compute_pipeline::<Plan>(&SHADER, "plan")?);
-    for unchecked in [false, true] {
+    let takes_counts = device.features().contains(Features::INDIRECT_COUNT);
+    for unchecked in [false].into_iter().chain(takes_counts.then_some(true)) {
         let (draws, count, mut encoder) = (device.buffer(3)?, device.buffer(1)?, device.encoder()?);
         encoder.dispatch(&plan, &Plan { draws: draws.span_mut(), count: count.span_mut() }, [1; 3])?;
         let draws = match unchecked {

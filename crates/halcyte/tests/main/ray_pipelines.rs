@@ -213,7 +213,7 @@ fn a_device_has_them_only_on_request_given_ray_tracing_pipelines() -> Result<()>
     Ok(())
 }
 
-/// NVIDIA's driver deadlocks here without the workaround `serial_ray_devices`.
+/// NVIDIA's driver deadlocks here unless the backend keeps the two apart.
 #[test]
 fn threads_trace_on_devices_of_their_own_while_others_open_and_close_given_ray_tracing_pipelines() -> Result<()> {
     let hit = || {
