@@ -118,14 +118,14 @@ impl Device {
                 _owner: owner,
                 adapter,
             };
-            for (timeline, queue) in shared.timelines.iter_mut().zip(shared.adapter.queues) {
-                let Some((family, index)) = queue else { continue };
+            for (timeline, queue) in shared.timelines.iter_mut().zip(QUEUES) {
+                let Some((family, index)) = shared.adapter.queues[queue as usize] else { continue };
                 let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
                 let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
                 timeline.semaphore = raw.create_semaphore(&info, None).map_err(conv::error)?;
                 (timeline.raw, timeline.family) = (raw.get_device_queue(family, index), family);
                 timeline.lent = AtomicBool::new(!owned);
-                timeline.record_barrier(&raw).map_err(conv::error)?;
+                timeline.record_barriers(&raw, queue, shared.adapter.info.features).map_err(conv::error)?;
             }
             use vk::ShaderStageFlags as Stages;
             let mut stages = Stages::VERTEX | Stages::FRAGMENT;
@@ -203,7 +203,7 @@ impl Drop for Shared {
             self.trim();
             for timeline in &self.timelines {
                 self.raw.destroy_semaphore(timeline.semaphore, None);
-                self.raw.destroy_command_pool(timeline.barrier.0, None);
+                self.raw.destroy_command_pool(timeline.pool, None);
             }
             self.raw.destroy_pipeline_layout(self.graphics.raw, None);
             self.raw.destroy_pipeline_layout(self.compute.raw, None);

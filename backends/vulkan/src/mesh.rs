@@ -76,6 +76,7 @@ unsafe impl MeshCommands for CommandList {
         const STRIDE: u32 = size_of::<vk::DrawMeshTasksIndirectCommandEXT>() as u32;
         // SAFETY: the caller vouches for the pipeline and the records.
         unsafe {
+            self.note_indirect();
             self.prepare(GRAPHICS, pipeline, args);
             let count = self.locate_count(draws.count_buffer);
             let Some(mesh) = &self.shared.mesh else { return };

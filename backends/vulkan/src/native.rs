@@ -346,6 +346,8 @@ impl CommandList {
     /// in the layouts that they had.
     pub fn raw(&mut self) -> u64 {
         self.bound = Default::default();
+        // Native commands may use any stage.
+        self.note_indirect();
         self.raw.as_raw()
     }
 

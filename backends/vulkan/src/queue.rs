@@ -5,14 +5,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use ash::vk::{self, Handle};
-use halcyte_hal::{AdapterKind, Error, Queue, Result, Submission};
+use halcyte_hal::{Access, AdapterKind, Error, Features, Queue, Result, Submission};
 
 use crate::blocks::SemaphoreList;
 use crate::device::Shared;
 use crate::{conv, lock};
 
-/// Set in the id of a list that continues another. A `VkCommandBuffer` is a pointer, so the bit is free.
+/// Set in the id of a list that continues another. A `VkCommandBuffer` is a pointer, so its two lowest bits are free.
 pub(crate) const CONTINUES: u64 = 1;
+/// Set in the id of a list that may have an indirect command.
+pub(crate) const INDIRECT: u64 = 2;
 
 /// How long a wait polls before it sleeps. Being woken takes as long again as a small dispatch and its readback.
 const POLL: Duration = Duration::from_micros(60);
@@ -38,9 +40,12 @@ pub(crate) struct Timeline {
     pub raw: vk::Queue,
     pub family: u32,
     pub semaphore: vk::Semaphore,
-    /// One full barrier, which a submit puts before each list that must start after earlier work. A list does not hold
-    /// its own, because it is not needed when the queue is idle, and costs a quarter of a small dispatch's round trip.
-    pub barrier: (vk::CommandPool, vk::CommandBuffer),
+    /// The pool of `barriers`.
+    pub pool: vk::CommandPool,
+    /// A submit puts one before each list that must start after earlier work. A list does not hold its own, because it is
+    /// not needed when the queue is idle, and costs a quarter of a small dispatch's round trip. Only the second holds up
+    /// indirect commands, which takes an H200 4 µs more.
+    barriers: [vk::CommandBuffer; 2],
     /// Whether the host program can submit to `raw` too, so that the timeline does not tell when it is idle.
     pub lent: AtomicBool,
     pub submitted: AtomicU64,
@@ -62,26 +67,40 @@ pub(crate) struct Pending {
 }
 
 impl Timeline {
-    /// Fills in `barrier`. The family is the device's.
-    pub unsafe fn record_barrier(&mut self, device: &ash::Device) -> Result<(), vk::Result> {
-        let (stages, access) = (vk::PipelineStageFlags2::ALL_COMMANDS, vk::AccessFlags2::MEMORY_WRITE);
-        let barrier = [vk::MemoryBarrier2::default()
-            .src_stage_mask(stages)
-            .src_access_mask(access)
-            .dst_stage_mask(stages)
-            .dst_access_mask(access | vk::AccessFlags2::MEMORY_READ)];
-        let (pool, commands) = &mut self.barrier;
-        // SAFETY: the caller vouches for the family, and the pool is new.
-        unsafe {
-            *pool = device
-                .create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(self.family), None)?;
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(1);
-            *commands = device.allocate_command_buffers(&info)?[0];
-            let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
-            device.begin_command_buffer(*commands, &info)?;
-            device.cmd_pipeline_barrier2(*commands, &vk::DependencyInfo::default().memory_barriers(&barrier));
-            device.end_command_buffer(*commands)
+    /// Fills in `pool` and `barriers`. The family and the features are the device's.
+    pub unsafe fn record_barriers(
+        &mut self,
+        device: &ash::Device,
+        queue: Queue,
+        features: Features,
+    ) -> Result<(), vk::Result> {
+        let after = |stages, access| {
+            vk::MemoryBarrier2::default()
+                .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+                .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
+                .dst_stage_mask(stages)
+                .dst_access_mask(access)
+        };
+        let direct = Access::all() - Access::INDIRECT - Access::HOST_READ - Access::ANY;
+        let [direct, any] = [direct, Access::ANY].map(|access| conv::scope(access, queue, features));
+        let [mut first, second] = [direct, any].map(|scope| vec![after(scope.stages, scope.reads | scope.writes)]);
+        if !direct.structures.is_empty() {
+            first.push(after(direct.structures, vk::AccessFlags2::ACCELERATION_STRUCTURE_READ_KHR));
         }
+        // SAFETY: the caller vouches for the family and the features, and the pool is new.
+        unsafe {
+            let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.family);
+            self.pool = device.create_command_pool(&info, None)?;
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(2);
+            self.barriers.copy_from_slice(&device.allocate_command_buffers(&info)?);
+            let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
+            for (commands, barriers) in self.barriers.into_iter().zip([first, second]) {
+                device.begin_command_buffer(commands, &info)?;
+                device.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().memory_barriers(&barriers));
+                device.end_command_buffer(commands)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -112,11 +131,13 @@ impl Shared {
         let info = vk::CommandBufferSubmitInfo::default();
         // A signal that the host has seen made all earlier writes available, and this submit makes them visible.
         let mut idle = timeline.reached.load(Ordering::Acquire) >= value - 1 && !timeline.lent.load(Ordering::Relaxed);
-        for id in submission.commands {
-            if !std::mem::take(&mut idle) && id.0 & CONTINUES == 0 {
-                commands.push(info.command_buffer(timeline.barrier.1));
+        for lists in submission.commands.chunk_by(|_, next| next.0 & CONTINUES != 0) {
+            if !std::mem::take(&mut idle) {
+                let indirect = lists.iter().any(|id| id.0 & INDIRECT != 0);
+                commands.push(info.command_buffer(timeline.barriers[usize::from(indirect)]));
             }
-            commands.push(info.command_buffer(Handle::from_raw(id.0 & !CONTINUES)));
+            commands
+                .extend(lists.iter().map(|id| info.command_buffer(Handle::from_raw(id.0 & !(CONTINUES | INDIRECT)))));
         }
 
         // One batch, since a render pass can be suspended and resumed only within one.

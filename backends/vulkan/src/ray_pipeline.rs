@@ -139,6 +139,7 @@ unsafe impl TraceCommands for CommandList {
     ) {
         // SAFETY: the caller vouches for the pipeline, the table and the range.
         unsafe {
+            self.note_indirect();
             self.prepare(RAYS, pipeline, args);
             let ([generation, misses, hits, callable], size) = (&regions(table), BufferRecord::of(buffer).address);
             if let Some(functions) = &self.shared.ray_pipelines {

@@ -117,8 +117,13 @@ impl<'a> Recorder<'a> {
     }
 
     /// Puts everything to rest, shows the host what was written, and ends the list.
-    pub(crate) unsafe fn finish(mut self) -> Verdict<Vec<CommandsId>> {
-        self.next(Access::ANY | Access::HOST_READ, &[]);
+    pub(crate) unsafe fn finish(self) -> Verdict<Vec<CommandsId>> {
+        self.finish_for(Access::ANY | Access::HOST_READ)
+    }
+
+    /// The same, with a last barrier that serves only this access.
+    pub(crate) unsafe fn finish_for(mut self, access: Access) -> Verdict<Vec<CommandsId>> {
+        self.next(access, &[]);
         self.earlier.push(self.list.end()?);
         self.context.lists.borrow_mut().push(self.list);
         Ok(self.earlier)

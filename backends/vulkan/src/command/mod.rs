@@ -18,7 +18,7 @@ use crate::conv::{self, Scope};
 use crate::debug::Label;
 use crate::device::Shared;
 use crate::pipeline::Layout;
-use crate::queue::CONTINUES;
+use crate::queue::{CONTINUES, INDIRECT};
 use crate::ray::Builds;
 use crate::resource::BufferRecord;
 
@@ -56,7 +56,8 @@ pub struct CommandList {
     pub(crate) shared: Arc<Shared>,
     pub(crate) queue: Queue,
     pool: vk::CommandPool,
-    continues: bool,
+    /// The bits that its id will have beside the handle.
+    flags: u64,
     /// The scope of each bit of an `Access` on this queue.
     scopes: [Scope; 32],
     /// Both sides of the last barrier, which in a chain of commands are those of the next.
@@ -103,7 +104,7 @@ impl CommandList {
                 .then(|| shared.load(ash::ext::multi_draw::Device::new).fp().clone()),
             queue,
             pool,
-            continues: false,
+            flags: 0,
             last_scopes: Default::default(),
             scopes: std::array::from_fn(|bit| conv::scope(Access::from_bits_retain(1 << bit), queue, features)),
             images: Vec::new(),
@@ -188,6 +189,12 @@ impl CommandList {
         layout.point
     }
 
+    /// Notes that the list has an indirect command, which the barrier before it must hold up too.
+    #[inline]
+    pub(crate) fn note_indirect(&mut self) {
+        self.flags |= INDIRECT;
+    }
+
     /// The native buffer and offset from which an indirect draw takes its count, if any.
     pub(crate) unsafe fn locate_count(&mut self, count: Option<(BufferId, u64)>) -> Option<(vk::Buffer, u64)> {
         let needs_endless = count.is_some() && self.shared.adapter.workarounds.contains(Workarounds::ENDLESS_COUNTS);
@@ -244,7 +251,7 @@ unsafe impl hal::CommandList for CommandList {
         use vk::CommandBufferUsageFlags as Usage;
         let shared = &self.shared;
         (self.bound, self.builds.queries, self.failure) = (Bindings::default(), 0, None);
-        (self.continues, self.endless_count) = (desc.continues, None);
+        (self.flags, self.endless_count) = (if desc.continues { CONTINUES } else { 0 }, None);
         let usage = if desc.reusable { Usage::SIMULTANEOUS_USE } else { Usage::ONE_TIME_SUBMIT };
         unsafe {
             shared.check(shared.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty()))?;
@@ -260,7 +267,7 @@ unsafe impl hal::CommandList for CommandList {
     unsafe fn end(&mut self) -> Result<CommandsId> {
         self.shared.alive()?;
         self.shared.check(unsafe { self.shared.raw.end_command_buffer(self.raw) })?;
-        let id = CommandsId(self.raw.as_raw() | if self.continues { CONTINUES } else { 0 });
+        let id = CommandsId(self.raw.as_raw() | self.flags);
         self.failure.take().map_or(Ok(id), Err)
     }
 
@@ -312,6 +319,7 @@ unsafe impl hal::CommandList for CommandList {
 
     unsafe fn dispatch_indirect(&mut self, pipeline: PipelineId, args: &[u8], buffer: BufferId, offset: u64) {
         unsafe {
+            self.note_indirect();
             self.prepare(COMPUTE, pipeline, args);
             let (buffer, offset) = locate(buffer, offset);
             self.shared.raw.cmd_dispatch_indirect(self.raw, buffer, offset);
@@ -409,6 +417,7 @@ unsafe impl hal::CommandList for CommandList {
 
     unsafe fn draw_indirect(&mut self, pipeline: PipelineId, args: &[u8], draws: &IndirectDraws) {
         unsafe {
+            self.note_indirect();
             self.prepare(GRAPHICS, pipeline, args);
             let count = self.locate_count(draws.count_buffer);
             let (device, raw, most) = (&self.shared.raw, self.raw, draws.count);

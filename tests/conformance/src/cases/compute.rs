@@ -50,6 +50,23 @@ unsafe fn an_indirect_dispatch_reads_its_counts_at_an_offset(cx: &Context<'_>) -
     same("the counts", &cx.read(counts, 4096)?, &grid_counts([3, 4, 2]))
 }
 
+unsafe fn an_indirect_dispatch_sees_the_counts_that_an_earlier_list_wrote(cx: &Context<'_>) -> Verdict {
+    let (pipeline, wanted) = (cx.compute_pipeline("grid")?, cx.upload(&[3_u32, 4, 2])?);
+    for in_continuation in [false, true] {
+        let (records, counts) = (cx.buffer(&[0_u32; 3])?, cx.buffer(&[0_u32; 4096])?);
+        let (mut first, mut second) = (cx.recorder()?, cx.recorder()?);
+        first.copy(wanted, records, 12);
+        if in_continuation {
+            second.split()?;
+        }
+        second.next(COMPUTE | Access::INDIRECT, &[(counts.into(), State::Storage)]);
+        second.dispatch_indirect(pipeline, &Args::new().span(counts.write_address, 4096), records.id, 0);
+        cx.submit(Queue::Main, &Submission::new(&[first.finish_for(Access::COPY_READ)?, second.finish()?].concat()))?;
+        same("the counts", &cx.read(counts, 4096)?, &grid_counts([3, 4, 2]))?;
+    }
+    Ok(())
+}
+
 unsafe fn each_dispatch_has_its_own_pipeline_and_all_128_bytes(cx: &Context<'_>) -> Verdict {
     let (echo, other) = (cx.compute_pipeline("echoInline")?, cx.compute_pipeline("affine")?);
     let words: Vec<[u32; 28]> = cast(&noise(1, 3 * 112));
@@ -117,6 +134,7 @@ cases![
     a_span_starts_at_any_word_and_stops_at_its_end,
     every_thread_of_a_grid_runs_once,
     an_indirect_dispatch_reads_its_counts_at_an_offset,
+    an_indirect_dispatch_sees_the_counts_that_an_earlier_list_wrote,
     each_dispatch_has_its_own_pipeline_and_all_128_bytes,
     larger_arguments_are_read_through_an_address,
     a_batch_of_pipelines_comes_in_order_with_its_constants,
