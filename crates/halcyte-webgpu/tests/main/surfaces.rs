@@ -7,9 +7,11 @@ use crate::harness::*;
 fn surface(gpu: &Gpu) -> (Surface, wgt::SurfaceConfiguration<Vec<Format>>) {
     // SAFETY: there is no window to outlive.
     let surface = unsafe { Instance::new(wgt::Backends::all()).create_surface_from_raw(Window::Headless) };
+    let formats = surface.capabilities(&gpu.adapter).formats;
+    halcyte_testing::given("headless_surfaces", !formats.is_empty());
     let config = wgt::SurfaceConfiguration {
         usage: T::RENDER_ATTACHMENT | T::COPY_SRC,
-        format: surface.capabilities(&gpu.adapter).formats[0],
+        format: formats[0],
         color_space: wgt::SurfaceColorSpace::Auto,
         width: 2,
         height: 1,
@@ -22,7 +24,7 @@ fn surface(gpu: &Gpu) -> (Surface, wgt::SurfaceConfiguration<Vec<Format>>) {
 }
 
 #[test]
-fn each_frame_starts_as_zeros_and_can_be_viewed_in_the_formats_that_were_listed() {
+fn each_frame_starts_as_zeros_and_can_be_viewed_in_the_formats_that_were_listed_given_headless_surfaces() {
     let gpu = gpu();
     let (surface, mut config) = surface(&gpu);
     // A grey of 0.2 is 124 in sRGB.
@@ -50,7 +52,7 @@ fn each_frame_starts_as_zeros_and_can_be_viewed_in_the_formats_that_were_listed(
 }
 
 #[test]
-fn a_surface_is_not_rebuilt_under_an_encoder_that_draws_to_it() {
+fn a_surface_is_not_rebuilt_under_an_encoder_that_draws_to_it_given_headless_surfaces() {
     let gpu = gpu();
     let (surface, config) = surface(&gpu);
     assert!(surface.get_current_texture().texture.is_none());
