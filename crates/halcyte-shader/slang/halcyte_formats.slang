@@ -15,9 +15,9 @@ module halcyte_formats;
     return parts.x | parts.y | parts.z | parts.w;
 }
 
-// `clamp` may give anything for NaN.
+// `clamp` may give anything for NaN, and a driver may turn a comparison of floats into one. So NaN is told by its bits.
 [ForceInline] float4 within(float4 value, float low, float high) {
-    return select(value >= low, min(value, high), select(value < low, float4(low), float4(0)));
+    return clamp(select((asuint(value) & 0x7fffffff) > 0x7f800000, float4(0), value), low, high);
 }
 
 // The channels of each kind, which are `width` bits wide, to and from their fields.
@@ -78,7 +78,8 @@ HALCYTE_HALVES(Float, float)
 
 /// What is below zero becomes zero.
 [ForceInline] public uint packRg11b10Ufloat(float3 color) {
-    let value = select(color.xyzz < 0, float4(0), color.xyzz);
+    // These are the bits from -0 to minus infinity.
+    let value = select(asuint(color.xyzz) - 0x80000000 <= 0x7f800000, float4(0), color.xyzz);
     return join(toSmallFloat(value, uint4(6, 6, 5, 5)), uint4(0, 11, 22, 22), uint4(11, 11, 10, 10));
 }
 
