@@ -59,7 +59,7 @@ impl Adapter {
         Err(Error::Unsupported(format!("{:?}, which {},", self.info.name, self.info.lacks.join(" and "))))
     }
 
-    /// A copy that lacks those of `features` that make a device slow to open.
+    /// A copy that lacks those of `features` that make a device slower.
     fn without(&self, features: Features) -> Self {
         let mut adapter = self.clone();
         for (queue, feature) in adapter.queues[1..].iter_mut().zip([Features::COMPUTE_QUEUE, Features::TRANSFER_QUEUE])
@@ -67,6 +67,9 @@ impl Adapter {
             queue.take_if(|_| features.contains(feature));
         }
         adapter.enabled.remove_rays(features);
+        if features.contains(Features::MESH_SHADERS) {
+            adapter.enabled.remove_mesh_shaders();
+        }
         adapter.describe();
         adapter
     }

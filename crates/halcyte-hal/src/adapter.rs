@@ -65,7 +65,7 @@ pub struct DeviceDesc<'a> {
     pub memory_budget: Option<u64>,
     /// Compiled pipelines from an earlier run.
     pub pipeline_cache: &'a [u8],
-    /// Features that the caller will not use. A backend may leave out those that make a device slow to open.
+    /// Features that the caller will not use. A backend may leave out those that make a device slower.
     pub without: Features,
     /// Those of [`Features::ON_REQUEST`] that the caller will use. A backend may leave out the others.
     pub with: Features,

@@ -73,7 +73,9 @@ impl Instance {
         if let Some(adapter) = same.map(Adapter).find(|adapter| !adapter.is_lost()) {
             return Ok(adapter);
         }
-        let adapter = Adapter::new(&adapter.open(&Default::default())?, self.0.strict)?;
+        // WebGPU has no mesh shaders, which make NVIDIA's draws slower.
+        let desc = halcyte::DeviceDesc::default().without(halcyte::Features::MESH_SHADERS);
+        let adapter = Adapter::new(&adapter.open(&desc)?, self.0.strict)?;
         opened.push((position, Arc::downgrade(&adapter.0)));
         Ok(adapter)
     }

@@ -7,6 +7,18 @@ use halcyte_vulkan::{self as vulkan, DeviceOptions};
 use crate::common::*;
 use crate::host::Host;
 
+#[test]
+fn a_device_that_does_without_mesh_shaders_lacks_their_commands_given_mesh_shaders() {
+    let (_silence, adapter) = adapter();
+    let has = |without| unsafe {
+        let device = adapter.open_with(&DeviceDesc::default().without(without), &Default::default()).unwrap();
+        let instance = load_instance(adapter.instance());
+        let command = instance.get_device_proc_addr(Handle::from_raw(device.raw()), c"vkCmdDrawMeshTasksEXT".as_ptr());
+        [device.info().features.contains(Features::MESH_SHADERS), command.is_some()]
+    };
+    assert_eq!([has(Features::empty()), has(Features::MESH_SHADERS)], [[true; 2], [false; 2]]);
+}
+
 /// NVIDIA's driver crashes here unless the backend has them take turns.
 #[test]
 fn threads_create_and_destroy_instances_and_devices_at_once() {
