@@ -6,7 +6,7 @@ mod runner;
 
 use halcyte::{Adapter, Instance};
 use halcyte_conformance::Suite;
-use halcyte_hal::{Device, DeviceDesc, InstanceDesc, Validation};
+use halcyte_hal::{Device, DeviceDesc, Features, InstanceDesc, Validation};
 
 /// The machine's preferred adapter, and where its validation layer reports.
 struct Native {
@@ -24,11 +24,8 @@ impl Native {
     }
 
     fn suite<'a>(&'a self, layer: impl Fn(Box<dyn Device>) -> Box<dyn Device> + 'a) -> Suite<'a> {
+        let desc = DeviceDesc::default().with(Features::ON_REQUEST);
         // SAFETY: there is no pipeline cache.
-        Suite::new(move || {
-            unsafe { self.adapter.hal().open(&DeviceDesc::default().with(halcyte_hal::Features::ON_REQUEST)) }
-                .map(&layer)
-        })
-        .validation(self.validation.clone())
+        Suite::new(move || unsafe { self.adapter.hal().open(&desc) }.map(&layer)).validation(self.validation.clone())
     }
 }
