@@ -11,8 +11,8 @@ use crate::command::{COMPUTE, GRAPHICS};
 use crate::device::Shared;
 use crate::saved::{self, SavedCode, SavedPipeline};
 use crate::spirv::{
-    cast_through_words, check_capabilities, keep_accepted_attributes, reads_without_format, stage_features,
-    with_point_size, words,
+    cast_through_words, check_capabilities, has_non_uniform_length, keep_accepted_attributes, reads_without_format,
+    stage_features, with_point_size, words,
 };
 use crate::{Workarounds, conv, guarded_loads};
 
@@ -179,6 +179,10 @@ impl Shared {
             && reads_without_format(&words)
         {
             let what = "on a device that reads no format without naming it, a shader that reads a storage texture";
+            return Err(Error::Unsupported(what.into()));
+        }
+        if self.adapter.workarounds.contains(Workarounds::NO_NON_UNIFORM_LENGTHS) && has_non_uniform_length(&words) {
+            let what = "on this driver, a shader that indexes buffers non-uniformly and takes the length of one";
             return Err(Error::Unsupported(what.into()));
         }
         if stage == vk::ShaderStageFlags::INTERSECTION_KHR

@@ -107,6 +107,15 @@ pub fn reads_without_format(words: &[u32]) -> bool {
         && instructions(words).any(|(opcode, _)| opcode == IMAGE_READ)
 }
 
+/// Whether it may take the length of a storage buffer that it picks from an array by a non-uniform index.
+pub fn has_non_uniform_length(words: &[u32]) -> bool {
+    const ARRAY_LENGTH: u32 = 68;
+    const STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING: u32 = 5308;
+    instructions(words)
+        .any(|instruction| matches!(instruction, (CAPABILITY, [STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING])))
+        && instructions(words).any(|(opcode, _)| opcode == ARRAY_LENGTH)
+}
+
 fn has_one_entry(words: &[u32]) -> bool {
     instructions(words).filter(|(opcode, _)| *opcode == ENTRY_POINT).count() == 1
 }

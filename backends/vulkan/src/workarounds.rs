@@ -50,6 +50,8 @@ bitflags::bitflags! {
         const KEPT_ATTRIBUTES = 1 << 18;
         /// Draws with a count in a buffer are not offered, though the driver claims `drawIndirectCount`.
         const NO_INDIRECT_COUNT = 1 << 19;
+        /// A shader is refused if it both indexes storage buffers non-uniformly and takes the length of one.
+        const NO_NON_UNIFORM_LENGTHS = 1 << 20;
     }
 }
 
@@ -120,7 +122,8 @@ const TABLE: &[Row] = &[
             .union(Workarounds::UNUSED_COLOR),
     },
     // Seen in Chromium 156. It decompresses textures only before a draw, so a dispatch reads zeros from them. And to find
-    // them, each draw looks at every entry of the heap. `spirv/pointer_casts.rs` describes a third fault.
+    // them, each draw looks at every entry of the heap. It crashes at `OpArrayLength` of a buffer that was picked
+    // non-uniformly. `spirv/pointer_casts.rs` describes one more fault.
     Row {
         vendor: 0x1ae0,
         devices: ALL,
@@ -128,7 +131,8 @@ const TABLE: &[Row] = &[
         versions: ALL,
         apply: Workarounds::NO_COMPRESSED_FORMATS
             .union(Workarounds::SMALL_HEAP)
-            .union(Workarounds::CASTS_THROUGH_WORDS),
+            .union(Workarounds::CASTS_THROUGH_WORDS)
+            .union(Workarounds::NO_NON_UNIFORM_LENGTHS),
     },
     // Seen in Mesa 26.2. A build counts the instances that have a mask and a bottom level, and encodes that many from the
     // start. So each hidden one loses a later one, whose node is left as it was.
