@@ -68,6 +68,11 @@ impl State {
         }
     }
 
+    /// Makes `recorder` the queue's own list, after the one that was.
+    pub fn follow_pending(&mut self, recorder: Recorder) -> Result<&mut Recorder> {
+        self.close_pending().map(|()| self.pending.insert(recorder))
+    }
+
     pub fn close_pending(&mut self) -> Result<()> {
         if let Some((list, work)) = self.pending.take().map(Recorder::finish).transpose()? {
             self.lists.push(list);

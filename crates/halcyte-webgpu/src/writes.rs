@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use halcyte::hal::BufferRange;
+
 use crate::buffer::BufferInner;
 use crate::command::{Recorder, Rows, Texels};
 use crate::device::DeviceInner;
@@ -14,6 +16,15 @@ use crate::{Buffer, Cause, Queue, Result, TexelCopyTextureInfo, lock};
 const PIECE: u64 = 4 << 20;
 const FLUSH_BYTES: u64 = 16 << 20;
 const FLUSH_WRITES: u32 = 16 << 10;
+/// A piece of a buffer of this size is staged in a list of its own, outside the queue's lock. So threads copy at the same
+/// time, and hold up no submit.
+const LARGE: usize = 1 << 20;
+
+fn stage(recorder: &mut Recorder, data: &[u8]) -> Result<BufferRange> {
+    let (staged, bytes) = recorder.commands.stage(data.len() as u64, 16)?;
+    bytes.copy_from_slice(data);
+    Ok(staged.range)
+}
 
 impl State {
     fn write(&mut self, device: &Arc<DeviceInner>, record: impl FnOnce(&mut Recorder) -> Result<()>) -> Result<()> {
@@ -23,33 +34,6 @@ impl State {
         if recorder.commands.staged() >= FLUSH_BYTES || self.pending_writes >= FLUSH_WRITES {
             self.flush(device)?;
         }
-        Ok(())
-    }
-
-    /// The data is whole words, which fit.
-    fn write_buffer(
-        &mut self,
-        device: &Arc<DeviceInner>,
-        buffer: &Arc<BufferInner>,
-        offset: u64,
-        data: &[u8],
-    ) -> Result<()> {
-        let whole = data.len() as u64 == buffer.size;
-        for (piece, start) in data.chunks(PIECE as usize).zip((offset..).step_by(PIECE as usize)) {
-            self.write(device, |recorder| {
-                if !whole {
-                    recorder.initialize_buffer(buffer)?;
-                }
-                let access = recorder.copy_target(buffer, &(start..start + piece.len() as u64), true)?;
-                buffer.last_use.store(BufferInner::PENDING, Relaxed);
-                let (staged, bytes) = recorder.commands.stage(piece.len() as u64, 16)?;
-                bytes.copy_from_slice(piece);
-                // SAFETY: the range lies in a buffer that is held and now ready.
-                unsafe { recorder.synchronize(&[access]).copy_buffer(staged.range, buffer.raw.id, start) };
-                Ok(())
-            })?;
-        }
-        buffer.initialized.fetch_or(whole && !data.is_empty(), Relaxed);
         Ok(())
     }
 
@@ -105,9 +89,42 @@ impl State {
 }
 
 impl QueueInner {
-    /// Gives a buffer what was written while it was mapped at creation.
+    /// Gives a buffer what was written while it was mapped at creation. It still counts as mapped.
     pub fn write_first_contents(&self, buffer: &Arc<BufferInner>, data: &[u8]) -> Result<()> {
-        lock(&self.state).write_buffer(&self.device, buffer, 0, data)
+        self.write_buffer(buffer, 0, data, true)
+    }
+
+    /// The data is whole words, which fit. Unless the buffer is `still_mapped`, others may use it between two pieces.
+    fn write_buffer(&self, buffer: &Arc<BufferInner>, offset: u64, data: &[u8], still_mapped: bool) -> Result<()> {
+        let overwrites = data.len() as u64 == buffer.size && (still_mapped || buffer.size <= PIECE);
+        for (piece, start) in data.chunks(PIECE as usize).zip((offset..).step_by(PIECE as usize)) {
+            let bytes = start..start + piece.len() as u64;
+            let copy = |recorder: &mut Recorder, staged| {
+                if !still_mapped {
+                    buffer.check_available()?;
+                }
+                if !overwrites {
+                    recorder.initialize_buffer(buffer)?;
+                }
+                let access = recorder.copy_target(buffer, &bytes, true)?;
+                buffer.last_use.store(BufferInner::PENDING, Relaxed);
+                // SAFETY: the range lies in a buffer that is held and now ready, and the recorder staged the source.
+                unsafe { recorder.synchronize(&[access]).copy_buffer(staged, buffer.raw.id, start) };
+                buffer.initialized.fetch_or(overwrites && bytes.end == buffer.size, Relaxed);
+                Ok(())
+            };
+            if piece.len() < LARGE {
+                lock(&self.state)
+                    .write(&self.device, |recorder| stage(recorder, piece).and_then(|staged| copy(recorder, staged)))?;
+            } else {
+                let mut recorder = Recorder::new(&self.device)?;
+                let staged = stage(&mut recorder, piece)?;
+                let mut state = lock(&self.state);
+                copy(state.follow_pending(recorder)?, staged)?;
+                state.flush(&self.device)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -128,13 +145,12 @@ impl Queue {
         self.0.device.check("write_buffer", self.check_write(buffer, offset, size)).is_some()
     }
 
-    /// Writes whole words of a buffer.
+    /// Writes whole words of a buffer. Data of over 4 MiB goes in pieces, between which another thread's calls may come.
     pub fn write_buffer(&self, buffer: &Buffer, offset: u64, data: &[u8]) {
-        let (device, mut state) = (&self.0.device, lock(&self.0.state));
         let checked = self.check_write(buffer, offset, data.len() as u64);
-        let written = checked.and_then(|buffer| state.write_buffer(device, buffer, offset, data));
-        drop(state);
-        device.check("write_buffer", written);
+        self.0
+            .device
+            .check("write_buffer", checked.and_then(|buffer| self.0.write_buffer(buffer, offset, data, false)));
     }
 
     /// Writes texels, whose rows need no alignment in `data`.

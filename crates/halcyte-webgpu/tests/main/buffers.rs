@@ -42,6 +42,51 @@ fn a_write_larger_than_the_staging_memory_arrives_whole_and_in_order() {
 }
 
 #[test]
+fn large_and_small_writes_land_in_the_order_of_their_calls_and_leave_zeros_around_them() {
+    let (gpu, mut wanted) = (gpu(), vec![0; 3 << 20]);
+    let buffer = gpu.buffer(12 << 20, B::COPY_DST | B::COPY_SRC);
+    for (value, words) in (1..).zip([90..110, 100..(1 << 20) + 500, 105..120, 1 << 20..5 << 19, 1 << 21..(1 << 21) + 1])
+    {
+        wanted[words.clone()].fill(value);
+        gpu.queue.write_buffer(&buffer, 4 * words.start as u64, bytemuck::cast_slice(&wanted[words]));
+    }
+    assert!(gpu.read::<u32>(&buffer, wanted.len()) == wanted);
+}
+
+#[test]
+fn a_submit_between_the_pieces_of_a_write_does_not_zero_those_that_have_landed() {
+    let gpu = gpu();
+    let words: Vec<u32> = (1..=4 << 20).collect();
+    let (buffer, other) = (gpu.buffer(16 << 20, B::COPY_DST | B::COPY_SRC), gpu.buffer(4, B::COPY_DST));
+    // Its copy is recorded now, and zeroes the buffer only if it finds it new when it is submitted.
+    let reader = gpu.create_command_encoder(None);
+    reader.copy_buffer_to_buffer(&buffer, 0, &other, 0, Some(4));
+    let reader = reader.finish();
+    let before = gpu.queue.submit::<CommandBuffer>([]);
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| gpu.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(&words)));
+        let next = || wgt::PollType::Wait { submission_index: Some(before + 1), timeout: None };
+        while gpu.poll(next()).is_err() && !writer.is_finished() {}
+        gpu.queue.submit([reader]);
+    });
+    assert!(gpu.read::<u32>(&buffer, words.len()) == words);
+}
+
+#[test]
+fn threads_write_their_parts_of_a_new_buffer_at_once() {
+    let gpu = gpu();
+    let words: Vec<u32> = (1..=6 << 20).collect();
+    let buffer = gpu.buffer(24 << 20, B::COPY_DST | B::COPY_SRC);
+    std::thread::scope(|scope| {
+        for (part, offset) in words.chunks(3 << 19).zip((0..).step_by(6 << 20)) {
+            let (queue, buffer) = (&gpu.queue, &buffer);
+            scope.spawn(move || queue.write_buffer(buffer, offset, bytemuck::cast_slice(part)));
+        }
+    });
+    assert!(gpu.read::<u32>(&buffer, words.len()) == words);
+}
+
+#[test]
 fn callbacks_run_in_the_order_of_their_work_and_may_use_the_queue() {
     let (gpu, (sender, calls)) = (gpu(), channel());
     let (buffer, queue) = (gpu.buffer(4, B::MAP_READ | B::COPY_DST), gpu.queue.clone());
