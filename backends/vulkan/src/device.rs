@@ -19,9 +19,9 @@ use crate::debug::Label;
 use crate::memory::Memories;
 use crate::pipeline::Layout;
 use crate::queue::Timeline;
+use crate::resource::BufferRecord;
 use crate::resource::Samplers;
-use crate::resource::{BufferRecord, ViewRecord};
-use crate::{Adapter, CommandList, ExternalSync, Workarounds, conv, from_id};
+use crate::{Adapter, CommandList, ExternalSync, Workarounds, conv};
 
 /// A `VkDevice`. Beside implementing the interface, it is the extension that gives native access:
 /// `device.extension::<halcyte_vulkan::Device>()`.
@@ -258,7 +258,7 @@ unsafe impl hal::Device for Device {
     }
 
     unsafe fn destroy_view(&self, view: ViewId) {
-        unsafe { self.0.release_view(&Box::from_raw(from_id::<ViewRecord>(view.0))) }
+        unsafe { self.0.destroy_view(view) }
     }
 
     unsafe fn sampler(&self, desc: &SamplerDesc) -> Result<u64> {

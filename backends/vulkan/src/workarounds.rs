@@ -52,6 +52,8 @@ bitflags::bitflags! {
         const NO_INDIRECT_COUNT = 1 << 19;
         /// A shader is refused if it both indexes storage buffers non-uniformly and takes the length of one.
         const NO_NON_UNIFORM_LENGTHS = 1 << 20;
+        /// A copy to depth or stencil follows a pass that clears one texel of a 2D colour image.
+        const PASS_BEFORE_DEPTH_COPIES = 1 << 21;
     }
 }
 
@@ -87,6 +89,16 @@ const TABLE: &[Row] = &[
         driver: vk::DriverId::NVIDIA_PROPRIETARY,
         versions: ALL,
         apply: Workarounds::MASKED_CLEARS,
+    },
+    // Seen in 580.178 on an H200. The driver copies to stencil by drawing. If the last pass had a slice of a 3D image as its
+    // colour, even in another command buffer, that draw faults with Xid 69 and never ends. A pass with no attachments
+    // between the two does not prevent it.
+    Row {
+        vendor: 0x10de,
+        devices: ALL,
+        driver: vk::DriverId::NVIDIA_PROPRIETARY,
+        versions: ALL,
+        apply: Workarounds::PASS_BEFORE_DEPTH_COPIES,
     },
     // On Hopper, passes take the GPU as long in either layout.
     Row {
@@ -191,7 +203,7 @@ mod tests {
         let (nvidia, nvk) = (vk::DriverId::NVIDIA_PROPRIETARY, vk::DriverId::MESA_NVK);
         assert_eq!(
             Workarounds::for_driver((0x10de, 0x2684), nvidia.as_raw(), 580 << 22).names(),
-            ["aligned_fills", "general_attachments", "masked_clears"]
+            ["aligned_fills", "general_attachments", "masked_clears", "pass_before_depth_copies"]
         );
         assert!(Workarounds::for_driver((0x10de, 0x2684), nvk.as_raw(), 1).is_empty());
         let table = [Row { vendor: 1, devices: ALL, driver: nvk, versions: 5..=6, apply: Workarounds::ONE_QUEUE }];

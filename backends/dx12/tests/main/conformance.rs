@@ -8,9 +8,10 @@ use crate::backend::{instance, is_wine, open};
 use crate::replay::Replay;
 
 /// Wine's Direct3D 12 takes a stencil plane for an array layer in a copy.
-const COPY_STENCIL: [&str; 6] = [
+const COPY_STENCIL: [&str; 7] = [
     "textures::every_offered_format_keeps_its_bytes",
     "textures::depth_and_stencil_are_copied_separately",
+    "textures::depth_and_stencil_are_copied_after_a_pass_to_a_slice_of_a_volume",
     "sampling::depth_and_stencil_are_seen_in_the_first_channel",
     "depth::every_stencil_operation_follows_its_formula",
     "depth::stencil_outcomes_masks_and_faces_are_told_apart",

@@ -82,6 +82,7 @@ impl CommandList {
     pub(super) unsafe fn record_upload(&mut self, copy: &BufferTextureCopy) {
         unsafe {
             let (buffer, texture, regions) = image_copy(copy);
+            self.prepare_copy_to(texture);
             let layout = texture.layout(State::CopyTarget);
             self.shared.raw.cmd_copy_buffer_to_image(self.raw, buffer, texture.raw, layout, &regions);
         }
@@ -119,9 +120,44 @@ impl CommandList {
                 }
                 (region.src_subresource.aspect_mask, region.dst_subresource.aspect_mask) = (from.aspects, to.aspects);
             }
+            self.prepare_copy_to(to);
             let (from_layout, to_layout) = (from.layout(State::CopySource), to.layout(State::CopyTarget));
             self.shared.raw.cmd_copy_image(self.raw, from.raw, from_layout, to.raw, to_layout, &[region]);
         }
+    }
+
+    #[inline(always)]
+    unsafe fn prepare_copy_to(&mut self, target: &TextureRecord) {
+        if target.aspects.intersects(vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL)
+            && self.shared.adapter.workarounds.contains(Workarounds::PASS_BEFORE_DEPTH_COPIES)
+            && let Err(error) = unsafe { self.clear_spare_target() }
+        {
+            self.failure = Some(error);
+        }
+    }
+
+    /// Only the main queue copies depth and stencil, so a pass can begin before such a copy.
+    #[cold]
+    unsafe fn clear_spare_target(&mut self) -> Result<()> {
+        // SAFETY: the descriptions are valid, and the list keeps both objects until it is dropped.
+        let (texture, view) = match self.spare_target {
+            Some(target) => target,
+            None => unsafe {
+                let (format, usage) = (Format::Rgba8Unorm, TextureUsage::ATTACHMENT);
+                let texture = self.shared.create_texture(&TextureDesc::new(format, 1, 1).usage(usage))?;
+                let view = self.shared.create_view(&ViewDesc::new(texture, format).usage(usage));
+                *self.spare_target.insert((texture, view.inspect_err(|_| self.shared.destroy_texture(texture))?.id))
+            },
+        };
+        let whole = Subresources::new(0..1, 0..1);
+        let transition = TextureTransition::new(texture, whole, State::Undefined, State::Attachment);
+        // SAFETY: the barrier readies the attachment, after its last clear.
+        unsafe {
+            self.barrier(&Barrier::new(Access::COLOR, Access::COLOR).textures(&[transition]));
+            self.begin_rendering(&RenderPassDesc::new([1; 2], &[ColorAttachment::new(view, Load::Clear([0.0; 4]))]));
+            self.end_rendering();
+        }
+        Ok(())
     }
 
     #[cold]

@@ -71,6 +71,8 @@ pub struct CommandList {
     scratch: Vec<BufferId>,
     /// The one of them for [`Workarounds::ENDLESS_COUNTS`], once there has been a counted draw.
     endless_count: Option<BufferId>,
+    /// The attachment for [`Workarounds::PASS_BEFORE_DEPTH_COPIES`], once there has been such a copy.
+    spare_target: Option<(TextureId, ViewId)>,
     pub(crate) builds: Builds,
     /// A failure while recording, kept for `end`.
     pub(crate) failure: Option<Error>,
@@ -112,6 +114,7 @@ impl CommandList {
             fills: Vec::new(),
             scratch: Vec::new(),
             endless_count: None,
+            spare_target: None,
             builds: Builds::default(),
             failure: None,
             shared,
@@ -231,6 +234,10 @@ impl Drop for CommandList {
         unsafe {
             self.shared.raw.destroy_command_pool(self.pool, None);
             self.scratch.iter().for_each(|&buffer| self.shared.destroy_buffer(buffer));
+            if let Some((texture, view)) = self.spare_target {
+                self.shared.destroy_view(view);
+                self.shared.destroy_texture(texture);
+            }
             self.builds.pools.iter().for_each(|&pool| self.shared.raw.destroy_query_pool(pool, None));
         }
     }

@@ -5,7 +5,7 @@ use halcyte_hal::*;
 
 use super::TextureRecord;
 use crate::device::Shared;
-use crate::{conv, into_id};
+use crate::{conv, from_id, into_id};
 
 pub struct ViewRecord {
     /// What shaders see, or null.
@@ -100,7 +100,12 @@ impl Shared {
         }
     }
 
-    pub unsafe fn release_view(&self, view: &ViewRecord) {
+    pub unsafe fn destroy_view(&self, view: ViewId) {
+        // SAFETY: the id came from `into_id`, and nothing uses the view.
+        unsafe { self.release_view(&Box::from_raw(from_id::<ViewRecord>(view.0))) }
+    }
+
+    unsafe fn release_view(&self, view: &ViewRecord) {
         // SAFETY: nothing uses the view, and null handles are ignored.
         unsafe {
             if view.attachment != view.shader {

@@ -12,3 +12,4 @@ mod init;
 mod native;
 mod present;
 mod results;
+mod textures;

@@ -175,6 +175,32 @@ unsafe fn depth_and_stencil_are_copied_separately(cx: &Context<'_>) -> Verdict {
     same("the stencil beside it", &cx.read_texture(target, stencil)?, &texels(target, &stencil, 2))
 }
 
+unsafe fn depth_and_stencil_are_copied_after_a_pass_to_a_slice_of_a_volume(cx: &Context<'_>) -> Verdict {
+    let volume = cx.texture(&Target::desc(RGBA).dimension(TextureDimension::D3).size([SIDE, SIDE, 3]))?;
+    let slice = cx.view(&volume.view().usage(TextureUsage::ATTACHMENT).slice(1))?;
+    let clear_slice = || {
+        cx.run(|list| {
+            list.next(PASS, &[(volume.into(), State::Attachment)]);
+            list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[ColorAttachment::new(slice.id, clear_to(GREEN))]));
+            list.end_render_pass();
+        })
+    };
+    for format in [cx.depth_stencil_format(), Format::Depth16Unorm] {
+        let (source, target) = (cx.texture(&Target::desc(format))?, cx.texture(&Target::desc(format))?);
+        for &aspect in format.aspects() {
+            let [from, to] = [source, target].map(|texture| texture.mip(0).aspect(aspect));
+            let wanted = texels(source, &from, 1);
+            clear_slice()?;
+            cx.write_texture(source, from, &wanted)?;
+            clear_slice()?;
+            copy_between(cx, (source, from), (target, to))?;
+            clear_slice()?;
+            same(&format!("{format:?}, {aspect:?}"), &specified(target, &to, cx.read_texture(target, to)?), &wanted)?;
+        }
+    }
+    Ok(())
+}
+
 unsafe fn the_padding_of_a_last_row_is_free_for_another_copy(cx: &Context<'_>) -> Verdict {
     let texture = cx.texture_with(&TextureDesc::new(Format::R32Uint, 1, 1), &[7_u32])?;
     let target = cx.buffer(&[1_u32; 384])?;
@@ -200,5 +226,6 @@ cases![
     a_copy_between_compatible_formats_moves_bytes_unchanged,
     parts_of_one_texture_have_states_of_their_own,
     depth_and_stencil_are_copied_separately,
+    depth_and_stencil_are_copied_after_a_pass_to_a_slice_of_a_volume,
     the_padding_of_a_last_row_is_free_for_another_copy,
 ];
