@@ -56,6 +56,7 @@ impl Program<'_> {
             if side.is_stock {
                 let scope = side.device.push_error_scope(wgpu::ErrorFilter::Validation);
                 zeroing.iter().for_each(|zeroing| drop(zeroing.begin(side, encoder, Default::default())));
+                side.displace_attachments(encoder);
                 drop(scope);
             }
         });

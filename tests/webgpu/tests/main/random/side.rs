@@ -100,6 +100,26 @@ impl Side {
         assert_eq!(self.run(&action).panic, None);
     }
 
+    /// Clears a texture of its own with a pass. NVIDIA's driver hangs at a copy to stencil if the last pass drew to a 3D
+    /// slice, and stock wgpu has no workaround.
+    pub fn displace_attachments(&mut self, encoder: Id) -> Option<()> {
+        let texture = self.device.create_texture(&TextureDescriptor {
+            label: None,
+            size: Extent3d::default(),
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: TextureDimension::D2,
+            format: TextureFormat::Rgba8Unorm,
+            usage: TextureUsages::RENDER_ATTACHMENT,
+            view_formats: &[],
+        });
+        let (view, ops) = (&texture.create_view(&Default::default()), Operations::default());
+        let colors = [Some(RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })];
+        self.encoder(encoder)?
+            .begin_render_pass(&RenderPassDescriptor { color_attachments: &colors, ..Default::default() });
+        Some(())
+    }
+
     /// Runs calls whose errors are not the program's.
     pub fn quietly<T>(&self, calls: impl FnOnce() -> T) -> T {
         let _scope = self.device.push_error_scope(ErrorFilter::Validation);
