@@ -57,19 +57,22 @@ fn large_and_small_writes_land_in_the_order_of_their_calls_and_leave_zeros_aroun
 fn a_submit_between_the_pieces_of_a_write_does_not_zero_those_that_have_landed() {
     let gpu = gpu();
     let words: Vec<u32> = (1..=4 << 20).collect();
-    let (buffer, other) = (gpu.buffer(16 << 20, B::COPY_DST | B::COPY_SRC), gpu.buffer(4, B::COPY_DST));
-    // Its copy is recorded now, and zeroes the buffer only if it finds it new when it is submitted.
-    let reader = gpu.create_command_encoder(None);
-    reader.copy_buffer_to_buffer(&buffer, 0, &other, 0, Some(4));
-    let reader = reader.finish();
-    let before = gpu.queue.submit::<CommandBuffer>([]);
-    std::thread::scope(|scope| {
-        let writer = scope.spawn(|| gpu.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(&words)));
-        let next = || wgt::PollType::Wait { submission_index: Some(before + 1), timeout: None };
-        while gpu.poll(next()).is_err() && !writer.is_finished() {}
-        gpu.queue.submit([reader]);
-    });
-    assert!(gpu.read::<u32>(&buffer, words.len()) == words);
+    // The submit does not always win the race with the later pieces.
+    for _ in 0..8 {
+        let (buffer, other) = (gpu.buffer(16 << 20, B::COPY_DST | B::COPY_SRC), gpu.buffer(4, B::COPY_DST));
+        // Its copy is recorded now, and zeroes the buffer only if it finds it new when it is submitted.
+        let reader = gpu.create_command_encoder(None);
+        reader.copy_buffer_to_buffer(&buffer, 0, &other, 0, Some(4));
+        let reader = reader.finish();
+        let before = gpu.queue.submit::<CommandBuffer>([]);
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| gpu.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(&words)));
+            let next = || wgt::PollType::Wait { submission_index: Some(before + 1), timeout: None };
+            while gpu.poll(next()).is_err() && !writer.is_finished() {}
+            gpu.queue.submit([reader]);
+        });
+        assert!(gpu.read::<u32>(&buffer, words.len()) == words);
+    }
 }
 
 #[test]
