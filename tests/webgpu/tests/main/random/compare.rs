@@ -67,7 +67,7 @@ impl Pair {
 
     fn first_difference(&mut self, steps: &[&Step], expected: &[Outcome]) -> Option<(usize, String)> {
         let found = steps.iter().zip(expected).enumerate().find_map(|(index, (step, expected))| {
-            let got = self.halcyte.run(&step.action);
+            let got = self.halcyte.run_step(step);
             self.message().or_else(|| difference(expected, &got)).map(|what| (index, what))
         });
         self.halcyte.clear();

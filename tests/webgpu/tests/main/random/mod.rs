@@ -2,6 +2,7 @@
 //!
 //! After each step the two must agree on whether there was an error, and on every byte that it read back.
 //! `WEBGPU_SEEDS=500..900` picks other programs. With `WEBGPU_SHRINK=1`, a failure lists only the steps that it needs.
+//! With `WEBGPU_TRACE=1`, each step is printed and waited for.
 
 #[macro_use]
 mod program;
@@ -58,6 +59,9 @@ fn random_programs_give_the_errors_and_the_bytes_of_stock_wgpu() {
     let (features, mut pairs) = ([FEATURES, Features::empty()], [None, None]);
     let (mut counts, mut failed) = (BTreeMap::<_, [u32; 2]>::new(), Vec::new());
     for seed in chosen_seeds().unwrap_or(SEEDS) {
+        if *side::TRACES {
+            eprintln!("seed {seed}");
+        }
         let which = usize::from(seed % 5 == 4);
         match pairs[which].get_or_insert_with(|| Pair::new(features[which])).check(seed) {
             Ok(verdicts) => verdicts

@@ -178,7 +178,7 @@ impl<'a> Program<'a> {
 
     /// Adds a step whose verdict comes later. Tells whether it gave no error yet, and whether it has a flaw.
     pub fn run_deferred(&mut self, step: Step) -> (bool, bool) {
-        let outcome = self.stock.run(&step.action);
+        let outcome = self.stock.run_step(&step);
         let accepted = outcome.error.is_none() && outcome.panic.is_none();
         self.steps.push((step, outcome));
         (accepted, std::mem::take(&mut self.flaw.taken))

@@ -3,9 +3,16 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use halcyte_testing::block_on;
 use wgpu::*;
+
+use super::program::Step;
+
+pub static TRACES: LazyLock<bool> = LazyLock::new(|| std::env::var_os("WEBGPU_TRACE").is_some());
+const TRACED_WAIT: Duration = Duration::from_secs(5);
 
 /// Names an object on both sides.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -88,6 +95,21 @@ impl Side {
         outcome
     }
 
+    /// Runs a step of a program. When tracing, it also names the step and waits for it, so a hang shows where it began.
+    pub fn run_step(&mut self, step: &Step) -> Outcome {
+        if !*TRACES {
+            return self.run(&step.action);
+        }
+        eprintln!("{}: {}", if self.is_stock { "stock" } else { "Halcyte" }, step.text);
+        let outcome = self.run(&step.action);
+        if let Err(error) = self.device.poll(PollType::Wait { submission_index: None, timeout: Some(TRACED_WAIT) }) {
+            eprintln!("the GPU did not finish that step: {error}");
+            // Dropping a device would wait for it too.
+            std::process::abort();
+        }
+        outcome
+    }
+
     /// Drops what a program left, with passes before their encoders.
     pub fn clear(&mut self) {
         let action: Action = Box::new(|side| {
@@ -127,7 +149,7 @@ impl Side {
     }
 
     pub fn wait(&self) {
-        let timeout = Some(std::time::Duration::from_secs(120));
+        let timeout = Some(if *TRACES { TRACED_WAIT } else { Duration::from_secs(120) });
         self.device.poll(PollType::Wait { submission_index: None, timeout }).unwrap();
     }
 
