@@ -19,8 +19,7 @@ use crate::debug::Label;
 use crate::memory::Memories;
 use crate::pipeline::Layout;
 use crate::queue::Timeline;
-use crate::resource::BufferRecord;
-use crate::resource::Samplers;
+use crate::resource::{BufferRecord, Samplers};
 use crate::{Adapter, CommandList, ExternalSync, Workarounds, conv};
 
 /// A `VkDevice`. Beside implementing the interface, it is the extension that gives native access:
