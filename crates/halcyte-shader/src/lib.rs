@@ -58,6 +58,7 @@ pub use constant::{Constant, Value};
 pub use entry::{ColorOutput, EntryPoint, Varying};
 pub use error::{CompilerFailure, Error, Result};
 pub use halcyte_hal::{ShaderFormat, Stage};
+pub use harden::legalize_spirv;
 pub use library::Library;
 pub use merged::MergedCode;
 pub use options::ShaderOptions;

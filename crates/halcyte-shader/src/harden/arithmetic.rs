@@ -86,7 +86,7 @@ fn in_words(module: &mut Module, inst: &Inst) -> Id {
 }
 
 /// The low bits of a word, by way of a bit field, so that the driver cannot move the cut to the operands.
-fn cut(module: &mut Module, ty: Id, word: Id) -> Id {
+pub(super) fn cut(module: &mut Module, ty: Id, word: Id) -> Id {
     let field = [word, module.uint(0), module.uint(module.bits(ty))];
     let low = module.op(Op::BitFieldSExtract, module.type_of(word), &field);
     module.op(Op::SConvert, ty, &[low])

@@ -7,6 +7,7 @@ mod arithmetic;
 mod attributes;
 mod bfloat;
 mod bindings;
+mod bits;
 mod coherence;
 mod copies;
 mod debug;
@@ -37,7 +38,7 @@ pub(crate) use self::bindings::{COMBINED, Declarations};
 pub(crate) use self::coherence::COHERENT;
 pub(crate) use self::places::{align, load_words};
 pub(crate) use self::resources::{guard_formats, guard_texels};
-use crate::spirv::{Module, Op, Refusal};
+use crate::spirv::{Capability, Module, Op, Refusal};
 use crate::{Constant, EntryPoint};
 
 /// What the source as a whole asks for.
@@ -69,6 +70,24 @@ pub(crate) fn read_slang(bytes: &[u8]) -> Result<Module, String> {
     Ok(module)
 }
 
+/// Rewrites what Vulkan refuses in naga's SPIR-V, for a frontend that hands its own SPIR-V to the backend.
+///
+/// Bit operations on integers of 8, 16 or 64 bits are made from those on 32, and a barrier that orders no storage class
+/// orders them all. 16-bit inputs and outputs get their capability, and unused declarations are dropped.
+///
+/// The code must be valid otherwise: it is neither checked nor hardened. Gives `None` if it cannot be parsed.
+pub fn legalize_spirv(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut module = Module::parse(bytes).ok()?;
+    legalize(&mut module);
+    module.capabilities.extend(needs::passes_16_bits(&module).then_some(Capability::StorageInputOutput16));
+    Some(module.to_bytes(false))
+}
+
+fn legalize(module: &mut Module) {
+    bits::lower(module);
+    coherence::name_storage_classes(module);
+}
+
 /// Hardens the code of `entry`, and fills in what only its code can tell. That includes its varyings, unless Slang has
 /// given `declarations`.
 ///
@@ -92,6 +111,7 @@ pub(crate) fn harden(
     let checks = Checks { indices, arithmetic, zeroing, textures, origins, debug: options.debug };
     // Before the optimiser, which would give what is undefined a value of its own choice.
     arithmetic::define(&mut module, checks);
+    legalize(&mut module);
     packed::widen(&mut module);
 
     // The optimiser skips most of its passes in a module with an extension that it does not list.
@@ -141,6 +161,10 @@ pub(crate) fn harden(
     attributes::fetch(&mut module, entry, &inputs);
     debug::write_reports(&mut module)?;
     module.remove_dead_code();
+    // naga declares it for any 16-bit type.
+    if !needs::passes_16_bits(&module) {
+        module.capabilities.remove(&Capability::StorageInputOutput16);
+    }
     coherence::widen_fences(&mut module);
     module.extensions.extend(is_coherent.then(|| COHERENT.into()));
     zeroing::run(&mut module, checks);

@@ -4,7 +4,7 @@ use halcyte_hal::{Features, Stage};
 use rspirv::grammar::INSTRUCTION_TABLE;
 use rspirv::spirv::{ExecutionMode, Scope};
 
-use crate::spirv::{Capability, Decoration, Glsl, Inst, Line, Marker, Module, Op, Operand, Refusal, StorageClass};
+use crate::spirv::{Capability, Decoration, Glsl, Inst, Line, Marker, Module, Op, Operand, Refusal, StorageClass, Ty};
 use crate::{Constant, EntryPoint};
 
 /// What a device needs for a capability, unless no backend ever offers it.
@@ -71,6 +71,13 @@ pub(super) fn read_constants(
         }
     }
     Ok(())
+}
+
+/// Whether an input or an output has 16-bit numbers, which needs a feature that NVIDIA's GPUs and lavapipe lack.
+pub(super) fn passes_16_bits(module: &Module) -> bool {
+    let is_16_bits = |ty: &Ty| matches!(ty, Ty::Int { bits: 16, .. } | Ty::Float { bits: 16 });
+    let variables = [module.used_variables(StorageClass::Input), module.variables(StorageClass::Output)].concat();
+    variables.iter().any(|&variable| module.contains(module.pointee(variable), &is_16_bits))
 }
 
 pub(super) fn read_features(module: &mut Module, entry: &mut EntryPoint) {

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod attributes;
+mod bits;
 mod sources;
 
 use crate::common::*;

@@ -15,6 +15,20 @@ fn results(device: &Device, desc: &ComputePipelineDesc<'_>) -> Result<Vec<u32>> 
 }
 
 #[test]
+fn halves_in_wgsl_need_no_16_bit_varyings_given_shader_f16() -> Outcome {
+    let source = "enable f16;
+        @group(0) @binding(0) var<storage, read_write> result: array<u32>;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+            result[i] = u32(f16(2 * i) + 2048h);
+        }";
+    let device = gpu();
+    halcyte_testing::require(&device, Features::SHADER_F16);
+    let shader = device.compile_shader("a.wgsl", source)?;
+    assert_eq!(results(&device, &ComputePipelineDesc::new(&shader, "main"))?, [2048, 2050, 2052, 2054]);
+    Ok(())
+}
+
+#[test]
 fn overrides_size_workgroups_and_arrays_and_follow_each_other() -> Outcome {
     let source = "override threads: u32; @id(7) override first = 10u; override step = first * 2;
         var<workgroup> slots: array<u32, threads>;
