@@ -289,6 +289,57 @@ fn each_optional_type_computes_or_is_refused_as_the_adapter_says() {
 }
 
 #[test]
+fn bits_of_short_and_long_integers_are_counted_and_moved_given_shader_16bit_given_shader_i64() {
+    let native = halcyte::Features::SHADER_16BIT | halcyte::Features::SHADER_I64;
+    let gpu = gpu_needing(native, Features::SHADER_I16 | Features::SHADER_INT64);
+    for (head, ty, bits) in [("enable wgpu_int16;", "u16", 16), ("", "u64", 64)] {
+        // `x` has 0b1011 as its top four bits, and `top` is where those start.
+        for (expression, wanted) in [
+            ("countOneBits(x)", 3),
+            ("countOneBits(vec2(x, ~x)).y", bits - 3),
+            ("reverseBits(x)", 0b1101),
+            ("firstTrailingBit(x)", bits - 4),
+            ("extractBits(x, top + 1, 3)", 0b101),
+            ("insertBits(x, x >> top, top + 2, 2) >> top", 0b1111),
+        ] {
+            let source = format!(
+                "{head} @compute @workgroup_size(1) fn main() {{
+                    let top = out[1];
+                    let x = {ty}(out[0]) << top;
+                    out[0] = u32({expression});
+                }}"
+            );
+            assert_eq!(computed(&gpu, &source, &[0b1011, bits - 4])[0], wanted, "{expression} in {ty}");
+        }
+    }
+}
+
+#[test]
+fn a_buffer_that_ends_in_a_runtime_array_may_go_unused() {
+    let gpu = gpu();
+    for unused in ["struct List { count: u32, words: array<u32> }", "alias List = array<vec2u>;"] {
+        let source = format!(
+            "{unused} @group(0) @binding(1) var<storage> list: List;
+            @compute @workgroup_size(1) fn main() {{ out[0] += 1; }}"
+        );
+        assert_eq!(computed(&gpu, &source, &[3]), [4]);
+    }
+}
+
+#[test]
+fn a_subgroup_barrier_orders_workgroup_memory_given_vulkan() {
+    require_vulkan(&gpu());
+    let gpu = gpu_with(Features::SUBGROUP | Features::SUBGROUP_BARRIER);
+    let source = "var<workgroup> words: array<u32, 4>;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+            words[i] = out[i];
+            subgroupBarrier();
+            out[i] = words[3 - i];
+        }";
+    assert_eq!(computed(&gpu, source, &[5, 6, 7, 8]), [8, 7, 6, 5]);
+}
+
+#[test]
 fn atomics_add_to_a_texel() {
     let gpu = gpu_with(Features::TEXTURE_ATOMIC);
     let source = "@group(0) @binding(1) var sums: texture_storage_2d<r32uint, atomic>;

@@ -35,6 +35,28 @@ fn points(gpu: &Gpu, inputs: &str, value: &str, buffers: &[Option<VertexBufferLa
 }
 
 #[test]
+fn a_16_bit_integer_passes_between_stages_or_is_refused_by_name_given_vulkan_given_shader_16bit() {
+    crate::shaders::require_vulkan(&gpu());
+    let gpu = gpu_needing(halcyte::Features::SHADER_16BIT, Features::SHADER_I16);
+    let source = "enable wgpu_int16;
+        struct Out { @builtin(position) at: vec4f, @location(0) @interpolate(flat) value: u16 }
+        @vertex fn vertex(@builtin(vertex_index) i: u32) -> Out {
+            return Out(vec4f((f32(i) + 0.5) / 2 - 1, 0, 0, 1), u16(i + 300));
+        }
+        @fragment fn fragment(in: Out) -> @location(0) u32 { return u32(in.value); }";
+    gpu.push_error_scope(wgt::error::ErrorType::Internal);
+    let pipeline =
+        painter(&gpu, source, Format::R32Uint, &[], |desc| desc.primitive.topology = PrimitiveTopology::PointList);
+    match gpu.pop_error_scope().unwrap() {
+        Some(error) => assert!(error.to_string().contains("storageInputOutput16"), "{error}"),
+        None => assert_eq!(
+            drawn::<u32>(&gpu, &pipeline, Format::R32Uint, |pass| pass.draw(0..4, 0..1)),
+            [300, 301, 302, 303]
+        ),
+    }
+}
+
+#[test]
 fn vertex_and_instance_indices_start_at_the_draws_first() {
     let gpu = gpu_with(Features::INDIRECT_FIRST_INSTANCE);
     let pipeline = points(&gpu, "@builtin(instance_index) instance: u32", "100 * instance + i", &[]);

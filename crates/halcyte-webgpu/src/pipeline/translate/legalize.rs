@@ -45,7 +45,7 @@ const BOUND: usize = 3;
 const HEADER: usize = 5;
 
 /// The opcode and the operands of each instruction.
-fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
     let mut rest = &words[HEADER..];
     std::iter::from_fn(move || {
         let instruction = rest.split_off(..(rest.first()? >> 16) as usize)?;

@@ -10,6 +10,7 @@ mod loops;
 #[cfg(target_vendor = "apple")]
 mod msl;
 mod outputs;
+mod rare;
 mod spirv;
 
 use halcyte::hal::{self, ShaderFormat};

@@ -5,10 +5,11 @@ use naga::back::spv::{self, Capability, WriterFlags, ZeroInitializeWorkgroupMemo
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 
 use super::legalize::legalize;
+use super::rare::has_rare_fault;
 use super::{Fit, Outputs, Translated, internal};
-use crate::Result;
 use crate::device::DeviceInner;
 use crate::pipeline::stage::{Reflected, Stage};
+use crate::{Cause, Error, Result};
 
 /// What naga may declare. It uses some only if they are listed, and validation has refused the others where a feature
 /// is not enabled.
@@ -100,7 +101,13 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
     };
     let entry = spv::PipelineOptions { shader_stage: stage.kind, entry_point: stage.name.into() };
     let words = spv::write_vec(&shader.module, &shader.info, &options, Some(&entry));
-    Ok(Translated::new(to_bytes(&legalize(&words.map_err(internal)?, checks.bounds_checks)), stage.name))
+    let words = legalize(&words.map_err(internal)?, checks.bounds_checks);
+    let mut bytes = to_bytes(&words);
+    if has_rare_fault(&words) {
+        let mended = halcyte::shader::legalize_spirv(&bytes);
+        bytes = mended.ok_or_else(|| Error::new(Cause::Internal, "naga's SPIR-V cannot be parsed"))?;
+    }
+    Ok(Translated::new(bytes, stage.name))
 }
 
 /// Moves the descriptor sets of passthrough code to where the backend has its groups.
