@@ -26,20 +26,6 @@ pub(super) fn take_declarations(module: &mut Module) -> bool {
     is_decorated.get() || module.code().any(is_shared)
 }
 
-/// Vulkan refuses a barrier that acquires or releases no storage class, as naga's `subgroupBarrier` does. It gets them all.
-pub(super) fn name_storage_classes(module: &mut Module) {
-    let classes = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::IMAGE_MEMORY;
-    module.rewrite(|module, mut inst| {
-        if let Some(at) = inst.memory_scope()
-            && let Some(semantics) = module.value(inst.arg(at + 1))
-            && semantics & !MemorySemantics::SUBGROUP_MEMORY.bits() == MemorySemantics::ACQUIRE_RELEASE.bits()
-        {
-            inst.set(at + 1, module.uint(semantics | classes.bits()));
-        }
-        module.push(inst);
-    });
-}
-
 /// A fence that orders spans also orders storage textures, if the shader has any.
 pub(super) fn widen_fences(module: &mut Module) {
     if !module.uses_storage_textures() {

@@ -15,6 +15,7 @@ mod expand;
 mod extremes;
 mod fallthrough;
 mod indices;
+mod legalize;
 mod needs;
 mod origins;
 mod overwrites;
@@ -36,6 +37,7 @@ use halcyte_hal::Stage;
 pub(crate) use self::bindings::CONSTANTS_SET;
 pub(crate) use self::bindings::{COMBINED, Declarations};
 pub(crate) use self::coherence::COHERENT;
+pub use self::legalize::legalize_spirv;
 pub(crate) use self::places::{align, load_words};
 pub(crate) use self::resources::{guard_formats, guard_texels};
 use crate::spirv::{Capability, Module, Op, Refusal};
@@ -70,24 +72,6 @@ pub(crate) fn read_slang(bytes: &[u8]) -> Result<Module, String> {
     Ok(module)
 }
 
-/// Rewrites what Vulkan refuses in naga's SPIR-V, for a frontend that hands its own SPIR-V to the backend.
-///
-/// Bit operations on integers of 8, 16 or 64 bits are made from those on 32, and a barrier that orders no storage class
-/// orders them all. 16-bit inputs and outputs get their capability, and unused declarations are dropped.
-///
-/// The code must be valid otherwise: it is neither checked nor hardened. Gives `None` if it cannot be parsed.
-pub fn legalize_spirv(bytes: &[u8]) -> Option<Vec<u8>> {
-    let mut module = Module::parse(bytes).ok()?;
-    legalize(&mut module);
-    module.capabilities.extend(needs::passes_16_bits(&module).then_some(Capability::StorageInputOutput16));
-    Some(module.to_bytes(false))
-}
-
-fn legalize(module: &mut Module) {
-    bits::lower(module);
-    coherence::name_storage_classes(module);
-}
-
 /// Hardens the code of `entry`, and fills in what only its code can tell. That includes its varyings, unless Slang has
 /// given `declarations`.
 ///
@@ -111,7 +95,7 @@ pub(crate) fn harden(
     let checks = Checks { indices, arithmetic, zeroing, textures, origins, debug: options.debug };
     // Before the optimiser, which would give what is undefined a value of its own choice.
     arithmetic::define(&mut module, checks);
-    legalize(&mut module);
+    legalize::run(&mut module);
     packed::widen(&mut module);
 
     // The optimiser skips most of its passes in a module with an extension that it does not list.

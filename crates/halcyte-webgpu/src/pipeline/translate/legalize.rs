@@ -1,8 +1,8 @@
-//! Mends four faults in naga's SPIR-V, each of which breaks a rule of Vulkan.
+//! Mends three faults in naga's SPIR-V, each of which breaks a rule of Vulkan.
 //!
 //! naga gives every struct and array an explicit layout, which only those in buffers may have. So the types in buffers
-//! get twins that take the layout, and a value is converted as it enters or leaves one. naga also declares the sample mask
-//! as an integer, where Vulkan has an array of them. And it asks for the layers of a storage image at a mip, which that lacks.
+//! get twins that take the layout, and a value is converted as it enters or leaves one. naga also asks for the layers of a
+//! storage image at a mip, which that lacks.
 //!
 //! Last, it takes an index into a binding array of buffers for one into a buffer, which on a robust device it does not
 //! clamp. And to measure such a buffer, for `arrayLength` or a bounds check, it picks it by an index that it never clamps
@@ -36,8 +36,6 @@ const U_MIN: u32 = 38;
 const NON_UNIFORM: u32 = 5300;
 /// `ShaderNonUniform` and `StorageBufferArrayNonUniformIndexing`. Every device that has arrays of buffers has both.
 const NON_UNIFORM_CAPABILITIES: [u32; 2] = [5301, 5308];
-/// `BuiltIn SampleMask`.
-const SAMPLE_MASK: [u32; 2] = [11, 20];
 /// `Uniform`, `PushConstant` and `StorageBuffer`.
 const BUFFER_CLASSES: [u32; 3] = [2, 9, 12];
 /// Where the header has the lowest unused id, and where it ends.
@@ -68,11 +66,8 @@ struct Legalizer<'a> {
     pointer_types: HashMap<u32, (u32, bool)>,
     /// The type of each pointer.
     pointers: HashMap<u32, u32>,
-    masks: HashSet<u32>,
     /// The types of storage images, and the values that have one.
     storage_images: HashSet<u32>,
-    /// The constant 0, once a sample mask has needed it.
-    zero: u32,
     glsl: u32,
     /// The type and the value of each constant of one word.
     constants: HashMap<u32, (u32, u32)>,
@@ -121,7 +116,6 @@ impl<'a> Legalizer<'a> {
                 self.find_buffer_array(op, operands);
             }
             (ARRAY_LENGTH, &[_, _, buffer, _]) if self.varying.contains(&buffer) => self.non_uniform.push(buffer),
-            (DECORATE, [id, decoration @ ..]) if decoration == SAMPLE_MASK => _ = self.masks.insert(*id),
             _ => {}
         }
     }
@@ -181,14 +175,6 @@ impl<'a> Legalizer<'a> {
                 }
             }
             (TYPE_POINTER, &[_, class, pointee]) if BUFFER_CLASSES.contains(&class) => new[2] = self.twin(pointee),
-            (VARIABLE, &[ty, id, class]) if self.masks.contains(&id) => {
-                let integer = self.pointer_types[&ty].0;
-                self.zero = self.add(CONSTANT, integer, &[0]);
-                let (one, array, pointer) = (self.add(CONSTANT, integer, &[1]), self.new_id(), self.new_id());
-                self.write(TYPE_ARRAY, &[array, integer, one]);
-                self.write(TYPE_POINTER, &[pointer, class, array]);
-                new[0] = pointer;
-            }
             (VARIABLE, &[_, id, _]) if self.clamps && self.buffer_arrays.contains_key(&id) => {
                 let (integer, count) = self.buffer_arrays[&id];
                 let last = self.add(CONSTANT, integer, &[count - 1]);
@@ -208,9 +194,6 @@ impl<'a> Legalizer<'a> {
                         None => self.add(EXT_INST, integer, &[self.glsl, U_MIN, index, last]),
                     };
                 }
-            }
-            (LOAD, &[_, _, mask, ..]) | (STORE, &[mask, ..]) if self.masks.contains(&mask) => {
-                new[if op == LOAD { 2 } else { 0 }] = self.add(ACCESS_CHAIN, self.pointers[&mask], &[mask, self.zero]);
             }
             (LOAD, &[ty, id, pointer, ..]) => {
                 if let Some(twin) = self.pointee_twin(pointer) {

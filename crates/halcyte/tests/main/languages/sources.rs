@@ -176,6 +176,23 @@ fn the_number_of_workgroups_is_that_of_a_direct_or_an_indirect_dispatch() -> Out
 }
 
 #[test]
+fn a_sample_mask_from_wgsl_covers_its_share_of_a_pixel() -> Outcome {
+    let source = "struct Out { @location(0) color: vec4f, @builtin(sample_mask) mask: u32 }
+        @fragment fn main() -> Out { return Out(vec4(0.8), 11); }";
+    let device = gpu();
+    let shader = device.compile_shader("a.wgsl", source)?;
+    let pipeline =
+        device.create_render_pipeline::<Flat>(&flat_desc().fragment(&shader, "main").color(RGBA).samples(4))?;
+    let (samples, resolved) = (device.create_texture(&TextureDesc::d2(RGBA, 1, 1).samples(4))?, target(&device, 1, 1)?);
+    run(&device, |encoder| {
+        let colors = [ColorAttachment::new(&samples).resolve(&resolved)];
+        encoder.render_pass(&RenderPassDesc::new(&colors))?.draw(&pipeline, &flat(ALL, [0; 4]), 0..6)
+    })?;
+    assert_eq!(resolved.read::<[u8; 4]>()?, [[153; 4]]);
+    Ok(())
+}
+
+#[test]
 fn every_texel_is_resident() -> Outcome {
     #[derive(Args)]
     struct Read<'a> {
