@@ -148,13 +148,9 @@ fn to_integer(module: &mut Module, inst: &Inst) -> Id {
     let rest = module.binary(Op::FSub, size, taken);
     let low = module.op(Op::ConvertFToU, words, &[rest]);
 
-    let long = module.unsigned(64);
-    let longs = module.vector(long, lanes);
-    let [high, low] = [high, low].map(|half| module.op(Op::UConvert, longs, &[half]));
-    let high = module.immediate(Op::ShiftLeftLogical, high, 32);
-    let mut value = module.binary(Op::BitwiseOr, high, low);
+    let mut value = module.join(high, low);
     if inst.op == Op::ConvertFToS {
-        let (is_negative, zero) = (module.compare_to(Op::FOrdLessThan, x, 0), module.null(longs));
+        let (is_negative, zero) = (module.compare_to(Op::FOrdLessThan, x, 0), module.null(module.type_of(value)));
         let negated = module.binary(Op::ISub, zero, value);
         value = module.select(is_negative, negated, value);
     }

@@ -26,17 +26,12 @@ pub(super) fn lower(module: &mut Module) {
     });
 }
 
-/// Gives the result in words.
-fn narrow(module: &mut Module, inst: &Inst, base: Id) -> Id {
-    let ty = module.type_of(base);
-    let words = module.words(module.lanes(ty));
+/// Does the operation on each integer as a word, which it is cut or zero-extended to.
+fn on_words(module: &mut Module, inst: &Inst, base: Id) -> Id {
+    let words = module.words(module.lanes(inst.ty));
     let word = module.op(Op::UConvert, words, &[base]);
     match inst.op {
         Op::ExtInst => module.extended(Glsl::FindILsb, words, &[word]),
-        Op::BitReverse => {
-            let reversed = module.op(Op::BitReverse, words, &[word]);
-            module.immediate(Op::ShiftRightLogical, reversed, (32 - module.bits(ty)).into())
-        }
         Op::BitFieldInsert => {
             let field = module.op(Op::UConvert, words, &[inst.arg(1)]);
             module.op(inst.op, words, &[word, field, inst.arg(2), inst.arg(3)])
@@ -45,29 +40,29 @@ fn narrow(module: &mut Module, inst: &Inst, base: Id) -> Id {
     }
 }
 
+/// Gives the result in words.
+fn narrow(module: &mut Module, inst: &Inst, base: Id) -> Id {
+    let result = on_words(module, inst, base);
+    match inst.op {
+        Op::BitReverse => module.immediate(Op::ShiftRightLogical, result, (32 - module.bits(inst.ty)).into()),
+        _ => result,
+    }
+}
+
 /// Gives a count or a position in words, and any other result in 64 bits.
 fn wide(module: &mut Module, inst: &Inst, base: Id) -> Id {
-    let (long, lanes) = (module.unsigned(64), module.lanes(inst.ty));
-    let (longs, words) = (module.vector(long, lanes), module.words(lanes));
+    let long = module.unsigned(64);
+    let longs = module.vector(long, module.lanes(inst.ty));
     let base = module.bitcast(longs, base);
     if !matches!(inst.op, Op::BitCount | Op::BitReverse | Op::ExtInst) {
         return wide_field(module, inst, base);
     }
     let upper = module.immediate(Op::ShiftRightLogical, base, 32);
-    let [low, high] = [base, upper].map(|half| {
-        let word = module.op(Op::UConvert, words, &[half]);
-        match inst.op {
-            Op::ExtInst => module.extended(Glsl::FindILsb, words, &[word]),
-            op => module.op(op, words, &[word]),
-        }
-    });
+    let [low, high] = [base, upper].map(|half| on_words(module, inst, half));
     match inst.op {
         Op::BitCount => module.binary(Op::IAdd, low, high),
-        Op::BitReverse => {
-            let [low, high] = [low, high].map(|half| module.op(Op::UConvert, longs, &[half]));
-            let raised = module.immediate(Op::ShiftLeftLogical, low, 32);
-            module.binary(Op::BitwiseOr, raised, high)
-        }
+        // The halves change places.
+        Op::BitReverse => module.join(low, high),
         // A half with no bit set gives all ones.
         _ => {
             let high = module.immediate(Op::BitwiseOr, high, 32);

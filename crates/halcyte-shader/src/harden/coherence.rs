@@ -28,16 +28,7 @@ pub(super) fn take_declarations(module: &mut Module) -> bool {
 
 /// A fence that orders spans also orders storage textures, if the shader has any.
 pub(super) fn widen_fences(module: &mut Module) {
-    if !module.uses_storage_textures() {
-        return;
+    if module.uses_storage_textures() {
+        module.widen_semantics(MemorySemantics::IMAGE_MEMORY, |old| old.contains(MemorySemantics::UNIFORM_MEMORY));
     }
-    module.rewrite(|module, mut inst| {
-        if let Some(at) = inst.memory_scope()
-            && let Some(semantics) = module.value(inst.arg(at + 1))
-            && semantics & MemorySemantics::UNIFORM_MEMORY.bits() != 0
-        {
-            inst.set(at + 1, module.uint(semantics | MemorySemantics::IMAGE_MEMORY.bits()));
-        }
-        module.push(inst);
-    });
 }

@@ -32,15 +32,7 @@ pub(super) fn run(module: &mut Module) {
 /// Vulkan refuses a barrier that acquires or releases no storage class, as naga's `subgroupBarrier` does. It gets them all.
 fn name_storage_classes(module: &mut Module) {
     let classes = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::IMAGE_MEMORY;
-    module.rewrite(|module, mut inst| {
-        if let Some(at) = inst.memory_scope()
-            && let Some(semantics) = module.value(inst.arg(at + 1))
-            && semantics & !MemorySemantics::SUBGROUP_MEMORY.bits() == MemorySemantics::ACQUIRE_RELEASE.bits()
-        {
-            inst.set(at + 1, module.uint(semantics | classes.bits()));
-        }
-        module.push(inst);
-    });
+    module.widen_semantics(classes, |old| old - MemorySemantics::SUBGROUP_MEMORY == MemorySemantics::ACQUIRE_RELEASE);
 }
 
 fn wrap_sample_mask(module: &mut Module, class: StorageClass) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::mem;
 
-use rspirv::spirv::{AddressingModel, LoopControl, SelectionControl};
+use rspirv::spirv::{AddressingModel, LoopControl, MemorySemantics, SelectionControl};
 
 use super::Operand::{IdRef, LiteralBit32};
 use super::{
@@ -289,6 +289,19 @@ impl Module {
         });
     }
 
+    /// Adds storage classes to the memory semantics of each instruction whose semantics pass the test.
+    pub fn widen_semantics(&mut self, classes: MemorySemantics, test: impl Fn(MemorySemantics) -> bool) {
+        self.rewrite(|module, mut inst| {
+            if let Some(at) = inst.memory_scope()
+                && let Some(semantics) = module.value(inst.arg(at + 1))
+                && test(MemorySemantics::from_bits_retain(semantics))
+            {
+                inst.set(at + 1, module.uint(semantics | classes.bits()));
+            }
+            module.push(inst);
+        });
+    }
+
     /// Makes the code read the variable `to` in the place of `from`, which is then gone.
     pub fn redirect_loads(&mut self, from: Id, to: Id) {
         self.rewrite(|module, mut inst| {
@@ -449,6 +462,15 @@ impl Module {
             (32, _) => self.bitcast(uint, integer),
             (_, signed) => self.op(if signed { Op::SConvert } else { Op::UConvert }, uint, &[integer]),
         }
+    }
+
+    /// The unsigned 64-bit integers that have these words as their halves.
+    pub fn join(&mut self, high: Id, low: Id) -> Id {
+        let long = self.unsigned(64);
+        let longs = self.vector(long, self.lanes(self.type_of(low)));
+        let [high, low] = [high, low].map(|half| self.op(Op::UConvert, longs, &[half]));
+        let high = self.immediate(Op::ShiftLeftLogical, high, 32);
+        self.binary(Op::BitwiseOr, high, low)
     }
 
     /// An address, which is a pair of words so that a shader needs no 64-bit integers, plus some bytes.
