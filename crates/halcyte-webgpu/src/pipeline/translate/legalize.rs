@@ -10,26 +10,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-const EXT_INST_IMPORT: u32 = 11;
-const EXT_INST: u32 = 12;
-const CAPABILITY: u32 = 17;
-const TYPE_IMAGE: u32 = 25;
-const TYPE_ARRAY: u32 = 28;
-const TYPE_RUNTIME_ARRAY: u32 = 29;
-const TYPE_STRUCT: u32 = 30;
-const TYPE_POINTER: u32 = 32;
-const CONSTANT: u32 = 43;
-const FUNCTION_PARAMETER: u32 = 55;
-const VARIABLE: u32 = 59;
-const LOAD: u32 = 61;
-const STORE: u32 = 62;
-const ACCESS_CHAIN: u32 = 65;
-const ARRAY_LENGTH: u32 = 68;
-const DECORATE: u32 = 71;
-const MEMBER_DECORATE: u32 = 72;
-const IMAGE_QUERY_SIZE_LOD: u32 = 103;
-const IMAGE_QUERY_SIZE: u32 = 104;
-const COPY_LOGICAL: u32 = 400;
+use super::words::*;
+
 /// The first word of the name `GLSL.std.450`, and that set's `UMin`.
 const GLSL: u32 = u32::from_le_bytes(*b"GLSL");
 const U_MIN: u32 = 38;
@@ -38,18 +20,6 @@ const NON_UNIFORM: u32 = 5300;
 const NON_UNIFORM_CAPABILITIES: [u32; 2] = [5301, 5308];
 /// `Uniform`, `PushConstant` and `StorageBuffer`.
 const BUFFER_CLASSES: [u32; 3] = [2, 9, 12];
-/// Where the header has the lowest unused id, and where it ends.
-const BOUND: usize = 3;
-const HEADER: usize = 5;
-
-/// The opcode and the operands of each instruction.
-pub fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
-    let mut rest = &words[HEADER..];
-    std::iter::from_fn(move || {
-        let instruction = rest.split_off(..(rest.first()? >> 16) as usize)?;
-        Some((instruction[0] & 0xffff, &instruction[1..]))
-    })
-}
 
 /// The types that an aggregate is made of.
 fn parts(op: u32, operands: &[u32]) -> std::ops::Range<usize> {

@@ -12,6 +12,7 @@ mod msl;
 mod outputs;
 mod rare;
 mod spirv;
+mod words;
 
 use halcyte::hal::{self, ShaderFormat};
 pub use outputs::Outputs;

@@ -2,21 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::legalize::instructions;
+use super::words::*;
 
-const EXT_INST: u32 = 12;
-const TYPE_INT: u32 = 21;
-const TYPE_VECTOR: u32 = 23;
-const TYPE_RUNTIME_ARRAY: u32 = 29;
-const TYPE_STRUCT: u32 = 30;
-const TYPE_POINTER: u32 = 32;
-const CONSTANT: u32 = 43;
-const DECORATE: u32 = 71;
-/// The first and the last of the five operations on bits that are no logic or shift.
-const BIT_FIELD_INSERT: u32 = 201;
-const BIT_COUNT: u32 = 205;
-const CONTROL_BARRIER: u32 = 224;
-const MEMORY_BARRIER: u32 = 225;
 const INPUT: u32 = 1;
 const OUTPUT: u32 = 3;
 const BLOCK: u32 = 2;
@@ -39,6 +26,7 @@ pub fn has_rare_fault(words: &[u32]) -> bool {
             (CONSTANT, &[_, id, value]) if value & STORAGE_CLASSES == 0 => classless.insert(id),
             (DECORATE, [_, BUILT_IN, SAMPLE_MASK]) => return true,
             (TYPE_STRUCT, [id, .., last]) => return runtime_arrays.contains(last) && !blocks.contains(id),
+            // The five operations on bits that are no logic or shift.
             (BIT_FIELD_INSERT..=BIT_COUNT, [ty, ..])
             | (EXT_INST, [ty, _, _, FIND_I_LSB, _])
             | (TYPE_POINTER, [_, INPUT | OUTPUT, ty]) => return other_widths.contains(ty),

@@ -6,6 +6,7 @@ use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 
 use super::legalize::legalize;
 use super::rare::has_rare_fault;
+use super::words::{DECORATE, HEADER};
 use super::{Fit, Outputs, Translated, internal};
 use crate::device::DeviceInner;
 use crate::pipeline::stage::{Reflected, Stage};
@@ -112,15 +113,15 @@ pub fn write(device: &DeviceInner, stage: &Stage<'_>, shader: &Reflected<'_>, fi
 
 /// Moves the descriptor sets of passthrough code to where the backend has its groups.
 pub fn pass_through(words: &[u32], fit: &Fit<'_>) -> Result<Vec<u8>> {
-    const DECORATE: u32 = 4 << 16 | 71;
+    const DECORATE_WITH_ONE_LITERAL: u32 = 4 << 16 | DECORATE;
     const DESCRIPTOR_SET: u32 = 34;
     if let Outputs::Targets { colors, .. } = &fit.outputs {
         let has_hole = colors.windows(2).any(|pair| pair[0].is_none() && pair[1].is_some());
         ensure!(!has_hole, MissingFeature, "passthrough code cannot have a null colour target before another");
     }
-    let (mut words, mut at) = (words.to_vec(), 5);
+    let (mut words, mut at) = (words.to_vec(), HEADER);
     while let Some(rest @ [_, ..]) = words.get_mut(at..) {
-        if let [DECORATE, _, DESCRIPTOR_SET, group, ..] = rest {
+        if let [DECORATE_WITH_ONE_LITERAL, _, DESCRIPTOR_SET, group, ..] = rest {
             *group = set(fit, *group);
         }
         at += (rest[0] >> 16).max(1) as usize;
