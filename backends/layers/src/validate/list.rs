@@ -20,7 +20,7 @@ use crate::{Command, Recorder};
 #[derive(Clone)]
 pub(super) enum Part {
     Bytes(Range<u64>),
-    /// Subresources and, for a copy, the aspect and the box of texels.
+    /// Subresources and, for a copy or an attachment of depth slices, the aspect and the box of texels.
     Texels(Subresources, Option<TextureRegion>),
 }
 

@@ -68,7 +68,10 @@ fn attachment(checker: &mut Checker<'_>, desc: &RenderPassDesc<'_>, id: ViewId, 
     );
     // The first part stands for the whole pass.
     if !desc.resumes {
-        checker.step(Step::Use(serial, Part::Texels(view.range, None), how))?;
+        // The slices of a 3D texture are one subresource, and several may be attached at once.
+        let slices = (texture.desc.dimension == TextureDimension::D3)
+            .then(|| TextureRegion::new(view.texture, [width, height, view.slices]).origin([0, 0, view.slice]));
+        checker.step(Step::Use(serial, Part::Texels(view.range, slices), how))?;
     }
     Ok((view.format, texture.desc.samples))
 }

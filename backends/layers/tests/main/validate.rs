@@ -345,6 +345,14 @@ refused! {
         change(list, s.a, [A::COPY_WRITE, A::COPY_READ], [S::CopyTarget, S::Read]);
         list.dispatch(s.compute, &span(s.a), [1; 3]);
     });
+    a_depth_slice_that_is_attached_twice_is_refused, "no barrier orders", |s| s.run(|list| {
+        let desc = TextureDesc::new(RGBA, 4, 4).dimension(TextureDimension::D3).size([4, 4, 2]);
+        let volume = s.device.create_texture(&desc.usage(TextureUsage::ATTACHMENT)).unwrap();
+        let slice = s.device.create_view(&ViewDesc::new(volume, RGBA).usage(TextureUsage::ATTACHMENT).slice(1)).unwrap();
+        change_texture(list, volume, [A::empty(), A::COLOR], [S::Undefined, S::Attachment]);
+        list.begin_render_pass(&RenderPassDesc::new([4; 2], &[ColorAttachment::new(slice.id, Load::Keep); 2]));
+        list.end_render_pass();
+    });
     a_transition_that_does_not_wait_for_a_pass_is_refused, "no barrier orders", |s| s.in_pass(|list| {
         list.end_render_pass();
         change_texture(list, s.texture, [A::empty(), A::FRAGMENT_READ], [S::Attachment, S::Read]);

@@ -142,6 +142,21 @@ fn clearing_one_depth_slice_leaves_zeros_in_the_others() {
 }
 
 #[test]
+fn one_pass_keeps_one_depth_slice_and_discards_another() {
+    let gpu = gpu();
+    soil(&gpu);
+    let desc = texture_desc(Format::R32Uint, [1, 1, 3], T::RENDER_ATTACHMENT | T::COPY_SRC);
+    let texture = gpu.create_texture(&TextureDescriptor { dimension: wgt::TextureDimension::D3, ..desc });
+    let view = view(&texture);
+    let colors = [(1, wgt::StoreOp::Store), (2, wgt::StoreOp::Discard)].map(|(slice, store)| {
+        Some(RenderPassColorAttachment { depth_slice: Some(slice), ..paint(&view, Some(5.0), store) })
+    });
+    let desc = RenderPassDescriptor { color_attachments: &colors, ..Default::default() };
+    gpu.run(|encoder| encoder.begin_render_pass(&desc).end());
+    assert_eq!(gpu.texels::<u32>(&texture), [0, 5, 0]);
+}
+
+#[test]
 fn clear_texture_zeroes_just_its_layers() {
     let gpu = gpu_with(Features::CLEAR_TEXTURE);
     let texture = gpu.create_texture(&texture_desc(Format::R8Uint, [1, 1, 3], T::COPY_SRC | T::COPY_DST));

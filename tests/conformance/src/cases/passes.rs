@@ -225,6 +225,24 @@ unsafe fn a_pass_draws_to_one_slice_of_a_volume(cx: &Context<'_>) -> Verdict {
     same("the slices", &cx.read_texture(texture, texture.mip(1))?, &(0..3 * PIXELS).map(pixel).collect::<Vec<_>>())
 }
 
+unsafe fn one_pass_draws_to_two_slices_of_a_volume(cx: &Context<'_>) -> Verdict {
+    let pipeline = cx.render_pipeline("twoTargets", one_target().color(ColorTarget::new(Format::Rgba8Unorm)))?;
+    let uniforms = Uniforms { second: unit(GREEN), ..Uniforms::full(cx)? };
+    let texture =
+        cx.texture(&Target::desc(Format::Rgba8Unorm).dimension(TextureDimension::D3).size([SIDE, SIDE, 3]))?;
+    cx.write_texture(texture, texture.mip(0), &[BLUE; 3 * PIXELS])?;
+    let slice = |slice| cx.view(&texture.view().usage(TextureUsage::ATTACHMENT).slice(slice));
+    let colors = [slice(2)?, slice(0)?].map(|view| ColorAttachment::new(view.id, clear_to(CLEAR)));
+    cx.run(|list| {
+        list.next(PASS, &[(texture.into(), State::Attachment)]);
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors));
+        list.draw(pipeline, &uniforms.paint(RED), nth_quad(0));
+        list.end_render_pass();
+    })?;
+    let wanted = [GREEN, BLUE, RED].map(|color| [color; PIXELS]);
+    same("the slices", &cx.read_texture(texture, texture.mip(0))?, wanted.as_flattened())
+}
+
 unsafe fn a_copy_keeps_each_sample_of_colour_depth_and_stencil(cx: &Context<'_>) -> Verdict {
     cx.needs(Features::COPY)?;
     let format = cx.depth_stencil_format();
@@ -340,5 +358,6 @@ cases![
     a_sample_mask_leaves_its_other_samples_as_they_were,
     a_pass_in_parts_loads_once_and_resolves_once,
     a_pass_draws_to_one_slice_of_a_volume,
+    one_pass_draws_to_two_slices_of_a_volume,
     a_copy_keeps_each_sample_of_colour_depth_and_stencil,
 ];
