@@ -135,12 +135,15 @@ impl RenderPass {
         });
     }
 
-    /// Draws bundles. Afterwards no pipeline, bind group, buffer or immediate is set.
+    /// Draws bundles. Afterwards no pipeline, bind group, buffer or immediate is set. As in wgpu, an empty list
+    /// changes nothing.
     pub fn execute_bundles<'a>(&mut self, bundles: impl IntoIterator<Item = &'a RenderBundle>) {
         self.checked("execute_bundles", |work, device| {
-            work.binder.reset();
-            work.draws = Draws::new(work.draws.targets, work.draws.read_only);
-            bundles.into_iter().try_for_each(|bundle| work.execute_bundle(bundle.get(device)?))
+            bundles.into_iter().try_for_each(|bundle| {
+                work.binder.reset();
+                work.draws = Draws::new(work.draws.targets, work.draws.read_only);
+                work.execute_bundle(bundle.get(device)?)
+            })
         });
     }
 

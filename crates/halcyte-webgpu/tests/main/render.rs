@@ -112,11 +112,14 @@ fn a_bundle_brings_its_own_state_and_leaves_none() {
         pass.execute_bundles([&good, &good]);
     });
     assert_eq!(drawn, Ok(vec![1, 2, 0, 14]));
-    let after = |pass: &mut RenderPass| {
-        pass.execute_bundles([]);
-        pass.draw(0..1, 0..1);
+    let draw_after = |bundles: &[&RenderBundle]| {
+        row(&gpu, |pass| {
+            pass.execute_bundles(bundles.iter().copied());
+            pass.draw(0..1, 0..1);
+        })
     };
-    assert_eq!(row(&gpu, after), Err(Cause::State));
+    assert_eq!(draw_after(&[&good]), Err(Cause::State));
+    assert_eq!(draw_after(&[]), Ok(vec![1, 0, 0, 0]));
     assert_eq!(row(&gpu, |pass| pass.execute_bundles([&bundle(Format::R8Unorm)])), Err(Cause::Mismatch));
     vertices.destroy();
     assert_eq!(row(&gpu, |pass| pass.execute_bundles([&good])), Err(Cause::Destroyed));
