@@ -131,7 +131,8 @@ impl Program<'_> {
 
     /// Sets a pipeline, its bind groups and its immediates.
     pub fn bind(&mut self, recording: &mut Recording, pipeline: &Pipeline) -> Option<()> {
-        let is_new = recording.pipeline.replace(pipeline.id) != Some(pipeline.id);
+        let previous = recording.pipeline.replace(pipeline.id);
+        let is_new = previous != Some(pipeline.id);
         self.tempt(pipeline.groups.len() as u32 + 2);
         // The pipeline may come before its groups, or after them.
         let turn = self.rng.usize(..=pipeline.groups.len());
@@ -147,7 +148,9 @@ impl Program<'_> {
         }
         if pipeline.immediates && (is_new || self.rng.bool()) {
             let part = if is_new { (0, 16) } else { self.one_of(&[(0, 16), (4, 8), (12, 4)]) };
-            let ((offset, length), seed) = (self.or(part, &[(2, 4), (0, 6), (8, 12), (0, 8)]), self.rng.u16(..));
+            // Stock wgpu zeroes what another layout's pipeline was given, where WebGPU keeps it.
+            let too_few = if is_new && previous.is_some() { part } else { (0, 8) };
+            let ((offset, length), seed) = (self.or(part, &[(2, 4), (0, 6), (8, 12), too_few]), self.rng.u16(..));
             self.command(recording, Command::SetImmediates(offset, length, seed));
         }
         Some(())
