@@ -456,11 +456,6 @@ pub fn clear_color(color: [f64; 4], sample: SampleType) -> vk::ClearColorValue {
     }
 }
 
-#[inline]
-pub fn store_op(store: Store) -> vk::AttachmentStoreOp {
-    if store == Store::Discard { vk::AttachmentStoreOp::DONT_CARE } else { vk::AttachmentStoreOp::STORE }
-}
-
 pub const PRESENT_MODES: [(PresentMode, vk::PresentModeKHR); 4] = [
     (PresentMode::Fifo, vk::PresentModeKHR::FIFO),
     (PresentMode::FifoRelaxed, vk::PresentModeKHR::FIFO_RELAXED),

@@ -54,6 +54,8 @@ bitflags::bitflags! {
         const NO_NON_UNIFORM_LENGTHS = 1 << 20;
         /// A copy to depth or stencil follows a pass that clears one texel of a 2D colour image.
         const PASS_BEFORE_DEPTH_COPIES = 1 << 21;
+        /// A pass stores the attachments that it may discard.
+        const STORED_DISCARDS = 1 << 22;
     }
 }
 
@@ -99,6 +101,16 @@ const TABLE: &[Row] = &[
         driver: vk::DriverId::NVIDIA_PROPRIETARY,
         versions: ALL,
         apply: Workarounds::PASS_BEFORE_DEPTH_COPIES,
+    },
+    // Seen in 580.178 on an H200. `DONT_CARE` as a store operation faulted with Xid 69 in method 0xf78, which discards a
+    // render target, and the submit never ended. That pass cleared its second colour, of `Rgba32Uint`, drew nothing, and
+    // followed a multisampled pass. Hundreds of other discards ran, and what sets that one apart is not known.
+    Row {
+        vendor: 0x10de,
+        devices: ALL,
+        driver: vk::DriverId::NVIDIA_PROPRIETARY,
+        versions: ALL,
+        apply: Workarounds::STORED_DISCARDS,
     },
     // On Hopper, passes take the GPU as long in either layout.
     Row {
@@ -203,7 +215,7 @@ mod tests {
         let (nvidia, nvk) = (vk::DriverId::NVIDIA_PROPRIETARY, vk::DriverId::MESA_NVK);
         assert_eq!(
             Workarounds::for_driver((0x10de, 0x2684), nvidia.as_raw(), 580 << 22).names(),
-            ["aligned_fills", "general_attachments", "masked_clears", "pass_before_depth_copies"]
+            ["aligned_fills", "general_attachments", "masked_clears", "pass_before_depth_copies", "stored_discards"]
         );
         assert!(Workarounds::for_driver((0x10de, 0x2684), nvk.as_raw(), 1).is_empty());
         let table = [Row { vendor: 1, devices: ALL, driver: nvk, versions: 5..=6, apply: Workarounds::ONE_QUEUE }];

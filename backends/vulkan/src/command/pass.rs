@@ -6,17 +6,23 @@ use ash::vk;
 use halcyte_hal::{CommandList as _, *};
 
 use super::CommandList;
-use crate::conv;
 use crate::resource::ViewRecord;
+use crate::{Workarounds, conv};
 
 #[inline]
-unsafe fn color_attachment(color: &ColorAttachment) -> vk::RenderingAttachmentInfo<'static> {
+fn store_op(store: Store, workarounds: Workarounds) -> vk::AttachmentStoreOp {
+    let discards = store == Store::Discard && !workarounds.contains(Workarounds::STORED_DISCARDS);
+    if discards { vk::AttachmentStoreOp::DONT_CARE } else { vk::AttachmentStoreOp::STORE }
+}
+
+#[inline]
+unsafe fn color_attachment(color: &ColorAttachment, workarounds: Workarounds) -> vk::RenderingAttachmentInfo<'static> {
     // SAFETY: the caller vouches for the views.
     let (view, resolve) = unsafe { (ViewRecord::of(color.view), color.resolve.map(|view| ViewRecord::of(view))) };
     let mut info = vk::RenderingAttachmentInfo::default()
         .image_view(view.attachment)
         .image_layout(view.attachment_layout)
-        .store_op(conv::store_op(color.store));
+        .store_op(store_op(color.store, workarounds));
     if let Load::Clear(color) = color.load {
         info.load_op = vk::AttachmentLoadOp::CLEAR;
         info.clear_value.color = conv::clear_color(color, view.sample);
@@ -32,14 +38,17 @@ unsafe fn color_attachment(color: &ColorAttachment) -> vk::RenderingAttachmentIn
 
 /// The depth attachment and the stencil attachment, where the format has them.
 #[inline]
-unsafe fn depth_attachments(target: &DepthAttachment) -> [Option<vk::RenderingAttachmentInfo<'static>>; 2] {
+unsafe fn depth_attachments(
+    target: &DepthAttachment,
+    workarounds: Workarounds,
+) -> [Option<vk::RenderingAttachmentInfo<'static>>; 2] {
     // SAFETY: the caller vouches for the view.
     let view = unsafe { ViewRecord::of(target.view) };
     let mut info = vk::RenderingAttachmentInfo::default().image_view(view.attachment);
     // A store counts as a write even if nothing was drawn, which would race with sampling.
     (info.image_layout, info.store_op) = match target.read_only {
         true => (view.read_layout, vk::AttachmentStoreOp::NONE),
-        false => (view.attachment_layout, conv::store_op(target.store)),
+        false => (view.attachment_layout, store_op(target.store, workarounds)),
     };
     if let Some(aspect) = target.read_only_aspect {
         info.image_layout = mixed_layout(view.attachment_layout, aspect);
@@ -70,7 +79,7 @@ fn mixed_layout(usual: vk::ImageLayout, read_only: Aspect) -> vk::ImageLayout {
 impl CommandList {
     #[inline(always)]
     pub(super) unsafe fn begin_rendering(&mut self, desc: &RenderPassDesc<'_>) {
-        if desc.view_mask != 0 && self.shared.adapter.workarounds.contains(crate::Workarounds::MASKED_CLEARS) {
+        if desc.view_mask != 0 && self.shared.adapter.workarounds.contains(Workarounds::MASKED_CLEARS) {
             unsafe { self.begin_and_clear(desc) }
         } else {
             unsafe { self.begin_as_described(desc) }
@@ -79,6 +88,7 @@ impl CommandList {
 
     #[inline(never)]
     unsafe fn begin_and_clear(&mut self, desc: &RenderPassDesc<'_>) {
+        let workarounds = self.shared.adapter.workarounds;
         let mut colors = [ColorAttachment::new(ViewId(0), Load::Keep); 8];
         let (mut clears, mut count) = ([vk::ClearAttachment::default(); 10], 0);
         let mut defer = |info: vk::RenderingAttachmentInfo<'_>, aspect_mask, color_attachment| {
@@ -86,15 +96,15 @@ impl CommandList {
             count += usize::from(info.load_op == vk::AttachmentLoadOp::CLEAR);
         };
         for (index, (kept, color)) in (0..).zip(colors.iter_mut().zip(desc.colors)) {
-            defer(unsafe { color_attachment(color) }, vk::ImageAspectFlags::COLOR, index);
+            defer(unsafe { color_attachment(color, workarounds) }, vk::ImageAspectFlags::COLOR, index);
             *kept = *color;
             kept.load = Load::Keep;
         }
         let mut loading = *desc;
         loading.colors = &colors[..desc.colors.len()];
         if let Some(target) = &mut loading.depth {
-            for (info, aspect) in unsafe { depth_attachments(target) }.into_iter().zip([Aspect::Depth, Aspect::Stencil])
-            {
+            let tests = unsafe { depth_attachments(target, workarounds) };
+            for (info, aspect) in tests.into_iter().zip([Aspect::Depth, Aspect::Stencil]) {
                 info.into_iter().for_each(|info| defer(info, conv::aspect(aspect), 0));
             }
             (target.depth, target.stencil) = (Load::Keep, Load::Keep);
@@ -108,12 +118,13 @@ impl CommandList {
 
     #[inline(always)]
     unsafe fn begin_as_described(&mut self, desc: &RenderPassDesc<'_>) {
+        let workarounds = self.shared.adapter.workarounds;
         let mut colors = [MaybeUninit::uninit(); 8];
         let mut count = desc.colors.len().min(colors.len());
         for (slot, color) in colors.iter_mut().zip(desc.colors) {
-            slot.write(unsafe { color_attachment(color) });
+            slot.write(unsafe { color_attachment(color, workarounds) });
         }
-        if count == 0 && self.shared.adapter.workarounds.contains(crate::Workarounds::UNUSED_COLOR) {
+        if count == 0 && workarounds.contains(Workarounds::UNUSED_COLOR) {
             (colors[0], count) = (MaybeUninit::new(vk::RenderingAttachmentInfo::default()), 1);
         }
         let [width, height] = desc.size;
@@ -123,7 +134,7 @@ impl CommandList {
             .layer_count(desc.layers)
             .view_mask(desc.view_mask);
         (info.color_attachment_count, info.p_color_attachments) = (count as u32, colors.as_ptr().cast());
-        let mut tests = desc.depth.as_ref().map(|target| unsafe { depth_attachments(target) });
+        let mut tests = desc.depth.as_ref().map(|target| unsafe { depth_attachments(target, workarounds) });
         if let Some(tests) = &mut tests {
             if let Some((view, mode)) = desc.depth.as_ref().and_then(|target| target.resolve) {
                 unsafe { self.resolve_depth(tests, view, mode) };
@@ -232,6 +243,14 @@ impl CommandList {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_discard_reaches_the_driver_unless_that_hangs_on_it() {
+        use vk::AttachmentStoreOp as Op;
+        let ops = |workarounds| [Store::Keep, Store::Discard].map(|store| store_op(store, workarounds));
+        assert_eq!(ops(Workarounds::empty()), [Op::STORE, Op::DONT_CARE]);
+        assert_eq!(ops(Workarounds::STORED_DISCARDS), [Op::STORE; 2]);
+    }
 
     #[test]
     fn a_read_only_aspect_is_in_a_layout_that_its_descriptor_matches() {

@@ -55,6 +55,26 @@ unsafe fn a_discarded_attachment_can_be_cleared_again(cx: &Context<'_>) -> Verdi
     target.expect(cx, |_, _| GREEN)
 }
 
+unsafe fn discarding_a_wide_colour_after_a_multisampled_pass_keeps_the_other(cx: &Context<'_>) -> Verdict {
+    let depth = Target::with(cx, &Target::desc(Format::Depth32Float).samples(4))?;
+    let (kept, wide) = (Target::new(cx)?, Target::of(cx, Format::Rgba32Uint)?);
+    let state = RenderState::default().samples(4).depth_stencil(Format::Depth32Float);
+    let (pipeline, uniforms) = (cx.render_pipeline("", state)?, Uniforms::full(cx)?);
+    cx.write_texture(kept.texture, kept.texture.mip(0), &[BLUE; PIXELS])?;
+    cx.run(|list| {
+        list.next(PASS, &[depth.attached()]);
+        let depth = DepthAttachment::new(depth.view.id, Load::Clear(1.0), Load::Keep);
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &[]).depth(Some(depth)));
+        list.draw(pipeline, &uniforms.args(), nth_quad(0));
+        list.end_render_pass();
+        list.next(PASS, &[kept.attached(), wide.attached()]);
+        let colors = [kept.color(Load::Keep), wide.color(Load::Clear([76.0, 94.0, 42.0, 61.0])).store(Store::Discard)];
+        list.begin_render_pass(&RenderPassDesc::new([SIDE; 2], &colors));
+        list.end_render_pass();
+    })?;
+    kept.expect(cx, |_, _| BLUE)
+}
+
 unsafe fn a_pass_draws_to_one_mip_of_one_layer(cx: &Context<'_>) -> Verdict {
     cx.needs(Features::RENDER)?;
     let texture = cx.texture(&Target::desc(Format::Rgba8Unorm).mips(2).layers(2))?;
@@ -349,6 +369,7 @@ cases![
     a_clear_colour_is_converted_to_each_format,
     a_pass_that_keeps_draws_over_what_was_there,
     a_discarded_attachment_can_be_cleared_again,
+    discarding_a_wide_colour_after_a_multisampled_pass_keeps_the_other,
     a_pass_draws_to_one_mip_of_one_layer,
     each_output_goes_to_its_own_attachment,
     a_pass_with_no_colours_leaves_each_later_target_its_own_state,
