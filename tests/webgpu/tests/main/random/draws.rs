@@ -18,6 +18,13 @@ pub struct Bundle {
     uses: Vec<Use>,
 }
 
+/// A bundle on one side, with the pipelines that it sets.
+#[derive(Clone)]
+struct RecordedBundle {
+    bundle: wgpu::RenderBundle,
+    pipelines: Vec<wgpu::RenderPipeline>,
+}
+
 /// Whether what writes these aspects may be used where those are read-only.
 pub fn respects(writes: [bool; 2], read_only: [bool; 2]) -> bool {
     (0..2).all(|aspect| !writes[aspect] || !read_only[aspect])
@@ -164,7 +171,12 @@ impl Program<'_> {
             });
             commands.iter().try_for_each(|command| command.render(side, &mut encoder))?;
             let bundle = encoder.finish(&Default::default());
-            side.put(id, bundle);
+            let pipelines = commands.iter().filter_map(|command| match command {
+                Command::SetPipeline(pipeline) => side.get(*pipeline),
+                _ => None,
+            });
+            let pipelines = pipelines.collect();
+            side.put(id, RecordedBundle { bundle, pipelines });
         });
         // Stock wgpu has no invalid bundle to go on with.
         if self.create(id, step) {
@@ -197,9 +209,6 @@ impl Program<'_> {
     ) -> Option<()> {
         let (encoder, pass) = recording.pass?;
         let mut ids = Vec::new();
-        if self.scope.has_reference && targets.depth.is_some_and(|format| format.has_stencil_aspect()) {
-            return None;
-        }
         for _ in 0..self.one_of(&[0, 1, 1, 1, 2]) {
             let serves = |it: &Self, bundle: &Bundle| {
                 bundle.targets == *targets
@@ -228,8 +237,14 @@ impl Program<'_> {
             ids.extend(self.is_usable(bundle.id).then_some(bundle.id));
         }
         let step = step!(ExecuteBundles, "execute_bundles"(pass, ids), |side| {
-            let bundles = ids.iter().map(|&id| side.get(id)).collect::<Option<Vec<wgpu::RenderBundle>>>()?;
-            side.get_mut::<wgpu::RenderPass<'_>>(pass)?.execute_bundles(&bundles);
+            let bundles = ids.iter().map(|&id| side.get(id)).collect::<Option<Vec<RecordedBundle>>>()?;
+            let (is_stock, pass) = (side.is_stock, side.get_mut::<wgpu::RenderPass<'_>>(pass)?);
+            if is_stock {
+                // It gives the driver the stencil reference only for a pipeline that the pass itself sets. Without
+                // this, a bundle on NVIDIA's driver has the reference of an earlier pass.
+                bundles.iter().flat_map(|it| &it.pipelines).for_each(|pipeline| pass.set_pipeline(pipeline));
+            }
+            pass.execute_bundles(bundles.iter().map(|it| &it.bundle));
         });
         self.record(encoder, step);
         // Executing bundles unsets everything, which the next draw may forget as a flaw.

@@ -108,7 +108,6 @@ impl Program<'_> {
             }
             2 => {
                 let value = self.rng.u32(..300);
-                self.scope.has_reference = true;
                 step!(Plain, "set_constants"(pass, value), |side| {
                     let pass = side.get_mut::<RenderPass<'_>>(pass)?;
                     pass.set_stencil_reference(value);

@@ -42,8 +42,6 @@ pub struct Scope {
     pub seeks_conflict: bool,
     /// A texture that is not to be bound, not even as a flaw.
     pub off_limits: Option<Id>,
-    /// Whether the pass has set a stencil reference, which stock wgpu does not always give to bundles.
-    pub has_reference: bool,
 }
 
 impl Scope {
