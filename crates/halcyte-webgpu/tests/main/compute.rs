@@ -14,10 +14,6 @@ fn dispatch(encoder: &CommandEncoder, pipeline: &ComputePipeline, group: &BindGr
     });
 }
 
-fn part(buffer: &Buffer, offset: u64, size: u64) -> BindingResource<'_> {
-    BindingResource::Buffer(BufferBinding { buffer, offset, size: Some(size) })
-}
-
 #[test]
 fn each_dispatch_sees_the_copy_and_the_dispatch_before_it() {
     let gpu = gpu();

@@ -201,6 +201,10 @@ pub fn whole(buffer: &Buffer) -> BindingResource<'_> {
     BindingResource::Buffer(BufferBinding { buffer, offset: 0, size: None })
 }
 
+pub fn part(buffer: &Buffer, offset: u64, size: u64) -> BindingResource<'_> {
+    BindingResource::Buffer(BufferBinding { buffer, offset, size: Some(size) })
+}
+
 /// An attachment that is cleared to zeros, and stored.
 pub fn color(view: &TextureView) -> RenderPassColorAttachment<'_> {
     let ops = wgt::Operations { load: wgt::LoadOp::Clear(wgt::Color::TRANSPARENT), store: wgt::StoreOp::Store };
@@ -253,7 +257,17 @@ pub fn render_pipeline(
     change: impl FnOnce(&mut RenderPipelineDescriptor<'_>),
 ) -> RenderPipeline {
     let module = &gpu.shader(wgsl);
-    let mut desc = RenderPipelineDescriptor {
+    let mut desc = render_desc(module, targets, buffers);
+    change(&mut desc);
+    gpu.create_render_pipeline(&desc)
+}
+
+pub fn render_desc<'a>(
+    module: &'a ShaderModule,
+    targets: &'a [Option<wgt::ColorTargetState>],
+    buffers: &'a [Option<VertexBufferLayout<'a>>],
+) -> RenderPipelineDescriptor<'a> {
+    RenderPipelineDescriptor {
         label: None,
         layout: None,
         vertex: VertexState { module, entry_point: None, compilation_options: Default::default(), buffers },
@@ -263,7 +277,5 @@ pub fn render_pipeline(
         fragment: Some(FragmentState { module, entry_point: None, compilation_options: Default::default(), targets }),
         multiview_mask: None,
         cache: None,
-    };
-    change(&mut desc);
-    gpu.create_render_pipeline(&desc)
+    }
 }

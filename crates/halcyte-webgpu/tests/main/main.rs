@@ -20,4 +20,5 @@ mod shaders;
 mod stages;
 mod statistics;
 mod surfaces;
+mod visibility;
 mod zeroing;
