@@ -12,7 +12,7 @@ use halcyte_hal::*;
 use crate::command::locate;
 use crate::device::Shared;
 use crate::resource::ViewRecord;
-use crate::{CommandList, Device, from_id, into_id, lock, saved};
+use crate::{CommandList, Device, Workarounds, from_id, into_id, lock, saved};
 
 struct GroupLayout {
     raw: vk::DescriptorSetLayout,
@@ -46,17 +46,18 @@ fn descriptor_type(entry: &BindGroupLayoutEntry) -> vk::DescriptorType {
     }
 }
 
-fn stage_flags(visibility: Visibility) -> vk::ShaderStageFlags {
+fn stage_flags(entry: &BindGroupLayoutEntry, workarounds: Workarounds) -> vk::ShaderStageFlags {
     use vk::ShaderStageFlags as Flags;
     let flag = |stage| match stage {
         Visibility::VERTEX => Flags::VERTEX,
         Visibility::FRAGMENT => Flags::FRAGMENT,
         _ => Flags::COMPUTE,
     };
-    if visibility.is_all() {
+    let is_dynamic_storage = descriptor_type(entry) == vk::DescriptorType::STORAGE_BUFFER_DYNAMIC;
+    if entry.visibility.is_all() || (is_dynamic_storage && workarounds.contains(Workarounds::VISIBLE_DYNAMIC_STORAGE)) {
         Flags::ALL
     } else {
-        visibility.iter().map(flag).fold(Flags::empty(), |all, one| all | one)
+        entry.visibility.iter().map(flag).fold(Flags::empty(), |all, one| all | one)
     }
 }
 
@@ -174,7 +175,7 @@ unsafe impl BindGroups for Device {
         let binding = |entry: &BindGroupLayoutEntry| {
             let binding =
                 vk::DescriptorSetLayoutBinding::default().binding(entry.binding).descriptor_count(entry.count);
-            binding.descriptor_type(descriptor_type(entry)).stage_flags(stage_flags(entry.visibility))
+            binding.descriptor_type(descriptor_type(entry)).stage_flags(stage_flags(entry, self.0.adapter.workarounds))
         };
         let bindings: Vec<_> = entries.iter().map(binding).collect();
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
@@ -283,5 +284,25 @@ unsafe impl BindingCommands for CommandList {
             let (buffer, offset) = locate(range.buffer, range.offset);
             self.shared.raw.cmd_bind_vertex_buffers2(self.raw, slot, &[buffer], &[offset], Some(&[range.size]), None);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_workaround_shows_every_stage_the_dynamic_storage_buffers_and_nothing_else() {
+        use {BindingType::*, vk::ShaderStageFlags as Flags};
+        let kinds =
+            [(StorageBuffer, true), (ReadOnlyStorageBuffer, true), (StorageBuffer, false), (UniformBuffer, true)];
+        let entries = kinds
+            .map(|(ty, dynamic)| BindGroupLayoutEntry::new(0, ty).dynamic(dynamic).visibility(Visibility::FRAGMENT));
+        let flags = |workarounds| entries.map(|entry| stage_flags(&entry, workarounds));
+        assert_eq!(flags(Workarounds::empty()), [Flags::FRAGMENT; 4]);
+        assert_eq!(
+            flags(Workarounds::VISIBLE_DYNAMIC_STORAGE),
+            [Flags::ALL, Flags::ALL, Flags::FRAGMENT, Flags::FRAGMENT]
+        );
     }
 }

@@ -56,6 +56,8 @@ bitflags::bitflags! {
         const PASS_BEFORE_DEPTH_COPIES = 1 << 21;
         /// A pass stores the attachments that it may discard.
         const STORED_DISCARDS = 1 << 22;
+        /// Every stage sees each storage buffer that has a dynamic offset.
+        const VISIBLE_DYNAMIC_STORAGE = 1 << 23;
     }
 }
 
@@ -111,6 +113,16 @@ const TABLE: &[Row] = &[
         driver: vk::DriverId::NVIDIA_PROPRIETARY,
         versions: ALL,
         apply: Workarounds::STORED_DISCARDS,
+    },
+    // Seen in 580.178 on an H200. Where a layout has a dynamic storage buffer that a pipeline's stages cannot see, they can
+    // read and write other buffers in place of the dynamic ones after it. WebGPU's test
+    // `each_stage_reads_its_own_buffers_at_their_offsets_whatever_the_others_see` shows it without this.
+    Row {
+        vendor: 0x10de,
+        devices: ALL,
+        driver: vk::DriverId::NVIDIA_PROPRIETARY,
+        versions: ALL,
+        apply: Workarounds::VISIBLE_DYNAMIC_STORAGE,
     },
     // On Hopper, passes take the GPU as long in either layout.
     Row {
@@ -215,7 +227,14 @@ mod tests {
         let (nvidia, nvk) = (vk::DriverId::NVIDIA_PROPRIETARY, vk::DriverId::MESA_NVK);
         assert_eq!(
             Workarounds::for_driver((0x10de, 0x2684), nvidia.as_raw(), 580 << 22).names(),
-            ["aligned_fills", "general_attachments", "masked_clears", "pass_before_depth_copies", "stored_discards"]
+            [
+                "aligned_fills",
+                "general_attachments",
+                "masked_clears",
+                "pass_before_depth_copies",
+                "stored_discards",
+                "visible_dynamic_storage"
+            ]
         );
         assert!(Workarounds::for_driver((0x10de, 0x2684), nvk.as_raw(), 1).is_empty());
         let table = [Row { vendor: 1, devices: ALL, driver: nvk, versions: 5..=6, apply: Workarounds::ONE_QUEUE }];

@@ -47,6 +47,15 @@ fn range(buffer: Buffer, offset: u32, size: u64) -> BindingResource {
 }
 
 unsafe fn a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset(cx: &Context<'_>) -> Verdict {
+    gather(cx, false)
+}
+
+unsafe fn a_dynamic_buffer_that_a_dispatch_cannot_see_displaces_no_other(cx: &Context<'_>) -> Verdict {
+    gather(cx, true)
+}
+
+/// With `spares`, the first group hides a dynamic buffer from the shader, and the second has one that it does not use.
+unsafe fn gather(cx: &Context<'_>, spares: bool) -> Verdict {
     use BindingType::*;
     cx.needs(Features::COMPUTE)?;
     let limits = cx.extension::<dyn BindGroups>("BindGroups")?.binding_limits();
@@ -62,26 +71,38 @@ unsafe fn a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset(cx: &Con
         (cx.view(&picture.view().usage(TextureUsage::SAMPLED))?, cx.view(&copy.view().usage(TextureUsage::STORAGE))?);
     let (entry, sampler) = (BindGroupLayoutEntry::new, SamplerDesc::default());
     cx.device.sampler(&sampler)?;
-    let buffers = [
+    let mut buffers = vec![
         (entry(0, UniformBuffer).dynamic(true), range(scales, uniform, 16)),
         (entry(1, ReadOnlyStorageBuffer), range(terms, storage, 32)),
         (entry(4, StorageBuffer).dynamic(true), range(sums, 0, 16)),
     ];
-    let textures = [
+    let mut textures = vec![
         (entry(0, SampledTexture), BindingResource::Texture(sampled.id)),
         (entry(1, Sampler), BindingResource::Sampler(sampler)),
         (entry(2, StorageTexture), BindingResource::Texture(stored.id)),
     ];
+    let (mut offsets, mut texture_offsets) = ([vec![0, 3 * storage], vec![uniform, 0]], Vec::new());
+    if spares {
+        let (spare, resource) =
+            (entry(3, ReadOnlyStorageBuffer).dynamic(true), range(cx.buffer(&spaced(&[[0.0; 4]]))?, 0, 16));
+        buffers.insert(2, (spare.visibility(Visibility::FRAGMENT), resource));
+        offsets.iter_mut().for_each(|offsets| offsets.insert(1, 0));
+        textures.push((spare, resource));
+        texture_offsets.push(0);
+    }
     let (layout, groups) = layout(cx, &[&buffers, &textures])?;
     let code = with_bind_groups(cx.device.info().shader_format, "gather", Stage::Compute)?;
     let desc = ComputePipelineDesc::new(ShaderCode::new(&code, "gather").workgroup_size([1; 3])).layout(Some(layout));
     let pipeline = cx.pipelines(cx.device.create_compute_pipelines(&[desc]), 1)?[0];
     let slot = |index| GroupSlot { point: BindPoint::Compute, layout, index };
     cx.run(|list| {
-        commands(list).set_bind_group(slot(1), groups[1], &[]);
-        for offsets in [[0, 3 * storage], [uniform, 0]] {
+        commands(list).set_bind_group(slot(1), groups[1], &texture_offsets);
+        for offsets in &offsets {
             list.next(COMPUTE | Access::UNIFORM, &[(sums.into(), State::Storage), (copy.into(), State::Storage)]);
-            commands(list).set_bind_group(slot(0), groups[0], &offsets);
+            commands(list).set_bind_group(slot(0), groups[0], offsets);
+            if spares {
+                commands(list).set_bind_group(slot(1), groups[1], &texture_offsets);
+            }
             list.dispatch(pipeline, &[], [1; 3]);
         }
     })?;
@@ -239,5 +260,6 @@ cases![
     textures_are_still_reached_by_handle_after_a_layout_of_the_most_groups,
     a_stride_of_0_repeats_and_a_robust_pipeline_survives_any_index,
     a_dispatch_reaches_each_kind_of_binding_at_its_dynamic_offset,
+    a_dynamic_buffer_that_a_dispatch_cannot_see_displaces_no_other,
     a_draw_fetches_attributes_of_each_format_by_vertex_and_by_instance
 ];
