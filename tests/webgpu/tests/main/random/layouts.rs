@@ -81,6 +81,10 @@ impl Program<'_> {
                 _ if writes && !arrays => self.buffer_binding(true, !derived),
                 _ => self.texture_binding(),
             };
+            // On NVIDIA's driver, a dispatch of stock wgpu's writes to the wrong buffers after such a one that it cannot see.
+            if matches!(ty, T::Buffer { ty: B::Storage { .. }, has_dynamic_offset: true, .. }) {
+                visibility |= S::COMPUTE;
+            }
             let count = NonZeroU32::new(self.rng.u32(1..4)).filter(|_| arrays && matches!(ty, T::Texture { .. }));
             binding += self.one_of(&[0, 0, 1, 40]);
             entries.push(Entry { binding, visibility, ty, count });
