@@ -33,10 +33,14 @@ struct Scene {
 
 impl Scene {
     fn new() -> Self {
+        Self::with(Features::empty())
+    }
+
+    fn with(more: Features) -> Self {
         let (messages, below) = (Validation::new(), Stats::new());
         let features =
             Features::TIMESTAMPS | Features::PIPELINE_STATISTICS | Features::RAY_QUERIES | Features::MESH_SHADERS;
-        let features = features | Features::RAY_TRACING_PIPELINES | Features::MULTI_DRAW;
+        let features = features | Features::RAY_TRACING_PIPELINES | Features::MULTI_DRAW | more;
         let null = Null::new().queues().aliasing().presentation().features(features);
         let device = Validate::new(messages.clone()).wrap(below.wrap(Box::new(null)));
         let (code, state) = (ShaderCode::new(&[], "main"), RenderState::default().color(RGBA));
@@ -58,6 +62,26 @@ impl Scene {
             let (times, lists) = (device.create_query_set(QueryKind::Timestamp, 2).unwrap(), RefCell::default());
             Self { lists, device, messages, below, a, b, upload, readback, texture, view, compute, render, times }
         }
+    }
+
+    /// Runs passes with no barrier between them. Each has an attachment for each of its ranges of a volume's slices.
+    fn draw_to_slices(&self, passes: &[&[(u32, u32)]]) -> Result<u64> {
+        let desc = TextureDesc::new(RGBA, 4, 4).dimension(TextureDimension::D3).size([4, 4, 2]);
+        self.run(|list| unsafe {
+            let volume = self.device.create_texture(&desc.usage(TextureUsage::ATTACHMENT)).unwrap();
+            change_texture(list, volume, [A::empty(), A::COLOR], [S::Undefined, S::Attachment]);
+            let attach = |&(start, end): &(u32, u32)| {
+                let dimension = if end - start > 1 { ViewDimension::D2Array } else { ViewDimension::D2 };
+                let view = ViewDesc::new(volume, RGBA).usage(TextureUsage::ATTACHMENT).dimension(dimension);
+                let view = self.device.create_view(&view.slice(start).slices(end - start)).unwrap();
+                ColorAttachment::new(view.id, Load::Keep)
+            };
+            for ranges in passes {
+                let colors = Vec::from_iter(ranges.iter().map(attach));
+                list.begin_render_pass(&RenderPassDesc::new([4; 2], &colors).layers(ranges[0].1 - ranges[0].0));
+                list.end_render_pass();
+            }
+        })
     }
 
     fn record(&self, queue: Queue, desc: ListDesc, commands: impl FnOnce(&mut List)) -> Result<CommandsId> {
@@ -345,14 +369,7 @@ refused! {
         change(list, s.a, [A::COPY_WRITE, A::COPY_READ], [S::CopyTarget, S::Read]);
         list.dispatch(s.compute, &span(s.a), [1; 3]);
     });
-    a_depth_slice_that_is_attached_twice_is_refused, "no barrier orders", |s| s.run(|list| {
-        let desc = TextureDesc::new(RGBA, 4, 4).dimension(TextureDimension::D3).size([4, 4, 2]);
-        let volume = s.device.create_texture(&desc.usage(TextureUsage::ATTACHMENT)).unwrap();
-        let slice = s.device.create_view(&ViewDesc::new(volume, RGBA).usage(TextureUsage::ATTACHMENT).slice(1)).unwrap();
-        change_texture(list, volume, [A::empty(), A::COLOR], [S::Undefined, S::Attachment]);
-        list.begin_render_pass(&RenderPassDesc::new([4; 2], &[ColorAttachment::new(slice.id, Load::Keep); 2]));
-        list.end_render_pass();
-    });
+    a_depth_slice_that_is_attached_twice_is_refused, "no barrier orders", |s| s.draw_to_slices(&[&[(1, 2), (1, 2)]]);
     a_transition_that_does_not_wait_for_a_pass_is_refused, "no barrier orders", |s| s.in_pass(|list| {
         list.end_render_pass();
         change_texture(list, s.texture, [A::empty(), A::FRAGMENT_READ], [S::Attachment, S::Read]);
@@ -429,6 +446,14 @@ fn a_destroy_is_early_until_the_frontend_has_seen_the_work_finish() {
         scene.device.destroy_buffer(scene.a.id);
         assert_eq!((scene.messages.take().len(), scene.below.counts().buffers.count), (0, 1));
     }
+}
+
+#[test]
+fn two_passes_that_share_a_depth_slice_need_a_barrier() {
+    let scene = Scene::with(Features::LAYERED_RENDERING);
+    assert!(scene.draw_to_slices(&[&[(0, 2)], &[(1, 2)]]).is_err());
+    let messages = scene.messages.take();
+    assert!(messages[0].contains("no barrier orders"), "{messages:?}");
 }
 
 #[test]
