@@ -99,6 +99,8 @@ pub struct Recording {
     /// The commands of a bundle.
     pub commands: Vec<Command>,
     pub pipeline: Option<Id>,
+    /// Whether a pipeline's immediates may still be set.
+    pub had_pipeline: bool,
     pub groups: [Option<Group>; 4],
     pub vertex_buffers: [Option<u64>; 4],
     pub indices: Option<(IndexFormat, u32)>,
@@ -131,8 +133,8 @@ impl Program<'_> {
 
     /// Sets a pipeline, its bind groups and its immediates.
     pub fn bind(&mut self, recording: &mut Recording, pipeline: &Pipeline) -> Option<()> {
-        let previous = recording.pipeline.replace(pipeline.id);
-        let is_new = previous != Some(pipeline.id);
+        let is_new = recording.pipeline.replace(pipeline.id) != Some(pipeline.id);
+        let had_pipeline = std::mem::replace(&mut recording.had_pipeline, true);
         self.tempt(pipeline.groups.len() as u32 + 2);
         // The pipeline may come before its groups, or after them.
         let turn = self.rng.usize(..=pipeline.groups.len());
@@ -149,7 +151,7 @@ impl Program<'_> {
         if pipeline.immediates && (is_new || self.rng.bool()) {
             let part = if is_new { (0, 16) } else { self.one_of(&[(0, 16), (4, 8), (12, 4)]) };
             // Stock wgpu zeroes what another layout's pipeline was given, where WebGPU keeps it.
-            let too_few = if is_new && previous.is_some() { part } else { (0, 8) };
+            let too_few = if is_new && had_pipeline { part } else { (0, 8) };
             let ((offset, length), seed) = (self.or(part, &[(2, 4), (0, 6), (8, 12), too_few]), self.rng.u16(..));
             self.command(recording, Command::SetImmediates(offset, length, seed));
         }

@@ -18,7 +18,7 @@ pub struct Bundle {
     uses: Vec<Use>,
 }
 
-/// A bundle on one side, with the pipelines that it sets.
+/// A bundle, and on stock wgpu's side the pipelines that it sets.
 #[derive(Clone)]
 struct RecordedBundle {
     bundle: wgpu::RenderBundle,
@@ -172,7 +172,7 @@ impl Program<'_> {
             commands.iter().try_for_each(|command| command.render(side, &mut encoder))?;
             let bundle = encoder.finish(&Default::default());
             let pipelines = commands.iter().filter_map(|command| match command {
-                Command::SetPipeline(pipeline) => side.get(*pipeline),
+                Command::SetPipeline(pipeline) if side.is_stock => side.get(*pipeline),
                 _ => None,
             });
             let pipelines = pipelines.collect();
@@ -236,20 +236,19 @@ impl Program<'_> {
             self.scope.uses.extend(bundle.uses);
             ids.extend(self.is_usable(bundle.id).then_some(bundle.id));
         }
+        let had_pipeline = recording.had_pipeline && ids.is_empty();
         let step = step!(ExecuteBundles, "execute_bundles"(pass, ids), |side| {
             let bundles = ids.iter().map(|&id| side.get(id)).collect::<Option<Vec<RecordedBundle>>>()?;
-            let (is_stock, pass) = (side.is_stock, side.get_mut::<wgpu::RenderPass<'_>>(pass)?);
-            if is_stock {
-                // It gives the driver the stencil reference only for a pipeline that the pass itself sets. Without
-                // this, a bundle on NVIDIA's driver has the reference of an earlier pass.
-                bundles.iter().flat_map(|it| &it.pipelines).for_each(|pipeline| pass.set_pipeline(pipeline));
-            }
+            let pass = side.get_mut::<wgpu::RenderPass<'_>>(pass)?;
+            // Stock wgpu gives the driver the stencil reference only for a pipeline that the pass itself sets. Without
+            // this, a bundle on NVIDIA's driver has the reference of an earlier pass.
+            bundles.iter().flat_map(|it| &it.pipelines).for_each(|pipeline| pass.set_pipeline(pipeline));
             pass.execute_bundles(bundles.iter().map(|it| &it.bundle));
         });
         self.record(encoder, step);
-        // Executing bundles unsets everything, which the next draw may forget as a flaw.
+        // A bundle unsets everything, which the next draw may forget as a flaw. An empty list unsets nothing.
         if !self.flaw() {
-            *recording = Recording::in_pass(encoder, pass);
+            *recording = Recording { had_pipeline, ..Recording::in_pass(encoder, pass) };
         }
         Some(())
     }
