@@ -106,7 +106,8 @@ const TABLE: &[Row] = &[
     },
     // Seen in 580.178 on an H200. `DONT_CARE` as a store operation faulted with Xid 69 in method 0xf78, which discards a
     // render target, and the submit never ended. That pass cleared its second colour, of `Rgba32Uint`, drew nothing, and
-    // followed a multisampled pass. Hundreds of other discards ran, and what sets that one apart is not known.
+    // followed a multisampled pass. Hundreds of other discards ran, and what sets that one apart is not known. The
+    // conformance case `discarding_a_wide_colour_…` has such passes, but has not run on that driver without this.
     Row {
         vendor: 0x10de,
         devices: ALL,
@@ -116,7 +117,8 @@ const TABLE: &[Row] = &[
     },
     // Seen in 580.178 on an H200. Where a layout has a dynamic storage buffer that a pipeline's stages cannot see, they can
     // read and write other buffers in place of the dynamic ones after it. WebGPU's test
-    // `each_stage_reads_its_own_buffers_at_their_offsets_whatever_the_others_see` shows it without this.
+    // `each_stage_reads_its_own_buffers_at_their_offsets_whatever_the_others_see` shows it without this. The
+    // conformance case `a_dynamic_buffer_that_a_dispatch_cannot_see_displaces_no_other` then faults the GPU, with Xid 13.
     Row {
         vendor: 0x10de,
         devices: ALL,

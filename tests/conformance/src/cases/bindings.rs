@@ -101,6 +101,7 @@ unsafe fn gather(cx: &Context<'_>, spares: bool) -> Verdict {
             list.next(COMPUTE | Access::UNIFORM, &[(sums.into(), State::Storage), (copy.into(), State::Storage)]);
             commands(list).set_bind_group(slot(0), groups[0], offsets);
             if spares {
+                // Where a driver gives two dynamic buffers one place, the one that is set last takes it.
                 commands(list).set_bind_group(slot(1), groups[1], &texture_offsets);
             }
             list.dispatch(pipeline, &[], [1; 3]);
