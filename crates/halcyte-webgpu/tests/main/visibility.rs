@@ -12,6 +12,9 @@ const ROUNDS: usize = 4;
 /// By stage and by round, the number that was read from each of four bindings, or 0 if the stage cannot see it.
 type Results = [[[u32; 4]; ROUNDS]; 3];
 
+/// The groups to set before a round, each with its dynamic offsets.
+type Changes = Vec<(u32, Vec<u32>)>;
+
 #[derive(Clone, Copy, Debug)]
 struct Binding {
     /// It counts across the groups.
@@ -75,8 +78,8 @@ fn source(bindings: &[Binding; 4]) -> String {
     )
 }
 
-/// The groups to set before each round, with their offsets, and what the stages should then read.
-fn random_rounds(rng: &mut fastrand::Rng, bindings: &[Binding; 4]) -> ([Vec<(u32, Vec<u32>)>; ROUNDS], Results) {
+/// The changes of each round, and what the stages should then read.
+fn random_rounds(rng: &mut fastrand::Rng, bindings: &[Binding; 4]) -> ([Changes; ROUNDS], Results) {
     let (mut steps, mut wanted) = ([0; 4], Results::default());
     let rounds = std::array::from_fn(|round| {
         let mut changes = Vec::new();
@@ -100,7 +103,7 @@ fn random_rounds(rng: &mut fastrand::Rng, bindings: &[Binding; 4]) -> ([Vec<(u32
 }
 
 /// Binding n is at step 8n of `numbers`. The results are in a fourth group.
-fn run(gpu: &Gpu, numbers: &Buffer, bindings: &[Binding; 4], rounds: &[Vec<(u32, Vec<u32>)>]) -> Results {
+fn run(gpu: &Gpu, numbers: &Buffer, bindings: &[Binding; 4], rounds: &[Changes]) -> Results {
     let layout_of = |entries: &[_]| gpu.create_bind_group_layout(&BindGroupLayoutDescriptor { label: None, entries });
     let inputs = [0, 1, 2].map(|group| {
         let own = bindings.iter().filter(|it| it.group == group);
