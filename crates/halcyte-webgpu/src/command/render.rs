@@ -139,11 +139,12 @@ impl RenderPass {
     /// changes nothing.
     pub fn execute_bundles<'a>(&mut self, bundles: impl IntoIterator<Item = &'a RenderBundle>) {
         self.checked("execute_bundles", |work, device| {
-            bundles.into_iter().try_for_each(|bundle| {
+            let mut bundles = bundles.into_iter().peekable();
+            if bundles.peek().is_some() {
                 work.binder.reset();
                 work.draws = Draws::new(work.draws.targets, work.draws.read_only);
-                work.execute_bundle(bundle.get(device)?)
-            })
+            }
+            bundles.try_for_each(|bundle| work.execute_bundle(bundle.get(device)?))
         });
     }
 
