@@ -27,16 +27,16 @@ const fn stored(access: Access, format: Format, view_dimension: Dimension) -> Ty
 }
 
 /// Entries whose bindings count from 0. A count of 0 is no array.
-fn entries(visibility: S, types: &[(Ty, u32)]) -> Vec<Entry> {
+pub fn entries(visibility: S, types: &[(Ty, u32)]) -> Vec<Entry> {
     let entry = |(&(ty, count), binding)| Entry { binding, visibility, ty, count: NonZeroU32::new(count) };
     types.iter().zip(0..).map(entry).collect()
 }
 
-fn create(gpu: &Gpu, entries: &[Entry]) -> BindGroupLayout {
+pub fn create(gpu: &Gpu, entries: &[Entry]) -> BindGroupLayout {
     gpu.create_bind_group_layout(&BindGroupLayoutDescriptor { label: None, entries })
 }
 
-fn join(gpu: &Gpu, bind_group_layouts: &[Option<&BindGroupLayout>], immediate_size: u32) -> PipelineLayout {
+pub fn join(gpu: &Gpu, bind_group_layouts: &[Option<&BindGroupLayout>], immediate_size: u32) -> PipelineLayout {
     gpu.create_pipeline_layout(&PipelineLayoutDescriptor { label: None, bind_group_layouts, immediate_size })
 }
 

@@ -3,6 +3,7 @@
 use wgt::{BufferBindingType, ShaderStages as Stages};
 
 use crate::harness::*;
+use crate::layouts;
 
 const STEP: u32 = 256;
 const STAGES: [Stages; 3] = [Stages::COMPUTE, Stages::VERTEX, Stages::FRAGMENT];
@@ -28,7 +29,7 @@ struct Binding {
 impl Binding {
     fn entry(&self) -> wgt::BindGroupLayoutEntry {
         let ty = if self.uniform { BufferBindingType::Uniform } else { BufferBindingType::Storage { read_only: true } };
-        let ty = wgt::BindingType::Buffer { ty, has_dynamic_offset: self.dynamic, min_binding_size: None };
+        let ty = layouts::buffer(ty, self.dynamic, 0);
         wgt::BindGroupLayoutEntry { binding: self.number, visibility: self.visibility, ty, count: None }
     }
 }
@@ -104,10 +105,9 @@ fn random_rounds(rng: &mut fastrand::Rng, bindings: &[Binding; 4]) -> ([Changes;
 
 /// Binding n is at step 8n of `numbers`. The results are in a fourth group.
 fn run(gpu: &Gpu, numbers: &Buffer, bindings: &[Binding; 4], rounds: &[Changes]) -> Results {
-    let layout_of = |entries: &[_]| gpu.create_bind_group_layout(&BindGroupLayoutDescriptor { label: None, entries });
     let inputs = [0, 1, 2].map(|group| {
         let own = bindings.iter().filter(|it| it.group == group);
-        let layout = layout_of(&Vec::from_iter(own.clone().map(Binding::entry)));
+        let layout = layouts::create(gpu, &Vec::from_iter(own.clone().map(Binding::entry)));
         let entry = |it: &Binding| BindGroupEntry {
             binding: it.number,
             resource: part(numbers, (8 * it.number * STEP).into(), 16),
@@ -115,17 +115,11 @@ fn run(gpu: &Gpu, numbers: &Buffer, bindings: &[Binding; 4], rounds: &[Changes])
         let entries = &Vec::from_iter(own.map(entry));
         (gpu.create_bind_group(&BindGroupDescriptor { label: None, layout: &layout, entries }), layout)
     });
-    let ty = BufferBindingType::Storage { read_only: false };
-    let output_layout = layout_of(&[wgt::BindGroupLayoutEntry {
-        binding: 0,
-        visibility: Stages::COMPUTE | Stages::FRAGMENT,
-        ty: wgt::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
-        count: None,
-    }]);
+    let output_entries = layouts::entries(Stages::COMPUTE | Stages::FRAGMENT, &[(layouts::STORAGE, 0)]);
+    let output_layout = layouts::create(gpu, &output_entries);
     let results = gpu.buffer(size_of::<Results>() as u64 + 16, B::STORAGE | B::COPY_SRC);
     let output = gpu.group(&output_layout, &[whole(&results)]);
-    let bind_group_layouts = &[&inputs[0].1, &inputs[1].1, &inputs[2].1, &output_layout].map(Some);
-    let layout = gpu.create_pipeline_layout(&PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() });
+    let layout = layouts::join(gpu, &[&inputs[0].1, &inputs[1].1, &inputs[2].1, &output_layout].map(Some), 0);
     let (source, target) = (source(bindings), gpu.texture(Format::R32Uint, [1, 1], T::RENDER_ATTACHMENT));
     let module = &gpu.shader(&source);
     let points = gpu.create_render_pipeline(&RenderPipelineDescriptor {
